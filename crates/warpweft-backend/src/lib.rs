@@ -1,0 +1,3 @@
+//! The trait that a warpweft device implements.
+//!
+//! Internal to `warpweft`, which is the only stable API.

@@ -1,0 +1,3 @@
+//! The warpweft device for NVIDIA GPUs.
+//!
+//! Internal to `warpweft`, which is the only stable API.

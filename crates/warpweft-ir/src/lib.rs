@@ -1,0 +1,3 @@
+//! The intermediate representation of warpweft, with its builder and passes.
+//!
+//! Internal to `warpweft`, which is the only stable API.
