@@ -3,5 +3,6 @@
 //! Internal to `warpweft`, which is the only stable API.
 
 pub mod diagnostic;
+pub mod limits;
 pub mod source;
 pub mod syntax;

@@ -1,5 +1,11 @@
 //! Source files, and places in them.
 
+mod encoding;
+mod headers;
+mod includes;
+mod input;
 mod map;
 
+pub use includes::{Include, Includes};
+pub use input::Input;
 pub use map::{Expansion, ExpansionId, FileId, Location, SourceFile, SourceMap, Span};

@@ -1,5 +1,97 @@
-//! From source text to a syntax tree, for both languages.
+//! From source text to a syntax tree, for both languages: lexer, preprocessor, parser.
 
 pub mod ast;
+mod lexer;
+mod literal;
 mod name;
 mod operator;
+mod parser;
+mod preprocessor;
+mod stack;
+mod token;
+
+use std::path::PathBuf;
+
+pub use preprocessor::{Pragma, Preprocessed};
+pub use stack::on_large_stack;
+pub use token::{Token, TokenKind};
+
+use crate::diagnostic::Diagnostic;
+use crate::source::{Input, SourceMap};
+
+/// Which grammar to read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Language {
+    Hlsl,
+    Metal,
+}
+
+/// What the preprocessor and parser need besides the source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Options {
+    pub language: Language,
+    pub include_dirs: Vec<PathBuf>,
+    /// Macro names and bodies, a dialect's predefined ones among them. A later one replaces an earlier.
+    pub defines: Vec<(String, String)>,
+    /// Headers that are included before the first line.
+    pub forced_includes: Vec<String>,
+}
+
+impl Options {
+    /// No folders, macros or headers.
+    pub fn new(language: Language) -> Self {
+        Self {
+            language,
+            include_dirs: Vec::new(),
+            defines: Vec::new(),
+            forced_includes: Vec::new(),
+        }
+    }
+}
+
+/// A translation unit. If any diagnostic is an error, the tree is incomplete.
+#[derive(Debug)]
+pub struct Parsed {
+    pub unit: ast::TranslationUnit,
+    pub sources: SourceMap,
+    pub diagnostics: Vec<Diagnostic>,
+    /// The headers that were read from disk.
+    pub included_files: Vec<PathBuf>,
+}
+
+impl Parsed {
+    /// Whether the source cannot be compiled.
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+}
+
+/// Runs the preprocessor alone.
+pub fn preprocess(input: &Input, options: &Options) -> Preprocessed {
+    on_large_stack(|| preprocessor::run(input, options))
+}
+
+/// Preprocesses and parses a file.
+pub fn parse(input: &Input, options: &Options) -> Parsed {
+    on_large_stack(|| {
+        let Preprocessed {
+            tokens,
+            pragmas,
+            sources,
+            mut diagnostics,
+            included_files,
+        } = preprocess(input, options);
+        // After a missing header or an `#error`, whatever the parser found would be noise.
+        let unit = if diagnostics.iter().any(Diagnostic::is_error) {
+            ast::TranslationUnit::default()
+        } else {
+            parser::run(tokens, &pragmas, options.language, &mut diagnostics)
+        };
+        Parsed {
+            unit,
+            sources,
+            diagnostics,
+            included_files,
+        }
+    })
+}

@@ -1,0 +1,143 @@
+//! Structs, unions and enums.
+
+use std::sync::Arc;
+
+use super::declarations::{Head, Site};
+use super::names::Meaning;
+use super::types::named_type;
+use super::{Parse, Parser};
+use crate::syntax::ast::{Decl, Enum, Ident, Struct, Type};
+
+impl Parser {
+    /// Reads a struct's or enum's declaration into `output` if one starts here, and returns its type.
+    pub(super) fn type_definition(&mut self, head: &mut Head, output: &mut Vec<Decl>) -> Parse<Option<Type>> {
+        let is_record = matches!(self.text(), "struct" | "class") || (self.at("union") && !self.is_hlsl());
+        if !(is_record || self.at("enum")) || !self.look_ahead(Self::defines_type) {
+            return Ok(None);
+        }
+        let name = if is_record {
+            self.record(head, output)?
+        } else {
+            self.enumeration(head, output)?
+        };
+        Ok(Some(named_type(name)))
+    }
+
+    /// Tells `struct S { .. }` and `struct S;` from `struct S s;`.
+    fn defines_type(&mut self) -> bool {
+        while matches!(self.text(), "struct" | "class" | "union" | "enum") {
+            self.bump();
+        }
+        let is_well_formed =
+            self.attributes(&mut Vec::new()).is_ok() && (!self.is_name_at(0) || self.type_path().is_ok());
+        !is_well_formed || matches!(self.text(), "{" | ":" | ";" | "final")
+    }
+
+    /// A name for a type that has none. In `typedef struct { .. } S;` it is `S`.
+    fn invent_name(&mut self, head: &Head) -> Ident {
+        let mut name = None;
+        if head.modifiers.is_typedef {
+            self.look_ahead(|parser| {
+                parser.skip_group();
+                name = parser.optional_ident().filter(|_| parser.at(";"));
+                true
+            });
+        }
+        name.unwrap_or_else(|| {
+            self.anonymous_count += 1;
+            Ident {
+                name: format!("(unnamed type {})", self.anonymous_count).into(),
+                span: self.span(),
+            }
+        })
+    }
+
+    fn record(&mut self, head: &mut Head, output: &mut Vec<Decl>) -> Parse<Ident> {
+        let is_union = self.word().name == "union";
+        let mut attributes = head.modifiers.attributes.clone();
+        self.attributes(&mut attributes)?;
+        let written = self.optional_ident();
+        let is_named = written.is_some();
+        let name = written.unwrap_or_else(|| self.invent_name(head));
+        self.names.declare(&name.name, Meaning::Type);
+        let specialization = if self.at("<") {
+            Some(self.template_arguments()?)
+        } else {
+            None
+        };
+        self.eat("final");
+
+        let mut bases = Vec::new();
+        while self.eat(if bases.is_empty() { ":" } else { "," }) {
+            while matches!(self.text(), "public" | "protected" | "private") {
+                self.bump();
+            }
+            bases.push(self.base_type()?);
+        }
+        let members = if self.at(";") {
+            None
+        } else {
+            Some(self.scoped(|parser| parser.braced_declarations(Site::Struct(&name.name)))?)
+        };
+        self.attributes(&mut attributes)?;
+        if self.peek().starts_line && self.peek_at(1).is_identifier() {
+            // The next declaration has begun.
+            self.expect(";")?;
+        }
+        if !head.modifiers.specifiers.is_friend {
+            output.push(Decl::Struct(Arc::new(Struct {
+                template: head.template.take(),
+                attributes,
+                is_union,
+                name: name.clone(),
+                specialization,
+                is_transparent: !is_named && self.at(";"),
+                bases,
+                members,
+                span: self.span_from(head.start),
+            })));
+        }
+        Ok(name)
+    }
+
+    fn enumeration(&mut self, head: &Head, output: &mut Vec<Decl>) -> Parse<Ident> {
+        self.bump();
+        let is_scoped = self.eat("class") || self.eat("struct");
+        self.attributes(&mut Vec::new())?;
+        let written = self.optional_ident();
+        let underlying = if self.eat(":") {
+            Some(self.base_type()?)
+        } else {
+            None
+        };
+        let name = written.unwrap_or_else(|| self.invent_name(head));
+        self.names.declare(&name.name, Meaning::Type);
+        let mut enumerators = Vec::new();
+        if self.eat("{") {
+            enumerators = self.list("}", |parser| {
+                let name = parser.ident()?;
+                parser.attributes(&mut Vec::new())?;
+                if !is_scoped {
+                    parser.names.declare(&name.name, Meaning::Value);
+                }
+                Ok((
+                    name,
+                    if parser.eat("=") {
+                        Some(parser.conditional()?)
+                    } else {
+                        None
+                    },
+                ))
+            })?;
+        }
+        let span = self.span_from(head.start);
+        output.push(Decl::Enum(Arc::new(Enum {
+            name: name.clone(),
+            is_scoped,
+            underlying,
+            enumerators,
+            span,
+        })));
+        Ok(name)
+    }
+}

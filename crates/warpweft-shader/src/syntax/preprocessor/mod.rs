@@ -1,0 +1,157 @@
+//! The C preprocessor.
+//!
+//! Tokens are pulled through three layers: [`directives`] reads the open files and carries out `#`
+//! lines, [`expand`] replaces macros, and [`run`] collects what is left.
+
+mod condition;
+mod directives;
+mod expand;
+mod macros;
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::directives::OpenFile;
+use self::expand::Context;
+use self::macros::Macro;
+use super::Options;
+use super::ast::Name;
+use super::lexer::{Interner, Lexer};
+use super::token::{Token, TokenKind};
+use crate::diagnostic::Diagnostic;
+use crate::limits::{MAX_ERRORS, MAX_TOKENS};
+use crate::source::{Includes, Input, SourceMap, Span};
+
+/// An error after which preprocessing cannot go on.
+type Fatal<T> = Result<T, Box<Diagnostic>>;
+
+/// A `#pragma` line that the preprocessor leaves to others.
+#[derive(Clone, Debug)]
+pub struct Pragma {
+    /// What follows `#pragma`, unexpanded.
+    pub tokens: Vec<Token>,
+    /// How many output tokens precede it.
+    pub position: usize,
+    /// Whether it is in the top file, or came through Unity's `#include_with_pragmas`.
+    pub is_top_level: bool,
+}
+
+/// What the preprocessor produces.
+#[derive(Debug)]
+pub struct Preprocessed {
+    /// Ends with a [`TokenKind::End`], unless a limit was passed.
+    pub tokens: Vec<Token>,
+    pub pragmas: Vec<Pragma>,
+    pub sources: SourceMap,
+    pub diagnostics: Vec<Diagnostic>,
+    /// The headers that were read from disk.
+    pub included_files: Vec<PathBuf>,
+}
+
+struct Preprocessor<'a> {
+    output: Preprocessed,
+    includes: Includes<'a>,
+    interner: Interner,
+    /// Innermost last.
+    files: Vec<OpenFile>,
+    /// Files that have said `#pragma once`.
+    sealed_files: FxHashSet<PathBuf>,
+    macros: FxHashMap<Name, Rc<Macro>>,
+    /// Tokens to be read before any more of the file, innermost last.
+    contexts: Vec<Context>,
+    /// The macros whose contexts are on the stack.
+    active_macros: FxHashSet<Name>,
+    in_condition: bool,
+    counter: u32,
+    usage: Usage,
+}
+
+/// How much of each limit has been spent.
+#[derive(Default)]
+struct Usage {
+    source_bytes: usize,
+    inclusions: usize,
+    expanded_tokens: usize,
+    errors: usize,
+}
+
+pub fn run(input: &Input, options: &Options) -> Preprocessed {
+    let mut preprocessor = Preprocessor {
+        output: Preprocessed {
+            tokens: Vec::new(),
+            pragmas: Vec::new(),
+            sources: SourceMap::default(),
+            diagnostics: Vec::new(),
+            included_files: Vec::new(),
+        },
+        includes: Includes::new(input, options.language, &options.include_dirs),
+        interner: Interner::default(),
+        files: Vec::new(),
+        sealed_files: FxHashSet::default(),
+        macros: FxHashMap::default(),
+        contexts: Vec::new(),
+        active_macros: FxHashSet::default(),
+        in_condition: false,
+        counter: 0,
+        usage: Usage::default(),
+    };
+    if let Err(error) = preprocessor.read_all(input, options) {
+        preprocessor.output.diagnostics.push(*error);
+    }
+    Preprocessed {
+        included_files: preprocessor.includes.files_read(),
+        ..preprocessor.output
+    }
+}
+
+impl Preprocessor<'_> {
+    fn read_all(&mut self, input: &Input, options: &Options) -> Fatal<()> {
+        self.open_top_file(input)?;
+        for (name, body) in &options.defines {
+            let line = Lexer::tokenize(&format!("{name} {body}"), Span::default(), &mut self.interner);
+            if let Err(error) = self.define(line, Span::default(), true) {
+                self.report(error.with_note(format_args!("the macro `{name}` was given as an option")));
+            }
+        }
+        for name in options.forced_includes.iter().rev() {
+            self.include_file(name, Span::default(), false)?;
+        }
+        loop {
+            let token = self.next_expanded()?;
+            if self.output.tokens.len() >= MAX_TOKENS {
+                return Err(past_limit(
+                    token.span,
+                    "the number of tokens after preprocessing",
+                    MAX_TOKENS,
+                ));
+            }
+            let is_end = token.kind == TokenKind::End;
+            self.output.tokens.push(token);
+            if is_end {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Records a problem that reading can continue after, so that later pragmas are still found.
+    fn report(&mut self, diagnostic: Diagnostic) {
+        self.usage.errors += usize::from(diagnostic.is_error());
+        let count = if diagnostic.is_error() {
+            self.usage.errors
+        } else {
+            self.output.diagnostics.len()
+        };
+        if count <= MAX_ERRORS {
+            self.output.diagnostics.push(diagnostic);
+        }
+    }
+}
+
+fn past_limit(span: Span, what: &str, limit: usize) -> Box<Diagnostic> {
+    Box::new(Diagnostic::error(
+        span,
+        format!("{what} is past the limit of {limit}"),
+    ))
+}
