@@ -12,6 +12,8 @@ mod primaries;
 mod records;
 mod statements;
 mod templates;
+#[cfg(test)]
+mod tests;
 mod types;
 
 use self::names::Names;

@@ -7,6 +7,8 @@ mod condition;
 mod directives;
 mod expand;
 mod macros;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 use std::rc::Rc;
