@@ -1,3 +1,89 @@
 //! The trait that a warpweft device implements.
 //!
+//! A device is one queue: commands take effect in the order they are given, from any thread, and may still
+//! be running when the call returns. Whatever a command uses stays alive until it has run, even if the
+//! caller drops it. A failure that comes later is reported by the next read or wait.
+//!
+//! Callers check ranges, slot counts and that every handle is this device's own, and give users the reasons.
+//! A device that is handed something wrong anyway returns [`Error::Invalid`] or panics; it stays memory-safe.
+//!
 //! Internal to `warpweft`, which is the only stable API.
+
+mod command;
+mod error;
+mod info;
+mod pending;
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+use warpweft_ir::{Kernel, Specialisation};
+
+pub use command::{Binding, Command, Launch, Threads};
+pub use error::{Error, Finding, FindingKind, Result};
+pub use info::{Info, Kind, Limits};
+pub use pending::{Pending, Ready, host_clock};
+
+/// An allocation on a device, freed when the last handle and the last command that uses it are gone.
+pub trait Memory: Any + Send + Sync {
+    /// The size in bytes, as it was asked for.
+    fn size(&self) -> u64;
+}
+
+/// A kernel compiled for one device and one [`Specialisation`].
+pub trait Program: Any + Send + Sync {}
+
+/// Commands that a device has prepared to run as one.
+pub trait Replay: Send + Sync {
+    /// Queues the commands.
+    fn replay(&self) -> Result<()>;
+}
+
+/// A device.
+pub trait Backend: Any + Send + Sync {
+    fn info(&self) -> &Info;
+
+    /// Zeroed memory, aligned to 16 bytes at least. The size may be zero.
+    fn allocate(&self, size: u64) -> Result<Arc<dyn Memory>>;
+
+    /// Queues an upload. `bytes` has been copied by the time this returns.
+    fn write(&self, memory: &Arc<dyn Memory>, offset: u64, bytes: &[u8]) -> Result<()>;
+
+    /// Waits for the commands so far, and downloads.
+    fn read(&self, memory: &Arc<dyn Memory>, offset: u64, bytes: &mut [u8]) -> Result<()>;
+
+    /// Queues a download. The default suits a device whose commands are over when they return.
+    fn start_read(&self, memory: &Arc<dyn Memory>, range: Range<u64>) -> Result<Box<dyn Pending<Vec<u8>>>> {
+        let mut bytes = vec![0; (range.end - range.start) as usize];
+        self.read(memory, range.start, &mut bytes)?;
+        Ok(Box::new(Ready(bytes)))
+    }
+
+    /// Compiles a kernel as its front end made it. The device runs the passes that it wants.
+    fn compile(&self, kernel: &Kernel, specialisation: &Specialisation) -> Result<Arc<dyn Program>>;
+
+    /// Queues a command.
+    fn submit(&self, command: &Command<'_>) -> Result<()>;
+
+    /// Waits for the commands so far.
+    fn wait(&self) -> Result<()>;
+
+    /// Queues a reading of the device's clock, in nanoseconds from an origin of its choice.
+    fn timestamp(&self) -> Result<Box<dyn Pending<u64>>> {
+        self.wait()?;
+        Ok(Box::new(Ready(host_clock())))
+    }
+
+    /// Prepares `commands` to run as one, if that beats submitting each.
+    fn record(&self, _commands: &[Command<'_>]) -> Result<Option<Box<dyn Replay>>> {
+        Ok(None)
+    }
+}
+
+/// A handle as the device's own type.
+pub fn downcast<T: Any>(handle: &dyn Any) -> Result<&T> {
+    handle
+        .downcast_ref()
+        .ok_or_else(|| Error::Invalid("a handle belongs to another device".into()))
+}

@@ -1,3 +1,44 @@
 //! The intermediate representation of warpweft, with its builder and passes.
 //!
+//! Front ends make a [`Kernel`] with a [`Builder`]. Devices run it, after [`passes::prepare`]. The [`ir`]
+//! module says what a kernel means, and [`eval`] says it again as code.
+//!
 //! Internal to `warpweft`, which is the only stable API.
+
+mod builder;
+pub mod eval;
+pub mod ir;
+mod launch;
+mod layout;
+pub mod library;
+pub mod log;
+pub mod passes;
+mod print;
+mod verify;
+
+pub use builder::{Builder, Suspended};
+pub use ir::*;
+pub use launch::{Extent, Grid, MathMode, SlotKey, Specialisation};
+pub use layout::{Field, Layout, Leaf, Shape};
+pub use library::Matrix;
+pub use verify::verify;
+
+/// The most instructions that a kernel may hold once its calls are inlined.
+pub const MAX_INSTRUCTIONS: usize = 1 << 21;
+
+/// How deep regions may nest once calls are inlined. Passes recurse, so this bounds their stack.
+pub const MAX_DEPTH: usize = 256;
+
+/// Why a kernel could not be built.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The kernel is past [`MAX_INSTRUCTIONS`].
+    #[error("the kernel has more than {MAX_INSTRUCTIONS} instructions once its calls are inlined")]
+    TooLarge,
+    /// The kernel is past [`MAX_DEPTH`].
+    #[error("branches, loops and calls nest more than {MAX_DEPTH} deep")]
+    TooDeep,
+    /// The IR breaks one of its own rules, which is a bug in a front end or a pass.
+    #[error("internal compiler error: {0}")]
+    Invalid(String),
+}

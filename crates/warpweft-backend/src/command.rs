@@ -1,0 +1,58 @@
+//! The work that a device queues.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use warpweft_ir::{Extent, Grid};
+
+use crate::{Memory, Program};
+
+/// Work that stays on the device, and so can be recorded.
+#[derive(Clone)]
+pub enum Command<'a> {
+    Launch(Launch<'a>),
+    /// Repeats `pattern` over `range`, whose length is a multiple of the pattern's.
+    Fill {
+        memory: &'a Arc<dyn Memory>,
+        range: Range<u64>,
+        pattern: &'a [u8],
+    },
+    /// Copies the bytes `range` of `from` to `offset` in `to`. Within one memory, the two do not overlap.
+    Copy {
+        from: &'a Arc<dyn Memory>,
+        range: Range<u64>,
+        to: &'a Arc<dyn Memory>,
+        offset: u64,
+    },
+}
+
+/// One run of a kernel.
+#[derive(Clone, Copy)]
+pub struct Launch<'a> {
+    pub program: &'a Arc<dyn Program>,
+    pub threads: Threads<'a>,
+    /// One for each slot, as the program's specialisation describes them.
+    pub bindings: &'a [Binding],
+    /// The bytes that the kernel's uniform resources are ranges of.
+    pub uniforms: &'a [u8],
+}
+
+/// Which threads a launch runs.
+#[derive(Clone, Copy)]
+pub enum Threads<'a> {
+    /// A grid that the host knows. It may be empty.
+    Direct(Grid),
+    /// [`Grid::of_groups`], with three `u32` counts that lie at `offset`, a multiple of 4, when the launch
+    /// starts. The kernel may overwrite them.
+    Indirect {
+        memory: &'a Arc<dyn Memory>,
+        offset: u64,
+    },
+}
+
+/// A buffer or texture in a slot. What the extent [holds](Extent::held) starts at byte 0 of the memory.
+#[derive(Clone)]
+pub struct Binding {
+    pub memory: Arc<dyn Memory>,
+    pub extent: Extent,
+}

@@ -1,0 +1,83 @@
+//! How a device fails.
+
+use std::fmt;
+
+use warpweft_ir::Place;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Error {
+    /// There is no such device here.
+    #[error("{0}")]
+    Unavailable(String),
+    /// An allocation failed. The device still works.
+    #[error("out of memory: the device has no room for {size} bytes")]
+    OutOfMemory { size: u64 },
+    /// The kernel or launch is past a limit, which the text names along with a device that has room.
+    #[error("{0}")]
+    Unsupported(String),
+    /// The compiler refused the kernel.
+    #[error(transparent)]
+    Compile(#[from] warpweft_ir::Error),
+    /// The driver failed, and the device may be lost.
+    #[error("{0}")]
+    Driver(String),
+    /// The caller broke the [`Backend`](crate::Backend) contract.
+    #[error("{0}")]
+    Invalid(String),
+    /// The checked device found bugs in a launch that it has run, so its results can still be read.
+    #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))]
+    Findings(Vec<Finding>),
+}
+
+/// A bug in a kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub kind: FindingKind,
+    /// What happened the first time, with the names and numbers involved.
+    pub message: String,
+    /// The places involved, each with what happened there.
+    pub places: Vec<(Place, String)>,
+    /// How often it happened at these places.
+    pub count: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FindingKind {
+    OutOfBounds,
+    DataRace,
+    DivergentBarrier,
+    UninitialisedRead,
+    StepBudget,
+    Nan,
+}
+
+impl fmt::Display for FindingKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::OutOfBounds => "out of bounds",
+            Self::DataRace => "data race",
+            Self::DivergentBarrier => "divergent barrier",
+            Self::UninitialisedRead => "uninitialised read",
+            Self::StepBudget => "step budget",
+            Self::Nan => "NaN",
+        })
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.kind, self.message)?;
+        if self.count > 1 {
+            write!(f, " ({} times)", self.count)?;
+        }
+        for (place, what) in &self.places {
+            write!(f, "\n  {place}: {what}")?;
+            if let Some(text) = &place.text {
+                write!(f, "\n    | {}", text.trim())?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,193 @@
+//! A kernel, and the blocks and values it is made of.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Constant, Op, Resource, ResourceId, Scalar};
+use crate::log::Log;
+
+/// A scalar in SSA form. Its [`Kernel`] knows its type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+
+impl Value {
+    /// A number below [`Kernel::value_count`], for side tables.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A short list of values.
+pub type Values = SmallVec<[Value; 4]>;
+
+/// The name of a loop or scope, unique in its kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Label(pub u32);
+
+/// An index into [`Kernel::places`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span(pub u32);
+
+impl Span {
+    /// The span of an instruction that has no source.
+    pub const NONE: Self = Self(u32::MAX);
+}
+
+/// A place in a source file. Lines and columns count from 1.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub file: Arc<str>,
+    pub line: u32,
+    pub column: u32,
+    /// The whole line, if the front end has it.
+    pub text: Option<Arc<str>>,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Instruction {
+    pub op: Op,
+    pub results: Values,
+    pub span: Span,
+}
+
+/// How a block ends.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Exit {
+    /// Gives values to the region that holds the block. In a loop, starts the next iteration with them.
+    Yield(Values),
+    /// Leaves an enclosing loop or scope, with its results.
+    Break(Label, Values),
+    /// Ends the thread.
+    Return,
+}
+
+impl Default for Exit {
+    fn default() -> Self {
+        Self::Yield(Values::new())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Block {
+    pub instructions: Vec<Instruction>,
+    pub exit: Exit,
+}
+
+/// One entry point, with every call inlined.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub name: String,
+    pub group_size: [u32; 3],
+    pub body: Block,
+    pub resources: Vec<Resource>,
+    pub places: Vec<Place>,
+    /// Present if the kernel prints or asserts.
+    pub log: Option<Log>,
+    definitions: Vec<Definition>,
+    constants: FxHashMap<Constant, Value>,
+    label_count: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Definition {
+    Constant(Constant),
+    Computed(Scalar),
+}
+
+impl Kernel {
+    /// A kernel that does nothing.
+    pub fn new(name: impl Into<String>, group_size: [u32; 3]) -> Self {
+        Self {
+            name: name.into(),
+            group_size,
+            body: Block::default(),
+            resources: Vec::new(),
+            places: Vec::new(),
+            log: None,
+            definitions: Vec::new(),
+            constants: FxHashMap::default(),
+            label_count: 0,
+        }
+    }
+
+    pub fn type_of(&self, value: Value) -> Scalar {
+        match self.definitions[value.index()] {
+            Definition::Constant(constant) => constant.ty,
+            Definition::Computed(ty) => ty,
+        }
+    }
+
+    pub fn constant_of(&self, value: Value) -> Option<Constant> {
+        match self.definitions[value.index()] {
+            Definition::Constant(constant) => Some(constant),
+            Definition::Computed(_) => None,
+        }
+    }
+
+    /// The one value that stands for `constant`.
+    pub fn constant(&mut self, constant: Constant) -> Value {
+        *self.constants.entry(constant).or_insert_with(|| {
+            self.definitions.push(Definition::Constant(constant));
+            Value(self.definitions.len() as u32 - 1)
+        })
+    }
+
+    /// A value for an instruction or a loop to define.
+    pub fn new_value(&mut self, ty: Scalar) -> Value {
+        self.definitions.push(Definition::Computed(ty));
+        Value(self.definitions.len() as u32 - 1)
+    }
+
+    pub fn new_label(&mut self) -> Label {
+        self.label_count += 1;
+        Label(self.label_count - 1)
+    }
+
+    /// How many values there are, counting those no longer used.
+    pub fn value_count(&self) -> usize {
+        self.definitions.len()
+    }
+
+    /// Every value, in the order of its index.
+    pub fn values(&self) -> impl Iterator<Item = Value> + use<> {
+        (0..self.definitions.len() as u32).map(Value)
+    }
+
+    pub fn add_resource(&mut self, resource: Resource) -> ResourceId {
+        self.resources.push(resource);
+        ResourceId(self.resources.len() as u32 - 1)
+    }
+
+    pub fn resource(&self, id: ResourceId) -> &Resource {
+        &self.resources[id.index()]
+    }
+
+    /// How many bindings a launch supplies.
+    pub fn slot_count(&self) -> usize {
+        self.resources
+            .iter()
+            .filter_map(Resource::slot)
+            .max()
+            .map_or(0, |last| last as usize + 1)
+    }
+
+    pub fn place(&self, span: Span) -> Option<&Place> {
+        self.places.get(span.0 as usize)
+    }
+
+    /// The number of threads in a whole group.
+    pub fn group_threads(&self) -> u32 {
+        self.group_size
+            .iter()
+            .fold(1, |threads, &size| size.saturating_mul(threads))
+    }
+}

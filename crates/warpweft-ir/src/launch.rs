@@ -1,0 +1,127 @@
+//! What a launch tells a kernel: some of it before compiling, the rest each time.
+
+use std::ops::Range;
+
+use crate::{Format, Input, Query, SamplerState};
+
+/// How floats are computed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum MathMode {
+    /// Exactly as the IR defines.
+    #[default]
+    Precise,
+    /// With the hardware's approximations, and multiply-adds fused anywhere.
+    Fast,
+}
+
+/// Everything beyond the kernel that its machine code depends on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Specialisation {
+    pub math: MathMode,
+    /// One for each binding.
+    pub slots: Vec<SlotKey>,
+    /// One for each [`ResourceKind::Sampler`](crate::ResourceKind::Sampler).
+    pub samplers: Vec<SamplerState>,
+}
+
+/// What machine code may assume about one binding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SlotKey {
+    /// The first slot that is bound to the same memory, if that is an earlier one.
+    pub alias: Option<u32>,
+    /// The format of a texture.
+    pub format: Option<Format>,
+    /// Whether a texture has more than one level.
+    pub mipmapped: bool,
+    /// Whether the memory holds only an [`Extent::window`].
+    pub windowed: bool,
+}
+
+/// The size of what is bound to a slot.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Extent {
+    /// The bytes of the whole resource.
+    pub size: u64,
+    /// The bytes that the memory holds, if not all. The start is a multiple of the element or texel size.
+    /// Anything outside is out of range.
+    pub window: Option<Range<u64>>,
+    /// The texels of a texture's level 0. An axis that it lacks has 1.
+    pub texels: [u32; 3],
+    pub layers: u32,
+    pub levels: u32,
+    /// The level that the kernel sees as its level 0.
+    pub first_level: u32,
+}
+
+impl Extent {
+    /// A whole buffer of `size` bytes.
+    pub fn buffer(size: u64) -> Self {
+        Self {
+            size,
+            ..Self::default()
+        }
+    }
+
+    /// The bytes that the memory holds.
+    pub fn held(&self) -> Range<u64> {
+        self.window.clone().unwrap_or(0..self.size)
+    }
+
+    pub fn query(&self, query: Query) -> u64 {
+        match query {
+            Query::Size => self.size,
+            Query::WindowStart => self.held().start,
+            Query::WindowSize => self.held().end - self.held().start,
+            Query::Texels(axis) => self.texels[axis as usize].into(),
+            Query::Layers => self.layers.into(),
+            Query::Levels => self.levels.into(),
+            Query::FirstLevel => self.first_level.into(),
+        }
+    }
+}
+
+/// The threads of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Grid {
+    /// The threads of the whole grid.
+    pub threads: [u32; 3],
+    /// The first global id that runs. Threads outside `start..end` do not exist.
+    pub start: [u32; 3],
+    /// One past the last global id that runs, at most `threads`.
+    pub end: [u32; 3],
+}
+
+impl Grid {
+    /// All of a grid of exactly `threads`.
+    pub fn of_threads(threads: [u32; 3]) -> Self {
+        Self {
+            threads,
+            start: [0; 3],
+            end: threads,
+        }
+    }
+
+    /// All of a grid of whole groups. Ids end at `u32::MAX`.
+    pub fn of_groups(groups: [u32; 3], group_size: [u32; 3]) -> Self {
+        Self::of_threads(std::array::from_fn(|axis| {
+            groups[axis].saturating_mul(group_size[axis])
+        }))
+    }
+
+    /// Whether no thread runs.
+    pub fn is_empty(&self) -> bool {
+        self.start.iter().zip(&self.end).any(|(start, end)| start >= end)
+    }
+
+    /// The value of an input that is the same for every thread, and none for any other.
+    pub fn input(&self, input: Input, group_size: [u32; 3]) -> Option<u32> {
+        Some(match input {
+            Input::GroupSize(axis) => group_size[axis as usize],
+            Input::ThreadCount(axis) => self.threads[axis as usize],
+            Input::GroupCount(axis) => self.threads[axis as usize].div_ceil(group_size[axis as usize]),
+            Input::RangeStart(axis) => self.start[axis as usize],
+            Input::RangeEnd(axis) => self.end[axis as usize],
+            _ => return None,
+        })
+    }
+}
