@@ -49,7 +49,7 @@ pub struct Extent {
     pub texels: [u32; 3],
     pub layers: u32,
     pub levels: u32,
-    /// The level that the kernel sees as its level 0.
+    /// The level that the kernel sees as its level 0. [Queries](Self::query) count from it.
     pub first_level: u32,
 }
 
@@ -72,10 +72,16 @@ impl Extent {
             Query::Size => self.size,
             Query::WindowStart => self.held().start,
             Query::WindowSize => self.held().end - self.held().start,
-            Query::Texels(axis) => self.texels[axis as usize].into(),
+            Query::Texels(axis) => self.texels[axis as usize]
+                .unbounded_shr(self.first_level)
+                .max(self.levels.min(1))
+                .into(),
             Query::Layers => self.layers.into(),
-            Query::Levels => self.levels.into(),
-            Query::FirstLevel => self.first_level.into(),
+            Query::Levels => self.levels.saturating_sub(self.first_level).into(),
+            Query::LevelStart(level) => {
+                let level = self.first_level.saturating_add(level).min(self.levels);
+                crate::texel::level_start(self.texels, self.layers, level)
+            }
         }
     }
 }

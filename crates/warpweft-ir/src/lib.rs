@@ -14,6 +14,7 @@ pub mod library;
 pub mod log;
 pub mod passes;
 mod print;
+pub mod texel;
 mod verify;
 
 pub use builder::{Builder, Suspended};
@@ -38,6 +39,11 @@ pub enum Error {
     /// The kernel is past [`MAX_DEPTH`].
     #[error("branches, loops and calls nest more than {MAX_DEPTH} deep")]
     TooDeep,
+    /// An atomic acts on the texture with this name, whose format does not allow it.
+    #[error(
+        "an atomic operation on `{0}` needs a format with 32-bit channels of the type that it is declared with"
+    )]
+    TextureAtomic(String),
     /// The IR breaks one of its own rules, which is a bug in a front end or a pass.
     #[error("internal compiler error: {0}")]
     Invalid(String),

@@ -214,8 +214,8 @@ pub enum Query {
     Layers,
     /// The mip levels of a texture, as a `u32`.
     Levels,
-    /// The level that the kernel sees as its level 0, as a `u32`. For passes only.
-    FirstLevel,
+    /// How many texels lie before this level of a texture, as a `u32`. For passes only.
+    LevelStart(u32),
 }
 
 impl Query {

@@ -13,6 +13,17 @@ pub enum Dimension {
     Cube,
 }
 
+impl Dimension {
+    /// How many coordinates name a texel within a layer.
+    pub fn axes(self) -> usize {
+        match self {
+            Self::D1 => 1,
+            Self::D2 | Self::Cube => 2,
+            Self::D3 => 3,
+        }
+    }
+}
+
 /// A texture as the source declares it. Its format comes with the launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TextureType {
@@ -43,6 +54,15 @@ impl Channel {
             Self::Float32 | Self::Sint32 | Self::Uint32 => 4,
         }
     }
+
+    /// The type of the numbers that it holds.
+    pub fn value_type(self) -> Scalar {
+        match self {
+            Self::Sint32 => Scalar::I32,
+            Self::Uint32 => Scalar::U32,
+            _ => Scalar::F32,
+        }
+    }
 }
 
 /// How a texel is stored.
@@ -59,6 +79,24 @@ impl Format {
     /// The size of a texel in bytes.
     pub fn size(self) -> u32 {
         self.channel.size() * u32::from(self.channels)
+    }
+
+    /// Which of red, green, blue and alpha is stored at a position.
+    pub fn channel_at(self, position: usize) -> usize {
+        if self.bgra && position < 3 {
+            2 - position
+        } else {
+            position
+        }
+    }
+
+    /// How the channel at a position is stored: alpha has no sRGB curve.
+    pub fn curve_at(self, position: usize) -> Channel {
+        if self.channel == Channel::Srgb8 && position == 3 {
+            Channel::Unorm8
+        } else {
+            self.channel
+        }
     }
 }
 
@@ -78,7 +116,7 @@ pub enum Wrap {
     Mirror,
     /// Mirrored about zero, then clamped.
     MirrorOnce,
-    /// Texels of zeros.
+    /// Texels whose bytes are zero.
     Zero,
 }
 
