@@ -1,6 +1,11 @@
 //! The transcendental functions.
 
-use crate::{MathFn, Scalar};
+use crate::{Builder, MathFn, Scalar, Value};
+
+/// Appends `function` of `operands`, which are all `f32` or all `f64`.
+pub fn expand(builder: &mut Builder, function: MathFn, operands: &[Value]) -> Value {
+    builder.math(function, operands)
+}
 
 /// `function` of `a`, and of `b` if it takes two, as bit patterns of type `ty`.
 pub fn evaluate(function: MathFn, ty: Scalar, a: u64, b: u64) -> u64 {
