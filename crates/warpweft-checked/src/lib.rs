@@ -1,3 +1,63 @@
 //! The warpweft device that interprets kernels and finds their bugs.
 //!
+//! It runs the IR as the front end made it, and shares no pass with the other devices: it is the definition
+//! that they are tested against. It also runs what the passes make of a kernel, and then fails with
+//! [`Error::Invalid`](warpweft_backend::Error::Invalid) if a guard or a proof lets a bad access through. For
+//! a hoisted kernel, the launch's uniform bytes are the argument block.
+//!
+//! `decode` flattens a kernel into steps, `run` executes each subgroup in lockstep under a mask, and `check`
+//! watches it do so.
+//!
 //! Internal to `warpweft`, which is the only stable API.
+
+mod bytes;
+mod check;
+mod decode;
+mod device;
+mod run;
+
+use std::sync::Arc;
+
+use warpweft_backend::Backend;
+
+/// How the interpreter runs kernels, and what it looks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// Whether to look for bugs, on one core. Otherwise this is the `cpu` device, and uses all cores.
+    pub checks: bool,
+    /// The threads in a subgroup: a power of two up to 64. Compiling refuses any other number.
+    pub subgroup_size: u32,
+    /// How many loop iterations a subgroup may run, in all its loops together, before the launch is stopped.
+    pub step_budget: u64,
+    /// Whether to report the first operation that makes a NaN out of numbers.
+    pub report_nan: bool,
+    /// The most findings that one launch reports.
+    pub max_findings: usize,
+}
+
+impl Options {
+    /// No checks, and all cores.
+    pub fn unchecked() -> Self {
+        Self {
+            checks: false,
+            ..Self::default()
+        }
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            checks: true,
+            subgroup_size: 32,
+            step_budget: 10_000_000,
+            report_nan: false,
+            max_findings: 20,
+        }
+    }
+}
+
+/// A new interpreter. A launch has run by the time `submit` returns, with its findings as the error.
+pub fn open(options: Options) -> Arc<dyn Backend> {
+    Arc::new(device::Interpreter::new(options))
+}

@@ -156,6 +156,7 @@ pub fn fma(ty: Scalar, a: u64, b: u64, c: u64) -> u64 {
     }
 }
 
+#[inline]
 pub fn convert(from: Scalar, to: Scalar, bits: u64) -> u64 {
     let source = Constant { ty: from, bits };
     // An integer goes straight to `f32`: through `f64` it would be rounded twice.
@@ -168,6 +169,12 @@ pub fn convert(from: Scalar, to: Scalar, bits: u64) -> u64 {
     };
     match to {
         _ if from == to => bits,
+        // The commonest conversions, without the detour through 128 bits.
+        Scalar::F32 if from == Scalar::U32 => (bits as u32 as f32).to_bits().into(),
+        Scalar::F32 if from == Scalar::I32 => (bits as i32 as f32).to_bits().into(),
+        Scalar::U32 if from == Scalar::F32 => (single(bits) as u32).into(),
+        Scalar::I32 if from == Scalar::F32 => (single(bits) as i32).cast_unsigned().into(),
+        Scalar::U32 | Scalar::I32 if from == Scalar::I32 || from.is_unsigned() => bits & to.mask(),
         Scalar::Bool => (source.as_f64() != 0.0).into(),
         Scalar::F16 => f16::from_f32(as_single()).to_bits().into(),
         Scalar::BF16 => bf16::from_f32(as_single()).to_bits().into(),
@@ -249,6 +256,7 @@ pub fn subgroup_combine(op: SubgroupOp, ty: Scalar, lanes: &mut [u64], active: u
     }
 }
 
+#[inline]
 fn single(bits: u64) -> f32 {
     f32::from_bits(bits as u32)
 }

@@ -1,0 +1,237 @@
+//! Runs a launch: group after group, and within a group each subgroup from barrier to barrier.
+
+mod arithmetic;
+mod control;
+mod lanes;
+mod memory;
+mod texture;
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use warpweft_backend::{Error, Result};
+use warpweft_ir::{Extent, Grid, ResourceKind};
+
+use self::control::{Pause, Subgroup};
+use crate::bytes::Bytes;
+use crate::check::{Checker, Thread};
+use crate::decode::Code;
+
+/// What is bound to a slot. Slots that share a memory have the same number for it.
+pub struct Bound<'a> {
+    pub memory: usize,
+    pub extent: &'a Extent,
+}
+
+/// What all the threads of a launch share.
+pub struct Context<'a> {
+    pub code: &'a Code,
+    pub grid: Grid,
+    pub memories: &'a [&'a Bytes],
+    pub bindings: &'a [Bound<'a>],
+    uniforms: Bytes,
+    /// For each resource, its bytes if it is a constant table.
+    tables: Vec<Option<Bytes>>,
+    /// The ids of the groups that run, along each axis.
+    groups: [Range<u32>; 3],
+}
+
+impl Context<'_> {
+    /// The id of the group that runs at this place in the order.
+    fn group_id(&self, ordinal: u64) -> [u32; 3] {
+        let mut rest = ordinal;
+        self.groups.each_ref().map(|ids| {
+            let position = rest % ids.len() as u64;
+            rest /= ids.len() as u64;
+            ids.start + position as u32
+        })
+    }
+
+    pub fn local_id(&self, local_index: u32) -> [u32; 3] {
+        let [width, height, _] = self.code.kernel.group_size;
+        [
+            local_index % width,
+            local_index / width % height,
+            local_index / width / height,
+        ]
+    }
+
+    /// Wider than an id, as the last group may reach past `u32::MAX`.
+    fn global_id(&self, group_id: [u32; 3], local_index: u32) -> [u64; 3] {
+        let (size, local) = (self.code.kernel.group_size, self.local_id(local_index));
+        std::array::from_fn(|axis| u64::from(group_id[axis]) * u64::from(size[axis]) + u64::from(local[axis]))
+    }
+
+    /// A thread as findings name it.
+    pub fn describe(&self, thread: Thread) -> String {
+        let [x, y, z] = self.global_id(self.group_id(thread.group.into()), thread.local.into());
+        format!("thread ({x}, {y}, {z})")
+    }
+
+    fn check_bindings(&self) -> Result<()> {
+        let kernel = &self.code.kernel;
+        let fits = |resource: &warpweft_ir::Resource| match resource.kind {
+            ResourceKind::Buffer { slot, .. } | ResourceKind::Texture { slot, .. } => {
+                self.bindings.get(slot as usize).is_some_and(|bound| {
+                    let held = bound.extent.held();
+                    held.start <= held.end
+                        && held.end - held.start <= self.memories[bound.memory].len() as u64
+                })
+            }
+            _ => true,
+        };
+        match kernel.resources.iter().find(|resource| !fits(resource)) {
+            Some(resource) => Err(Error::Invalid(format!(
+                "`{}` lacks the memory that it claims",
+                resource.name
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+pub fn launch(
+    code: &Code,
+    grid: Grid,
+    memories: &[&Bytes],
+    bindings: &[Bound<'_>],
+    uniforms: &[u8],
+) -> Result<()> {
+    if grid.is_empty() {
+        return Ok(());
+    }
+    let size = code.kernel.group_size;
+    let tables = code.kernel.resources.iter().map(|resource| match &resource.kind {
+        ResourceKind::Constant(bytes) => Bytes::copy_of(bytes).map(Some),
+        _ => Ok(None),
+    });
+    let context = Context {
+        code,
+        grid,
+        memories,
+        bindings,
+        uniforms: Bytes::copy_of(uniforms)?,
+        tables: tables.collect::<Result<_>>()?,
+        groups: std::array::from_fn(|axis| {
+            grid.start[axis] / size[axis]..grid.end[axis].div_ceil(size[axis])
+        }),
+    };
+    context.check_bindings()?;
+    let group_count = (context.groups.iter())
+        .try_fold(1u64, |count, ids| count.checked_mul(ids.len() as u64))
+        .ok_or_else(|| Error::Unsupported("the launch has more than 2^64 groups".into()))?;
+
+    if code.options.checks {
+        let mut worker = Worker::new(&context, Some(Checker::new(&context)))?;
+        let outcome = (0..group_count).try_for_each(|ordinal| worker.run_group(ordinal));
+        let findings = worker
+            .group
+            .checker
+            .map(Checker::into_findings)
+            .unwrap_or_default();
+        return match outcome {
+            Err(Stop::Failed(error)) => Err(error),
+            _ if findings.is_empty() => Ok(()),
+            _ => Err(Error::Findings(findings)),
+        };
+    }
+
+    // Groups start in order, so one that waits for an earlier one never waits for ever.
+    let next = std::sync::atomic::AtomicU64::new(0);
+    let work = |_| {
+        let mut worker = Worker::new(&context, None)?;
+        let claim =
+            || Some(next.fetch_add(1, std::sync::atomic::Ordering::Relaxed)).filter(|&n| n < group_count);
+        match std::iter::from_fn(claim).try_for_each(|ordinal| worker.run_group(ordinal)) {
+            Err(Stop::Failed(error)) => Err(error),
+            _ => Ok(()),
+        }
+    };
+    match group_count.min(rayon::current_num_threads() as u64) {
+        1 => work(0),
+        workers => (0..workers).into_par_iter().try_for_each(work),
+    }
+}
+
+/// Why a launch ends early.
+pub enum Stop {
+    /// A loop is past the budget, which the checker has noted.
+    OutOfSteps,
+    Failed(Error),
+}
+
+/// What the subgroups of the running group share.
+pub struct Group<'a> {
+    context: &'a Context<'a>,
+    ordinal: u64,
+    id: [u32; 3],
+    shared: Bytes,
+    checker: Option<Checker<'a>>,
+}
+
+/// Runs groups, one at a time, and keeps their storage from one to the next.
+struct Worker<'a> {
+    group: Group<'a>,
+    /// One for each subgroup if they cooperate. Otherwise they take turns with one.
+    subgroups: Vec<Subgroup<'a>>,
+}
+
+impl<'a> Worker<'a> {
+    fn new(context: &'a Context<'a>, checker: Option<Checker<'a>>) -> Result<Self> {
+        let code = context.code;
+        let count = code.kernel.group_threads().div_ceil(code.options.subgroup_size);
+        let resident = if code.cooperates { count } else { 1 };
+        Ok(Self {
+            group: Group {
+                context,
+                ordinal: 0,
+                id: [0; 3],
+                shared: Bytes::zeroed(code.shared_size)?,
+                checker,
+            },
+            subgroups: (0..resident)
+                .map(|_| Subgroup::new(code))
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    fn run_group(&mut self, ordinal: u64) -> std::result::Result<(), Stop> {
+        let (code, group) = (self.group.context.code, &mut self.group);
+        group.ordinal = ordinal;
+        group.id = group.context.group_id(ordinal);
+        group.shared.as_mut_slice().fill(0);
+        if let Some(checker) = &mut group.checker {
+            checker.begin_group();
+        }
+        let firsts = (0..code.kernel.group_threads()).step_by(code.options.subgroup_size as usize);
+        if !code.cooperates {
+            for first in firsts {
+                self.subgroups[0].start(group, first);
+                while self.subgroups[0].run(group)? != Pause::Finished {}
+            }
+            return Ok(());
+        }
+
+        for (subgroup, first) in self.subgroups.iter_mut().zip(firsts) {
+            subgroup.start(group, first);
+        }
+        let mut pauses = vec![Pause::Turn; self.subgroups.len()];
+        loop {
+            while pauses.contains(&Pause::Turn) {
+                for (subgroup, pause) in self.subgroups.iter_mut().zip(&mut pauses) {
+                    if *pause == Pause::Turn {
+                        *pause = subgroup.run(group)?;
+                    }
+                }
+            }
+            if !pauses.contains(&Pause::Barrier) {
+                return Ok(());
+            }
+            control::pass_barrier(group, &self.subgroups, &pauses);
+            pauses
+                .iter_mut()
+                .filter(|pause| **pause == Pause::Barrier)
+                .for_each(|pause| *pause = Pause::Turn);
+        }
+    }
+}
