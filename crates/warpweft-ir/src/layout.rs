@@ -63,10 +63,8 @@ pub struct Leaf {
 impl Leaf {
     /// This scalar, from the bytes of the whole value.
     pub fn read(&self, bytes: &[u8]) -> Constant {
-        let size = self.stored.size() as usize;
-        let mut word = [0; 8];
-        word[..size].copy_from_slice(&bytes[self.offset as usize..][..size]);
-        Constant::from_bits(self.stored, u64::from_le_bytes(word)).convert(self.ty)
+        let stored = &bytes[self.offset as usize..][..self.stored.size() as usize];
+        Constant::from_bytes(self.stored, stored).convert(self.ty)
     }
 
     /// Converts `value` to this scalar's type, and puts it among the bytes of the whole value.

@@ -96,7 +96,10 @@ impl Builder {
     /// A resource as a `u32`, to keep in a variable. [`Builder::target`] turns it back.
     pub fn handle(&mut self, target: Target) -> Value {
         match target {
-            Target::Fixed(resource) => self.constant(resource.0),
+            Target::Fixed(resource) => {
+                self.kernel.escaped.insert(resource);
+                self.constant(resource.0)
+            }
             Target::Chosen(value) => value,
         }
     }

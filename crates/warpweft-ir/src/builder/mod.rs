@@ -5,7 +5,7 @@
 
 mod arithmetic;
 mod control;
-mod fold;
+pub(crate) mod fold;
 mod log;
 mod memory;
 mod subgroup;

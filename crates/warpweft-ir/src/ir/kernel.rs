@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{Constant, Op, Resource, ResourceId, Scalar};
@@ -59,6 +59,22 @@ pub struct Instruction {
     pub span: Span,
 }
 
+impl Instruction {
+    /// An instruction with one result.
+    pub fn defining(result: Value, op: Op, span: Span) -> Self {
+        Self {
+            op,
+            results: Values::from_elem(result, 1),
+            span,
+        }
+    }
+
+    /// Makes `result` another name for `value`, until the kernel is next simplified.
+    pub fn copy(result: Value, value: Value) -> Self {
+        Self::defining(result, Op::Bitcast(value), Span::NONE)
+    }
+}
+
 /// How a block ends.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Exit {
@@ -82,6 +98,13 @@ pub struct Block {
     pub exit: Exit,
 }
 
+impl Block {
+    /// Whether the block ends by yielding, not by a break or a return.
+    pub fn yields(&self) -> bool {
+        matches!(self.exit, Exit::Yield(_))
+    }
+}
+
 /// One entry point, with every call inlined.
 #[derive(Clone, Debug)]
 pub struct Kernel {
@@ -89,6 +112,8 @@ pub struct Kernel {
     pub group_size: [u32; 3],
     pub body: Block,
     pub resources: Vec<Resource>,
+    /// The resources whose [handle](crate::Builder::handle) was taken. No other variable can be chosen.
+    pub escaped: FxHashSet<ResourceId>,
     pub places: Vec<Place>,
     /// Present if the kernel prints or asserts.
     pub log: Option<Log>,
@@ -111,6 +136,7 @@ impl Kernel {
             group_size,
             body: Block::default(),
             resources: Vec::new(),
+            escaped: FxHashSet::default(),
             places: Vec::new(),
             log: None,
             definitions: Vec::new(),

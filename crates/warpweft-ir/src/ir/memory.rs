@@ -72,6 +72,23 @@ impl Resource {
         }
     }
 
+    pub fn is_sampler(&self) -> bool {
+        matches!(
+            self.kind,
+            ResourceKind::Sampler { .. } | ResourceKind::FixedSampler(_)
+        )
+    }
+
+    pub fn is_private(&self) -> bool {
+        matches!(self.kind, ResourceKind::Private { .. })
+    }
+
+    /// Whether a [chosen](Target::Chosen) load, or if `writes` a store or atomic, can reach this.
+    pub fn suits_access(&self, writes: bool) -> bool {
+        let is_memory = !self.is_sampler() && !matches!(self.kind, ResourceKind::Texture { .. });
+        is_memory && (self.is_writable() || !writes)
+    }
+
     pub fn is_writable(&self) -> bool {
         match self.kind {
             ResourceKind::Buffer { writable, .. } | ResourceKind::Texture { writable, .. } => writable,

@@ -132,6 +132,17 @@ impl Constant {
         }
     }
 
+    /// From up to eight little-endian bytes.
+    pub fn from_bytes(ty: Scalar, bytes: &[u8]) -> Self {
+        Self::from_bits(
+            ty,
+            bytes
+                .iter()
+                .rev()
+                .fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+        )
+    }
+
     /// `value`, converted to any type as by [`Op::Convert`](crate::Op::Convert).
     pub fn from_i64(ty: Scalar, value: i64) -> Self {
         Self::from(value).convert(ty)

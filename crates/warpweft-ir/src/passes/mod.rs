@@ -1,7 +1,24 @@
 //! Transformations of a kernel. Each keeps the meaning of every race-free program.
+//!
+//! An optimised device runs [`prepare`], then whatever arranges threads for its hardware, then [`hoist`].
 
+mod analysis;
+mod control;
+mod hoist;
+mod lower;
+mod memory;
+mod prepare;
+mod ranges;
 mod rewrite;
+mod simplify;
 mod textures;
 
+pub use analysis::launch_invariants;
+pub use control::move_loop_invariants;
+pub use hoist::{Prologue, hoist};
+pub use memory::forward_loads;
+pub use prepare::{Native, prepare};
+pub use ranges::settle_comparisons;
 pub use rewrite::{Rewriter, rewrite};
+pub use simplify::simplify;
 pub use textures::lower_textures;

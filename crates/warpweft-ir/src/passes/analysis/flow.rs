@@ -1,0 +1,57 @@
+//! How values and control leave regions.
+
+use rustc_hash::FxHashMap;
+
+use crate::{Block, Exit, Instruction, Label, Op, Value};
+
+/// Calls `flow` with each result or parameter of a region, and each value that it can receive.
+pub(crate) fn for_each_flow(body: &Block, flow: &mut impl FnMut(Value, Value)) {
+    walk(body, &[], &mut FxHashMap::default(), flow);
+}
+
+fn walk<'a>(
+    block: &'a Block,
+    receivers: &'a [Value],
+    labels: &mut FxHashMap<Label, &'a [Value]>,
+    flow: &mut impl FnMut(Value, Value),
+) {
+    for Instruction { op, results, .. } in &block.instructions {
+        let mut yield_receivers = &results[..];
+        if let Op::Loop { label, .. } | Op::Scope { label, .. } = op {
+            labels.insert(*label, results);
+        }
+        if let Op::Loop {
+            parameters, initial, ..
+        } = op
+        {
+            parameters
+                .iter()
+                .zip(initial)
+                .for_each(|(&parameter, &value)| flow(parameter, value));
+            yield_receivers = parameters;
+        }
+        op.blocks()
+            .for_each(|inner| walk(inner, yield_receivers, labels, flow));
+    }
+    let receivers = if let Exit::Break(label, _) = &block.exit {
+        labels[label]
+    } else {
+        receivers
+    };
+    receivers
+        .iter()
+        .zip(block.exit.values())
+        .for_each(|(&receiver, &value)| flow(receiver, value));
+}
+
+/// For a branch that leaves on one side only: its condition, and what that is when control goes on.
+pub(crate) fn exit_test(op: &Op) -> Option<(Value, bool)> {
+    match op {
+        Op::If {
+            condition,
+            then,
+            otherwise,
+        } if then.yields() != otherwise.yields() => Some((*condition, then.yields())),
+        _ => None,
+    }
+}

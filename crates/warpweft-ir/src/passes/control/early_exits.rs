@@ -1,0 +1,115 @@
+//! Turns early exits into plain branches: `if c { return } rest` becomes `if c {} else { rest }`.
+//!
+//! Inlined returns and `continue` then need no scope, and small ones go on to become selects.
+
+use crate::{Block, Exit, Instruction, Kernel, Label, Op, Scalar, Values};
+
+/// Each exit nests the rest one level deeper, so a long chain of them is left partly as it is.
+const DEPTH_LIMIT: usize = 48;
+
+pub(crate) fn nest_early_exits(kernel: &mut Kernel) {
+    let mut body = std::mem::take(&mut kernel.body);
+    let depth = nest_in_scopes(kernel, &mut body);
+    // Devices handle a barrier that follows a return better than one inside a branch.
+    if !body.any(&|op| matches!(op, Op::Barrier)) {
+        Nester {
+            kernel,
+            label: None,
+            types: &[],
+        }
+        .nest(&mut body, DEPTH_LIMIT.saturating_sub(depth));
+    }
+    kernel.body = body;
+}
+
+/// Returns how deep the block's regions nest.
+fn nest_in_scopes(kernel: &mut Kernel, block: &mut Block) -> usize {
+    let mut deepest = 0;
+    for Instruction { op, results, .. } in &mut block.instructions {
+        let Some(mut depth) = op.blocks_mut().map(|inner| nest_in_scopes(kernel, inner)).max() else {
+            continue;
+        };
+        if let Op::Scope { label, body } = op {
+            let types: Vec<_> = results.iter().map(|&result| kernel.type_of(result)).collect();
+            depth += Nester {
+                kernel,
+                label: Some(*label),
+                types: &types,
+            }
+            .nest(body, DEPTH_LIMIT.saturating_sub(depth));
+        }
+        deepest = deepest.max(depth + 1);
+    }
+    deepest
+}
+
+struct Nester<'a> {
+    kernel: &'a mut Kernel,
+    /// The scope whose breaks are to go, or none for the kernel and its returns.
+    label: Option<Label>,
+    types: &'a [Scalar],
+}
+
+impl Nester<'_> {
+    fn is_wanted(&self, exit: &Exit) -> bool {
+        match exit {
+            Exit::Break(label, _) => self.label == Some(*label),
+            Exit::Return => self.label.is_none(),
+            Exit::Yield(_) => false,
+        }
+    }
+
+    fn has_wanted_exit(&self, op: &Op) -> bool {
+        let mut found = false;
+        op.blocks()
+            .for_each(|block| block.walk_exits(&mut |exit| found |= self.is_wanted(exit)));
+        found
+    }
+
+    /// Works on a block whose yield ends the scope. Returns the levels of nesting that it added.
+    fn nest(&mut self, block: &mut Block, budget: usize) -> usize {
+        if self.is_wanted(&block.exit) {
+            block.exit = Exit::Yield(block.exit.values().into());
+        }
+        let first = block
+            .instructions
+            .iter()
+            .position(|instruction| self.has_wanted_exit(&instruction.op));
+        let Some(position) = first.filter(|_| budget > 0 && block.yields()) else {
+            return 0;
+        };
+        let Op::If { then, otherwise, .. } = &block.instructions[position].op else {
+            return 0;
+        };
+        // What follows can move into a branch only if it need not be duplicated.
+        if then.yields() && otherwise.yields() && position + 1 < block.instructions.len() {
+            return 0;
+        }
+
+        let mut rest = block.instructions.split_off(position + 1);
+        let branch = &mut block.instructions[position];
+        let new_results: Values = self.types.iter().map(|&ty| self.kernel.new_value(ty)).collect();
+        let old_results = std::mem::replace(&mut branch.results, new_results.clone());
+        let old_exit = std::mem::replace(&mut block.exit, Exit::Yield(new_results));
+        let mut added = 0;
+        for side in branch.op.blocks_mut() {
+            if let Exit::Yield(yielded) = side.exit.clone() {
+                let bindings = || old_results.iter().copied().zip(yielded.iter().copied());
+                side.exit = old_exit.clone();
+                if rest.is_empty() {
+                    side.exit.map_values(|value| {
+                        bindings()
+                            .find(|&(old, _)| old == value)
+                            .map_or(value, |(_, new)| new)
+                    });
+                } else {
+                    side.instructions
+                        .extend(bindings().map(|(result, value)| Instruction::copy(result, value)));
+                    side.instructions.append(&mut rest);
+                }
+            }
+            added = added.max(self.nest(side, budget - 1));
+        }
+        added + 1
+    }
+}

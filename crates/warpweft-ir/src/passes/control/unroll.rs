@@ -1,0 +1,214 @@
+//! Unrolls loops that end after a known, small number of iterations.
+
+use rustc_hash::FxHashMap;
+
+use crate::passes::analysis::exit_test;
+use crate::{Block, Constant, Exit, Instruction, Kernel, Label, Op, TextureAction, Value, Values, eval};
+
+const MAX_ITERATIONS: usize = 64;
+
+/// How much unrolling may add to a whole kernel, as a multiple of what it may make of one loop.
+const LOOPS_PER_KERNEL: usize = 8;
+
+/// Unrolls each loop that comes to at most `budget` instructions, inner ones first. Returns whether any did.
+pub(crate) fn unroll_loops(kernel: &mut Kernel, budget: usize) -> bool {
+    let mut body = std::mem::take(&mut kernel.body);
+    let allowance = (budget * LOOPS_PER_KERNEL).saturating_sub(body.size() / 2);
+    let mut unroller = Unroller {
+        kernel,
+        budget,
+        allowance,
+    };
+    unroller.block(&mut body);
+    let changed = unroller.allowance < allowance;
+    kernel.body = body;
+    changed
+}
+
+struct Unroller<'a> {
+    kernel: &'a mut Kernel,
+    budget: usize,
+    allowance: usize,
+}
+
+impl Unroller<'_> {
+    fn block(&mut self, block: &mut Block) {
+        for instruction in &mut block.instructions {
+            instruction.op.blocks_mut().for_each(|inner| self.block(inner));
+            let Op::Loop {
+                label,
+                parameters,
+                initial,
+                body,
+            } = &instruction.op
+            else {
+                continue;
+            };
+            let cost = cost(body);
+            let most = (self.budget.min(self.allowance) / cost).min(MAX_ITERATIONS);
+            let has_loop = body.any(&|op| matches!(op, Op::Loop { .. }));
+            let Some((iterations, test)) = self.count(
+                parameters,
+                initial,
+                body,
+                if has_loop { most.min(2) } else { most },
+            ) else {
+                continue;
+            };
+            self.allowance = self.allowance.saturating_sub(cost * iterations.max(1));
+
+            let mut instructions = Vec::new();
+            let mut carried = initial.clone();
+            for iteration in 0..=iterations {
+                let mut copier = Copier::new(self.kernel, parameters, &carried);
+                let length = if iteration < iterations {
+                    body.instructions.len()
+                } else {
+                    test + 1
+                };
+                instructions.extend(
+                    body.instructions[..length]
+                        .iter()
+                        .map(|inner| copier.instruction(inner.clone())),
+                );
+                carried = body
+                    .exit
+                    .values()
+                    .iter()
+                    .map(|&value| copier.value(value))
+                    .collect();
+            }
+            // The last copy of the test always leaves, so these are never yielded.
+            let zero = |&result: &Value| {
+                self.kernel
+                    .constant(Constant::from_bits(self.kernel.type_of(result), 0))
+            };
+            let exit = Exit::Yield(instruction.results.iter().map(zero).collect());
+            instruction.op = Op::Scope {
+                label: *label,
+                body: Block { instructions, exit },
+            };
+        }
+    }
+
+    /// Runs the loop's constant arithmetic. Gives the whole iterations, and the test that then leaves.
+    fn count(
+        &self,
+        parameters: &[Value],
+        initial: &[Value],
+        body: &Block,
+        most: usize,
+    ) -> Option<(usize, usize)> {
+        let bits_of = |known: &FxHashMap<Value, u64>, value: Value| {
+            self.kernel
+                .constant_of(value)
+                .map(|constant| constant.bits)
+                .or_else(|| known.get(&value).copied())
+        };
+        let (mut known, mut carried) = (FxHashMap::default(), initial);
+        for iteration in 0..=most {
+            let next = parameters
+                .iter()
+                .zip(carried)
+                .filter_map(|(&parameter, &value)| Some((parameter, bits_of(&known, value)?)));
+            known = next.collect();
+            let mut has_known_test = false;
+            for (position, Instruction { op, results, .. }) in body.instructions.iter().enumerate() {
+                let mut is_known = true;
+                op.for_each_operand(|operand| is_known &= bits_of(&known, operand).is_some());
+                let bits = |value| bits_of(&known, value).unwrap_or_default();
+                match (exit_test(op), &results[..]) {
+                    _ if !is_known => {}
+                    (Some((condition, goes_on_if)), _) if (bits(condition) != 0) != goes_on_if => {
+                        return Some((iteration, position));
+                    }
+                    (Some(_), _) => has_known_test = true,
+                    (None, &[result]) => {
+                        let value = eval::arithmetic(self.kernel, op, self.kernel.type_of(result), bits);
+                        known.extend(value.map(|value| (result, value)));
+                    }
+                    _ => {}
+                }
+            }
+            if !has_known_test || !body.yields() {
+                return None;
+            }
+            carried = body.exit.values();
+        }
+        None
+    }
+}
+
+/// Roughly the instructions that a block will be once it is lowered.
+fn cost(block: &Block) -> usize {
+    let mut cost = 1;
+    block.walk(&mut |instruction| {
+        cost += match &instruction.op {
+            Op::Math(..) => 24,
+            Op::Texture(op) if matches!(op.action, TextureAction::Sample(_) | TextureAction::Gather(..)) => {
+                64
+            }
+            Op::Texture(_) => 12,
+            Op::Bitcast(_) | Op::Convert(_) => 0,
+            _ => 1,
+        }
+    });
+    cost
+}
+
+/// Gives what a copied instruction defines new names.
+struct Copier<'a> {
+    kernel: &'a mut Kernel,
+    values: FxHashMap<Value, Value>,
+    labels: FxHashMap<Label, Label>,
+}
+
+impl<'a> Copier<'a> {
+    fn new(kernel: &'a mut Kernel, parameters: &[Value], arguments: &[Value]) -> Self {
+        let values = parameters
+            .iter()
+            .copied()
+            .zip(arguments.iter().copied())
+            .collect();
+        Self {
+            kernel,
+            values,
+            labels: FxHashMap::default(),
+        }
+    }
+
+    fn value(&self, value: Value) -> Value {
+        self.values.get(&value).copied().unwrap_or(value)
+    }
+
+    fn rename(&mut self, values: &mut Values) {
+        for value in values {
+            let renamed = self.kernel.new_value(self.kernel.type_of(*value));
+            self.values.insert(std::mem::replace(value, renamed), renamed);
+        }
+    }
+
+    fn instruction(&mut self, mut instruction: Instruction) -> Instruction {
+        instruction.op.map_operands(|operand| self.value(operand));
+        if let Op::Loop { label, .. } | Op::Scope { label, .. } = &mut instruction.op {
+            let renamed = self.kernel.new_label();
+            self.labels.insert(std::mem::replace(label, renamed), renamed);
+        }
+        if let Op::Loop { parameters, .. } = &mut instruction.op {
+            self.rename(parameters);
+        }
+        for block in instruction.op.blocks_mut() {
+            block.instructions = block
+                .instructions
+                .drain(..)
+                .map(|inner| self.instruction(inner))
+                .collect();
+            block.exit.map_values(|value| self.value(value));
+            if let Exit::Break(label, _) = &mut block.exit {
+                *label = self.labels.get(label).copied().unwrap_or(*label);
+            }
+        }
+        self.rename(&mut instruction.results);
+        instruction
+    }
+}

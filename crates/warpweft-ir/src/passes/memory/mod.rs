@@ -1,0 +1,15 @@
+//! Passes on loads and stores.
+
+mod aliases;
+mod bounds;
+mod chosen;
+mod forward;
+mod promote;
+mod small_arrays;
+
+pub(super) use aliases::merge_aliases;
+pub(super) use bounds::guard_accesses;
+pub(super) use chosen::{has_chosen_target, resolve_chosen_targets};
+pub use forward::forward_loads;
+pub(super) use promote::promote_variables;
+pub(super) use small_arrays::select_in_small_arrays;

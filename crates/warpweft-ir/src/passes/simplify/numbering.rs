@@ -1,0 +1,312 @@
+//! One walk that rebuilds the kernel, giving each computation a single value.
+
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+
+use crate::builder::fold::fold;
+use crate::{
+    Access, BinaryOp, Block, Bounds, CompareOp, Constant, Exit, Instruction, Kernel, Label, Op, ResourceId,
+    ResourceKind, Scalar, Span, Target, TextureAction, UnaryOp, Value, Values,
+};
+
+/// How far a known condition is taken apart, so that a long chain does not cost its length each time.
+const ASSUMPTION_DEPTH: u32 = 8;
+
+/// Returns whether a region changed in a way that another walk could profit from.
+pub(super) fn number_values(kernel: &mut Kernel) -> bool {
+    let body = std::mem::take(&mut kernel.body);
+    let mut numbering = Numbering {
+        replacements: kernel.values().collect(),
+        kernel,
+        definitions: FxHashMap::default(),
+        available: FxHashMap::default(),
+        trail: Vec::new(),
+        output: Vec::new(),
+        breaks: FxHashMap::default(),
+        span: Span::NONE,
+        reshaped: false,
+    };
+    let body = numbering.block(body, None);
+    numbering.kernel.body = Block {
+        exit: Exit::default(),
+        ..body
+    };
+    numbering.reshaped
+}
+
+/// An operation that gives the same results wherever it stands, with their type and number.
+type Key = (Op, Scalar, usize);
+
+/// How to forget something at the end of the block in which it was learnt.
+enum Undo {
+    Available(Key, Option<Values>),
+    Replacement(Value),
+}
+
+pub(super) struct Numbering<'a> {
+    pub kernel: &'a mut Kernel,
+    replacements: Vec<Value>,
+    definitions: FxHashMap<Value, Op>,
+    available: FxHashMap<Key, Values>,
+    trail: Vec<Undo>,
+    /// The block being built.
+    pub output: Vec<Instruction>,
+    /// What each break to a label carries.
+    pub breaks: FxHashMap<Label, Vec<Values>>,
+    pub span: Span,
+    pub reshaped: bool,
+}
+
+impl Numbering<'_> {
+    /// Rebuilds a nested block, in which a condition may be known.
+    pub fn block(&mut self, block: Block, known: Option<(Value, bool)>) -> Block {
+        let outer = std::mem::replace(&mut self.output, Vec::with_capacity(block.instructions.len()));
+        let mark = self.trail.len();
+        if let Some((condition, truth)) = known {
+            self.assume(condition, truth);
+        }
+        let exit = self.inline(block);
+        if let Exit::Break(label, values) = &exit {
+            self.breaks.entry(*label).or_default().push(values.clone());
+        }
+        for undo in self.trail.drain(mark..).rev() {
+            match undo {
+                Undo::Available(key, Some(before)) => drop(self.available.insert(key, before)),
+                Undo::Available(key, None) => drop(self.available.remove(&key)),
+                Undo::Replacement(value) => self.replacements[value.index()] = value,
+            }
+        }
+        Block {
+            instructions: std::mem::replace(&mut self.output, outer),
+            exit,
+        }
+    }
+
+    /// Appends a block's code to the one being built, and returns how it ends.
+    pub fn inline(&mut self, block: Block) -> Exit {
+        for mut instruction in block.instructions {
+            instruction.op.map_operands(|operand| self.resolve(operand));
+            self.span = instruction.span;
+            if !instruction.op.is_region() {
+                self.leaf(instruction);
+            } else if let Some(exit) = self.region(instruction) {
+                return exit;
+            }
+        }
+        let mut exit = block.exit;
+        exit.map_values(|value| self.resolve(value));
+        exit
+    }
+
+    pub fn resolve(&self, mut value: Value) -> Value {
+        while let Some(&replacement) = self
+            .replacements
+            .get(value.index())
+            .filter(|&&other| other != value)
+        {
+            value = replacement;
+        }
+        value
+    }
+
+    pub fn replace(&mut self, values: &[Value], replacements: &[Value]) {
+        for (&value, &replacement) in values.iter().zip(replacements) {
+            self.set_replacement(value, replacement);
+        }
+    }
+
+    fn set_replacement(&mut self, value: Value, replacement: Value) {
+        if value.index() >= self.replacements.len() {
+            self.replacements
+                .extend(self.kernel.values().skip(self.replacements.len()));
+        }
+        self.replacements[value.index()] = replacement;
+    }
+
+    /// The pure operation that defines a value.
+    pub fn definition(&self, value: Value) -> Option<&Op> {
+        self.definitions.get(&value)
+    }
+
+    /// Notes what a condition is, until the end of the block being built.
+    pub fn assume(&mut self, condition: Value, truth: bool) {
+        self.assume_within(condition, truth, ASSUMPTION_DEPTH);
+    }
+
+    fn assume_within(&mut self, condition: Value, truth: bool, depth: u32) {
+        if depth == 0 || self.resolve(condition) != condition || self.kernel.constant_of(condition).is_some()
+        {
+            return;
+        }
+        let constant = self.kernel.constant(truth.into());
+        self.set_replacement(condition, constant);
+        self.trail.push(Undo::Replacement(condition));
+        match self.definition(condition) {
+            Some(&Op::Unary(UnaryOp::Not, inner)) => self.assume_within(inner, !truth, depth - 1),
+            Some(&Op::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b))
+                if truth == (op == BinaryOp::And) =>
+            {
+                self.assume_within(a, truth, depth - 1);
+                self.assume_within(b, truth, depth - 1);
+            }
+            Some(&Op::Compare(op, a, b)) if self.kernel.type_of(a).is_integer() => {
+                let opposite = self.kernel.constant((!truth).into());
+                self.make_available((inverted(op, a, b), Scalar::Bool, 1), smallvec![opposite]);
+            }
+            _ => {}
+        }
+    }
+
+    fn make_available(&mut self, key: Key, values: Values) {
+        let before = self.available.insert(key.clone(), values);
+        self.trail.push(Undo::Available(key, before));
+    }
+
+    /// The value of a pure operation, which is appended only if it is new.
+    pub fn pure(&mut self, op: Op, ty: Scalar) -> Value {
+        self.intern(op, ty, None)
+    }
+
+    fn intern(&mut self, mut op: Op, ty: Scalar, name: Option<Value>) -> Value {
+        self.canonicalise(&mut op, ty);
+        if let Some(value) = fold(self.kernel, &op, ty).or_else(|| self.peephole(&op, ty)) {
+            return self.resolve(value);
+        }
+        let key = (op, ty, 1);
+        if let Some(values) = self.available.get(&key) {
+            return self.resolve(values[0]);
+        }
+        let result = name.unwrap_or_else(|| self.kernel.new_value(ty));
+        self.definitions.insert(result, key.0.clone());
+        self.output
+            .push(Instruction::defining(result, key.0.clone(), self.span));
+        self.make_available(key, smallvec![result]);
+        result
+    }
+
+    fn leaf(&mut self, mut instruction: Instruction) {
+        self.fix_targets(&mut instruction.op);
+        if instruction.op.is_pure() {
+            let result = instruction.results[0];
+            let value = self.intern(instruction.op, self.kernel.type_of(result), Some(result));
+            return self.set_replacement(result, value);
+        }
+        if let Some(access) = instruction.op.access_mut() {
+            self.narrow_indices(&mut access.address);
+            access.address.fold_constants(self.kernel);
+            if let Bounds::Guarded(guard) = access.bounds
+                && let Some(guard) = self.kernel.constant_of(guard)
+            {
+                if guard.bits == 0 {
+                    return self.replace_by_constants(&instruction.results, |_| 0);
+                }
+                access.bounds = Bounds::Proved;
+            }
+        }
+        match &instruction.op {
+            Op::Load(access) if self.is_immutable(access) => self.immutable_load(instruction),
+            _ => self.output.push(instruction),
+        }
+    }
+
+    fn replace_by_constants(&mut self, results: &[Value], bits: impl Fn(usize) -> u64) {
+        for (position, &result) in results.iter().enumerate() {
+            let constant = self
+                .kernel
+                .constant(Constant::from_bits(self.kernel.type_of(result), bits(position)));
+            self.set_replacement(result, constant);
+        }
+    }
+
+    fn is_immutable(&self, access: &Access) -> bool {
+        let kind = access
+            .address
+            .target
+            .fixed()
+            .map(|id| &self.kernel.resource(id).kind);
+        matches!(
+            kind,
+            Some(ResourceKind::Uniform { .. } | ResourceKind::Constant(_))
+        )
+    }
+
+    fn immutable_load(&mut self, instruction: Instruction) {
+        let results = &instruction.results;
+        if let Some(entries) = instruction
+            .op
+            .access()
+            .and_then(|access| self.read_table(access, results.len()))
+        {
+            return self.replace_by_constants(results, |position| entries[position].as_integer() as u64);
+        }
+        let key = (
+            instruction.op.clone(),
+            self.kernel.type_of(results[0]),
+            results.len(),
+        );
+        if let Some(values) = self.available.get(&key).cloned() {
+            return self.replace(results, &values);
+        }
+        self.make_available(key, results.clone());
+        self.output.push(instruction);
+    }
+
+    /// The entries of a table at a constant address, floats as their bits.
+    fn read_table(&self, access: &Access, count: usize) -> Option<Vec<Constant>> {
+        let ResourceKind::Constant(bytes) = &self.kernel.resource(access.address.target.fixed()?).kind else {
+            return None;
+        };
+        let size = access.element.size() as usize;
+        let start = usize::try_from(access.address.offset).ok()? / size * size;
+        if !access.address.terms.is_empty() || matches!(access.bounds, Bounds::Guarded(_)) {
+            return None;
+        }
+        let ty = if access.element.is_float() {
+            access.element.unsigned()
+        } else {
+            access.element
+        };
+        let entries = bytes.get(start..)?.get(..size * count)?.chunks(size);
+        Some(entries.map(|entry| Constant::from_bytes(ty, entry)).collect())
+    }
+
+    /// Fixes each chosen resource whose handle has become a constant, if it suits the operation.
+    fn fix_targets(&self, op: &mut Op) {
+        let writes = op.written().is_some();
+        let fix = |target: &mut Target, suits: &dyn Fn(&crate::Resource) -> bool| {
+            if let Target::Chosen(handle) = *target
+                && let Some(id) = self.kernel.constant_of(handle)
+                && self.kernel.resources.get(id.bits as usize).is_some_and(suits)
+            {
+                *target = ResourceId(id.bits as u32).into();
+            }
+        };
+        match op {
+            Op::Query(target, _) => fix(target, &|_| true),
+            Op::Texture(texture) => {
+                if let TextureAction::Sample(sampling) | TextureAction::Gather(sampling, _) =
+                    &mut texture.action
+                {
+                    fix(&mut sampling.sampler, &crate::Resource::is_sampler);
+                }
+            }
+            _ => {
+                if let Some(access) = op.access_mut() {
+                    fix(&mut access.address.target, &|resource| {
+                        resource.suits_access(writes)
+                    });
+                }
+            }
+        }
+    }
+}
+
+/// The comparison of integers that holds exactly when this one does not.
+pub(super) fn inverted(op: CompareOp, a: Value, b: Value) -> Op {
+    match op {
+        CompareOp::Eq => Op::Compare(CompareOp::Ne, a, b),
+        CompareOp::Ne => Op::Compare(CompareOp::Eq, a, b),
+        CompareOp::Lt => Op::Compare(CompareOp::Le, b, a),
+        CompareOp::Le => Op::Compare(CompareOp::Lt, b, a),
+    }
+}
