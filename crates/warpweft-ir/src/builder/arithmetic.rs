@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Builder;
+use crate::library::math::small_power;
 use crate::{BinaryOp, CompareOp, Constant, MathFn, Op, Scalar, UnaryOp, Value};
 
 macro_rules! shorthands {
@@ -141,10 +142,15 @@ impl Builder {
         self.pure(Op::Select(condition, a, b), self.type_of(a))
     }
 
+    /// A power whose exponent is a small whole constant becomes multiplications.
     pub fn math(&mut self, function: MathFn, operands: &[Value]) -> Value {
         let ty = operands.first().map_or(Scalar::F32, |&first| self.type_of(first));
         let operands: SmallVec<_> = operands.iter().map(|&operand| self.widen(operand)).collect();
-        let wide = self.pure(Op::Math(function, operands), ty.widened());
+        let product = match (function, &operands[..]) {
+            (MathFn::Pow, &[x, y]) => small_power(self, x, y),
+            _ => None,
+        };
+        let wide = product.unwrap_or_else(|| self.pure(Op::Math(function, operands), ty.widened()));
         self.convert(wide, ty)
     }
 
