@@ -10,6 +10,7 @@ mod memory;
 mod prepare;
 mod ranges;
 mod rewrite;
+pub mod schedule;
 mod simplify;
 mod textures;
 

@@ -1,0 +1,376 @@
+//! Builds the physical kernel, in which a hardware thread runs one or several of the kernel's threads.
+//!
+//! Several *copies* advance in step: each instruction is issued for all of them before the next, so their
+//! loads are in flight together, and what they agree on is done once. A region in which they may part ways
+//! is issued whole, for one copy after another. Both orders are among those in which the threads could have
+//! run anyway.
+//!
+//! Most kernels open with a guard such as `if (id < count)`, which nearly every copy passes. So while nothing
+//! has been done yet, the code bets that all copies go the likely way. A hardware thread that loses the bet
+//! starts again in a loop that runs its copies one by one.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::survey::differs_along;
+use super::threads::{Position, Thread};
+use super::{Plan, Variance};
+use crate::passes::{forward_loads, settle_comparisons, simplify};
+use crate::{BinaryOp, Block, Builder, Error, Exit, Instruction, Kernel, Label, Op, Value};
+
+/// The most instructions that a lost bet may have wasted.
+const BET_LIMIT: usize = 64;
+
+/// Some of a hardware thread's copies.
+type Copies = Range<usize>;
+
+pub(super) fn build(kernel: &Kernel, plan: &Plan) -> Result<Kernel, Error> {
+    let interleaving = plan.interleaving();
+    let count = interleaving.map_or(1, |interleaving| interleaving.copies);
+    let variance = interleaving.map(|interleaving| {
+        Variance::of(kernel, |input| {
+            differs_along(input, interleaving.axis, kernel.group_size)
+        })
+    });
+
+    let mut b = Builder::resume(kernel.clone());
+    b.kernel_mut().group_size = plan.group_size;
+    let position = Position::new(&mut b, plan, kernel.group_size);
+    let threads: Vec<_> = (0..count)
+        .map(|copy| {
+            let copy = b.constant(copy);
+            position.thread(&mut b, copy)
+        })
+        .collect();
+    let is_absent = b.not(threads[0].exists);
+    b.when(is_absent, Builder::return_from_kernel);
+
+    let mut weaver = Weaver {
+        kernel,
+        variance,
+        b,
+        values: vec![kernel.values().collect(); threads.len()],
+        threads,
+        labels: FxHashMap::default(),
+        end_of_copy: None,
+        bet: None,
+    };
+    if count == 1 {
+        weaver.block(&kernel.body, 0..1, &[]);
+    } else {
+        weaver.in_step();
+        weaver.one_by_one(&position, count);
+    }
+    let mut kernel = simplify(weaver.b.finish_unverified()?)?;
+    settle_comparisons(&mut kernel);
+    if count > 1 {
+        // Neighbouring copies often read the same elements.
+        kernel = simplify(kernel)?;
+        forward_loads(&mut kernel);
+    }
+    simplify(kernel)
+}
+
+struct Weaver<'a> {
+    kernel: &'a Kernel,
+    /// What differs among the copies, if there are several.
+    variance: Option<Variance>,
+    b: Builder,
+    threads: Vec<Thread>,
+    /// For each copy, what each of the original values now is.
+    values: Vec<Vec<Value>>,
+    /// What each original label now is, and the original results that its breaks give.
+    labels: FxHashMap<Label, (Label, &'a [Value])>,
+    /// Where a return leads while other copies have yet to run.
+    end_of_copy: Option<Label>,
+    /// Present while the hardware thread can still start again.
+    bet: Option<Bet>,
+}
+
+struct Bet {
+    lost: Label,
+    stake: usize,
+}
+
+impl<'a> Weaver<'a> {
+    /// Appends code that returns unless it loses a bet.
+    fn in_step(&mut self) {
+        let lost = self.b.begin_scope();
+        let last = self.threads[self.threads.len() - 1];
+        if self.b.constant_of(last.exists).is_none() {
+            self.b.break_unless(last.exists, lost, &[]);
+        }
+        self.bet = Some(Bet { lost, stake: 0 });
+        self.tail(&self.kernel.body);
+        self.bet = None;
+        self.b.return_from_kernel();
+        self.b.end_scope(&[]);
+    }
+
+    fn one_by_one(&mut self, position: &Position<'_>, count: u32) {
+        if !self.b.is_reachable() {
+            return;
+        }
+        let (zero, count) = (self.b.constant(0u32), self.b.constant(count));
+        let (done, copy) = self.b.begin_loop(&[zero]);
+        self.threads[0] = position.thread(&mut self.b, copy[0]);
+        self.b.break_unless(self.threads[0].exists, done, &[]);
+        self.finish_copy(&self.kernel.body.instructions, 0);
+        let next = self.b.binary_with(BinaryOp::Add, copy[0], 1u32);
+        let goes_on = self.b.ne(next, count);
+        self.b.break_unless(goes_on, done, &[]);
+        self.b.end_loop(&[next]);
+    }
+
+    /// Appends, for all copies, a block after which the kernel ends.
+    fn tail(&mut self, block: &'a Block) {
+        let all = 0..self.threads.len();
+        for (index, instruction) in block.instructions.iter().enumerate() {
+            if !instruction.op.blocks().any(may_return) {
+                self.instruction(instruction, all.clone());
+                continue;
+            }
+            let rest = &block.instructions[index..];
+            match self.likely_branch(&instruction.op) {
+                Some(branch) if !may_return(branch.block) => self.take(branch, &instruction.results),
+                Some(branch) if rest.len() == 1 => {
+                    self.bet_on(&branch);
+                    return self.tail(branch.block);
+                }
+                _ => {
+                    self.bet = None;
+                    return all.for_each(|copy| self.finish_copy(rest, copy));
+                }
+            }
+        }
+    }
+
+    /// Appends the last instructions that one copy runs.
+    fn finish_copy(&mut self, instructions: &'a [Instruction], copy: usize) {
+        self.end_of_copy = Some(self.b.begin_scope());
+        for instruction in instructions {
+            self.instruction(instruction, copy..copy + 1);
+        }
+        self.b.end_scope(&[]);
+        self.end_of_copy = None;
+    }
+
+    /// Appends a block, and returns what it yields to the original `receivers`.
+    fn block(&mut self, block: &'a Block, copies: Copies, receivers: &[Value]) -> Vec<Value> {
+        for instruction in &block.instructions {
+            self.instruction(instruction, copies.clone());
+        }
+        match &block.exit {
+            Exit::Yield(values) => return self.gather(values, receivers, copies),
+            Exit::Break(label, values) => {
+                let (label, results) = self.labels[label];
+                let values = self.gather(values, results, copies);
+                self.b.break_to(label, &values);
+            }
+            Exit::Return => match self.end_of_copy {
+                Some(label) => self.b.break_to(label, &[]),
+                None => self.b.return_from_kernel(),
+            },
+        }
+        Vec::new()
+    }
+
+    fn instruction(&mut self, instruction: &'a Instruction, copies: Copies) {
+        let Instruction { op, results, span } = instruction;
+        self.b.set_span(*span);
+        if !op.is_region() {
+            return self.leaf(instruction, copies);
+        }
+        let diverges = copies.len() > 1
+            && self
+                .variance
+                .as_ref()
+                .is_some_and(|variance| variance.diverges(op));
+        let gains = |branch: &Branch<'_>| branch.block.any(&|op| op.access().is_some());
+        if diverges && let Some(branch) = self.likely_branch(op).filter(gains) {
+            return self.take(branch, results);
+        }
+        if diverges || !matches!(op, Op::If { .. }) {
+            self.bet = None;
+        }
+        if diverges {
+            copies.for_each(|copy| self.region(instruction, copy..copy + 1));
+        } else {
+            self.region(instruction, copies);
+        }
+    }
+
+    /// Appends one region for copies that all take the same way through it.
+    fn region(&mut self, instruction: &'a Instruction, copies: Copies) {
+        let results = &instruction.results;
+        let values = match &instruction.op {
+            Op::If {
+                condition,
+                then,
+                otherwise,
+            } => {
+                self.b.begin_if(self.values[copies.start][condition.index()]);
+                let yielded = self.block(then, copies.clone(), results);
+                self.b.begin_else(&yielded);
+                let yielded = self.block(otherwise, copies.clone(), results);
+                self.b.end_if(&yielded)
+            }
+            Op::Loop {
+                label,
+                parameters,
+                initial,
+                body,
+            } => {
+                let initial = self.gather(initial, parameters, copies.clone());
+                let (new_label, new_parameters) = self.b.begin_loop(&initial);
+                self.labels.insert(*label, (new_label, results));
+                self.scatter(&new_parameters, parameters, copies.clone());
+                let next = self.block(body, copies.clone(), parameters);
+                self.b.end_loop(&next)
+            }
+            Op::Scope { label, body } => {
+                self.labels.insert(*label, (self.b.begin_scope(), results));
+                let yielded = self.block(body, copies.clone(), results);
+                self.b.end_scope(&yielded)
+            }
+            _ => return,
+        };
+        self.scatter(&values, results, copies);
+    }
+
+    fn leaf(&mut self, instruction: &Instruction, copies: Copies) {
+        let Instruction { op, results, .. } = instruction;
+        let is_shared = results.first().is_some_and(|&result| !self.varies(result));
+        self.raise_stake(op, is_shared);
+
+        let types: Vec<_> = results.iter().map(|&result| self.b.type_of(result)).collect();
+        for sharers in sharers(copies, is_shared) {
+            let mut op = op.clone();
+            op.map_operands(|operand| self.values[sharers.start][operand.index()]);
+            let values = match op {
+                Op::Input(input) => {
+                    let thread = self.threads[sharers.start];
+                    [thread.input(&mut self.b, input, self.kernel.group_size)][..].into()
+                }
+                _ if op.is_pure() => [self.b.pure(op, types[0])][..].into(),
+                _ => self.b.emit(op, &types),
+            };
+            for (&result, value) in results.iter().zip(values) {
+                self.bind(result, value, sharers.clone());
+            }
+        }
+    }
+
+    /// Bets end at the first write, which cannot be undone, and at the first load of a thread's own data,
+    /// after which no way is likely.
+    fn raise_stake(&mut self, op: &Op, is_shared: bool) {
+        let Some(bet) = &mut self.bet else { return };
+        bet.stake += usize::from(!is_shared);
+        if bet.stake > BET_LIMIT || !(op.is_pure() || is_shared) {
+            self.bet = None;
+        }
+    }
+
+    /// The branch to bet on, if bets are open: the one that does not just return, or else the larger.
+    fn likely_branch(&self, op: &'a Op) -> Option<Branch<'a>> {
+        let (
+            Op::If {
+                condition,
+                then,
+                otherwise,
+            },
+            Some(bet),
+        ) = (op, &self.bet)
+        else {
+            return None;
+        };
+        let weight = |block: &Block| (block.exit != Exit::Return, block.size());
+        let holds = weight(then) >= weight(otherwise);
+        Some(Branch {
+            condition: *condition,
+            holds,
+            block: if holds { then } else { otherwise },
+            lost: bet.lost,
+        })
+    }
+
+    fn bet_on(&mut self, branch: &Branch<'_>) {
+        let mut all_agree = self.b.constant(true);
+        for values in &self.values {
+            let condition = values[branch.condition.index()];
+            let agrees = if branch.holds {
+                condition
+            } else {
+                self.b.not(condition)
+            };
+            all_agree = self.b.and(all_agree, agrees);
+        }
+        self.b.break_unless(all_agree, branch.lost, &[]);
+    }
+
+    /// Bets on a branch, and appends it in place of its `if`.
+    fn take(&mut self, branch: Branch<'a>, results: &[Value]) {
+        self.bet_on(&branch);
+        let all = 0..self.threads.len();
+        let yielded = self.block(branch.block, all.clone(), results);
+        self.scatter(&yielded, results, all);
+    }
+
+    /// The present `values` for some original `receivers`: one for each copy, or one for all.
+    fn gather(&self, values: &[Value], receivers: &[Value], copies: Copies) -> Vec<Value> {
+        let pairs = values.iter().zip(receivers);
+        pairs
+            .flat_map(|(value, &receiver)| {
+                sharers(copies.clone(), !self.varies(receiver))
+                    .map(|sharers| self.values[sharers.start][value.index()])
+            })
+            .collect()
+    }
+
+    /// The reverse of [`gather`](Self::gather). A region that never ends has no values to give.
+    fn scatter(&mut self, values: &[Value], receivers: &[Value], copies: Copies) {
+        let mut values = values.iter().copied();
+        for &receiver in receivers {
+            for sharers in sharers(copies.clone(), !self.varies(receiver)) {
+                let value = values
+                    .next()
+                    .unwrap_or_else(|| self.b.zero(self.b.type_of(receiver)));
+                self.bind(receiver, value, sharers);
+            }
+        }
+    }
+
+    fn bind(&mut self, original: Value, value: Value, copies: Copies) {
+        for values in &mut self.values[copies] {
+            values[original.index()] = value;
+        }
+    }
+
+    fn varies(&self, value: Value) -> bool {
+        self.variance
+            .as_ref()
+            .is_some_and(|variance| variance.varies(value))
+    }
+}
+
+/// One side of an `if`, which is taken when the condition's value is `holds`.
+struct Branch<'a> {
+    condition: Value,
+    holds: bool,
+    block: &'a Block,
+    /// Where to go if a copy takes the other side.
+    lost: Label,
+}
+
+/// Splits copies into the sets that have one value between them.
+fn sharers(copies: Copies, is_shared: bool) -> impl Iterator<Item = Copies> {
+    let size = if is_shared { copies.len() } else { 1 };
+    copies.step_by(size).map(move |first| first..first + size)
+}
+
+fn may_return(block: &Block) -> bool {
+    let mut returns = false;
+    block.walk_exits(&mut |exit| returns |= *exit == Exit::Return);
+    returns
+}

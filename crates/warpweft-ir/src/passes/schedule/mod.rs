@@ -1,0 +1,131 @@
+//! Maps a kernel's threads onto a GPU's.
+//!
+//! A group size is a statement about meaning. Threads that cooperate keep their groups exactly. Any others
+//! may run in any arrangement, provided that each sees the ids it was promised, so they are *regrouped* into
+//! the shape that the hardware likes, *interleaved* several to a hardware thread, and *dropped* where they
+//! only repeat one another.
+//!
+//! A device makes one [`Scheduler`] for a prepared kernel and asks it for a [`Plan`] at each launch. There
+//! are few plans, and each is compiled on first use: [`Plan::apply`], then `hoist`.
+
+mod indirect;
+mod interleave;
+mod plan;
+mod survey;
+mod threads;
+mod variance;
+
+pub use indirect::{IndirectGrid, indirect_kernel};
+pub use plan::Plan;
+pub use variance::Variance;
+
+use self::plan::{Arrangement, Interleaving};
+use self::survey::Survey;
+use crate::{Axis, Grid, Kernel};
+
+/// What the scheduler knows of a GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Hardware {
+    /// The most groups along each axis of one launch: at least 32,768.
+    pub groups: [u32; 3],
+    /// The most threads along each axis of one group: at least 256, 256 and 64.
+    pub group_size: [u32; 3],
+    /// About how many threads it takes to fill the device. Smaller launches are not interleaved.
+    pub resident_threads: u32,
+}
+
+/// Chooses how to run one kernel.
+#[derive(Clone, Debug)]
+pub struct Scheduler {
+    hardware: Hardware,
+    group_size: [u32; 3],
+    survey: Survey,
+}
+
+impl Scheduler {
+    /// Studies a kernel that has been through `prepare`.
+    pub fn new(kernel: &Kernel, hardware: Hardware) -> Self {
+        Self {
+            hardware,
+            group_size: kernel.group_size,
+            survey: Survey::of(kernel),
+        }
+    }
+
+    /// The plan for a grid that the host knows. It is quick, and does not allocate.
+    pub fn direct(&self, grid: &Grid) -> Plan {
+        let extents = std::array::from_fn(|axis| grid.end[axis].saturating_sub(grid.start[axis]));
+        let mut plan = self.arrange(extents, true);
+        plan.starts_at_zero = grid.start == [0; 3];
+        plan.has_whole_tiles = plan.is_filled_by(grid);
+        let tiles = plan.tiles(grid);
+        plan.is_folded = (0..3).any(|axis| tiles[axis] > self.hardware.groups[axis]);
+        plan
+    }
+
+    /// The plan for whole groups whose count lies in device memory. See [`indirect_kernel`].
+    pub fn indirect(&self) -> Plan {
+        // The group's shape is the only hint of the grid's.
+        let mut extents = self.group_size.map(|size| if size > 1 { 1 << 24 } else { 1 });
+        extents[0] = 1 << 24;
+        let mut plan = self.arrange(extents, self.survey.is_light);
+        plan.has_whole_tiles = self.survey.cooperates;
+        plan.is_folded = true;
+        plan
+    }
+
+    fn arrange(&self, mut extents: [u32; 3], may_interleave: bool) -> Plan {
+        if self.survey.cooperates {
+            let fits = (0..3).all(|axis| self.group_size[axis] <= self.hardware.group_size[axis]);
+            let flat = [self.group_size.iter().product(), 1, 1];
+            let physical = if fits { self.group_size } else { flat };
+            return Plan::new(Arrangement::Kept, physical, self.group_size);
+        }
+        for (extent, repeats) in extents.iter_mut().zip(self.survey.repeats) {
+            *extent = if repeats { 1 } else { *extent };
+        }
+        let threads = extents
+            .iter()
+            .fold(1u64, |threads, &extent| threads.saturating_mul(extent.into()));
+        let group_size = self.regroup(extents, threads);
+        let interleaving = may_interleave
+            .then(|| self.interleave(extents, group_size, threads))
+            .flatten();
+
+        let mut tile = group_size;
+        if let Some(Interleaving { axis, copies }) = interleaving {
+            tile[axis as usize] *= copies;
+        }
+        let arrangement = Arrangement::Free {
+            interleaving,
+            dropped: self.survey.repeats,
+        };
+        Plan::new(arrangement, group_size, tile)
+    }
+
+    /// A group of powers of two that wastes few threads on a grid of these extents.
+    fn regroup(&self, extents: [u32; 3], threads: u64) -> [u32; 3] {
+        // Long threads go in small groups, which spread evenly and free their place as soon as they end.
+        let total: u32 = match self.survey.is_light {
+            true => 256,
+            false if threads < self.hardware.resident_threads.into() => 64,
+            false => 128,
+        };
+        let fit = |axis: usize, most: u32| extents[axis].min(most).next_power_of_two();
+        let width = fit(0, self.survey.row_width.min(total));
+        let height = fit(1, total / width);
+        let width = fit(0, total / height);
+        let depth = fit(2, (total / width / height).min(64));
+        [total / height / depth, height, depth]
+    }
+
+    /// Prefers the slowest axis: a subgroup's accesses then stay contiguous, and neighbours share their loads.
+    fn interleave(&self, extents: [u32; 3], group_size: [u32; 3], threads: u64) -> Option<Interleaving> {
+        let spare = threads / u64::from(self.hardware.resident_threads.max(1));
+        Axis::ALL.into_iter().rev().find_map(|axis| {
+            let copies = self.survey.copies[axis as usize];
+            let fits = extents[axis as usize] >= group_size[axis as usize] * copies;
+            (copies > 1 && fits && spare >= copies.into()).then_some(Interleaving { axis, copies })
+        })
+    }
+}

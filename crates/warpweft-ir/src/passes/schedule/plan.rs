@@ -1,0 +1,119 @@
+//! One way to run a kernel, and the physical grid that goes with it.
+
+use super::interleave;
+use crate::{Axis, Error, Grid, Kernel};
+
+/// A folded launch numbers its groups along rows of this width and layers of this height. Being constants,
+/// they spare the kernel from knowing the physical grid.
+pub(super) const FOLD: [u32; 2] = [1 << 10, 1 << 15];
+
+/// How a launch's threads map onto the hardware's. Each physical group runs one *tile* of the grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Plan {
+    pub(super) arrangement: Arrangement,
+    pub(super) group_size: [u32; 3],
+    pub(super) tile: [u32; 3],
+    pub(super) starts_at_zero: bool,
+    /// Whether every thread of every tile exists.
+    pub(super) has_whole_tiles: bool,
+    /// Whether tiles are numbered in one sequence, rather than along the physical grid's own axes.
+    pub(super) is_folded: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Arrangement {
+    /// A tile is one of the kernel's own groups.
+    Kept,
+    /// A tile is any box of threads. Along a `dropped` axis, only the first thread runs.
+    Free {
+        interleaving: Option<Interleaving>,
+        dropped: [bool; 3],
+    },
+}
+
+/// Each hardware thread runs `copies` threads that differ along `axis`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Interleaving {
+    pub axis: Axis,
+    pub copies: u32,
+}
+
+impl Plan {
+    pub(super) fn new(arrangement: Arrangement, group_size: [u32; 3], tile: [u32; 3]) -> Self {
+        Self {
+            arrangement,
+            group_size,
+            tile,
+            starts_at_zero: true,
+            has_whole_tiles: false,
+            is_folded: false,
+        }
+    }
+
+    /// The physical kernel, simplified, for the prepared kernel that the scheduler studied.
+    ///
+    /// Its group size, `LocalId` and `GroupId` are the hardware's. `ThreadCount`, `RangeStart` and `RangeEnd`
+    /// still describe the launch's [`Grid`]. No `GlobalId`, `LocalIndex` or `GroupCount` is left.
+    pub fn apply(&self, kernel: &Kernel) -> Result<Kernel, Error> {
+        interleave::build(kernel, self)
+    }
+
+    /// The size of a physical group.
+    pub fn group_size(&self) -> [u32; 3] {
+        self.group_size
+    }
+
+    /// The physical groups to launch for `grid`, or none if there would be 2³² or more to fold.
+    pub fn groups(&self, grid: &Grid) -> Option<[u32; 3]> {
+        let tiles = self.tiles(grid);
+        if !self.is_folded {
+            return Some(tiles);
+        }
+        let total = tiles.into_iter().try_fold(1, u32::checked_mul)?;
+        let rows = total.div_ceil(FOLD[0]);
+        Some([total.min(FOLD[0]), rows.min(FOLD[1]), rows.div_ceil(FOLD[1])])
+    }
+
+    pub(super) fn interleaving(&self) -> Option<Interleaving> {
+        match self.arrangement {
+            Arrangement::Kept => None,
+            Arrangement::Free { interleaving, .. } => interleaving,
+        }
+    }
+
+    pub(super) fn drops(&self, axis: usize) -> bool {
+        matches!(self.arrangement, Arrangement::Free { dropped, .. } if dropped[axis])
+    }
+
+    /// The threads from one tile to the next. One tile spans a dropped axis.
+    pub(super) fn pitch(&self, axis: usize) -> u32 {
+        if self.drops(axis) {
+            u32::MAX
+        } else {
+            self.tile[axis]
+        }
+    }
+
+    pub(super) fn tiles(&self, grid: &Grid) -> [u32; 3] {
+        std::array::from_fn(|axis| {
+            let span = grid.end[axis].saturating_sub(self.origin(grid, axis));
+            span.div_ceil(self.pitch(axis))
+        })
+    }
+
+    pub(super) fn is_filled_by(&self, grid: &Grid) -> bool {
+        (0..3).all(|axis| {
+            let span = grid.end[axis].saturating_sub(grid.start[axis]);
+            self.drops(axis)
+                || (self.origin(grid, axis) == grid.start[axis] && span.is_multiple_of(self.tile[axis]))
+        })
+    }
+
+    /// The global id at which the first tile starts.
+    fn origin(&self, grid: &Grid, axis: usize) -> u32 {
+        match self.arrangement {
+            Arrangement::Kept => grid.start[axis] - grid.start[axis] % self.tile[axis],
+            Arrangement::Free { .. } => grid.start[axis],
+        }
+    }
+}

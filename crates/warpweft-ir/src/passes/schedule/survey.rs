@@ -1,0 +1,123 @@
+//! What a kernel's code allows, and what would suit it.
+
+use rustc_hash::FxHashSet;
+
+use super::Variance;
+use crate::{Axis, Input, Kernel, Op, ResourceKind};
+
+/// Up to this many instructions, a thread without loops costs little more than its accesses.
+const LIGHT_SIZE: usize = 160;
+/// The most instructions that interleaving may make. Beyond, registers and compile time cost more than it gains.
+const INTERLEAVED_SIZE: usize = 1600;
+
+#[derive(Clone, Debug)]
+pub(super) struct Survey {
+    /// Whether threads depend on their group: through a barrier, shared memory or their subgroup.
+    pub cooperates: bool,
+    /// The axes along which every thread does the same, and doing it twice changes nothing.
+    pub repeats: [bool; 3],
+    /// How many threads along each axis are best run as one.
+    pub copies: [u32; 3],
+    pub is_light: bool,
+    /// The best width for a group in a grid of several dimensions.
+    pub row_width: u32,
+}
+
+/// The facts that one walk over the instructions gathers.
+#[derive(Default)]
+struct Uses {
+    cooperates: bool,
+    axes: [bool; 3],
+    read: FxHashSet<u32>,
+    written: FxHashSet<u32>,
+    loads: usize,
+    has_atomics: bool,
+    has_loops: bool,
+    has_private_memory: bool,
+    /// Whether threads may signal one another: fences, coherent accesses, or atomics in a loop.
+    signals: bool,
+}
+
+impl Survey {
+    pub fn of(kernel: &Kernel) -> Self {
+        let mut uses = Uses::default();
+        kernel
+            .body
+            .walk(&mut |instruction| uses.note(kernel, &instruction.op));
+        let size = kernel.body.size();
+
+        let is_idempotent = !uses.has_atomics && !uses.signals && uses.read.is_disjoint(&uses.written);
+        let diverges = uses.has_loops && has_divergent_loop(kernel, &Variance::within_group(kernel));
+        let may_interleave = !(uses.signals || uses.has_private_memory || diverges);
+        let copies = [4, 2]
+            .into_iter()
+            .find(|&copies| may_interleave && size * copies as usize <= INTERLEAVED_SIZE)
+            .unwrap_or(1);
+        Self {
+            cooperates: uses.cooperates,
+            repeats: uses.axes.map(|is_read| is_idempotent && !is_read),
+            copies: uses.axes.map(|is_read| if is_read { copies } else { 1 }),
+            is_light: size <= LIGHT_SIZE && !uses.has_loops,
+            row_width: match uses.loads {
+                // Threads that lie close together leave a loop at about the same time.
+                _ if diverges => 8,
+                // A stream wants long rows, and a stencil a tile whose rows it reads again.
+                0..=3 => 128,
+                _ => 32,
+            },
+        }
+    }
+}
+
+impl Uses {
+    fn note(&mut self, kernel: &Kernel, op: &Op) {
+        match op {
+            Op::Barrier | Op::SubgroupBarrier | Op::Subgroup(..) => self.cooperates = true,
+            Op::Input(Input::SubgroupLane | Input::SubgroupId) => self.cooperates = true,
+            Op::Input(input) => {
+                for axis in Axis::ALL {
+                    self.axes[axis as usize] |= differs_along(*input, axis, kernel.group_size);
+                }
+            }
+            Op::Fence => self.signals = true,
+            Op::Loop { body, .. } => {
+                self.has_loops = true;
+                self.signals |= body.any(&|op| matches!(op, Op::Atomic(..)));
+            }
+            _ => {}
+        }
+        let Some(access) = op.access() else { return };
+        self.signals |= access.coherent;
+        self.has_atomics |= matches!(op, Op::Atomic(..));
+        match access.address.target.fixed().map(|id| &kernel.resource(id).kind) {
+            Some(ResourceKind::Shared { .. }) => self.cooperates = true,
+            Some(ResourceKind::Private { .. }) => self.has_private_memory = true,
+            Some(&ResourceKind::Buffer { slot, .. } | &ResourceKind::Texture { slot, .. }) => {
+                if op.written().is_some() {
+                    self.written.insert(slot);
+                } else {
+                    self.read.insert(slot);
+                    self.loads += 1;
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whether two threads whose global ids differ only along `axis` may see different values of `input`.
+pub(super) fn differs_along(input: Input, axis: Axis, group_size: [u32; 3]) -> bool {
+    let is_wide = group_size[axis as usize] > 1;
+    match input {
+        Input::GlobalId(along) | Input::GroupId(along) => along == axis,
+        Input::LocalId(along) => along == axis && is_wide,
+        Input::LocalIndex => is_wide,
+        _ => false,
+    }
+}
+
+fn has_divergent_loop(kernel: &Kernel, variance: &Variance) -> bool {
+    kernel
+        .body
+        .any(&|op| matches!(op, Op::Loop { .. }) && variance.diverges(op))
+}

@@ -1,0 +1,183 @@
+//! Computes a thread's promised ids from the hardware's.
+
+use super::plan::{Arrangement, FOLD, Plan};
+use crate::{Axis, BinaryOp, Builder, Input, Value};
+
+/// The ids of one of the kernel's own threads.
+#[derive(Clone, Copy)]
+pub(super) struct Thread {
+    global: [Value; 3],
+    local: [Value; 3],
+    group: [Value; 3],
+    /// Whether it lies in the launched range.
+    pub exists: Value,
+}
+
+/// Where a hardware thread is, in code that has been appended at the start of the kernel.
+pub(super) struct Position<'a> {
+    plan: &'a Plan,
+    /// The size of the kernel's own groups.
+    logical_size: [u32; 3],
+    tile: [Value; 3],
+    /// The hardware thread's place in its tile.
+    local: [Value; 3],
+}
+
+impl<'a> Position<'a> {
+    /// Also ends the spare groups of a folded launch.
+    pub fn new(b: &mut Builder, plan: &'a Plan, logical_size: [u32; 3]) -> Self {
+        let mut local = Axis::ALL.map(|axis| match plan.group_size[axis as usize] {
+            1 => b.constant(0u32),
+            _ => b.input(Input::LocalId(axis)),
+        });
+        if plan.arrangement == Arrangement::Kept && plan.group_size != logical_size {
+            let sizes = logical_size.map(|size| b.constant(size));
+            local = unflatten(b, local[0], sizes);
+        }
+        let tile = Axis::ALL.map(|axis| b.input(Input::GroupId(axis)));
+        let mut position = Self {
+            plan,
+            logical_size,
+            tile,
+            local,
+        };
+        if plan.is_folded {
+            position.unfold(b);
+        }
+        position
+    }
+
+    fn unfold(&mut self, b: &mut Builder) {
+        let number = flatten(b, self.tile, FOLD);
+        let counts = Axis::ALL.map(|axis| {
+            let (origin, end) = (self.origin(b, axis), b.input(Input::RangeEnd(axis)));
+            let (span, pitch) = (b.sub(end, origin), b.constant(self.plan.pitch(axis as usize)));
+            divide_rounding_up(b, span, pitch)
+        });
+        self.tile = unflatten(b, number, counts);
+        let is_spare = b.ge(self.tile[2], counts[2]);
+        b.when(is_spare, Builder::return_from_kernel);
+    }
+
+    /// The thread that this hardware thread runs as its `copy`, a `u32`. If it exists, so do those before it.
+    pub fn thread(&self, b: &mut Builder, copy: Value) -> Thread {
+        let mut thread = Thread {
+            global: self.local,
+            local: self.local,
+            group: self.tile,
+            exists: b.constant(true),
+        };
+        for axis in Axis::ALL {
+            let index = axis as usize;
+            let (within, step) = self.place_in_tile(b, axis, copy);
+            let origin = self.origin(b, axis);
+            let passed = b.binary_with(BinaryOp::Mul, self.tile[index], self.plan.tile[index]);
+            let corner = b.add(origin, passed);
+            // The step comes last, so that the copies' ids visibly differ by constants.
+            let first = b.add(corner, within);
+            let global = b.add(first, step);
+
+            let size = self.logical_size[index];
+            thread.global[index] = global;
+            if self.plan.arrangement == Arrangement::Kept {
+                let skipped = b.binary_with(BinaryOp::Div, origin, size);
+                thread.group[index] = b.add(skipped, self.tile[index]);
+            } else {
+                thread.local[index] = b.binary_with(BinaryOp::Rem, global, size);
+                thread.group[index] = b.binary_with(BinaryOp::Div, global, size);
+            }
+            let within = b.add(within, step);
+            let exists = self.exists_along(b, axis, corner, within);
+            thread.exists = b.and(thread.exists, exists);
+        }
+        thread
+    }
+
+    /// The place of the hardware thread's first copy, and the distance from there to `copy`.
+    fn place_in_tile(&self, b: &mut Builder, axis: Axis, copy: Value) -> (Value, Value) {
+        let local = self.local[axis as usize];
+        match self
+            .plan
+            .interleaving()
+            .filter(|interleaving| interleaving.axis == axis)
+        {
+            None => (local, b.constant(0u32)),
+            // Along a row, neighbours stay in neighbouring lanes, whose accesses the hardware merges.
+            Some(_) if axis == Axis::X => {
+                (local, b.binary_with(BinaryOp::Mul, copy, self.plan.group_size[0]))
+            }
+            Some(interleaving) => (b.binary_with(BinaryOp::Mul, local, interleaving.copies), copy),
+        }
+    }
+
+    /// Compares places within the tile, because the ids of threads that do not exist may have wrapped.
+    fn exists_along(&self, b: &mut Builder, axis: Axis, corner: Value, within: Value) -> Value {
+        if self.plan.tile[axis as usize] == 1 {
+            return b.constant(true);
+        }
+        if self.plan.drops(axis as usize) {
+            let zero = b.constant(0u32);
+            return b.eq(within, zero);
+        }
+        if self.plan.has_whole_tiles {
+            return b.constant(true);
+        }
+        let end = b.input(Input::RangeEnd(axis));
+        let room = b.sub(end, corner);
+        let is_before_end = b.lt(within, room);
+        if self.plan.starts_at_zero || self.plan.arrangement != Arrangement::Kept {
+            return is_before_end;
+        }
+        let (start, global) = (b.input(Input::RangeStart(axis)), b.add(corner, within));
+        let is_after_start = b.le(start, global);
+        b.and(is_after_start, is_before_end)
+    }
+
+    fn origin(&self, b: &mut Builder, axis: Axis) -> Value {
+        if self.plan.starts_at_zero {
+            return b.constant(0u32);
+        }
+        let start = b.input(Input::RangeStart(axis));
+        if self.plan.arrangement != Arrangement::Kept {
+            return start;
+        }
+        let excess = b.binary_with(BinaryOp::Rem, start, self.plan.tile[axis as usize]);
+        b.sub(start, excess)
+    }
+}
+
+impl Thread {
+    /// What the thread sees of an input, in a kernel whose own groups have `group_size`.
+    pub fn input(&self, b: &mut Builder, input: Input, group_size: [u32; 3]) -> Value {
+        match input {
+            Input::GlobalId(axis) => self.global[axis as usize],
+            Input::LocalId(axis) => self.local[axis as usize],
+            Input::GroupId(axis) => self.group[axis as usize],
+            Input::LocalIndex => flatten(b, self.local, [group_size[0], group_size[1]]),
+            Input::GroupSize(axis) => b.constant(group_size[axis as usize]),
+            Input::GroupCount(axis) => {
+                let threads = b.input(Input::ThreadCount(axis));
+                let size = b.constant(group_size[axis as usize]);
+                divide_rounding_up(b, threads, size)
+            }
+            _ => b.input(input),
+        }
+    }
+}
+
+fn flatten(b: &mut Builder, [x, y, z]: [Value; 3], [width, height]: [u32; 2]) -> Value {
+    let [width, height] = [width, height].map(|size| b.constant(size));
+    let row = b.fma(z, height, y);
+    b.fma(row, width, x)
+}
+
+fn unflatten(b: &mut Builder, number: Value, [width, height, _]: [Value; 3]) -> [Value; 3] {
+    let row = b.div(number, width);
+    [b.rem(number, width), b.rem(row, height), b.div(row, height)]
+}
+
+pub(super) fn divide_rounding_up(b: &mut Builder, dividend: Value, divisor: Value) -> Value {
+    let (quotient, remainder) = (b.div(dividend, divisor), b.rem(dividend, divisor));
+    let extra = b.binary_with(BinaryOp::Min, remainder, 1u32);
+    b.add(quotient, extra)
+}

@@ -1,0 +1,330 @@
+//! A scheduled kernel must leave memory exactly as the original does. The interpreter runs both.
+
+use warpweft_backend::{Binding, Command, Launch, Threads};
+use warpweft_checked::Options;
+use warpweft_ir::passes::schedule::{Hardware, IndirectGrid, Plan, Scheduler, indirect_kernel};
+use warpweft_ir::passes::{Native, hoist, prepare};
+use warpweft_ir::{
+    Address, AtomicOp, Axis, BinaryOp, Builder, Extent, Grid, Input, Kernel, Op, Scalar, SlotKey,
+    Specialisation, Value,
+};
+
+/// So small that modest grids are interleaved.
+const HARDWARE: Hardware = Hardware {
+    groups: [65_535; 3],
+    group_size: [256, 256, 64],
+    resident_threads: 64,
+};
+const WORDS: u32 = 6000;
+
+/// A kernel under construction, with an input and an output of [`WORDS`] words.
+struct Draft {
+    b: Builder,
+    input: Address,
+    output: Address,
+}
+
+impl Draft {
+    fn build(group_size: [u32; 3], body: impl FnOnce(&mut Self)) -> Kernel {
+        let mut b = Builder::new("test", group_size);
+        let input = Address::start_of(b.buffer("input", false, 4));
+        let output = Address::start_of(b.buffer("output", true, 4));
+        let mut draft = Self { b, input, output };
+        body(&mut draft);
+        draft.b.finish().unwrap()
+    }
+
+    /// The thread's place in the whole grid.
+    fn index(&mut self) -> Value {
+        Axis::ALL.into_iter().rfold(self.b.constant(0u32), |index, axis| {
+            let (count, id) = (
+                self.b.input(Input::ThreadCount(axis)),
+                self.b.input(Input::GlobalId(axis)),
+            );
+            self.b.fma(index, count, id)
+        })
+    }
+
+    fn load(&mut self, index: Value) -> Value {
+        let address = self.b.element(&self.input, index, 4, None);
+        self.b.load(&address, Scalar::U32, 1)[0]
+    }
+
+    /// Adds, so that a thread that ran twice shows.
+    fn add(&mut self, index: Value, value: Value) {
+        let address = self.b.element(&self.output, index, 4, None);
+        let old = self.b.load(&address, Scalar::U32, 1)[0];
+        let sum = self.b.add(old, value);
+        self.b.store(&address, &[sum]);
+    }
+
+    fn is_below(&mut self, value: Value, limit: u32) -> Value {
+        let limit = self.b.constant(limit);
+        self.b.lt(value, limit)
+    }
+}
+
+fn two_slots() -> Specialisation {
+    Specialisation {
+        slots: vec![SlotKey::default(); 2],
+        ..Specialisation::default()
+    }
+}
+
+fn run_on(kernel: &Kernel, grid: Grid, uniforms: &[u8], input: &[u32]) -> Vec<u32> {
+    let device = warpweft_checked::open(Options::unchecked());
+    let size = u64::from(WORDS) * 4;
+    let bindings = [(); 2].map(|()| Binding {
+        memory: device.allocate(size).unwrap(),
+        extent: Extent::buffer(size),
+    });
+    let input: Vec<_> = input.iter().flat_map(|word| word.to_le_bytes()).collect();
+    device.write(&bindings[0].memory, 0, &input).unwrap();
+    let launch = Launch {
+        program: &device.compile(kernel, &two_slots()).unwrap(),
+        threads: Threads::Direct(grid),
+        bindings: &bindings,
+        uniforms,
+    };
+    device.submit(&Command::Launch(launch)).unwrap();
+    let mut output = vec![[0; 4]; WORDS as usize];
+    device
+        .read(&bindings[1].memory, 0, output.as_flattened_mut())
+        .unwrap();
+    output.into_iter().map(u32::from_le_bytes).collect()
+}
+
+fn run(kernel: &Kernel, grid: Grid, uniforms: &[u8]) -> Vec<u32> {
+    let input: Vec<_> = (1..=WORDS)
+        .map(|index| index.wrapping_mul(2_654_435_761) >> 20)
+        .collect();
+    run_on(kernel, grid, uniforms, &input)
+}
+
+fn prepared(kernel: &Kernel) -> Kernel {
+    prepare(kernel, &two_slots(), &Native { math: |_, _| false }).unwrap()
+}
+
+fn direct_plan(kernel: &Kernel, grid: &Grid) -> Plan {
+    Scheduler::new(&prepared(kernel), HARDWARE).direct(grid)
+}
+
+#[track_caller]
+fn assert_plan_agrees(kernel: &Kernel, plan: Plan, grid: Grid) {
+    let (physical, prologue) = hoist(plan.apply(&prepared(kernel)).unwrap(), true).unwrap();
+    let (extent, mut arguments) = (
+        Extent::buffer(u64::from(WORDS) * 4),
+        vec![0; prologue.size() as usize],
+    );
+    prologue.run(&grid, &[], |_| &extent, &mut arguments);
+    let physical_grid = Grid::of_groups(plan.groups(&grid).unwrap(), plan.group_size());
+    let expected = run(kernel, grid, &[]);
+    assert!(
+        expected.iter().any(|&word| word != 0),
+        "the test writes nothing on {grid:?}"
+    );
+    assert!(
+        run(&physical, physical_grid, &arguments) == expected,
+        "{plan:?} on {grid:?} of\n{physical}"
+    );
+}
+
+/// Whole and ragged grids of each dimension, a part of one, and the plan for an indirect launch.
+#[track_caller]
+fn assert_agrees(kernel: &Kernel) {
+    let part = Grid {
+        threads: [70, 40, 2],
+        start: [5, 3, 1],
+        end: [67, 38, 2],
+    };
+    let sizes = [
+        [4096, 1, 1],
+        [5003, 1, 1],
+        [7, 1, 1],
+        [128, 32, 1],
+        [67, 83, 1],
+        [1, 3000, 1],
+        [17, 9, 35],
+    ];
+    for grid in sizes.map(Grid::of_threads).into_iter().chain([part]) {
+        assert_plan_agrees(kernel, direct_plan(kernel, &grid), grid);
+    }
+    let indirect = Scheduler::new(&prepared(kernel), HARDWARE).indirect();
+    assert_plan_agrees(kernel, indirect, Grid::of_groups([5, 3, 2], kernel.group_size));
+}
+
+/// How many of the kernel's threads one hardware thread runs.
+fn threads_per_thread(kernel: &Kernel, threads: [u32; 3]) -> u32 {
+    let grid = Grid::of_threads(threads);
+    let plan = direct_plan(kernel, &grid);
+    let physical = plan.groups(&grid).unwrap().into_iter().chain(plan.group_size());
+    threads.into_iter().product::<u32>() / physical.product::<u32>()
+}
+
+#[test]
+fn every_thread_sees_the_ids_it_was_promised() {
+    for group_size in [[1, 1, 1], [64, 1, 1], [3, 5, 2]] {
+        assert_agrees(&Draft::build(group_size, |d| {
+            let per_axis = [Input::GlobalId, Input::LocalId, Input::GroupId, Input::GroupCount];
+            let mut hash = d.b.input(Input::LocalIndex);
+            for input in per_axis.into_iter().flat_map(|input| Axis::ALL.map(input)) {
+                let (factor, input) = (d.b.constant(31u32), d.b.input(input));
+                hash = d.b.fma(hash, factor, input);
+            }
+            let index = d.index();
+            d.add(index, hash);
+        }));
+    }
+}
+
+#[test]
+fn a_guard_that_splits_the_copies_loses_no_thread() {
+    let kernel = Draft::build([1; 3], |d| {
+        let index = d.index();
+        let phase = d.b.binary_with(BinaryOp::Rem, index, 1500u32);
+        let is_skipped = d.is_below(phase, 2);
+        d.b.when(is_skipped, Builder::return_from_kernel);
+        let value = d.load(index);
+        d.add(index, value);
+        let is_small = d.is_below(value, 2000);
+        d.b.when(is_small, Builder::return_from_kernel);
+        d.add(index, index);
+    });
+    assert_agrees(&kernel);
+    assert_eq!(threads_per_thread(&kernel, [4096, 1, 1]), 4);
+}
+
+/// Sums inputs from the thread's own on, for as many steps as `steps` gives.
+fn summing_loop(steps: impl FnOnce(&mut Draft, Value) -> Value) -> Kernel {
+    Draft::build([8, 8, 1], |d| {
+        let (index, zero) = (d.index(), d.b.constant(0u32));
+        let steps = steps(d, index);
+        let steps = d.b.binary_with(BinaryOp::And, steps, 7u32);
+        let (done, carried) = d.b.begin_loop(&[zero, index]);
+        let goes_on = d.b.lt(carried[0], steps);
+        d.b.break_unless(goes_on, done, &[carried[1]]);
+        let place = d.b.add(index, carried[0]);
+        let value = d.load(place);
+        let next = [
+            d.b.binary_with(BinaryOp::Add, carried[0], 1u32),
+            d.b.add(carried[1], value),
+        ];
+        let sum = d.b.end_loop(&next)[0];
+        d.add(index, sum);
+    })
+}
+
+#[test]
+fn only_loops_that_stay_in_step_are_interleaved() {
+    let uniform = summing_loop(|d, _| {
+        let third = d.b.constant(2u32);
+        d.load(third)
+    });
+    let divergent = summing_loop(Draft::load);
+    assert_agrees(&uniform);
+    assert_agrees(&divergent);
+    assert!(threads_per_thread(&uniform, [4096, 1, 1]) > 1);
+    assert_eq!(threads_per_thread(&divergent, [4096, 1, 1]), 1);
+}
+
+#[test]
+fn threads_are_dropped_only_where_repeating_changes_nothing() {
+    let along_x = |is_atomic| {
+        Draft::build([16, 1, 2], |d| {
+            let x = d.b.input(Input::GlobalId(Axis::X));
+            let (value, address) = (d.load(x), d.b.element(&d.output, x, 4, None));
+            match is_atomic {
+                true => drop(d.b.atomic(AtomicOp::Add, &address, value)),
+                false => d.b.store(&address, &[value]),
+            }
+        })
+    };
+    assert_agrees(&along_x(false));
+    assert_agrees(&along_x(true));
+    assert_eq!(threads_per_thread(&along_x(false), [4096, 1, 2]), 8);
+    assert_eq!(threads_per_thread(&along_x(true), [4096, 1, 2]), 4);
+}
+
+#[test]
+fn threads_that_cooperate_keep_their_groups() {
+    for group_size in [[6, 4, 2], [1, 1, 100]] {
+        let kernel = Draft::build(group_size, |d| {
+            let shared = Address::start_of(d.b.shared("exchange", 400));
+            let (index, local) = (d.index(), d.b.input(Input::LocalIndex));
+            let (value, own) = (d.load(index), d.b.element(&shared, local, 4, None));
+            d.b.store(&own, &[value]);
+            d.b.barrier();
+            let partner = d.b.binary_with(BinaryOp::Xor, local, 1u32);
+            let partner = d.b.element(&shared, partner, 4, None);
+            let (value, group) = (
+                d.b.load(&partner, Scalar::U32, 1)[0],
+                d.b.input(Input::GroupId(Axis::Y)),
+            );
+            let value = d.b.fma(group, index, value);
+            let value = d.b.add(value, index);
+            d.add(index, value);
+        });
+        assert_agrees(&kernel);
+    }
+}
+
+#[test]
+fn a_grid_past_the_hardware_is_folded() {
+    let kernel = Draft::build([1; 3], |d| {
+        d.b.barrier();
+        let y = d.b.input(Input::GlobalId(Axis::Y));
+        let slot = d.b.binary_with(BinaryOp::Rem, y, WORDS);
+        let address = d.b.element(&d.output, slot, 4, None);
+        d.b.atomic(AtomicOp::Add, &address, y);
+    });
+    let grid = Grid::of_threads([1, 70_001, 1]);
+    let plan = direct_plan(&kernel, &grid);
+    assert!(plan.groups(&grid).unwrap().iter().all(|&groups| groups <= 65_535));
+    assert_plan_agrees(&kernel, plan, grid);
+}
+
+#[test]
+fn neighbouring_rows_share_their_loads() {
+    let kernel = Draft::build([16, 16, 1], |d| {
+        let [x, y] = [Axis::X, Axis::Y].map(|axis| d.b.input(Input::GlobalId(axis)));
+        let (width, mut sum) = (d.b.constant(128u32), d.b.constant(0u32));
+        for step in 0..3u32 {
+            let row = d.b.binary_with(BinaryOp::Add, y, step);
+            let place = d.b.fma(row, width, x);
+            let value = d.load(place);
+            sum = d.b.add(sum, value);
+        }
+        let place = d.b.fma(y, width, x);
+        let address = d.b.element(&d.output, place, 4, None);
+        d.b.store(&address, &[sum]);
+    });
+    let grid = Grid::of_threads([128, 32, 1]);
+    let plan = direct_plan(&kernel, &grid);
+    assert_plan_agrees(&kernel, plan, grid);
+    let mut loads = 0;
+    let physical = plan.apply(&prepared(&kernel)).unwrap();
+    physical
+        .body
+        .walk(&mut |instruction| loads += usize::from(matches!(instruction.op, Op::Load(_))));
+    assert_eq!(loads, 6, "four rows of three taps");
+}
+
+#[test]
+fn the_device_derives_the_grid_that_the_host_would() {
+    let kernel = summing_loop(Draft::load);
+    let plan = Scheduler::new(&prepared(&kernel), HARDWARE).indirect();
+    for counts in [[1, 1, 1], [3, 700, 2], [60_000, 9_000, 1], [4, 0, 4]] {
+        let uniforms = IndirectGrid::uniforms(&plan, kernel.group_size, 4);
+        let input = [9, counts[0], counts[1], counts[2]];
+        let derived = run_on(
+            &indirect_kernel().unwrap(),
+            Grid::of_threads([1; 3]),
+            &uniforms,
+            &input,
+        );
+        let triple = |offset: u32| <[u32; 3]>::try_from(&derived[offset as usize / 4..][..3]).unwrap();
+        let grid = Grid::of_groups(counts, kernel.group_size);
+        assert_eq!(Some(triple(IndirectGrid::GROUPS)), plan.groups(&grid));
+        assert_eq!(triple(IndirectGrid::THREADS), grid.threads);
+    }
+}
