@@ -1,1 +1,53 @@
 //! GPU compute from plain Rust, Unity `.compute` and Metal kernels, on any GPU or the CPU.
+//!
+//! A [`Device`] owns [`Buffer`]s and [`Texture`]s, and runs kernels over a [`Grid`] of threads. Work takes
+//! effect in the order it is given and may still be running when a call returns; a read waits for it.
+//!
+//! ```
+//! use warpweft::Device;
+//!
+//! let device = Device::auto()?;
+//! let numbers = device.buffer(&[1.0_f32, 2.0, 3.0])?;
+//! numbers.fill_range(1.., 0.5)?;
+//! assert_eq!(numbers.to_vec()?, [1.0, 0.5, 0.5]);
+//! # Ok::<(), warpweft::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+// What the macros generate names `::warpweft`, in this crate too.
+extern crate self as warpweft;
+
+mod device;
+mod emit;
+mod error;
+mod launch;
+mod resource;
+mod sync;
+
+pub use device::{
+    CheckOptions, Device, DeviceInfo, DeviceKind, KernelTimes, Limits, MathMode, Pending, Profile, Profiler,
+    Recording, TimedLaunch,
+};
+pub use emit::{EmitOptions, Target};
+pub use error::{Diagnostic, Error, Finding, FindingKind, Place, Result};
+pub use launch::{Dimensions, Grid};
+pub use resource::{
+    Buffer, Filter, Format, Region, Sampler, Slot, Texture, TextureKind, TextureShape, Uniform, Wrap,
+};
+pub use warpweft_rust::{GpuData, GpuStruct};
+
+#[cfg(feature = "image")]
+pub use image;
+pub use {bytemuck, glam, half};
+
+/// What most programs need.
+pub mod prelude {
+    pub use crate::{Buffer, Device, Format, GpuStruct, Grid, Sampler, Texture, TextureShape, Uniform};
+}
+
+/// What the macros' output refers to.
+#[doc(hidden)]
+pub mod __private {
+    pub use warpweft_rust::__private::*;
+}

@@ -1,0 +1,177 @@
+//! What a device is, and what it can do.
+
+use std::fmt;
+
+use warpweft_backend as backend;
+
+/// The family of a device, which it is opened by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// An NVIDIA GPU, through its driver.
+    Cuda,
+    /// An Apple GPU.
+    Metal,
+    /// A GPU through Vulkan.
+    Vulkan,
+    /// A GPU through Direct3D 12.
+    Dx12,
+    /// All cores of the host.
+    Cpu,
+    /// An interpreter that reports bugs in kernels.
+    Checked,
+}
+
+impl DeviceKind {
+    /// Every kind, in the order of preference.
+    pub const ALL: &[Self] = &[
+        Self::Cuda,
+        Self::Metal,
+        Self::Vulkan,
+        Self::Dx12,
+        Self::Cpu,
+        Self::Checked,
+    ];
+
+    /// The name that [`Device::open`](crate::Device::open) takes.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cuda => "cuda",
+            Self::Metal => "metal",
+            Self::Vulkan => "vulkan",
+            Self::Dx12 => "dx12",
+            Self::Cpu => "cpu",
+            Self::Checked => "checked",
+        }
+    }
+
+    /// Whether this is an interface to GPUs.
+    pub fn is_gpu(self) -> bool {
+        !matches!(self, Self::Cpu | Self::Checked)
+    }
+}
+
+impl fmt::Display for DeviceKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A description of a device.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The device's family.
+    pub kind: DeviceKind,
+    /// The device's place among those of its kind.
+    pub index: u32,
+    /// The hardware's own name.
+    pub name: String,
+    /// Whether this is a GPU's interface emulated on the CPU.
+    pub is_software: bool,
+    /// Whether precise results match those of `checked` to the bit.
+    pub is_exact: bool,
+    /// What kernels may use.
+    pub limits: Limits,
+}
+
+/// What kernels may use on a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The most threads in a group.
+    pub group_threads: u32,
+    /// The most bytes of shared memory in a group.
+    pub shared_memory: u32,
+    /// The most bytes in a buffer or texture that a kernel uses.
+    pub binding_size: u64,
+    /// The threads in a subgroup, or 0 without subgroup operations.
+    pub subgroup_size: u32,
+    /// Whether kernels can compute with `f64`.
+    pub has_f64: bool,
+    /// Whether kernels can compute with 64-bit integers.
+    pub has_i64: bool,
+}
+
+impl DeviceInfo {
+    pub(super) fn new(info: &backend::Info) -> Self {
+        let limits = &info.limits;
+        Self {
+            kind: match info.kind {
+                backend::Kind::Cuda => DeviceKind::Cuda,
+                backend::Kind::Metal => DeviceKind::Metal,
+                backend::Kind::Vulkan => DeviceKind::Vulkan,
+                backend::Kind::Dx12 => DeviceKind::Dx12,
+                backend::Kind::Cpu => DeviceKind::Cpu,
+                backend::Kind::Checked => DeviceKind::Checked,
+            },
+            index: info.index,
+            name: info.name.clone(),
+            is_software: info.is_software,
+            is_exact: info.is_exact,
+            limits: Limits {
+                group_threads: limits.group_threads,
+                shared_memory: limits.shared_memory,
+                binding_size: limits.binding_size,
+                subgroup_size: limits.subgroup_size,
+                has_f64: limits.has_f64,
+                has_i64: limits.has_i64,
+            },
+        }
+    }
+
+    /// The name that opens this device, such as `cuda:0` or `cpu`.
+    pub fn id(&self) -> String {
+        if self.kind.is_gpu() {
+            format!("{}:{}", self.kind, self.index)
+        } else {
+            self.kind.to_string()
+        }
+    }
+}
+
+impl fmt::Display for DeviceInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.id(), self.name)
+    }
+}
+
+/// What the `checked` device looks for. See [`Device::checked`](crate::Device::checked).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct CheckOptions(warpweft_checked::Options);
+
+impl CheckOptions {
+    /// The options of the device named `checked`.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The threads in a subgroup: a power of two up to 64. Other than 32, it exposes code that assumes 32.
+    pub fn subgroup_size(mut self, threads: u32) -> Self {
+        self.0.subgroup_size = threads;
+        self
+    }
+
+    /// How many loop iterations a subgroup may run before the launch is stopped.
+    pub fn step_budget(mut self, iterations: u64) -> Self {
+        self.0.step_budget = iterations;
+        self
+    }
+
+    /// Whether to report the first operation that makes a NaN out of numbers.
+    pub fn report_nan(mut self, report: bool) -> Self {
+        self.0.report_nan = report;
+        self
+    }
+
+    /// The most findings that one launch reports, at least one.
+    pub fn max_findings(mut self, count: usize) -> Self {
+        self.0.max_findings = count.max(1);
+        self
+    }
+
+    pub(super) fn to_interpreter(self) -> warpweft_checked::Options {
+        self.0
+    }
+}

@@ -1,0 +1,142 @@
+//! Collects what kernels print, and their failed assertions.
+//!
+//! A kernel that prints is waited for, so that its output appears at once and in order. One that only
+//! asserts is not: its log is read at the next wait or readback.
+
+use std::sync::{Arc, Mutex};
+
+use warpweft_backend::{Backend, Command, Memory};
+use warpweft_ir::Kernel;
+use warpweft_ir::log::{HEADER_WORDS, Log, Output};
+
+use crate::error::{Error, Place, Result};
+use crate::sync::lock;
+
+/// The bytes for the output of one launch.
+const PRINT_CAPACITY: u64 = 4 << 20;
+/// The bytes for the first few failures.
+const ASSERTION_CAPACITY: u64 = 4 << 10;
+
+type Handler = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// The log of one compiled program.
+pub(crate) struct LogBuffer {
+    pub(crate) memory: Arc<dyn Memory>,
+    kernel: Arc<Kernel>,
+    log: Log,
+    prints: bool,
+}
+
+impl LogBuffer {
+    /// A log for `kernel`, if it prints or asserts.
+    pub(crate) fn new(backend: &dyn Backend, kernel: &Arc<Kernel>) -> Result<Option<Arc<Self>>> {
+        let Some(log) = kernel.log.clone() else {
+            return Ok(None);
+        };
+        let prints = log.messages.iter().any(|message| !message.is_failure);
+        let memory = backend.allocate(if prints {
+            PRINT_CAPACITY
+        } else {
+            ASSERTION_CAPACITY
+        })?;
+        Ok(Some(Arc::new(Self {
+            memory,
+            kernel: kernel.clone(),
+            log,
+            prints,
+        })))
+    }
+
+    /// Reads the log and empties it.
+    fn take(&self, backend: &dyn Backend) -> Result<Output> {
+        let mut words = vec![0_u32; HEADER_WORDS];
+        backend.read(&self.memory, 0, bytemuck::cast_slice_mut(&mut words))?;
+        if words.iter().all(|&word| word == 0) {
+            return Ok(Output::default());
+        }
+        let capacity = self.memory.size() as usize / size_of::<u32>();
+        words.resize((HEADER_WORDS + words[0] as usize).min(capacity), 0);
+        backend.read(&self.memory, 0, bytemuck::cast_slice_mut(&mut words))?;
+        let range = 0..size_of_val(words.as_slice()) as u64;
+        backend.submit(&Command::Fill {
+            memory: &self.memory,
+            range,
+            pattern: &[0; 4],
+        })?;
+        Ok(self.log.decode(&words))
+    }
+}
+
+/// The logs of one device.
+#[derive(Default)]
+pub(super) struct Logs {
+    /// Those that may hold something. It stays locked while one is read or a launch that writes one is queued.
+    unread: Mutex<Vec<Arc<LogBuffer>>>,
+    handler: Mutex<Option<Handler>>,
+}
+
+impl Logs {
+    pub(super) fn set_handler(&self, handler: Handler) {
+        *lock(&self.handler) = Some(handler);
+    }
+
+    /// Calls `submit`, which queues work that writes to `logs`.
+    pub(super) fn watch(
+        &self,
+        backend: &dyn Backend,
+        logs: &[Arc<LogBuffer>],
+        submit: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let mut unread = lock(&self.unread);
+        for log in logs {
+            if !unread.iter().any(|other| Arc::ptr_eq(other, log)) {
+                unread.push(log.clone());
+            }
+        }
+        let submitted = submit();
+        // Without a bound, short-lived kernels that are never waited for would keep their logs for ever.
+        let must_flush = unread.len() > 64 || logs.iter().any(|log| log.prints);
+        drop(unread);
+        if must_flush {
+            submitted.and(self.flush(backend))
+        } else {
+            submitted
+        }
+    }
+
+    /// Prints what has been printed, and reports the first failed assertion.
+    pub(super) fn flush(&self, backend: &dyn Backend) -> Result<()> {
+        let outputs: Vec<_> = lock(&self.unread)
+            .drain(..)
+            .map(|log| (log.take(backend), log))
+            .collect();
+        let mut outcome = Ok(());
+        for (output, log) in outputs {
+            outcome = outcome.and(output.and_then(|output| self.report(&log, output)));
+        }
+        outcome
+    }
+
+    fn report(&self, log: &LogBuffer, output: Output) -> Result<()> {
+        let (failures, prints): (Vec<_>, Vec<_>) =
+            output.entries.into_iter().partition(|entry| entry.is_failure);
+        let mut text: String = prints.into_iter().map(|entry| entry.text).collect();
+        if output.overflowed && log.prints {
+            text += &format!("[kernel `{}` printed more than its log holds]\n", log.kernel.name);
+        }
+        if !text.is_empty() {
+            let handler = lock(&self.handler).clone();
+            match handler {
+                Some(handler) => handler(&text),
+                None => print!("{text}"),
+            }
+        }
+        failures.into_iter().next().map_or(Ok(()), |failure| {
+            Err(Error::Assertion {
+                kernel: log.kernel.name.clone(),
+                message: failure.text.trim_end().to_owned(),
+                place: log.kernel.place(failure.span).map(Place::new),
+            })
+        })
+    }
+}

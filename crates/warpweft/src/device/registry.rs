@@ -1,0 +1,42 @@
+//! Finds and opens the devices of each kind.
+
+use std::sync::Arc;
+
+use warpweft_backend::Backend;
+
+use super::{DeviceInfo, DeviceKind};
+use crate::error::{Error, Result};
+
+/// The devices of one kind that are present, in the order of their indices.
+pub(super) fn list(kind: DeviceKind) -> Vec<DeviceInfo> {
+    let infos = match kind {
+        DeviceKind::Cpu | DeviceKind::Checked => open(kind, 0)
+            .iter()
+            .map(|backend| backend.info().clone())
+            .collect(),
+        _ => Vec::new(),
+    };
+    infos.iter().map(DeviceInfo::new).collect()
+}
+
+pub(super) fn open(kind: DeviceKind, index: u32) -> Result<Arc<dyn Backend>> {
+    match kind {
+        DeviceKind::Cpu | DeviceKind::Checked if index != 0 => Err(Error::NoDevice(format!(
+            "there is no device `{kind}:{index}`: `{kind}` is the only one of its kind"
+        ))),
+        DeviceKind::Checked => Ok(warpweft_checked::open(warpweft_checked::Options::default())),
+        DeviceKind::Cpu => Ok(open_cpu()),
+        _ => Err(left_out(kind)),
+    }
+}
+
+fn open_cpu() -> Arc<dyn Backend> {
+    warpweft_checked::open(warpweft_checked::Options::unchecked())
+}
+
+fn left_out(kind: DeviceKind) -> Error {
+    let feature = if kind == DeviceKind::Cuda { "cuda" } else { "wgpu" };
+    Error::NoDevice(format!(
+        "there is no device `{kind}`: warpweft was built without its `{feature}` feature"
+    ))
+}

@@ -1,0 +1,184 @@
+//! A kernel's generated code, without a device.
+
+use std::fmt;
+use std::str::FromStr;
+
+use warpweft_ir::{Channel, Kernel, ResourceKind, SamplerState, Scalar, SlotKey, Specialisation};
+
+use crate::error::{Error, Result, suggest};
+use crate::launch::Runnable;
+use crate::{Dimensions, Grid, MathMode};
+
+/// The most threads in a group on any device.
+const MAX_GROUP_THREADS: u32 = 1024;
+
+/// A language that kernels can be written out in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Target {
+    /// warpweft's own intermediate representation, for reading. Its form may change.
+    Ir,
+    /// NVIDIA's PTX, as `cuda` runs it.
+    Ptx,
+    /// The WebGPU Shading Language.
+    Wgsl,
+    /// A binary SPIR-V module.
+    Spirv,
+    /// The Metal Shading Language.
+    Msl,
+    /// HLSL for Direct3D 12.
+    Hlsl,
+    /// The OpenGL Shading Language.
+    Glsl,
+}
+
+impl Target {
+    /// Every target.
+    pub const ALL: &[Self] = &[
+        Self::Ir,
+        Self::Ptx,
+        Self::Wgsl,
+        Self::Spirv,
+        Self::Msl,
+        Self::Hlsl,
+        Self::Glsl,
+    ];
+
+    /// The name that it is parsed from.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ir => "ir",
+            Self::Ptx => "ptx",
+            Self::Wgsl => "wgsl",
+            Self::Spirv => "spirv",
+            Self::Msl => "msl",
+            Self::Hlsl => "hlsl",
+            Self::Glsl => "glsl",
+        }
+    }
+
+    /// Whether the output is UTF-8 text.
+    pub fn is_text(self) -> bool {
+        self != Self::Spirv
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Target {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|target| target.name() == name)
+            .ok_or_else(|| {
+                let hint = suggest(name, Self::ALL.iter().map(|target| target.name()));
+                Error::argument(format!("there is no target `{name}`: {hint}"))
+            })
+    }
+}
+
+/// What to write a kernel out as. Wherever options are expected, a [`Target`] will do.
+///
+/// Machine code depends on what is bound. The output assumes separate, whole resources, and where nothing
+/// says otherwise, textures with one level of four 32-bit channels and nearest, clamping samplers.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct EmitOptions {
+    target: Target,
+    math: MathMode,
+    grid: Grid,
+}
+
+impl From<Target> for EmitOptions {
+    fn from(target: Target) -> Self {
+        Self::new(target)
+    }
+}
+
+impl EmitOptions {
+    /// Precise math, and the kernel's own or usual group size.
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            math: MathMode::default(),
+            grid: Grid::threads(1),
+        }
+    }
+
+    /// How floats are computed.
+    pub fn math(self, math: MathMode) -> Self {
+        Self { math, ..self }
+    }
+
+    /// The size of a group, for a kernel whose source does not fix it.
+    pub fn group_size(self, threads: impl Dimensions) -> Self {
+        Self {
+            grid: self.grid.group_size(threads),
+            ..self
+        }
+    }
+}
+
+impl Runnable {
+    /// The kernel in another language. `refine` may change the IR, and what is assumed of the bindings.
+    pub(crate) fn emit(
+        &self,
+        options: &EmitOptions,
+        refine: impl FnOnce(&mut Kernel, &mut Specialisation),
+    ) -> Result<Vec<u8>> {
+        let mut kernel = self.ir().clone();
+        kernel.group_size = self.group_size_for(&options.grid, MAX_GROUP_THREADS)?;
+        let mut specialisation = usual_specialisation(&kernel, options.math);
+        refine(&mut kernel, &mut specialisation);
+        translate(&kernel, &specialisation, options.target)
+    }
+}
+
+fn translate(kernel: &Kernel, _specialisation: &Specialisation, target: Target) -> Result<Vec<u8>> {
+    match target {
+        Target::Ir => Ok(kernel.to_string().into_bytes()),
+        _ => {
+            let feature = if target == Target::Ptx { "cuda" } else { "wgpu" };
+            Err(Error::Unsupported(format!(
+                "cannot write {target}: warpweft was built without its `{feature}` feature"
+            )))
+        }
+    }
+}
+
+fn usual_specialisation(kernel: &Kernel, math: MathMode) -> Specialisation {
+    let mut slots = vec![SlotKey::default(); kernel.slot_count()];
+    let mut samplers = Vec::new();
+    for resource in &kernel.resources {
+        match resource.kind {
+            ResourceKind::Texture { slot, ty, .. } => {
+                let channel = match ty.texel {
+                    Scalar::I32 => Channel::Sint32,
+                    Scalar::U32 => Channel::Uint32,
+                    _ => Channel::Float32,
+                };
+                slots[slot as usize].format = Some(warpweft_ir::Format {
+                    channel,
+                    channels: 4,
+                    bgra: false,
+                });
+            }
+            ResourceKind::Sampler { index } if samplers.len() <= index as usize => {
+                samplers.resize(index as usize + 1, SamplerState::default());
+            }
+            _ => {}
+        }
+    }
+    Specialisation {
+        math: math.to_ir(),
+        slots,
+        samplers,
+    }
+}

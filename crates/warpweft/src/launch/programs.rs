@@ -1,0 +1,105 @@
+//! The programs that a device has compiled, by kernel and specialisation.
+
+use std::borrow::Cow;
+use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashMap;
+use warpweft_backend as backend;
+use warpweft_ir::{Kernel, MathMode, ResourceId, ResourceKind, SamplerState, SlotKey, Specialisation};
+
+use super::Runnable;
+use crate::Device;
+use crate::device::LogBuffer;
+use crate::error::Result;
+use crate::sync::lock;
+
+/// How many programs of one kernel a device keeps. The oldest makes way.
+const MAX_PER_KERNEL: usize = 256;
+
+/// Everything beyond the kernel that a program depends on.
+#[derive(PartialEq)]
+pub(super) struct Key<'a> {
+    pub(super) math: MathMode,
+    pub(super) group_size: [u32; 3],
+    pub(super) slots: &'a [SlotKey],
+    pub(super) samplers: &'a [SamplerState],
+    pub(super) shared_sizes: &'a [(ResourceId, u32)],
+}
+
+/// A kernel as one device runs it for one [`Key`].
+pub(crate) struct Program {
+    pub(crate) code: Arc<dyn backend::Program>,
+    pub(crate) name: Arc<str>,
+    pub(crate) log: Option<Arc<LogBuffer>>,
+    specialisation: Specialisation,
+    group_size: [u32; 3],
+    shared_sizes: Vec<(ResourceId, u32)>,
+}
+
+impl Program {
+    fn compile(device: &Device, kernel: &Arc<Kernel>, key: &Key<'_>) -> Result<Self> {
+        let _span = tracing::debug_span!("compile", kernel = kernel.name, device = %device).entered();
+        let specialisation = Specialisation {
+            math: key.math,
+            slots: key.slots.to_vec(),
+            samplers: key.samplers.to_vec(),
+        };
+        let mut sized = Cow::Borrowed(&**kernel);
+        if sized.group_size != key.group_size {
+            sized.to_mut().group_size = key.group_size;
+        }
+        for &(resource, size) in key.shared_sizes {
+            sized.to_mut().resources[resource.index()].kind = ResourceKind::Shared { size };
+        }
+        Ok(Self {
+            code: device.backend().compile(&sized, &specialisation)?,
+            name: kernel.name.as_str().into(),
+            log: LogBuffer::new(device.backend(), kernel)?,
+            specialisation,
+            group_size: key.group_size,
+            shared_sizes: key.shared_sizes.to_vec(),
+        })
+    }
+
+    fn key(&self) -> Key<'_> {
+        Key {
+            math: self.specialisation.math,
+            group_size: self.group_size,
+            slots: &self.specialisation.slots,
+            samplers: &self.specialisation.samplers,
+            shared_sizes: &self.shared_sizes,
+        }
+    }
+}
+
+/// The programs of one device, by the id of their [`Runnable`].
+#[derive(Default)]
+pub(crate) struct ProgramCache(Mutex<FxHashMap<u64, Vec<Arc<Program>>>>);
+
+impl ProgramCache {
+    pub(super) fn forget(&self, id: u64) {
+        // Unloading may be slow, so the programs are dropped after the lock.
+        let _programs = lock(&self.0).remove(&id);
+    }
+}
+
+pub(super) fn find_or_compile(device: &Device, runnable: &Runnable, key: &Key<'_>) -> Result<Arc<Program>> {
+    let cache = &device.shared.programs.0;
+    let find = |programs: &Vec<Arc<Program>>| programs.iter().find(|program| program.key() == *key).cloned();
+    if let Some(program) = lock(cache).get(&runnable.id).and_then(find) {
+        return Ok(program);
+    }
+
+    // Other threads launch while this one compiles. If two compile the same program, the first is kept.
+    let program = Arc::new(Program::compile(device, &runnable.kernel, key)?);
+    runnable.remember(device);
+    let mut cache = lock(cache);
+    let programs = cache.entry(runnable.id).or_default();
+    Ok(find(programs).unwrap_or_else(|| {
+        if programs.len() == MAX_PER_KERNEL {
+            programs.remove(0);
+        }
+        programs.push(program.clone());
+        program
+    }))
+}

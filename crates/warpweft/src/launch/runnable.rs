@@ -1,0 +1,186 @@
+//! A kernel's IR, and what it demands of a launch.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+
+use warpweft_ir::{Kernel, ResourceKind};
+
+use super::{Grid, check_device};
+use crate::device::Shared;
+use crate::error::{Error, Result};
+use crate::resource::Resource;
+use crate::sync::lock;
+use crate::{Device, TextureKind};
+
+/// Who decides how many threads a group has. A launch that does makes a copy of the IR with another
+/// [`Kernel::group_size`], so such IR must ask for the size and never assume it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum GroupSize {
+    /// The IR's own, always.
+    Fixed,
+    /// The launch's, or else one that suits the number of axes: those given, or else the grid's.
+    Chosen {
+        axes: Option<usize>,
+        max_threads: Option<u32>,
+    },
+}
+
+/// A kernel that can be launched on any device. Its programs are freed with it.
+pub(crate) struct Runnable {
+    /// Never reused, so it names this kernel in a device's cache.
+    pub(super) id: u64,
+    pub(super) kernel: Arc<Kernel>,
+    group_size: GroupSize,
+    /// For each slot, the indices of the resources that are bound to it.
+    slots: Vec<Vec<usize>>,
+    pub(super) log_slot: Option<usize>,
+    pub(super) sampler_count: usize,
+    pub(super) uniform_size: usize,
+    /// The devices that hold programs of this kernel.
+    devices: Mutex<Vec<Weak<Shared>>>,
+}
+
+impl Runnable {
+    pub(crate) fn new(kernel: Kernel, group_size: GroupSize) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+
+        let mut slots = vec![Vec::new(); kernel.slot_count()];
+        let (mut sampler_count, mut uniform_size) = (0, 0);
+        for (index, resource) in kernel.resources.iter().enumerate() {
+            match resource.kind {
+                ResourceKind::Buffer { slot, .. } | ResourceKind::Texture { slot, .. } => {
+                    slots[slot as usize].push(index);
+                }
+                ResourceKind::Sampler { index } => sampler_count = sampler_count.max(index as usize + 1),
+                ResourceKind::Uniform { offset, size } => {
+                    uniform_size = uniform_size.max(offset as usize + size as usize);
+                }
+                _ => {}
+            }
+        }
+        let log_slot = kernel
+            .log
+            .as_ref()
+            .and_then(|log| kernel.resource(log.buffer).slot());
+        Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            kernel: Arc::new(kernel),
+            group_size,
+            slots,
+            log_slot: log_slot.map(|slot| slot as usize),
+            sampler_count,
+            uniform_size,
+            devices: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn ir(&self) -> &Kernel {
+        &self.kernel
+    }
+
+    pub(super) fn slot_count(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// The size of a group in a launch over `grid`, on a device with this limit.
+    pub(crate) fn group_size_for(&self, grid: &Grid, device_limit: u32) -> Result<[u32; 3]> {
+        let (name, declared) = (&self.kernel.name, self.kernel.group_size);
+        let (size, own_limit) = match (self.group_size, grid.chosen_group_size()?) {
+            (GroupSize::Fixed, Some(size)) if size != declared => {
+                return Err(Error::argument(format!(
+                    "kernel `{name}` declares groups of {declared:?} threads, and cannot run in groups of {size:?}"
+                )));
+            }
+            (GroupSize::Fixed, _) => (declared, None),
+            (GroupSize::Chosen { max_threads, .. }, Some(size)) => (size, max_threads),
+            (GroupSize::Chosen { axes, max_threads }, None) => {
+                let limit = max_threads.unwrap_or(u32::MAX).min(device_limit);
+                (
+                    usual_group_size(axes.unwrap_or_else(|| grid.rank()), limit),
+                    max_threads,
+                )
+            }
+        };
+        let threads: u128 = size.into_iter().map(u128::from).product();
+        let too_many = |limit, whose| {
+            format!("a group of {size:?} has {threads} threads, and the limit of {whose} is {limit}")
+        };
+        match own_limit {
+            _ if threads == 0 => Err(Error::argument(format!("a group of {size:?} has no threads"))),
+            Some(limit) if threads > limit.into() => {
+                Err(Error::argument(too_many(limit, format!("kernel `{name}`"))))
+            }
+            _ if threads > device_limit.into() => {
+                Err(Error::Unsupported(too_many(device_limit, "the device".into())))
+            }
+            _ => Ok(size),
+        }
+    }
+
+    pub(super) fn check_binding(&self, slot: u32, given: &Resource, device: &Device) -> Result<()> {
+        for &index in self.slots.get(slot as usize).into_iter().flatten() {
+            let declared = &self.kernel.resources[index];
+            let name = &declared.name;
+            check_device(given, device, format_args!("`{name}`"))?;
+            match declared.kind {
+                ResourceKind::Buffer { element_size, .. } => given.check_buffer(name, element_size)?,
+                ResourceKind::Texture { ty, .. } => given.check_texture(name, TextureKind::of(ty))?,
+                _ => {}
+            }
+            let (size, limit) = (given.memory().size(), device.info().limits.binding_size);
+            if size > limit {
+                return Err(Error::Unsupported(format!(
+                    "`{name}` has {size} bytes, and a kernel on {} can use {limit} at most; \
+                     `cuda` and `cpu` have no such limit",
+                    device.info().id()
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_all_bound(&self, is_bound: impl Fn(usize) -> bool) -> Result<()> {
+        let unbound = (0..self.slots.len()).filter(|&slot| !is_bound(slot) && Some(slot) != self.log_slot);
+        let resources = unbound.filter_map(|slot| self.slots[slot].first());
+        let names: Vec<_> = resources
+            .map(|&index| self.kernel.resources[index].name.clone())
+            .collect();
+        if names.is_empty() {
+            return Ok(());
+        }
+        Err(Error::MissingBindings {
+            kernel: self.kernel.name.clone(),
+            names,
+        })
+    }
+
+    /// Notes that `device` is about to hold a program of this kernel.
+    pub(super) fn remember(&self, device: &Device) {
+        let mut devices = lock(&self.devices);
+        devices.retain(|other| other.strong_count() > 0 && other.as_ptr() != Arc::as_ptr(&device.shared));
+        devices.push(Arc::downgrade(&device.shared));
+    }
+}
+
+impl Drop for Runnable {
+    fn drop(&mut self) {
+        for device in lock(&self.devices).iter().filter_map(Weak::upgrade) {
+            device.programs.forget(self.id);
+        }
+    }
+}
+
+/// 256 threads over this many axes, with the longest side halved until they are within `limit`.
+fn usual_group_size(axes: usize, limit: u32) -> [u32; 3] {
+    let mut size = match axes {
+        ..=1 => [256, 1, 1],
+        2 => [16, 16, 1],
+        _ => [8, 8, 4],
+    };
+    while size.iter().product::<u32>() > limit.max(1) {
+        if let Some(longest) = size.iter_mut().max() {
+            *longest /= 2;
+        }
+    }
+    size
+}

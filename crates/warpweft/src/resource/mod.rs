@@ -1,0 +1,112 @@
+//! What kernels read and write.
+
+mod allocation;
+mod buffer;
+mod format;
+mod host_memory;
+#[cfg(feature = "image")]
+mod images;
+mod mips;
+mod sampler;
+mod shape;
+mod texture;
+mod uniform;
+
+use std::fmt;
+use std::sync::Arc;
+
+use warpweft_backend::Memory;
+use warpweft_ir::{Extent, SlotKey};
+
+use allocation::Allocation;
+pub use buffer::Buffer;
+pub use format::Format;
+pub use sampler::{Filter, Sampler, Wrap};
+pub use shape::{Region, TextureKind, TextureShape};
+pub use texture::Texture;
+pub(crate) use uniform::LiveUniform;
+pub use uniform::{Slot, Uniform};
+
+use crate::Device;
+use crate::error::{Error, Result};
+
+/// A buffer or texture as a launch sees it.
+#[derive(Clone)]
+pub(crate) struct Resource {
+    allocation: Arc<Allocation>,
+    pub(crate) extent: Extent,
+    texture: Option<(TextureKind, Format)>,
+}
+
+impl Resource {
+    fn whole_buffer(allocation: Arc<Allocation>) -> Self {
+        Self {
+            extent: Extent::buffer(allocation.memory.size()),
+            allocation,
+            texture: None,
+        }
+    }
+
+    pub(crate) fn device(&self) -> &Device {
+        &self.allocation.device
+    }
+
+    pub(crate) fn memory(&self) -> &Arc<dyn Memory> {
+        &self.allocation.memory
+    }
+
+    /// The `u32` that counts what has been appended.
+    pub(crate) fn counter(&self) -> Result<Self> {
+        Ok(Self::whole_buffer(self.allocation.counter()?.clone()))
+    }
+
+    /// What machine code may assume of this resource, apart from its aliases.
+    pub(crate) fn slot_key(&self) -> SlotKey {
+        SlotKey {
+            alias: None,
+            format: self.texture.map(|(_, format)| format.to_ir()),
+            mipmapped: self.extent.levels > 1,
+            windowed: self.extent.window.is_some(),
+        }
+    }
+
+    /// Refuses anything but a buffer that holds whole elements of this size.
+    pub(crate) fn check_buffer(&self, name: &str, element_size: u32) -> Result<()> {
+        let (size, held) = (self.extent.size, self.extent.held());
+        let is_whole = |bytes: u64| bytes.is_multiple_of(element_size.max(1).into());
+        if self.texture.is_some() {
+            Err(Error::argument(format!(
+                "`{name}` is a buffer, but was given a texture"
+            )))
+        } else if !is_whole(size) {
+            Err(Error::argument(format!(
+                "`{name}` was given {size} bytes, which is not a multiple of its stride of {element_size}"
+            )))
+        } else if !is_whole(held.start) || !is_whole(held.end) {
+            Err(Error::argument(format!(
+                "`{name}` was given a window of the bytes {held:?}, which splits an element of {element_size}"
+            )))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Refuses anything but a texture that a kernel can use as this kind.
+    pub(crate) fn check_texture(&self, name: &str, expected: TextureKind) -> Result<()> {
+        match self.texture {
+            Some((kind, _)) if kind.can_be_used_as(expected) => Ok(()),
+            Some((kind, _)) => Err(Error::argument(format!(
+                "`{name}` is a {expected} texture, but was given a {kind} texture"
+            ))),
+            None => Err(Error::argument(format!(
+                "`{name}` is a {expected} texture, but was given a buffer"
+            ))),
+        }
+    }
+}
+
+impl fmt::Debug for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} bytes on {}", self.memory().size(), self.device())
+    }
+}

@@ -1,0 +1,103 @@
+//! How a texture is filtered, and what lies outside it.
+
+use warpweft_ir::SamplerState;
+
+/// How a point between texels is read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Filter {
+    /// The texel that holds the point.
+    #[default]
+    Nearest,
+    /// A blend of the texels around it.
+    Linear,
+}
+
+/// What lies outside a texture.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Wrap {
+    /// The texel at the edge.
+    #[default]
+    Clamp,
+    /// The texture again.
+    Repeat,
+    /// The texture again, reflected each time.
+    Mirror,
+    /// Zeros.
+    Zero,
+}
+
+/// How a kernel samples a texture. It is a plain value, and belongs to no device.
+///
+/// The default is [`NEAREST`](Self::NEAREST). A kernel is compiled once for each sampler that it is given.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct Sampler(SamplerState);
+
+impl Sampler {
+    /// The nearest texel, clamped at the edges.
+    pub const NEAREST: Self = Self::new(Filter::Nearest, Wrap::Clamp);
+    /// A linear blend, clamped at the edges.
+    pub const LINEAR: Self = Self::new(Filter::Linear, Wrap::Clamp);
+
+    /// A sampler with one filter within and between levels, and one rule along every axis.
+    pub const fn new(filter: Filter, wrap: Wrap) -> Self {
+        Self(SamplerState {
+            filter: filter.to_ir(),
+            mip_filter: filter.to_ir(),
+            wrap: [wrap.to_ir(); 3],
+            pixel_coordinates: false,
+            compare: None,
+            compare_reversed: false,
+        })
+    }
+
+    /// The filter between mip levels.
+    pub const fn mip_filter(self, filter: Filter) -> Self {
+        Self(SamplerState {
+            mip_filter: filter.to_ir(),
+            ..self.0
+        })
+    }
+
+    /// A rule of its own for each of x, y and z.
+    pub const fn wrap_axes(self, [x, y, z]: [Wrap; 3]) -> Self {
+        Self(SamplerState {
+            wrap: [x.to_ir(), y.to_ir(), z.to_ir()],
+            ..self.0
+        })
+    }
+
+    /// Makes coordinates count texels, instead of running from 0 to 1.
+    pub const fn pixel_coordinates(self) -> Self {
+        Self(SamplerState {
+            pixel_coordinates: true,
+            ..self.0
+        })
+    }
+
+    pub(crate) fn state(self) -> SamplerState {
+        self.0
+    }
+}
+
+impl Filter {
+    const fn to_ir(self) -> warpweft_ir::Filter {
+        match self {
+            Self::Nearest => warpweft_ir::Filter::Nearest,
+            Self::Linear => warpweft_ir::Filter::Linear,
+        }
+    }
+}
+
+impl Wrap {
+    const fn to_ir(self) -> warpweft_ir::Wrap {
+        match self {
+            Self::Clamp => warpweft_ir::Wrap::Clamp,
+            Self::Repeat => warpweft_ir::Wrap::Repeat,
+            Self::Mirror => warpweft_ir::Wrap::Mirror,
+            Self::Zero => warpweft_ir::Wrap::Zero,
+        }
+    }
+}

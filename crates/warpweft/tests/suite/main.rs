@@ -1,0 +1,6 @@
+//! The one test suite that runs on every device.
+//!
+//! It reads no file of the repository, so its executable can be copied to a machine with a GPU.
+
+mod buffers;
+mod harness;
