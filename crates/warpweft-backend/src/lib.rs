@@ -15,7 +15,7 @@ mod info;
 mod pending;
 
 use std::any::Any;
-use std::ops::Range;
+use std::ops::{DerefMut, Range};
 use std::sync::Arc;
 
 use warpweft_ir::{Kernel, Specialisation};
@@ -30,6 +30,9 @@ pub trait Memory: Any + Send + Sync {
     /// The size in bytes, as it was asked for.
     fn size(&self) -> u64;
 }
+
+/// Host memory that a device copies to and from faster than it does ordinary memory.
+pub trait HostMemory: DerefMut<Target = [u8]> + Send + Sync {}
 
 /// A kernel compiled for one device and one [`Specialisation`].
 pub trait Program: Any + Send + Sync {}
@@ -46,6 +49,12 @@ pub trait Backend: Any + Send + Sync {
 
     /// Zeroed memory, aligned to 16 bytes at least. The size may be zero.
     fn allocate(&self, size: u64) -> Result<Arc<dyn Memory>>;
+
+    /// Zeroed host memory, aligned to 256 bytes at least, if the device has a kind that it prefers. Uploads and
+    /// downloads recognise it by its address.
+    fn allocate_pinned(&self, _size: usize) -> Result<Option<Box<dyn HostMemory>>> {
+        Ok(None)
+    }
 
     /// Queues an upload. `bytes` has been copied by the time this returns.
     fn write(&self, memory: &Arc<dyn Memory>, offset: u64, bytes: &[u8]) -> Result<()>;

@@ -1,3 +1,52 @@
-//! The warpweft device for NVIDIA GPUs.
+//! The warpweft device for NVIDIA GPUs, from Volta (compute capability 7.0) on.
+//!
+//! `compile` runs the passes, `ptx` writes their result as text, and `device` hands that to the driver through
+//! the wrappers in `driver`, which hold every `unsafe` block. The driver's library is loaded at run time, so
+//! a machine without one simply has no devices.
 //!
 //! Internal to `warpweft`, which is the only stable API.
+
+mod compile;
+mod device;
+mod driver;
+mod ptx;
+
+use std::sync::Arc;
+
+use warpweft_backend::{Backend, Info, Result};
+use warpweft_ir::{Grid, Kernel, Specialisation};
+
+use self::compile::{Compiler, Gpu};
+
+/// The GPUs that can be opened. Without a driver there are none.
+pub fn devices() -> Vec<Info> {
+    let adapters =
+        (0..driver::adapter_count().unwrap_or(0)).filter_map(|index| driver::Adapter::get(index).ok());
+    adapters.map(|adapter| device::describe(&adapter)).collect()
+}
+
+/// Opens the GPU with this [index](Info::index), or says why it cannot be used.
+pub fn open(index: u32) -> Result<Arc<dyn Backend>> {
+    Ok(Arc::new(device::Cuda::open(driver::Adapter::get(index)?)?))
+}
+
+/// The PTX that a current data-centre GPU gets for a large launch. It needs no GPU.
+pub fn emit(kernel: &Kernel, specialisation: &Specialisation) -> Result<String> {
+    emit_for(kernel, specialisation, Some(large_grid(kernel)))
+}
+
+/// As [`emit`], for a launch of this grid, or else for an indirect one.
+pub fn emit_for(kernel: &Kernel, specialisation: &Specialisation, grid: Option<Grid>) -> Result<String> {
+    let compiler = Compiler::new(kernel, specialisation, Gpu::HOPPER)?;
+    Ok(compiler.translate(compiler.shape(grid.as_ref()))?.assembly.text)
+}
+
+/// A grid with as many dimensions as the kernel's group has.
+fn large_grid(kernel: &Kernel) -> Grid {
+    let groups = match kernel.group_size {
+        [_, 1, 1] => [1 << 20, 1, 1],
+        [_, _, 1] => [1 << 10, 1 << 10, 1],
+        _ => [1 << 7; 3],
+    };
+    Grid::of_groups(groups, kernel.group_size)
+}

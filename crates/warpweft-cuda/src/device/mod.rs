@@ -1,0 +1,163 @@
+//! A GPU as a [`Backend`]: one stream, with every command on it.
+
+mod clock;
+mod operation;
+mod program;
+mod recording;
+mod transfer;
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use warpweft_backend::{
+    Backend, Command, Error, HostMemory, Info, Kind, Limits, Memory, Pending, Program, Ready, Replay, Result,
+    downcast,
+};
+use warpweft_ir::{Kernel, Specialisation};
+
+use self::clock::Clock;
+use self::program::{Compiled, Variant};
+use self::transfer::Staging;
+use crate::compile::{GROUP_THREADS, Gpu};
+use crate::driver::{Adapter, Allocation, Allocator, Context, DeviceAddress, Pinned, Stream};
+
+pub struct Cuda {
+    info: Info,
+    gpu: Gpu,
+    stream: Arc<Stream>,
+    allocator: Arc<Allocator>,
+    staging: Arc<Staging>,
+    clock: Arc<Clock>,
+    /// The kernel that runs before each indirect launch.
+    grid_kernel: OnceLock<Result<Arc<Variant>>>,
+}
+
+impl Memory for Allocation {
+    fn size(&self) -> u64 {
+        self.size
+    }
+}
+
+impl HostMemory for Pinned {}
+
+pub fn describe(adapter: &Adapter) -> Info {
+    Info {
+        kind: Kind::Cuda,
+        index: adapter.index,
+        name: adapter.name.clone(),
+        is_software: false,
+        is_exact: true,
+        limits: Limits {
+            group_threads: GROUP_THREADS,
+            shared_memory: adapter.gpu.shared_memory,
+            binding_size: adapter.memory,
+            subgroup_size: 32,
+            has_f64: true,
+            has_i64: true,
+        },
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn foreign_handle() -> Error {
+    Error::Invalid("a handle belongs to another device".into())
+}
+
+impl Cuda {
+    pub fn open(adapter: Adapter) -> Result<Self> {
+        let stream = Arc::new(Stream::new(&Context::retain(&adapter)?)?);
+        Ok(Self {
+            info: describe(&adapter),
+            gpu: adapter.gpu,
+            allocator: Allocator::new(&adapter, &stream)?,
+            staging: Arc::default(),
+            clock: Clock::start(&stream)?,
+            grid_kernel: OnceLock::new(),
+            stream,
+        })
+    }
+
+    /// The address of `size` bytes at `offset`, which must lie in the memory.
+    fn address(&self, memory: &Arc<dyn Memory>, offset: u64, size: u64) -> Result<DeviceAddress> {
+        let allocation = downcast::<Allocation>(&**memory as &dyn Any)?;
+        if !allocation.is_from(&self.allocator) {
+            return Err(foreign_handle());
+        }
+        if offset.checked_add(size).is_none_or(|end| end > allocation.size) {
+            let whole = allocation.size;
+            return Err(Error::Invalid(format!(
+                "{size} bytes at {offset} are outside a memory of {whole}"
+            )));
+        }
+        Ok(allocation.address + offset)
+    }
+
+    /// The address and size of a range of the memory.
+    fn span(&self, memory: &Arc<dyn Memory>, range: &Range<u64>) -> Result<(DeviceAddress, u64)> {
+        let size = range.end.wrapping_sub(range.start);
+        Ok((self.address(memory, range.start, size)?, size))
+    }
+}
+
+impl Backend for Cuda {
+    fn info(&self) -> &Info {
+        &self.info
+    }
+
+    fn allocate(&self, size: u64) -> Result<Arc<dyn Memory>> {
+        let allocation = self.allocator.allocate(size)?;
+        self.stream.fill_bytes(allocation.address, 0, size)?;
+        Ok(Arc::new(allocation))
+    }
+
+    fn allocate_pinned(&self, size: usize) -> Result<Option<Box<dyn HostMemory>>> {
+        Ok(Some(Box::new(Pinned::new(self.stream.context(), size)?)))
+    }
+
+    fn write(&self, memory: &Arc<dyn Memory>, offset: u64, bytes: &[u8]) -> Result<()> {
+        let to = self.address(memory, offset, bytes.len() as u64)?;
+        self.staging.upload(&self.stream, to, bytes)
+    }
+
+    fn read(&self, memory: &Arc<dyn Memory>, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        let from = self.address(memory, offset, bytes.len() as u64)?;
+        self.staging.download(&self.stream, from, bytes)
+    }
+
+    fn start_read(&self, memory: &Arc<dyn Memory>, range: Range<u64>) -> Result<Box<dyn Pending<Vec<u8>>>> {
+        let (from, size) = self.span(memory, &range)?;
+        match self.allocator.allocate(size) {
+            Ok(snapshot) => self.staging.start_download(&self.stream, from, snapshot),
+            Err(Error::OutOfMemory { .. }) => {
+                let mut bytes = vec![0; size as usize];
+                self.staging.download(&self.stream, from, &mut bytes)?;
+                Ok(Box::new(Ready(bytes)))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn compile(&self, kernel: &Kernel, specialisation: &Specialisation) -> Result<Arc<dyn Program>> {
+        Ok(Arc::new(Compiled::new(self, kernel, specialisation)?))
+    }
+
+    fn submit(&self, command: &Command<'_>) -> Result<()> {
+        self.lower(command, &mut operation::Immediate(&self.stream))
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.stream.wait()
+    }
+
+    fn timestamp(&self) -> Result<Box<dyn Pending<u64>>> {
+        self.clock.read(&self.stream)
+    }
+
+    fn record(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn Replay>>> {
+        recording::record(self, commands)
+    }
+}

@@ -1,0 +1,239 @@
+//! Breaks commands into the driver's operations, which are queued at once or kept for a graph.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use warpweft_backend::{Backend, Command, Error, Launch, Memory, Result, Threads, downcast};
+use warpweft_ir::passes::schedule::{IndirectGrid, indirect_kernel};
+use warpweft_ir::{Extent, Grid, SlotKey, Specialisation};
+
+use super::program::{Compiled, Variant};
+use super::{Cuda, foreign_handle};
+use crate::driver::{Allocation, DeviceAddress, Stream};
+use crate::ptx::Parameters;
+
+/// Takes the operations that a command comes to.
+pub trait Sink {
+    /// The stream to queue them on.
+    fn stream(&self) -> &Stream;
+
+    /// Takes what they use, beyond what the command names.
+    fn keep(&mut self, _variant: Arc<Variant>, _scratch: Option<Allocation>) {}
+}
+
+/// The device's own stream. It frees in order, so nothing needs keeping.
+pub struct Immediate<'a>(pub &'a Stream);
+
+impl Sink for Immediate<'_> {
+    fn stream(&self) -> &Stream {
+        self.0
+    }
+}
+
+impl Cuda {
+    pub(super) fn lower(&self, command: &Command<'_>, sink: &mut impl Sink) -> Result<()> {
+        match command {
+            Command::Launch(launch) => match launch.threads {
+                Threads::Direct(grid) => self.launch_direct(launch, &grid, sink),
+                Threads::Indirect { memory, offset } => self.launch_indirect(launch, memory, offset, sink),
+            },
+            Command::Fill {
+                memory,
+                range,
+                pattern,
+            } => {
+                let (to, size) = self.span(memory, range)?;
+                fill(sink.stream(), to, size, pattern)
+            }
+            Command::Copy {
+                from,
+                range,
+                to,
+                offset,
+            } => match self.span(from, range)? {
+                (_, 0) => Ok(()),
+                (from, size) => sink.stream().copy(self.address(to, *offset, size)?, from, size),
+            },
+        }
+    }
+
+    pub(super) fn compiled<'a>(&self, launch: &Launch<'a>) -> Result<&'a Compiled> {
+        let compiled = downcast::<Compiled>(&**launch.program as &dyn Any)?;
+        compiled
+            .is_for(self)
+            .then_some(compiled)
+            .ok_or_else(foreign_handle)
+    }
+
+    fn launch_direct(&self, launch: &Launch<'_>, grid: &Grid, sink: &mut impl Sink) -> Result<()> {
+        let compiled = self.compiled(launch)?;
+        if grid.is_empty() {
+            return Ok(());
+        }
+        let shape = compiled.compiler.shape(Some(grid));
+        let groups = shape.plan.groups(grid).ok_or_else(|| {
+            let [x, y, z] = grid.threads;
+            Error::Unsupported(format!(
+                "a grid of {x} × {y} × {z} threads is too large for one launch"
+            ))
+        })?;
+        self.start(launch, compiled.variant(shape)?, grid, groups, None, sink)
+    }
+
+    fn launch_indirect(
+        &self,
+        launch: &Launch<'_>,
+        counts: &Arc<dyn Memory>,
+        offset: u64,
+        sink: &mut impl Sink,
+    ) -> Result<()> {
+        let compiled = self.compiled(launch)?;
+        let group_size = compiled.compiler.kernel().group_size;
+        if !compiled.can_loop {
+            let mut groups = [[0; 4]; 3];
+            self.read(counts, offset, groups.as_flattened_mut())?;
+            return self.launch_direct(
+                launch,
+                &Grid::of_groups(groups.map(u32::from_le_bytes), group_size),
+                sink,
+            );
+        }
+        let shape = compiled.compiler.shape(None);
+        let variant = compiled.variant(shape)?;
+        let uniforms = IndirectGrid::uniforms(&shape.plan, group_size, offset % 16);
+        // A slot starts on a multiple of 16.
+        let counts = self.address(counts, offset, 12)? - offset % 16;
+        let grid = self.derive_grid(counts, &uniforms, sink)?;
+        let groups = [variant.function.occupancy()? * self.gpu.multiprocessors, 1, 1];
+        self.start(
+            launch,
+            variant.clone(),
+            &Grid::of_threads([0; 3]),
+            groups,
+            Some(grid.address),
+            sink,
+        )?;
+        sink.keep(variant, Some(grid));
+        Ok(())
+    }
+
+    /// Queues the kernel that fills an [`IndirectGrid`].
+    fn derive_grid(
+        &self,
+        counts: DeviceAddress,
+        uniforms: &[u8],
+        sink: &mut impl Sink,
+    ) -> Result<Allocation> {
+        let one_thread = Grid::of_threads([1; 3]);
+        let variant = self.grid_kernel.get_or_init(|| {
+            let slots = vec![SlotKey::default(); 2];
+            let compiled = Compiled::new(
+                self,
+                &indirect_kernel()?,
+                &Specialisation {
+                    slots,
+                    ..Default::default()
+                },
+            )?;
+            compiled.variant(compiled.compiler.shape(Some(&one_thread)))
+        });
+        let variant = variant.clone()?;
+        let grid = self.allocator.allocate(IndirectGrid::SIZE.into())?;
+        let (extent, mut block) = (Extent::buffer(grid.size), [0; Parameters::LIMIT]);
+        variant
+            .prologue
+            .run(&one_thread, uniforms, |_| &extent, &mut block);
+        for (slot, offset) in variant.parameters.slots() {
+            put(&mut block, offset, [counts, grid.address][slot as usize]);
+        }
+        variant.function.launch(sink.stream(), [1; 3], &block)?;
+        sink.keep(variant, None);
+        Ok(grid)
+    }
+
+    fn start(
+        &self,
+        launch: &Launch<'_>,
+        variant: Arc<Variant>,
+        grid: &Grid,
+        groups: [u32; 3],
+        indirect_grid: Option<DeviceAddress>,
+        sink: &mut impl Sink,
+    ) -> Result<()> {
+        let Variant {
+            function,
+            prologue,
+            parameters,
+        } = &*variant;
+        let mut block = [0; Parameters::LIMIT];
+        for (slot, offset) in parameters.slots() {
+            let binding = &launch.bindings[slot as usize];
+            let held = binding.extent.held();
+            put(
+                &mut block,
+                offset,
+                self.address(&binding.memory, 0, held.end - held.start)?,
+            );
+        }
+        if let Some(address) = indirect_grid {
+            put(&mut block, parameters.grid_offset(), address);
+        }
+        let extent = |slot: u32| &launch.bindings[slot as usize].extent;
+        let mut spilled = None;
+        if parameters.is_spilled {
+            let mut arguments = vec![0; parameters.arguments as usize];
+            prologue.run(grid, launch.uniforms, extent, &mut arguments);
+            // Even for a graph this goes on the device's stream, once: the arguments never change.
+            let memory = spilled.insert(self.allocator.allocate(arguments.len() as u64)?);
+            self.stream.upload(memory.address, &arguments)?;
+            put(&mut block, 0, memory.address);
+        } else {
+            prologue.run(grid, launch.uniforms, extent, &mut block);
+        }
+        function.launch(sink.stream(), groups, &block)?;
+        sink.keep(variant, spilled);
+        Ok(())
+    }
+}
+
+fn put(block: &mut [u8], offset: usize, address: DeviceAddress) {
+    block[offset..][..8].copy_from_slice(&address.to_le_bytes());
+}
+
+fn fill(stream: &Stream, to: DeviceAddress, size: u64, pattern: &[u8]) -> Result<()> {
+    let length = pattern.len() as u64;
+    if size == 0 || length == 0 {
+        return Ok(());
+    }
+    if !size.is_multiple_of(length) {
+        return Err(Error::Invalid(format!(
+            "a pattern of {length} bytes cannot fill {size}"
+        )));
+    }
+    let repeats_every =
+        |period: usize| (0..pattern.len()).all(|at| pattern[at] == pattern[(at + period) % pattern.len()]);
+    if repeats_every(1) {
+        return stream.fill_bytes(to, pattern[0], size);
+    }
+    let word_at =
+        |at: usize| u32::from_le_bytes(std::array::from_fn(|byte| pattern[(at + byte) % pattern.len()]));
+    if repeats_every(4) && (to | size).is_multiple_of(4) {
+        return stream.fill_words(to, word_at(0), size / 4);
+    }
+    // Any other pattern is written once, and then doubled.
+    if (to | length).is_multiple_of(4) {
+        (0..length)
+            .step_by(4)
+            .try_for_each(|at| stream.fill_words(to + at, word_at(at as usize), 1))?;
+    } else {
+        (to..)
+            .zip(pattern)
+            .try_for_each(|(at, &byte)| stream.fill_bytes(at, byte, 1))?;
+    }
+    let mut filled = length;
+    while filled < size {
+        stream.copy(to + filled, to, filled.min(size - filled))?;
+        filled *= 2;
+    }
+    Ok(())
+}

@@ -1,0 +1,81 @@
+//! Commands as a CUDA graph.
+
+use std::sync::{Arc, Mutex};
+
+use warpweft_backend::{Command, Memory, Replay, Result, Threads};
+
+use super::operation::Sink;
+use super::program::Variant;
+use super::{Cuda, lock};
+use crate::driver::{Allocation, Graph, Stream};
+
+struct Recording {
+    graph: Mutex<Graph>,
+    stream: Arc<Stream>,
+    _kept: Kept,
+}
+
+/// Everything whose address the graph holds.
+#[derive(Default)]
+struct Kept {
+    memories: Vec<Arc<dyn Memory>>,
+    variants: Vec<Arc<Variant>>,
+    scratch: Vec<Allocation>,
+}
+
+struct Capture<'a> {
+    stream: &'a Stream,
+    kept: &'a mut Kept,
+}
+
+impl Sink for Capture<'_> {
+    fn stream(&self) -> &Stream {
+        self.stream
+    }
+
+    fn keep(&mut self, variant: Arc<Variant>, scratch: Option<Allocation>) {
+        self.kept.variants.push(variant);
+        self.kept.scratch.extend(scratch);
+    }
+}
+
+/// Gives none if a command needs the host each time it runs.
+pub fn record(device: &Cuda, commands: &[Command<'_>]) -> Result<Option<Box<dyn Replay>>> {
+    let mut kept = Kept::default();
+    for command in commands {
+        match *command {
+            Command::Launch(launch) => {
+                kept.memories
+                    .extend(launch.bindings.iter().map(|binding| binding.memory.clone()));
+                if let Threads::Indirect { memory, .. } = launch.threads {
+                    if !device.compiled(&launch)?.can_loop {
+                        return Ok(None);
+                    }
+                    kept.memories.push(memory.clone());
+                }
+            }
+            Command::Fill { memory, .. } => kept.memories.push(memory.clone()),
+            Command::Copy { from, to, .. } => kept.memories.extend([from.clone(), to.clone()]),
+        }
+    }
+    let graph = Graph::capture(device.stream.context(), |stream| {
+        let mut capture = Capture {
+            stream,
+            kept: &mut kept,
+        };
+        commands
+            .iter()
+            .try_for_each(|command| device.lower(command, &mut capture))
+    })?;
+    Ok(Some(Box::new(Recording {
+        graph: Mutex::new(graph),
+        stream: device.stream.clone(),
+        _kept: kept,
+    })))
+}
+
+impl Replay for Recording {
+    fn replay(&self) -> Result<()> {
+        lock(&self.graph).launch(&self.stream)
+    }
+}

@@ -1,0 +1,64 @@
+//! Points in a stream.
+
+use std::sync::Arc;
+
+use cudarc::driver::sys::{self, CUevent_flags, CUresult};
+use warpweft_backend::Result;
+
+use super::{Context, Handle, Stream};
+
+/// An event that has never been recorded counts as reached.
+pub struct Event {
+    handle: Handle<sys::CUevent_st>,
+    context: Arc<Context>,
+}
+
+impl Event {
+    pub fn new(context: &Arc<Context>, is_timed: bool) -> Result<Self> {
+        let flags = if is_timed {
+            CUevent_flags::CU_EVENT_DEFAULT
+        } else {
+            CUevent_flags::CU_EVENT_DISABLE_TIMING
+        };
+        context.bind()?;
+        Ok(Self {
+            // SAFETY: a context is current.
+            handle: Handle(unsafe { create!(cuEventCreate(flags as u32)) }?),
+            context: context.clone(),
+        })
+    }
+
+    /// Moves the event to the present end of `stream`.
+    pub fn record(&self, stream: &Stream) -> Result<()> {
+        // SAFETY: both handles are alive.
+        unsafe { call!(cuEventRecord(self.handle.0, stream.bind()?)) }
+    }
+
+    /// Whether [`wait`](Self::wait) would return at once, be it with an error.
+    pub fn is_reached(&self) -> bool {
+        // SAFETY: the handle is alive.
+        self.context.bind().is_err()
+            || unsafe { sys::cuEventQuery(self.handle.0) } != CUresult::CUDA_ERROR_NOT_READY
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        self.context.bind()?;
+        // SAFETY: the handle is alive.
+        unsafe { call!(cuEventSynchronize(self.handle.0)) }
+    }
+
+    /// The time from one timed event that has been reached to another.
+    pub fn milliseconds_since(&self, earlier: &Self) -> Result<f32> {
+        self.context.bind()?;
+        // SAFETY: both handles are alive.
+        unsafe { create!(cuEventElapsedTime(earlier.handle.0, self.handle.0)) }
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: the driver puts off destroying an event that is still pending.
+        self.context
+            .release(|| unsafe { call!(cuEventDestroy_v2(self.handle.0)) });
+    }
+}

@@ -1,0 +1,124 @@
+//! Machine code that the driver has made of PTX.
+
+use std::ffi::{CStr, CString, c_void};
+use std::sync::Arc;
+
+use cudarc::driver::sys::{self, CUfunction_attribute, CUjit_option};
+use warpweft_backend::{Error, Result};
+
+use super::{Handle, Stream};
+use crate::ptx::Assembly;
+
+const LOG_SIZE: usize = 4096;
+
+/// A loaded kernel.
+pub struct Function {
+    module: Handle<sys::CUmod_st>,
+    handle: Handle<sys::CUfunc_st>,
+    group_size: [u32; 3],
+    dynamic_shared: u32,
+    parameter_size: usize,
+    /// The stream that it runs on, which must be done with it before it is unloaded.
+    stream: Arc<Stream>,
+}
+
+impl Function {
+    pub fn load(stream: &Arc<Stream>, assembly: &Assembly, group_size: [u32; 3]) -> Result<Self> {
+        let terminated = |text: &str| CString::new(text).map_err(|error| Error::Invalid(error.to_string()));
+        let entry = terminated(&assembly.entry)?;
+        stream.bind()?;
+        let mut function = Self {
+            module: assemble(&terminated(&assembly.text)?)?,
+            handle: Handle(std::ptr::null_mut()),
+            group_size,
+            dynamic_shared: assembly.dynamic_shared,
+            parameter_size: assembly.parameters.size(),
+            stream: stream.clone(),
+        };
+        // SAFETY: the module is loaded, and the name ends in a zero.
+        function.handle.0 = unsafe { create!(cuModuleGetFunction(function.module.0, entry.as_ptr())) }?;
+        if assembly.dynamic_shared > 0 {
+            let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: the function is loaded.
+            unsafe {
+                call!(cuFuncSetAttribute(
+                    function.handle.0,
+                    attribute,
+                    assembly.dynamic_shared as i32
+                ))
+            }?;
+        }
+        Ok(function)
+    }
+
+    /// How many groups one multiprocessor holds at once.
+    pub fn occupancy(&self) -> Result<u32> {
+        let (threads, shared) = (
+            self.group_size.iter().product::<u32>() as i32,
+            self.dynamic_shared as usize,
+        );
+        self.stream.bind()?;
+        // SAFETY: the function is loaded.
+        let groups = unsafe {
+            create!(cuOccupancyMaxActiveBlocksPerMultiprocessor(
+                self.handle.0,
+                threads,
+                shared
+            ))
+        }?;
+        Ok(groups.max(1) as u32)
+    }
+
+    pub fn launch(&self, stream: &Stream, [x, y, z]: [u32; 3], parameters: &[u8]) -> Result<()> {
+        let [width, height, depth] = self.group_size;
+        let mut pointers = [parameters[..self.parameter_size]
+            .as_ptr()
+            .cast_mut()
+            .cast::<c_void>()];
+        let (function, shared, stream) = (self.handle.0, self.dynamic_shared, stream.bind()?);
+        let (pointers, extra) = (pointers.as_mut_ptr(), std::ptr::null_mut());
+        // SAFETY: the kernel has one parameter, of the size just checked, which the driver copies at once.
+        unsafe {
+            call!(cuLaunchKernel(
+                function, x, y, z, width, height, depth, shared, stream, pointers, extra
+            ))
+        }
+    }
+}
+
+fn assemble(text: &CStr) -> Result<Handle<sys::CUmod_st>> {
+    let mut log = vec![0u8; LOG_SIZE + 1];
+    let mut options = [
+        CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
+        CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+    ];
+    let mut values = [
+        log.as_mut_ptr().cast::<c_void>(),
+        std::ptr::without_provenance_mut(LOG_SIZE),
+    ];
+    // SAFETY: the text ends in a zero, and the log is as long as the second option says.
+    let module = unsafe {
+        create!(cuModuleLoadDataEx(
+            text.as_ptr().cast(),
+            2,
+            options.as_mut_ptr(),
+            values.as_mut_ptr()
+        ))
+    };
+    module.map(Handle).map_err(|error| {
+        let log = CStr::from_bytes_until_nul(&log)
+            .unwrap_or_default()
+            .to_string_lossy();
+        Error::Driver(format!("{error}\n{log}").trim_end().into())
+    })
+}
+
+impl Drop for Function {
+    fn drop(&mut self) {
+        self.stream.wait().ok();
+        // SAFETY: no launch is running, and every graph that has one held `self`.
+        self.stream
+            .context()
+            .release(|| unsafe { call!(cuModuleUnload(self.module.0)) });
+    }
+}

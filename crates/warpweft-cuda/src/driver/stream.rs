@@ -1,0 +1,164 @@
+//! A queue of commands, and the copies that go on it.
+
+use std::sync::Arc;
+
+use cudarc::driver::sys::{self, CUmemorytype, CUpointer_attribute, CUstream_flags};
+use warpweft_backend::Result;
+
+use super::{Context, DeviceAddress, Event, Handle, Pinned};
+
+pub struct Stream {
+    handle: Handle<sys::CUstream_st>,
+    context: Arc<Context>,
+}
+
+impl Stream {
+    pub fn new(context: &Arc<Context>) -> Result<Self> {
+        context.bind()?;
+        Ok(Self {
+            // SAFETY: a context is current.
+            handle: Handle(unsafe {
+                create!(cuStreamCreate(CUstream_flags::CU_STREAM_NON_BLOCKING as u32))
+            }?),
+            context: context.clone(),
+        })
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    /// The handle, with its context made current.
+    pub(super) fn bind(&self) -> Result<sys::CUstream> {
+        self.context.bind().map(|()| self.handle.0)
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        // SAFETY: the handle is alive.
+        unsafe { call!(cuStreamSynchronize(self.bind()?)) }
+    }
+
+    pub fn fill_bytes(&self, to: DeviceAddress, byte: u8, count: u64) -> Result<()> {
+        // SAFETY: only device memory is touched.
+        unsafe { call!(cuMemsetD8Async(to, byte, count as usize, self.bind()?)) }
+    }
+
+    pub fn fill_words(&self, to: DeviceAddress, word: u32, count: u64) -> Result<()> {
+        // SAFETY: only device memory is touched.
+        unsafe { call!(cuMemsetD32Async(to, word, count as usize, self.bind()?)) }
+    }
+
+    pub fn copy(&self, to: DeviceAddress, from: DeviceAddress, size: u64) -> Result<()> {
+        // SAFETY: only device memory is touched.
+        unsafe { call!(cuMemcpyDtoDAsync_v2(to, from, size as usize, self.bind()?)) }
+    }
+
+    /// Whether the GPU can reach these bytes directly.
+    pub fn is_pinned(&self, bytes: &[u8]) -> Result<bool> {
+        let (mut attribute, mut kind) = (CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 0u32);
+        let mut place = (&raw mut kind).cast();
+        self.bind()?;
+        // SAFETY: the one attribute is a `u32`. The address is only looked up.
+        unsafe {
+            call!(cuPointerGetAttributes(
+                1,
+                &raw mut attribute,
+                &raw mut place,
+                bytes.as_ptr() as u64
+            ))
+        }?;
+        Ok(kind == CUmemorytype::CU_MEMORYTYPE_HOST as u32)
+    }
+
+    /// Queues an upload, and returns once the bytes have been read.
+    pub fn upload(&self, to: DeviceAddress, bytes: &[u8]) -> Result<()> {
+        let is_pinned = self.is_pinned(bytes)?;
+        // SAFETY: the driver copies pageable memory before it returns, and pinned memory is waited for.
+        unsafe {
+            call!(cuMemcpyHtoDAsync_v2(
+                to,
+                bytes.as_ptr().cast(),
+                bytes.len(),
+                self.bind()?
+            ))
+        }?;
+        if is_pinned { self.wait() } else { Ok(()) }
+    }
+
+    /// Waits for the stream, and downloads.
+    pub fn download(&self, from: DeviceAddress, bytes: &mut [u8]) -> Result<()> {
+        // SAFETY: the copy is over before the borrow is.
+        unsafe {
+            call!(cuMemcpyDtoHAsync_v2(
+                bytes.as_mut_ptr().cast(),
+                from,
+                bytes.len(),
+                self.bind()?
+            ))
+        }?;
+        self.wait()
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // SAFETY: the driver puts off destroying a stream that still has work.
+        self.context
+            .release(|| unsafe { call!(cuStreamDestroy_v2(self.handle.0)) });
+    }
+}
+
+/// Pinned memory that a copy may still be using. Every way to its bytes waits for that copy.
+pub struct Slot {
+    memory: Pinned,
+    copied: Event,
+}
+
+impl Slot {
+    pub fn new(context: &Arc<Context>, size: usize) -> Result<Self> {
+        Ok(Self {
+            memory: Pinned::new(context, size)?,
+            copied: Event::new(context, false)?,
+        })
+    }
+
+    pub fn bytes(&mut self) -> Result<&mut [u8]> {
+        self.copied.wait()?;
+        Ok(&mut self.memory)
+    }
+
+    pub fn start_upload(&mut self, stream: &Stream, to: DeviceAddress, bytes: &[u8]) -> Result<()> {
+        let staged = &mut self.bytes()?[..bytes.len()];
+        staged.copy_from_slice(bytes);
+        // SAFETY: nothing touches the memory until the event below has been reached.
+        unsafe {
+            call!(cuMemcpyHtoDAsync_v2(
+                to,
+                staged.as_ptr().cast(),
+                staged.len(),
+                stream.bind()?
+            ))
+        }?;
+        self.copied.record(stream)
+    }
+
+    pub fn start_download(&mut self, stream: &Stream, from: DeviceAddress, size: usize) -> Result<()> {
+        let staged = &mut self.bytes()?[..size];
+        // SAFETY: nothing touches the memory until the event below has been reached.
+        unsafe {
+            call!(cuMemcpyDtoHAsync_v2(
+                staged.as_mut_ptr().cast(),
+                from,
+                size,
+                stream.bind()?
+            ))
+        }?;
+        self.copied.record(stream)
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        self.copied.wait().ok();
+    }
+}

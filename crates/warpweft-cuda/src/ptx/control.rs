@@ -1,0 +1,263 @@
+//! Turns regions into branches.
+//!
+//! The hardware does not promise that the threads of a warp meet again after a branch, so a kernel with
+//! subgroup operations keeps its active lanes in `%active`. A region that some lanes may leave early is a
+//! *muster point*: those lanes note their target in `%leaving` and stop at its end, where a vote tells the
+//! others who is left, and only then go on.
+
+use std::fmt;
+
+use warpweft_ir::{Block, Exit, Instruction, Kernel, Label, Op, Scalar, Value};
+
+use super::Writer;
+use super::operand::{Operand, untyped};
+
+/// A branch target.
+#[derive(Clone, Copy)]
+pub(super) struct Place(pub u32);
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "L{}", self.0)
+    }
+}
+
+/// A region that is being written. The outermost one is the kernel's body.
+pub(super) struct Frame<'a> {
+    label: Option<Label>,
+    results: &'a [Value],
+    end: Place,
+    diverges: bool,
+    /// Whether a subgroup operation may run after the region, or in a later iteration of it.
+    lanes_matter_later: bool,
+    /// Present at a muster point: the depths of the regions that lanes passing through are bound for.
+    onward: Option<Vec<usize>>,
+}
+
+impl<'a> Writer<'a> {
+    pub(super) fn body_of_kernel(&mut self) {
+        let end = self.new_place();
+        self.frames.push(Frame {
+            label: None,
+            results: &[],
+            end,
+            diverges: false,
+            lanes_matter_later: false,
+            onward: None,
+        });
+        self.block(&self.kernel.body, &[], has_subgroup_op(&self.kernel.body));
+        self.frames.pop();
+        self.mark(end);
+    }
+
+    pub(super) fn is_in_divergent_region(&self) -> bool {
+        self.frames.iter().any(|frame| frame.diverges)
+    }
+
+    /// Appends a block that yields to `receivers`. Returns whether control reaches its end.
+    fn block(&mut self, block: &'a Block, receivers: &[Value], tracks_lanes: bool) -> bool {
+        let uses_lanes = |instruction: &Instruction| tracks_lanes && is_or_has_subgroup_op(&instruction.op);
+        let last_use = block.instructions.iter().rposition(uses_lanes);
+        let matter_later = tracks_lanes && self.frames.last().is_some_and(|frame| frame.lanes_matter_later);
+        for (index, instruction) in block.instructions.iter().enumerate() {
+            if instruction.op.is_region() {
+                let is_followed = matter_later || last_use.is_some_and(|last| index < last);
+                self.region(instruction, uses_lanes(instruction), is_followed);
+            } else {
+                self.leaf(instruction);
+            }
+        }
+        match &block.exit {
+            Exit::Yield(values) => self.assign(receivers, values),
+            Exit::Break(label, values) => {
+                let target = self.frames.iter().rposition(|frame| frame.label == Some(*label));
+                let depth = target.expect("the verifier has found every label open");
+                self.assign(self.frames[depth].results, values);
+                self.leave_for(depth);
+            }
+            // Votes and barriers do not wait for a thread that has exited.
+            Exit::Return if !self.options.is_indirect => emit!(self, "ret"),
+            Exit::Return => self.leave_for(0),
+        }
+        matches!(block.exit, Exit::Yield(_))
+    }
+
+    /// `uses_lanes` tells whether the region holds a subgroup operation, and `is_followed` whether one may follow.
+    fn region(&mut self, instruction: &'a Instruction, uses_lanes: bool, is_followed: bool) {
+        let Instruction { op, results, .. } = instruction;
+        let musters = is_followed && escapes(op, &mut Vec::new()) && self.diverges_within(op);
+        let entered = (is_followed || uses_lanes).then(|| self.temporary(Scalar::U32));
+        if let Some(entered) = entered {
+            emit!(self, "mov.u32 {entered}, %active");
+        }
+        let end = self.new_place();
+        self.frames.push(Frame {
+            label: label_of(op),
+            results,
+            end,
+            diverges: self.variance.diverges(op),
+            lanes_matter_later: is_followed || matches!(op, Op::Loop { .. }),
+            onward: musters.then(Vec::new),
+        });
+        self.contents(instruction, end, uses_lanes);
+        let onward = self.frames.pop().and_then(|frame| frame.onward);
+        self.mark(end);
+        match (entered, onward) {
+            (Some(entered), Some(onward)) => self.muster(entered, &onward),
+            (Some(entered), None) => emit!(self, "mov.u32 %active, {entered}"),
+            _ => {}
+        }
+    }
+
+    fn contents(&mut self, Instruction { op, results, .. }: &'a Instruction, end: Place, uses_lanes: bool) {
+        match op {
+            Op::If {
+                condition,
+                then,
+                otherwise,
+            } => {
+                let splits_lanes = uses_lanes && self.variance.varies(*condition);
+                let (condition, second) = (self.operand(*condition), self.new_place());
+                if splits_lanes {
+                    self.split_lanes(condition);
+                }
+                emit!(self, "@!{condition} bra {second}");
+                if self.block(then, results, uses_lanes) && *otherwise != Block::default() {
+                    emit!(self, "bra {end}");
+                }
+                self.mark(second);
+                self.block(otherwise, results, uses_lanes);
+            }
+            Op::Loop {
+                parameters,
+                initial,
+                body,
+                ..
+            } => {
+                let start = self.new_place();
+                self.assign(parameters, initial);
+                self.mark(start);
+                if self.block(body, parameters, uses_lanes) {
+                    emit!(self, "bra {start}");
+                }
+            }
+            Op::Scope { body, .. } => drop(self.block(body, results, uses_lanes)),
+            _ => self.refuse(op),
+        }
+    }
+
+    /// Leaves active, for each lane, those that agree with it.
+    fn split_lanes(&mut self, condition: Operand) {
+        let [holding, failing] = [(); 2].map(|()| self.temporary(Scalar::U32));
+        emit!(self, "vote.sync.ballot.b32 {holding}, {condition}, %active");
+        emit!(self, "xor.b32 {failing}, {holding}, %active");
+        emit!(self, "selp.b32 %active, {holding}, {failing}, {condition}");
+    }
+
+    /// The innermost muster point within the region at `depth`.
+    fn muster_point_within(&self, depth: usize) -> Option<usize> {
+        (depth + 1..self.frames.len()).rfind(|&inner| self.frames[inner].onward.is_some())
+    }
+
+    /// Goes to the end of the region at `depth`, or to a muster point on the way.
+    fn leave_for(&mut self, depth: usize) {
+        let stop = self.muster_point_within(depth);
+        if let Some(onward) = stop.and_then(|stop| self.frames[stop].onward.as_mut()) {
+            if !onward.contains(&depth) {
+                onward.push(depth);
+            }
+            emit!(self, "mov.u32 %leaving, {}", depth + 1);
+        }
+        let end = self.frames[stop.unwrap_or(depth)].end;
+        emit!(self, "bra {end}");
+    }
+
+    fn muster(&mut self, entered: Operand, onward: &[usize]) {
+        let (test, target) = (self.temporary(Scalar::Bool), self.temporary(Scalar::U32));
+        emit!(self, "mov.u32 {target}, %leaving");
+        emit!(self, "mov.u32 %leaving, 0");
+        emit!(self, "setp.eq.u32 {test}, {target}, 0");
+        emit!(self, "vote.sync.ballot.b32 %active, {test}, {entered}");
+        for &depth in onward {
+            let next = self.new_place();
+            emit!(self, "setp.ne.u32 {test}, {target}, {}", depth + 1);
+            emit!(self, "@{test} bra {next}");
+            self.leave_for(depth);
+            self.mark(next);
+        }
+    }
+
+    fn diverges_within(&self, op: &Op) -> bool {
+        let diverges = |op: &Op| self.variance.diverges(op);
+        diverges(op) || op.blocks().any(|block| block.any(&diverges))
+    }
+
+    /// Moves all the values at once.
+    fn assign(&mut self, receivers: &[Value], values: &[Value]) {
+        let mut moves = Vec::new();
+        for (&receiver, &value) in receivers
+            .iter()
+            .zip(values)
+            .filter(|(receiver, value)| receiver != value)
+        {
+            let (ty, mut source) = (self.kernel.type_of(value), self.operand(value));
+            if receivers.contains(&value) {
+                let saved = self.temporary(ty);
+                emit!(self, "mov.{} {saved}, {source}", untyped(ty));
+                source = saved;
+            }
+            moves.push((ty, self.operand(receiver), source));
+        }
+        for (ty, receiver, source) in moves {
+            emit!(self, "mov.{} {receiver}, {source}", untyped(ty));
+        }
+    }
+}
+
+/// Whether the kernel's groups can loop over tiles. There a thread that returns does not exit, so it would
+/// wait at a muster point for threads that wait for it at a barrier.
+pub(crate) fn can_loop(kernel: &Kernel) -> bool {
+    let returns_around_barrier = |op: &Op| {
+        let mut returns = false;
+        op.blocks()
+            .for_each(|block| block.walk_exits(&mut |exit| returns |= *exit == Exit::Return));
+        returns && op.blocks().any(|block| block.any(&|op| *op == Op::Barrier))
+    };
+    !(has_subgroup_op(&kernel.body) && kernel.body.any(&returns_around_barrier))
+}
+
+pub(super) fn has_subgroup_op(block: &Block) -> bool {
+    let mut instructions = block.instructions.iter();
+    instructions.any(|instruction| is_or_has_subgroup_op(&instruction.op))
+}
+
+fn is_or_has_subgroup_op(op: &Op) -> bool {
+    matches!(op, Op::Subgroup(..) | Op::SubgroupBarrier) || op.blocks().any(has_subgroup_op)
+}
+
+fn label_of(op: &Op) -> Option<Label> {
+    match op {
+        Op::Loop { label, .. } | Op::Scope { label, .. } => Some(*label),
+        _ => None,
+    }
+}
+
+/// Whether a region holds a return, or a break to a label that is neither within it nor among `inner`.
+fn escapes(op: &Op, inner: &mut Vec<Label>) -> bool {
+    let depth = inner.len();
+    inner.extend(label_of(op));
+    let found = op.blocks().any(|block| {
+        let leaves = match &block.exit {
+            Exit::Yield(_) => false,
+            Exit::Break(label, _) => !inner.contains(label),
+            Exit::Return => true,
+        };
+        leaves
+            || block
+                .instructions
+                .iter()
+                .any(|instruction| escapes(&instruction.op, inner))
+    });
+    inner.truncate(depth);
+    found
+}

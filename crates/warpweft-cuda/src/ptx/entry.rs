@@ -1,0 +1,152 @@
+//! The module's declarations, and the code around the kernel's body.
+
+use warpweft_ir::passes::schedule::IndirectGrid;
+use warpweft_ir::{Axis, Input, Op, Scalar, Value};
+
+use super::control::has_subgroup_op;
+use super::{Assembly, Writer};
+
+/// The newest architecture whose instructions are used. The driver compiles its PTX for all later ones.
+const NEWEST: u32 = 80;
+
+impl Writer<'_> {
+    pub(super) fn entry(&mut self) {
+        emit!(self, "mov.pred %false, 0");
+        emit!(self, "not.pred %true, %false");
+        self.load_addresses();
+        self.number_thread();
+        if self.options.is_indirect {
+            self.loop_over_tiles();
+        } else {
+            self.tile();
+        }
+        emit!(self, "ret");
+    }
+
+    fn number_thread(&mut self) {
+        let [width, height, depth] = self.kernel.group_size;
+        emit!(self, "mov.u32 %thread, %tid.x");
+        for (axis, size, stride) in [("y", height, width), ("z", depth, width * height)] {
+            if size > 1 {
+                let id = self.temporary(Scalar::U32);
+                emit!(self, "mov.u32 {id}, %tid.{axis}");
+                emit!(self, "mad.lo.u32 %thread, {id}, {stride}, %thread");
+            }
+        }
+    }
+
+    /// Runs the body once.
+    fn tile(&mut self) {
+        self.zero_memory();
+        if has_subgroup_op(&self.kernel.body) {
+            emit!(self, "mov.u32 %leaving, 0");
+            if self.kernel.group_threads().is_multiple_of(32) {
+                emit!(self, "mov.u32 %active, -1");
+            } else {
+                emit!(self, "vote.sync.ballot.b32 %active, %true, -1");
+            }
+        }
+        self.body_of_kernel();
+    }
+
+    /// CUDA has no indirect launch, so as many groups as the device holds take the tiles in turn.
+    fn loop_over_tiles(&mut self) {
+        let [tiles, stride, left] = [(); 3].map(|()| self.temporary(Scalar::U32));
+        let is_done = self.temporary(Scalar::Bool);
+        let (next, end, grid) = (self.new_place(), self.new_place(), self.parameters.grid_offset());
+        emit!(self, "ld.param.u64 %grid, [parameters+{grid}]");
+        emit!(self, "ld.global.nc.u32 {tiles}, [%grid+{}]", IndirectGrid::TILES);
+        emit!(self, "mov.u32 %tile, %ctaid.x");
+        emit!(self, "mov.u32 {stride}, %nctaid.x");
+        self.mark(next);
+        emit!(self, "setp.ge.u32 {is_done}, %tile, {tiles}");
+        emit!(self, "@{is_done} bra.uni {end}");
+        self.tile();
+        if self.storage.shared > 0 || self.kernel.body.any(&|op| *op == Op::Barrier) {
+            self.await_group();
+        }
+        // The step is cut short at the end, so that the counter cannot wrap.
+        emit!(self, "sub.u32 {left}, {tiles}, %tile");
+        emit!(self, "min.u32 {left}, {left}, {stride}");
+        emit!(self, "add.u32 %tile, %tile, {left}");
+        emit!(self, "bra.uni {next}");
+        self.mark(end);
+    }
+
+    /// A thread that is done with its tile arrives at each barrier of the others, until all are done.
+    fn await_group(&mut self) {
+        let (again, all_done) = (self.new_place(), self.temporary(Scalar::Bool));
+        self.mark(again);
+        emit!(self, "barrier.red.and.pred {all_done}, 0, %true");
+        emit!(self, "@!{all_done} bra {again}");
+    }
+
+    pub(super) fn barrier(&mut self) {
+        if self.options.is_indirect {
+            let unused = self.temporary(Scalar::Bool);
+            emit!(self, "barrier.red.and.pred {unused}, 0, %false");
+        } else if self.is_in_divergent_region() {
+            emit!(self, "barrier.sync 0");
+        } else {
+            emit!(self, "bar.sync 0");
+        }
+    }
+
+    pub(super) fn input(&mut self, input: Input, result: Value) {
+        let d = self.operand(result);
+        let name = |axis: Axis| ["x", "y", "z"][axis as usize];
+        match (input, self.options.is_indirect) {
+            (Input::LocalId(axis), _) => emit!(self, "mov.u32 {d}, %tid.{}", name(axis)),
+            (Input::GroupId(axis), false) => emit!(self, "mov.u32 {d}, %ctaid.{}", name(axis)),
+            (Input::GroupId(Axis::X), true) => emit!(self, "mov.u32 {d}, %tile"),
+            (Input::GroupId(_) | Input::RangeStart(_), true) => emit!(self, "mov.u32 {d}, 0"),
+            (Input::ThreadCount(axis) | Input::RangeEnd(axis), true) => {
+                let offset = IndirectGrid::THREADS + 4 * axis as u32;
+                emit!(self, "ld.global.nc.u32 {d}, [%grid+{offset}]");
+            }
+            (Input::SubgroupSize, _) => emit!(self, "mov.u32 {d}, 32"),
+            (Input::SubgroupLane, _) => emit!(self, "and.b32 {d}, %thread, 31"),
+            (Input::SubgroupId, _) => emit!(self, "shr.u32 {d}, %thread, 5"),
+            _ => self.refuse(&Op::Input(input)),
+        }
+    }
+
+    pub(super) fn finish(self) -> Assembly {
+        let entry = identifier(&self.kernel.name);
+        let architecture = self.options.architecture.min(NEWEST);
+        let [width, height, depth] = self.kernel.group_size;
+        let text = format!(
+            ".version 7.0\n.target sm_{architecture}\n.address_size 64\n\n{tables}{shared}\
+             .visible .entry {entry}(.param .align 16 .b8 parameters[{size}])\n\
+             .reqntid {width}, {height}, {depth}\n{{\n\
+             {registers}    .reg .pred %false, %true;\n    .reg .b32 %thread, %tile, %active, %leaving;\n    \
+             .reg .b64 %arguments, %grid, %slot<{slots}>;\n{private}\n{body}}}\n",
+            tables = self.storage.table_declarations(self.kernel),
+            shared = self.storage.shared_declaration(),
+            size = self.parameters.size(),
+            registers = self.registers.declarations(),
+            slots = self.kernel.slot_count().max(1),
+            private = self.storage.private_declaration(),
+            body = self.body,
+        );
+        Assembly {
+            text,
+            entry,
+            parameters: self.parameters,
+            dynamic_shared: self.storage.dynamic_shared(),
+        }
+    }
+}
+
+/// The kernel's name, as profilers will show it. The prefix keeps it apart from PTX's words and our own.
+fn identifier(name: &str) -> String {
+    let characters = name.chars().take(200);
+    let safe = characters.map(|character| {
+        if character.is_ascii_alphanumeric() {
+            character
+        } else {
+            '_'
+        }
+    });
+    format!("kernel_{}", safe.collect::<String>())
+}

@@ -1,0 +1,135 @@
+//! Writes a scheduled, hoisted kernel as PTX text.
+//!
+//! The kernel has one parameter, laid out by [`Parameters`]. Registers are untyped: `%r` has 32 bits, `%d`
+//! 64, and `%p` is a predicate. Every float operation carries `.rn`, so the assembler fuses nothing.
+
+/// Appends one instruction.
+macro_rules! emit {
+    ($writer:expr, $($text:tt)*) => {
+        $writer.instruction(format_args!($($text)*))
+    };
+}
+
+mod approximate;
+mod arithmetic;
+mod control;
+mod entry;
+mod memory;
+mod operand;
+mod parameters;
+mod subgroup;
+
+use std::fmt::{self, Write};
+
+use warpweft_ir::passes::schedule::Variance;
+use warpweft_ir::{Error, Instruction, Kernel, MathMode, Op, Scalar, Value};
+
+pub(crate) use self::approximate::native;
+pub(crate) use self::control::can_loop;
+use self::control::{Frame, Place};
+use self::memory::Storage;
+pub(crate) use self::memory::{private_size, shared_size};
+use self::operand::{Operand, Registers};
+pub(crate) use self::parameters::Parameters;
+
+/// What the text depends on beyond the kernel.
+#[derive(Clone, Copy)]
+pub(crate) struct Options {
+    /// The compute capability, such as 90.
+    pub architecture: u32,
+    pub math: MathMode,
+    /// Whether a fixed number of groups loop over tiles whose count lies in device memory.
+    pub is_indirect: bool,
+}
+
+/// A kernel as PTX, with what it takes to launch it.
+pub(crate) struct Assembly {
+    pub text: String,
+    pub entry: String,
+    pub parameters: Parameters,
+    /// The bytes of shared memory to ask for at the launch.
+    pub dynamic_shared: u32,
+}
+
+/// Writes `kernel`, whose argument block has `arguments` bytes.
+pub(crate) fn write(kernel: &Kernel, arguments: u32, options: Options) -> Result<Assembly, Error> {
+    let storage = Storage::of(kernel);
+    let mut writer = Writer {
+        kernel,
+        options,
+        parameters: Parameters::new(&storage.slots, arguments, options.is_indirect),
+        storage,
+        variance: Variance::within_group(kernel),
+        registers: Registers::new(kernel),
+        frames: Vec::new(),
+        places: 0,
+        body: String::new(),
+        unexpected: None,
+    };
+    writer.entry();
+    match writer.unexpected.take() {
+        Some(instruction) => Err(Error::Invalid(format!("`{instruction}` was not lowered for PTX"))),
+        None => Ok(writer.finish()),
+    }
+}
+
+struct Writer<'a> {
+    kernel: &'a Kernel,
+    options: Options,
+    parameters: Parameters,
+    storage: Storage,
+    variance: Variance,
+    registers: Registers,
+    /// The enclosing regions, outermost first.
+    frames: Vec<Frame<'a>>,
+    places: u32,
+    body: String,
+    /// The first operation that the passes should have removed.
+    unexpected: Option<String>,
+}
+
+impl Writer<'_> {
+    fn instruction(&mut self, text: fmt::Arguments<'_>) {
+        writeln!(self.body, "    {text};").expect("writing to a string succeeds");
+    }
+
+    fn new_place(&mut self) -> Place {
+        self.places += 1;
+        Place(self.places)
+    }
+
+    fn mark(&mut self, place: Place) {
+        writeln!(self.body, "{place}:").expect("writing to a string succeeds");
+    }
+
+    fn operand(&mut self, value: Value) -> Operand {
+        self.registers.of(self.kernel, value)
+    }
+
+    fn operands(&mut self, values: &[Value]) -> Vec<Operand> {
+        values.iter().map(|&value| self.operand(value)).collect()
+    }
+
+    fn temporary(&mut self, ty: Scalar) -> Operand {
+        self.registers.fresh(ty)
+    }
+
+    fn refuse(&mut self, op: &Op) {
+        self.unexpected.get_or_insert_with(|| format!("{op:?}"));
+    }
+
+    /// Appends an instruction that is no region.
+    fn leaf(&mut self, Instruction { op, results, .. }: &Instruction) {
+        match op {
+            Op::Input(input) => self.input(*input, results[0]),
+            Op::Argument(offset) => self.argument(*offset, results[0]),
+            Op::Load(_) | Op::Store(..) | Op::Atomic(..) => self.access(op, results),
+            Op::Barrier => self.barrier(),
+            Op::SubgroupBarrier => emit!(self, "bar.warp.sync %active"),
+            Op::Fence => emit!(self, "fence.sc.gpu"),
+            Op::Subgroup(op, operands) => self.subgroup(*op, operands, results[0]),
+            _ if op.is_arithmetic() => self.arithmetic(op, results[0]),
+            _ => self.refuse(op),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Each address space, at each width.
+
+use warpweft_ir::{Access, Address, AtomicOp, BinaryOp, Input, Scalar};
+
+use crate::harness::{Draft, noise};
+
+fn report_loads(d: &mut Draft, name: &str, start: &Address) {
+    let shapes = [
+        (Scalar::I8, 4, 4),
+        (Scalar::U16, 3, 8),
+        (Scalar::U32, 3, 12),
+        (Scalar::U32, 4, 16),
+        (Scalar::U64, 3, 32),
+    ];
+    for (ty, count, stride) in shapes {
+        let address = d.b.element(start, d.id, stride, None);
+        for value in d.b.load(&address, ty, count) {
+            d.report(format!("{name}: {count} of {ty}"), value);
+        }
+    }
+}
+
+#[test]
+fn loads_from_buffers_tables_and_uniforms() {
+    // The larger uniform does not fit among a kernel's parameters.
+    for uniform_size in [512, 6000] {
+        let (mut d, words) = (Draft::new(64), noise(750));
+        let table: Vec<_> = words
+            .iter()
+            .flat_map(|word| word.to_be_bytes())
+            .take(1001)
+            .collect();
+        let table = Address::start_of(d.b.table("table", table));
+        let uniform = Address::start_of(d.b.uniform("uniform", 0, uniform_size));
+        for (name, start) in [
+            ("buffer", d.input.clone()),
+            ("table", table),
+            ("uniform", uniform),
+        ] {
+            report_loads(&mut d, name, &start);
+        }
+        d.finish(4, &words).check();
+    }
+}
+
+#[test]
+fn shared_and_private_memory_start_as_zeros() {
+    // The larger array must be asked for at the launch.
+    for shared_size in [2048, 60_000] {
+        let mut d = Draft::new(64);
+        let shared = Address::start_of(d.b.shared("shared", shared_size));
+        let private = Address::start_of(d.b.private("private", 1000));
+        let (word, local) = (d.word(d.id, Scalar::U32), d.b.input(Input::LocalIndex));
+        for (name, start) in [("shared", shared), ("private", private)] {
+            let own = d.b.element(&start, local, 24, None);
+            let byte = d.b.convert(word, Scalar::U8);
+            d.b.store(&own, &[word, d.id]);
+            d.b.store(&own.offset_by(12), &[byte; 3]);
+            d.b.barrier();
+            report_loads(&mut d, name, &start);
+            let coherent = Access {
+                coherent: true,
+                ..Access::new(own, Scalar::U32)
+            };
+            let seen = d.b.load_through(coherent, 2);
+            d.report(format!("{name}: coherent"), seen[1]);
+        }
+        d.finish(3, &noise(192)).check();
+    }
+}
+
+#[test]
+fn atomics() {
+    use AtomicOp::{Add, And, Exchange, Max, Min, Or, Xor};
+    let mut d = Draft::new(32);
+    let spaces = [d.b.shared("shared", 248), d.b.private("private", 248)];
+    let local = d.b.input(Input::LocalIndex);
+    for (space, ty) in spaces
+        .into_iter()
+        .flat_map(|space| [Scalar::I32, Scalar::U32, Scalar::I64].map(|ty| (space, ty)))
+    {
+        let own = d.b.element(&Address::start_of(space), local, 8, None);
+        let mut old = d.word(d.id, ty);
+        for (step, op) in (1u32..).zip([Exchange, Add, Min, Xor, Max, And, Or]) {
+            let index = d.b.binary_with(BinaryOp::Add, d.id, step);
+            let value = d.word(index, ty);
+            old = d.b.atomic(op, &own, value);
+            d.report(format!("before {op:?} {ty}"), old);
+        }
+        let held = d.b.compare_exchange(&own, old, old);
+        let swapped = d.b.compare_exchange(&own, held, old);
+        let last = d.b.load(&own, ty, 1)[0];
+        d.report(format!("before a swap of {ty}"), swapped);
+        d.report(format!("after a swap of {ty}"), last);
+        d.b.fence();
+    }
+    d.finish(2, &noise(80)).check();
+}
