@@ -141,9 +141,12 @@ impl Runnable {
     }
 }
 
-fn translate(kernel: &Kernel, _specialisation: &Specialisation, target: Target) -> Result<Vec<u8>> {
+#[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
+fn translate(kernel: &Kernel, specialisation: &Specialisation, target: Target) -> Result<Vec<u8>> {
     match target {
         Target::Ir => Ok(kernel.to_string().into_bytes()),
+        #[cfg(feature = "cuda")]
+        Target::Ptx => Ok(warpweft_cuda::emit(kernel, specialisation)?.into_bytes()),
         _ => {
             let feature = if target == Target::Ptx { "cuda" } else { "wgpu" };
             Err(Error::Unsupported(format!(

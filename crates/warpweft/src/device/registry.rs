@@ -14,6 +14,8 @@ pub(super) fn list(kind: DeviceKind) -> Vec<DeviceInfo> {
             .iter()
             .map(|backend| backend.info().clone())
             .collect(),
+        #[cfg(feature = "cuda")]
+        DeviceKind::Cuda => warpweft_cuda::devices(),
         _ => Vec::new(),
     };
     infos.iter().map(DeviceInfo::new).collect()
@@ -26,6 +28,8 @@ pub(super) fn open(kind: DeviceKind, index: u32) -> Result<Arc<dyn Backend>> {
         ))),
         DeviceKind::Checked => Ok(warpweft_checked::open(warpweft_checked::Options::default())),
         DeviceKind::Cpu => Ok(open_cpu()),
+        #[cfg(feature = "cuda")]
+        DeviceKind::Cuda => Ok(warpweft_cuda::open(index)?),
         _ => Err(left_out(kind)),
     }
 }
