@@ -1,4 +1,4 @@
-//! Bounds on what source may ask of the preprocessor and parser. Each lies far above real files.
+//! Bounds on what source may ask of the compiler. Each lies far above real files.
 
 /// Bytes in one file, and in all the inclusions of one translation unit together.
 pub const MAX_SOURCE_BYTES: usize = 16 << 20;
@@ -23,3 +23,21 @@ pub const MAX_SYNTAX_DEPTH: usize = 2000;
 
 /// Errors after which the preprocessor or parser gives up.
 pub const MAX_ERRORS: usize = 20;
+
+/// Expressions, statements, types and inlined calls inside one another.
+pub const MAX_LOWERING_DEPTH: usize = 4000;
+
+/// Expressions, statements and scalars handled for one kernel, once its calls are inlined.
+pub const MAX_LOWERING_STEPS: usize = 4_000_000;
+
+/// The share of those that one constant expression may take.
+pub const MAX_CONSTANT_STEPS: usize = 500_000;
+
+/// Template instances and global definitions that each need the next.
+pub const MAX_TEMPLATE_DEPTH: usize = 256;
+
+/// Bytes in one array or struct.
+pub const MAX_OBJECT_SIZE: u32 = 1 << 28;
+
+/// Scalars in one value that is copied or initialised as a whole.
+pub const MAX_VALUE_SCALARS: usize = 1 << 18;

@@ -80,6 +80,11 @@ impl Builder {
         self.frames.last().is_some_and(|frame| frame.exit.is_none())
     }
 
+    /// How many regions are open.
+    pub fn depth(&self) -> usize {
+        self.frames.len() - 1
+    }
+
     pub fn begin_if(&mut self, condition: Value) {
         self.open(Region::Then { condition });
     }

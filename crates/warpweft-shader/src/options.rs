@@ -1,0 +1,61 @@
+//! What to load, and how to compile it.
+
+use std::path::{Path, PathBuf};
+
+use warpweft_ir::Constant;
+
+/// The text of a shader.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    /// A file. Its folder is searched for includes.
+    File(PathBuf),
+    /// Text in memory, with the name that diagnostics show.
+    Text { name: String, text: String },
+}
+
+/// A source language.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Language {
+    /// HLSL as Unity's compiler reads it: `&&` and `?:` work per component and evaluate both sides.
+    UnityHlsl,
+    /// HLSL 2021, for Shader Model 6.
+    Hlsl2021,
+    /// The Metal Shading Language.
+    Metal,
+}
+
+impl Language {
+    /// The language that a file's extension stands for, in any letter case.
+    pub fn of_path(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "compute" => Some(Self::UnityHlsl),
+            "hlsl" => Some(Self::Hlsl2021),
+            "metal" => Some(Self::Metal),
+            _ => None,
+        }
+    }
+}
+
+/// How a source is read.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    /// Without one, the extension of the source's name decides.
+    pub language: Option<Language>,
+    /// Folders that are searched for includes.
+    pub include_dirs: Vec<PathBuf>,
+    /// Macros, or Unity keywords, with their values.
+    pub defines: Vec<(String, String)>,
+    /// Whether HLSL's `half` is 16 bits wide.
+    pub native_16bit_types: bool,
+}
+
+/// The choices that make one kernel of a loaded module into one piece of IR.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Variant {
+    /// Unity keywords that are on, beyond those among [`Options::defines`].
+    pub keywords: Vec<String>,
+    /// Metal function constants by name, each with one value for every component.
+    pub function_constants: Vec<(String, Vec<Constant>)>,
+    /// Metal `constant T&` arguments that are bound to buffers, not given as plain values.
+    pub constants_in_buffers: Vec<String>,
+}

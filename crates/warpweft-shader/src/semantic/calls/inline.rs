@@ -1,0 +1,518 @@
+//! Puts a function's body in the place of its call.
+
+use std::rc::Rc;
+
+use warpweft_ir::Label;
+
+use super::overloads::Choice;
+use super::{Instance, ResolvedParameter};
+use crate::diagnostic::Diagnostic;
+use crate::semantic::names::{ScopeKind, Symbol};
+use crate::semantic::statements::Jumps;
+use crate::semantic::{
+    Deferred, Lowering, Operand, Overload, Place, Qualified, Result, ScopeId, Storage, Type, Usage, Value,
+};
+use crate::source::Span;
+use crate::syntax::ast::{
+    self, AddressSpace, Block, Expr, FunctionBody, FunctionKind, MemberInitializer, Parameter,
+};
+
+/// The most calls that an error in a template is traced through.
+const SHOWN_CALLS: usize = 3;
+
+/// An `inout` argument with more scalars than this is not copied, if nothing could tell.
+const MOST_COPIED_PARTS: usize = 16;
+
+/// One call that is being inlined.
+pub struct Frame<'a> {
+    pub instance: Option<usize>,
+    pub usage: Rc<Usage<'a>>,
+    pub this: Option<Place>,
+    pub jumps: Jumps,
+    exit: Exit,
+    call: Span,
+    /// The result's type, once it is known, and how it is written.
+    result: Option<Qualified>,
+    written_result: Option<&'a ast::Type>,
+    /// The builder's depth at the top of the body.
+    depth: usize,
+    has_left_early: bool,
+    /// The result, if the body has one way out. It needs no trip through the IR, and so may be a place.
+    only_result: Option<Operand>,
+}
+
+/// Where `return` leads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    EndOfKernel,
+    Caller(Label),
+}
+
+impl<'a> Frame<'a> {
+    pub fn outside_functions(usage: Rc<Usage<'a>>, call: Span) -> Self {
+        Self {
+            instance: None,
+            usage,
+            this: None,
+            jumps: Jumps::default(),
+            exit: Exit::EndOfKernel,
+            call,
+            result: None,
+            written_result: None,
+            depth: 0,
+            has_left_early: false,
+            only_result: None,
+        }
+    }
+}
+
+/// A function or a lambda, ready to be inlined.
+pub(super) struct Callee<'a, 'c> {
+    pub instance: Option<usize>,
+    pub scope: ScopeId,
+    pub written_parameters: &'a [Parameter],
+    pub parameters: &'c [ResolvedParameter<'a>],
+    pub result: Option<Qualified>,
+    pub written_result: Option<&'a ast::Type>,
+    /// Present for a constructor.
+    pub member_initializers: Option<&'a [MemberInitializer]>,
+    pub body: &'a Block,
+    pub this: Option<Place>,
+}
+
+impl<'a, 'c> Callee<'a, 'c> {
+    fn of(instance: &'c Instance<'a>, body: &'a Block, this: Option<Place>) -> Self {
+        let function = instance.function;
+        Self {
+            instance: Some(instance.id),
+            scope: instance.scope,
+            written_parameters: &function.parameters,
+            parameters: &instance.parameters,
+            result: instance.result.clone(),
+            written_result: Some(&function.result),
+            member_initializers: (function.kind == FunctionKind::Constructor)
+                .then_some(&function.member_initializers),
+            body,
+            this,
+        }
+    }
+}
+
+fn name_of<'a>(parameter: &ResolvedParameter<'a>) -> &'a str {
+    parameter
+        .syntax
+        .name
+        .as_ref()
+        .map_or("an argument", |name| &name.name)
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn is_being_inlined(&self, instance: usize) -> bool {
+        self.callers
+            .iter()
+            .chain([&self.frame])
+            .any(|frame| frame.instance == Some(instance))
+    }
+
+    pub(super) fn call_choice(
+        &mut self,
+        choice: &Choice<'a>,
+        overloads: &[Overload<'a>],
+        this: Option<Place>,
+        arguments: Vec<Operand>,
+    ) -> Result<Operand> {
+        let defined = self.definition_of(&choice.instance, overloads);
+        self.call_instance(&choice.instance, &defined, this, arguments)
+    }
+
+    /// Calls a function whose default arguments are on one declaration, and whose body is on another.
+    pub(super) fn call_instance(
+        &mut self,
+        declared: &Instance<'a>,
+        defined: &Instance<'a>,
+        this: Option<Place>,
+        mut arguments: Vec<Operand>,
+    ) -> Result<Operand> {
+        let (function, name) = (defined.function, defined.name());
+        self.add_default_arguments(name, declared.scope, &declared.parameters, &mut arguments)?;
+        let this = self.object_of_call(declared, this)?;
+        let body = match &function.body {
+            _ if self.is_unevaluated()
+                && let Some(result) = &defined.result =>
+            {
+                return self.unknown_result(result);
+            }
+            FunctionBody::Defined(body) => body,
+            FunctionBody::Defaulted => return self.call_defaulted(name, this, arguments),
+            FunctionBody::Deleted => return Err(self.error(format!("`{name}` is deleted"))),
+            FunctionBody::Declared => {
+                return Err(self.error(format!("`{name}` is declared but never defined")));
+            }
+        };
+        if function.specifiers.is_constexpr
+            && !self.is_compile_time()
+            && let Some(value) =
+                self.try_at_compile_time(&Callee::of(defined, body, this.clone()), &arguments)
+        {
+            return Ok(value.into());
+        }
+        if !self.is_compile_time() && self.is_being_inlined(defined.id) {
+            let error = Diagnostic::error(
+                self.span,
+                format!("`{name}` calls itself, and recursion is not allowed"),
+            );
+            return Err(error.with_help("write it as a loop").into());
+        }
+        self.inline(&Callee::of(defined, body, this), arguments)
+    }
+
+    pub(super) fn add_default_arguments(
+        &mut self,
+        name: &str,
+        scope: ScopeId,
+        parameters: &[ResolvedParameter<'a>],
+        arguments: &mut Vec<Operand>,
+    ) -> Result<()> {
+        self.check_argument_count(name, parameters, arguments.len())?;
+        for default in parameters[arguments.len()..]
+            .iter()
+            .filter_map(|parameter| parameter.syntax.default.as_ref())
+        {
+            arguments.push(self.in_scope(scope, |cx| cx.expression(default))?);
+        }
+        Ok(())
+    }
+
+    /// The part of an object that a method belongs to.
+    fn object_of_call(&mut self, instance: &Instance<'a>, this: Option<Place>) -> Result<Option<Place>> {
+        let overload = Overload {
+            function: instance.function,
+            scope: instance.scope,
+        };
+        let Some(owner) = self
+            .owner_of(instance.scope)
+            .filter(|_| self.takes_this(overload))
+        else {
+            return Ok(None);
+        };
+        let this = this
+            .ok_or_else(|| self.error(format!("`{}` is a method, and needs an object", instance.name())))?;
+        let mut part = self.base_part(&this, &self.structs[owner].ty.clone())?;
+        part.is_const |= instance.function.this_qualifiers.is_const;
+        Ok(Some(part))
+    }
+
+    /// The result of a call in code that never runs.
+    fn unknown_result(&mut self, result: &Qualified) -> Result<Operand> {
+        if let Type::Reference(referent) = &result.ty {
+            return Ok(Place::nowhere(referent, self.span).into());
+        }
+        let types = self.part_types(&result.ty)?;
+        Ok(Value::new(
+            result.ty.clone(),
+            types
+                .into_iter()
+                .map(|ty| self.builder.kernel_mut().new_value(ty)),
+        )
+        .into())
+    }
+
+    /// `= default`: a default constructor, or a copy.
+    fn call_defaulted(
+        &mut self,
+        name: &str,
+        this: Option<Place>,
+        mut arguments: Vec<Operand>,
+    ) -> Result<Operand> {
+        let this = this.filter(|_| name == "operator=" || !name.starts_with("operator"));
+        let this = this.ok_or_else(|| self.unsupported(format_args!("a defaulted `{name}`")))?;
+        match (arguments.pop(), &this.ty) {
+            (None, Type::Struct(ty)) => self.initialize_members(&this, ty, &[])?,
+            (Some(source), _) => drop(self.store(&this, source)?),
+            (None, _) => {}
+        }
+        Ok(this.into())
+    }
+
+    /// The value of a `constexpr` function, if its arguments are constant and the compiler can run it.
+    fn try_at_compile_time(&mut self, callee: &Callee<'a, '_>, arguments: &[Operand]) -> Option<Value> {
+        let this = callee.this.clone().map(Operand::Place);
+        let gives_value = callee
+            .result
+            .as_ref()
+            .is_none_or(|result| !matches!(result.ty, Type::Void | Type::Reference(_)));
+        if !gives_value
+            || !arguments
+                .iter()
+                .chain(&this)
+                .all(|argument| self.is_constant_operand(argument))
+        {
+            return None;
+        }
+        match self.at_compile_time(|cx| cx.inline(callee, arguments.to_vec())) {
+            Ok(Operand::Value(value)) if value.ty != Type::Void && self.is_constant(&value) => Some(value),
+            _ => None,
+        }
+    }
+
+    fn is_constant_operand(&self, operand: &Operand) -> bool {
+        let is_constant = |value: &Value| {
+            self.is_constant(value)
+                && !matches!(value.ty, Type::Pointer(_) | Type::Object(_) | Type::Lambda(_))
+        };
+        match operand {
+            Operand::Value(value) => is_constant(value),
+            Operand::Place(Place {
+                storage: Storage::Frozen { root, .. },
+                ..
+            }) => is_constant(&root.value),
+            Operand::Place(_) => false,
+        }
+    }
+
+    /// Runs `body` as the code of a callee, and gives back the frame that it had.
+    fn in_frame<T>(
+        &mut self,
+        callee: &Callee<'a, '_>,
+        exit: Exit,
+        body: impl FnOnce(&mut Self) -> T,
+    ) -> (T, Frame<'a>) {
+        let frame = Frame {
+            instance: callee.instance,
+            this: callee.this.clone(),
+            exit,
+            result: callee.result.clone(),
+            written_result: callee.written_result,
+            depth: self.builder.depth(),
+            ..Frame::outside_functions(self.usage_of(callee.body), self.span)
+        };
+        self.callers.push(std::mem::replace(&mut self.frame, frame));
+        let expansion = self.expansion.take();
+        let scope = self.new_scope(Some(callee.scope), ScopeKind::Block);
+        let result = self.in_scope(scope, body);
+        self.expansion = expansion;
+        let caller = self.callers.pop().expect("the caller was pushed above");
+        (result, std::mem::replace(&mut self.frame, caller))
+    }
+
+    pub(super) fn inline(&mut self, callee: &Callee<'a, '_>, arguments: Vec<Operand>) -> Result<Operand> {
+        // An `out` argument is written back after the body has been left, so it is set up outside it too.
+        let mut copies = Vec::new();
+        let mut passed = Vec::with_capacity(arguments.len());
+        for (index, parameter) in callee.parameters.iter().enumerate() {
+            passed.push(match parameter.syntax.specifiers.is_out {
+                true => self
+                    .pass_out_argument(parameter, index, &arguments, &mut copies)?
+                    .into(),
+                false => arguments[index].clone(),
+            });
+        }
+        let label = self.builder.begin_scope();
+        let (outcome, frame) = self.in_frame(callee, Exit::Caller(label), |cx| {
+            cx.bind_parameters(callee, passed)?;
+            cx.run_body(callee)
+        });
+        let ty = frame.result.map_or(Type::Void, |result| result.ty);
+        let fallback = outcome.and_then(|()| match frame.only_result {
+            Some(result) => Ok(result),
+            None => self.zero(&ty).map(Operand::Value),
+        });
+        let fallback_parts = match &fallback {
+            Ok(Operand::Value(value)) => &value.parts[..],
+            _ => &[],
+        };
+        let parts = self.builder.end_scope(fallback_parts);
+        let result = match (fallback?, &ty) {
+            (Operand::Value(_), Type::Reference(_)) => self.dereference(&Value::new(ty, parts))?.into(),
+            (_, _) if frame.has_left_early => Value::new(ty, parts).into(),
+            (result, _) => result,
+        };
+        for (destination, copy) in copies {
+            let value = self.load(copy)?;
+            self.store(&destination, value)?;
+        }
+        Ok(result)
+    }
+
+    /// The variable that an `out` parameter names. If that is a copy, it joins `copies` with its destination.
+    fn pass_out_argument(
+        &mut self,
+        parameter: &ResolvedParameter<'a>,
+        index: usize,
+        arguments: &[Operand],
+        copies: &mut Vec<(Place, Place)>,
+    ) -> Result<Place> {
+        let (name, ty) = (name_of(parameter), &parameter.ty.ty);
+        let Operand::Place(argument) = &arguments[index] else {
+            return Err(self.error(format!(
+                "`{name}` is an `out` parameter, so its argument must be a variable"
+            )));
+        };
+        self.check_writable(argument)?;
+        if let Some(address) = argument
+            .address()
+            .filter(|_| argument.space == AddressSpace::Thread && argument.ty == *ty)
+            && self.measure(ty)?.parts > MOST_COPIED_PARTS
+            && !self.is_global_memory(address)
+        {
+            let overlaps = |other: &&Operand| matches!(other, Operand::Place(other) if other.address().is_some_and(|its| its.target == address.target));
+            if arguments.iter().filter(overlaps).count() == 1 {
+                return Ok(argument.clone());
+            }
+        }
+        // Real shaders count on an `out` variable that is left alone keeping its value.
+        let is_read = parameter.syntax.specifiers.is_in
+            || (argument.space == AddressSpace::Thread && argument.ty == *ty);
+        let initial = if is_read {
+            self.convert(argument.clone(), ty)?
+        } else {
+            self.zero(ty)?
+        };
+        let copy = self.private_copy(name, initial)?;
+        copies.push((argument.clone(), copy.clone()));
+        Ok(copy)
+    }
+
+    fn bind_parameters(&mut self, callee: &Callee<'a, '_>, arguments: Vec<Operand>) -> Result<()> {
+        let mut pairs = callee.parameters.iter().zip(arguments).peekable();
+        for written in callee.written_parameters {
+            let mut symbols = Vec::new();
+            while let Some((parameter, argument)) =
+                pairs.next_if(|(parameter, _)| std::ptr::eq(parameter.syntax, written))
+            {
+                symbols.push(Symbol::Operand(self.bind_parameter(
+                    parameter,
+                    argument,
+                    &self.frame.usage.clone(),
+                )?));
+            }
+            let symbol = if written.is_pack {
+                Some(Symbol::Pack(symbols.into()))
+            } else {
+                symbols.pop()
+            };
+            if let (Some(name), Some(symbol)) = (&written.name, symbol) {
+                self.bind(self.scope, &name.name, symbol);
+            }
+        }
+        Ok(())
+    }
+
+    fn bind_parameter(
+        &mut self,
+        parameter: &ResolvedParameter<'a>,
+        argument: Operand,
+        usage: &Usage,
+    ) -> Result<Operand> {
+        if parameter.syntax.specifiers.is_out {
+            return Ok(argument);
+        }
+        let name = name_of(parameter);
+        self.bind_variable(name, &parameter.ty, argument, usage.writes(name))
+            .map(Operand::Place)
+    }
+
+    fn run_body(&mut self, callee: &Callee<'a, '_>) -> Result<()> {
+        if let (
+            Some(written),
+            Some(
+                this @ Place {
+                    ty: Type::Struct(ty), ..
+                },
+            ),
+        ) = (callee.member_initializers, &callee.this)
+        {
+            self.initialize_members(this, ty, written)?;
+        }
+        self.in_block(|cx| cx.statements(&callee.body.statements))
+            .map(|_| ())
+    }
+
+    /// Makes a function the body of the kernel.
+    pub fn run_entry(&mut self, instance: &Instance<'a>, arguments: Vec<Operand>) -> Result<()> {
+        self.run_entry_after(instance, |cx, callee| cx.bind_parameters(callee, arguments))
+    }
+
+    /// As [`run_entry`](Self::run_entry), with each argument made only if the kernel uses it.
+    pub fn run_entry_lazily(&mut self, instance: &Instance<'a>, arguments: Vec<Deferred<'a>>) -> Result<()> {
+        self.run_entry_after(instance, |cx, callee| {
+            for (parameter, make) in callee.parameters.iter().cloned().zip(arguments) {
+                let Some(name) = &parameter.syntax.name else {
+                    continue;
+                };
+                let (ty, usage) = (parameter.ty.clone(), cx.frame.usage.clone());
+                let bind = move |cx: &mut Self| {
+                    let argument = make(cx)?;
+                    cx.bind_parameter(&parameter, argument, &usage)
+                };
+                let id = cx.add_argument(ty, name.span, Rc::new(bind));
+                cx.bind(cx.scope, &name.name, Symbol::Global(id));
+            }
+            Ok(())
+        })
+    }
+
+    fn run_entry_after(
+        &mut self,
+        instance: &Instance<'a>,
+        bind: impl FnOnce(&mut Self, &Callee<'a, '_>) -> Result<()>,
+    ) -> Result<()> {
+        let FunctionBody::Defined(body) = &instance.function.body else {
+            let message = format!("`{}` is declared but never defined", instance.name());
+            return Err(Diagnostic::error(instance.function.name.span, message).into());
+        };
+        let callee = Callee::of(instance, body, None);
+        self.nested(instance.function.name.span, |cx| {
+            cx.in_frame(&callee, Exit::EndOfKernel, |cx| {
+                bind(cx, &callee).and_then(|()| cx.run_body(&callee))
+            })
+            .0
+        })
+    }
+
+    pub fn return_statement(&mut self, expression: Option<&'a Expr>) -> Result<()> {
+        let operand =
+            expression.map_or(Ok(Value::void().into()), |expression| self.expression(expression))?;
+        let ty = match (self.frame.result.clone(), self.frame.written_result) {
+            (Some(known), _) => known,
+            (None, Some(written)) => self.declared_type(written, &operand)?,
+            (None, None) => self.decayed_type(&operand).into(),
+        };
+        self.frame.result = Some(ty.clone());
+        if (ty.ty == Type::Void) != (*operand.ty() == Type::Void) {
+            return Err(self.error(format!(
+                "this function returns `{}`, not `{}`",
+                ty.ty,
+                operand.ty()
+            )));
+        }
+        if self.builder.depth() == self.frame.depth && !self.frame.has_left_early {
+            self.frame.only_result = Some(match &ty.ty {
+                Type::Reference(referent) => self.bind_reference(operand, referent)?.into(),
+                _ => self.convert(operand, &ty.ty)?.settled().into(),
+            });
+            return Ok(());
+        }
+        let value = self.convert(operand, &ty.ty)?;
+        self.frame.has_left_early = true;
+        match self.frame.exit {
+            Exit::Caller(label) => self.builder.break_to(label, &value.parts),
+            Exit::EndOfKernel => self.builder.return_from_kernel(),
+        }
+        Ok(())
+    }
+
+    /// Shows which calls led to an error in a template, whose text alone does not tell.
+    pub(in crate::semantic) fn with_call_trail(&self, mut error: Diagnostic) -> Diagnostic {
+        let frames = std::iter::once(&self.frame).chain(self.callers.iter().rev());
+        let instances = frames.map_while(|frame| Some((frame, self.instances.get(frame.instance?))));
+        for (frame, instance) in instances
+            .take_while(|(_, instance)| !instance.arguments.is_empty())
+            .take(SHOWN_CALLS)
+        {
+            let arguments = crate::semantic::comma_list(&instance.arguments);
+            error = error.with_label(frame.call, format!("in `{}<{arguments}>`", instance.name()));
+        }
+        error
+    }
+}

@@ -1,0 +1,278 @@
+//! Functions with their template arguments bound and their signatures resolved.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::overloads_among;
+use crate::semantic::names::{Deduction, Symbol, Wanted};
+use crate::semantic::{Lowering, Overload, Qualified, Result, ScopeId, TemplateArgument, Type, Usage};
+use crate::syntax::ast::{Block, Function, FunctionBody, Instantiation, Parameter, Path, TypeKind};
+
+/// A function, or one instance of a function template.
+#[derive(Debug)]
+pub struct Instance<'a> {
+    pub(in crate::semantic) id: usize,
+    pub function: &'a Function,
+    /// Where its template's parameters are bound.
+    pub scope: ScopeId,
+    pub arguments: Vec<TemplateArgument>,
+    /// A pack gives one for each of its elements.
+    pub parameters: Vec<ResolvedParameter<'a>>,
+    /// `None` if the body decides.
+    pub result: Option<Qualified>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ResolvedParameter<'a> {
+    pub syntax: &'a Parameter,
+    pub ty: Qualified,
+}
+
+impl Instance<'_> {
+    pub fn parameter_types(&self) -> impl Iterator<Item = &Qualified> {
+        self.parameters.iter().map(|parameter| &parameter.ty)
+    }
+
+    pub fn name(&self) -> &str {
+        &self.function.name.last().ident.name
+    }
+
+    /// Whether two declarations are of one function.
+    fn has_signature_of(&self, other: &Self) -> bool {
+        let (mine, theirs) = (self.function.this_qualifiers, other.function.this_qualifiers);
+        mine == theirs
+            && self
+                .parameter_types()
+                .map(|its| &its.ty)
+                .eq(other.parameter_types().map(|its| &its.ty))
+    }
+}
+
+/// The instances that have been made, and what has been found out about bodies.
+#[derive(Default)]
+pub struct Instances<'a> {
+    all: Vec<Rc<Instance<'a>>>,
+    ids: FxHashMap<(*const Function, ScopeId, Vec<TemplateArgument>), usize>,
+    usages: FxHashMap<*const Block, Rc<Usage<'a>>>,
+}
+
+impl<'a> Instances<'a> {
+    pub fn get(&self, id: usize) -> Rc<Instance<'a>> {
+        self.all[id].clone()
+    }
+}
+
+impl Overload<'_> {
+    pub fn is_same(self, other: Self) -> bool {
+        std::ptr::eq(self.function, other.function) && self.scope == other.scope
+    }
+
+    /// Whether this is `template <> void f(..)`, which is found only through the template that it specialises.
+    pub fn is_specialization(self) -> bool {
+        self.function
+            .template
+            .as_ref()
+            .is_some_and(|template| template.parameters.is_empty())
+    }
+}
+
+impl<'a> Lowering<'a> {
+    /// The instance of a function that is no template, or whose template parameters all have defaults.
+    pub fn instance_of(&mut self, overload: Overload<'a>) -> Result<Rc<Instance<'a>>> {
+        self.instantiate_function(overload, &[], &Deduction::default())
+    }
+
+    pub(super) fn instantiate_function(
+        &mut self,
+        overload: Overload<'a>,
+        explicit: &[TemplateArgument],
+        deduced: &Deduction,
+    ) -> Result<Rc<Instance<'a>>> {
+        let function = overload.function;
+        let (scope, arguments) = match &function.template {
+            Some(template) => self.bind_template(template, overload.scope, explicit, deduced)?,
+            None if explicit.is_empty() => (overload.scope, Vec::new()),
+            None => return Err(self.error("this function is not a template")),
+        };
+        let key = (std::ptr::from_ref(function), overload.scope, arguments);
+        if let Some(&id) = self.instances.ids.get(&key) {
+            return Ok(self.instances.get(id));
+        }
+        let (parameters, result) = self.in_template(|cx| {
+            cx.in_scope(scope, |cx| {
+                let is_deduced = function.result.contains_auto()
+                    || matches!(function.result.kind, TypeKind::Decltype { .. });
+                let result = (!is_deduced)
+                    .then(|| cx.resolve_type(&function.result))
+                    .transpose()?;
+                Ok((cx.resolve_parameters(&function.parameters)?, result))
+            })
+        })?;
+        let id = self.instances.all.len();
+        self.instances.all.push(Rc::new(Instance {
+            id,
+            function,
+            scope,
+            arguments: key.2.clone(),
+            parameters,
+            result,
+        }));
+        self.instances.ids.insert(key, id);
+        Ok(self.instances.get(id))
+    }
+
+    pub(in crate::semantic) fn resolve_parameters(
+        &mut self,
+        written: &'a [Parameter],
+    ) -> Result<Vec<ResolvedParameter<'a>>> {
+        let mut parameters = Vec::with_capacity(written.len());
+        for syntax in written {
+            let resolve = |cx: &mut Self| {
+                Ok(ResolvedParameter {
+                    syntax,
+                    ty: cx.parameter_type(syntax)?,
+                })
+            };
+            if syntax.is_pack {
+                parameters.extend(self.expand(resolve)?);
+            } else {
+                parameters.push(resolve(self)?);
+            }
+        }
+        parameters.retain(|parameter| parameter.ty.ty != Type::Void);
+        Ok(parameters)
+    }
+
+    /// In Metal, a parameter that is written as an array is a pointer.
+    fn parameter_type(&mut self, syntax: &'a Parameter) -> Result<Qualified> {
+        let ty = self.resolve_type(&syntax.ty)?;
+        Ok(match &ty.ty {
+            Type::Array(element, _) if self.is_metal() => {
+                Type::pointer_to(ty.with_type(Type::clone(element))).into()
+            }
+            _ => ty,
+        })
+    }
+
+    /// The instance of a function template whose parameters have these types.
+    fn instance_with_parameters(
+        &mut self,
+        overload: Overload<'a>,
+        explicit: &[TemplateArgument],
+        types: &[Qualified],
+    ) -> Result<Rc<Instance<'a>>> {
+        let mut deduction = overload
+            .function
+            .template
+            .as_ref()
+            .map_or_else(Deduction::default, |its| Deduction::new(its, explicit.len()));
+        for (parameter, ty) in overload.function.parameters.iter().zip(types) {
+            self.in_scope(overload.scope, |cx| {
+                cx.deduce_type(&parameter.ty, ty, &mut deduction)
+            });
+        }
+        self.instantiate_function(overload, explicit, &deduction)
+    }
+
+    /// The function whose body runs when a declaration is called: its explicit specialisation, itself, or its
+    /// definition.
+    pub fn definition_of(
+        &mut self,
+        declared: &Rc<Instance<'a>>,
+        overloads: &[Overload<'a>],
+    ) -> Rc<Instance<'a>> {
+        let is_defined = |function: &Function| matches!(function.body, FunctionBody::Defined(_));
+        let is_template = !declared.arguments.is_empty();
+        let definitions = || {
+            overloads
+                .iter()
+                .copied()
+                .filter(|overload| is_defined(overload.function))
+        };
+        for overload in definitions().filter(|overload| is_template && overload.is_specialization()) {
+            let written = self.in_scope(overload.scope, |cx| {
+                cx.explicit_arguments(overload.function.name.last())
+            });
+            if written.is_ok_and(|written| written.iter().zip(&declared.arguments).all(|(a, b)| a.matches(b)))
+                && let Ok(special) = self.instance_of(overload)
+                && special.has_signature_of(declared)
+            {
+                return special;
+            }
+        }
+        for overload in
+            definitions().filter(|overload| !is_defined(declared.function) && !overload.is_specialization())
+        {
+            if let Ok(defined) =
+                self.instantiate_function(overload, &declared.arguments, &Deduction::default())
+                && defined.has_signature_of(declared)
+            {
+                return defined;
+            }
+        }
+        declared.clone()
+    }
+
+    /// The function that a path names without calling it.
+    pub(in crate::semantic) fn named_function(&mut self, path: &'a Path) -> Result<Option<Rc<Instance<'a>>>> {
+        let found = self.lookup_path(path, Wanted::Anything)?;
+        match found.last() {
+            Some(&Symbol::Instance(id)) => Ok(Some(self.instances.get(id))),
+            Some(Symbol::Function(_)) => self.pick_function(path, &overloads_among(&found), None).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    /// The function that an explicit instantiation stands for.
+    pub fn instantiate_explicitly(&mut self, instantiation: &'a Instantiation) -> Result<Rc<Instance<'a>>> {
+        let Type::Function(types) = self.resolve_type(&instantiation.ty)?.ty else {
+            return Err(self.error("this instantiation is not of a function"));
+        };
+        let overloads = overloads_among(&self.lookup_path(&instantiation.name, Wanted::Function)?);
+        self.pick_function(&instantiation.name, &overloads, Some(&types))
+    }
+
+    /// The functions that a path names, as seen from the current scope.
+    pub fn overloads_named(&mut self, path: &Path) -> Vec<Overload<'a>> {
+        overloads_among(&self.lookup_from(self.scope, &path.last().ident.name, Wanted::Function))
+    }
+
+    /// The first overload that takes a path's template arguments, or the first of those with these parameters.
+    fn pick_function(
+        &mut self,
+        path: &'a Path,
+        overloads: &[Overload<'a>],
+        types: Option<&[Qualified]>,
+    ) -> Result<Rc<Instance<'a>>> {
+        let explicit = self.explicit_arguments(path.last())?;
+        let mut best = None;
+        for &overload in overloads.iter().filter(|overload| !overload.is_specialization()) {
+            let instance = self.instance_with_parameters(overload, &explicit, types.unwrap_or(&[]));
+            let fits = |instance: &Rc<Instance>| {
+                types.is_none_or(|types| {
+                    instance
+                        .parameter_types()
+                        .map(|its| &its.ty)
+                        .eq(types.iter().map(|its| &its.ty))
+                })
+            };
+            if instance.as_ref().is_ok_and(fits) {
+                best = Some(instance);
+                break;
+            }
+            if best.as_ref().is_none_or(Result::is_err) {
+                best = Some(instance);
+            }
+        }
+        let instance = best.ok_or_else(|| self.undeclared(&path.last().ident))??;
+        Ok(self.definition_of(&instance, overloads))
+    }
+
+    pub(super) fn usage_of(&mut self, body: &'a Block) -> Rc<Usage<'a>> {
+        let entry = self.instances.usages.entry(std::ptr::from_ref(body));
+        entry
+            .or_insert_with(|| Rc::new(Usage::of_block(body, &self.references, self.dialect)))
+            .clone()
+    }
+}

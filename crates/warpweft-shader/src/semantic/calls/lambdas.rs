@@ -1,0 +1,89 @@
+//! Lambdas. One has no parts: its type leads to the scope in which it was written.
+
+use super::ResolvedParameter;
+use super::inline::Callee;
+use crate::semantic::names::{ScopeKind, Symbol, Wanted};
+use crate::semantic::{Lowering, Operand, Place, Result, ScopeId, Type, Value};
+use crate::syntax::ast::{Lambda, Name};
+
+#[derive(Clone)]
+pub struct LambdaEntry<'a> {
+    syntax: &'a Lambda,
+    /// Holds the copies that it captured.
+    scope: ScopeId,
+    this: Option<Place>,
+}
+
+impl<'a> Lowering<'a> {
+    pub(in crate::semantic) fn lambda(&mut self, syntax: &'a Lambda) -> Result<Value> {
+        let scope = self.new_scope(Some(self.scope), ScopeKind::Block);
+        let mut mentioned: Vec<&str> = self.usage_of(&syntax.body).mentioned.iter().copied().collect();
+        mentioned.sort_unstable();
+        for name in mentioned {
+            let capture = syntax.captures.iter().find(|capture| capture.name.name == name);
+            let is_copied = capture.map_or(syntax.copies_by_default, |capture| !capture.by_reference);
+            let symbol = match capture.and_then(|capture| capture.initializer.as_ref()) {
+                Some(initializer) => Some(Symbol::Operand(self.expression(initializer)?)),
+                None => self.lookup_from(self.scope, name, Wanted::Anything).pop(),
+            };
+            // Bound now, so that a later declaration of the same name does not get in the way.
+            let symbol = match symbol {
+                Some(Symbol::Operand(operand @ Operand::Place(_))) if is_copied => {
+                    self.captured_copy(name, operand)?
+                }
+                Some(Symbol::Global(id)) if is_copied && self.is_argument(id) => {
+                    let argument = self.global(id)?;
+                    self.captured_copy(name, argument)?
+                }
+                Some(symbol @ (Symbol::Operand(_) | Symbol::Global(_))) => symbol,
+                _ => continue,
+            };
+            self.bind(scope, &Name::from(name), symbol);
+        }
+        self.lambdas.push(LambdaEntry {
+            syntax,
+            scope,
+            this: self.frame.this.clone(),
+        });
+        Ok(Value::new(Type::Lambda(self.lambdas.len() - 1), []))
+    }
+
+    fn captured_copy(&mut self, name: &str, operand: Operand) -> Result<Symbol<'a>> {
+        let ty = operand.ty().clone().into();
+        Ok(Symbol::Operand(
+            self.bind_variable(name, &ty, operand, self.frame.usage.writes(name))?
+                .into(),
+        ))
+    }
+
+    pub(super) fn call_lambda(&mut self, id: usize, mut arguments: Vec<Operand>) -> Result<Operand> {
+        let LambdaEntry { syntax, scope, this } = self.lambdas[id].clone();
+        let pack = syntax.parameters.last().filter(|last| last.is_pack);
+        let fixed = &syntax.parameters[..syntax.parameters.len() - usize::from(pack.is_some())];
+        let packed = pack
+            .into_iter()
+            .cycle()
+            .take(arguments.len().saturating_sub(fixed.len()));
+        let mut parameters = Vec::new();
+        for (index, written) in fixed.iter().chain(packed).enumerate() {
+            let ty = self.in_scope(scope, |cx| match arguments.get(index) {
+                Some(argument) => cx.declared_type(&written.ty, argument),
+                None => cx.resolve_type(&written.ty),
+            })?;
+            parameters.push(ResolvedParameter { syntax: written, ty });
+        }
+        self.add_default_arguments("the lambda", scope, &parameters, &mut arguments)?;
+        let callee = Callee {
+            instance: None,
+            scope,
+            written_parameters: &syntax.parameters,
+            parameters: &parameters,
+            result: None,
+            written_result: syntax.result.as_ref(),
+            member_initializers: None,
+            body: &syntax.body,
+            this,
+        };
+        self.inline(&callee, arguments)
+    }
+}

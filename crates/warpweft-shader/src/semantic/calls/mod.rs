@@ -1,0 +1,296 @@
+//! Calls: what a callee names, which overload it takes, and how its body is inlined.
+
+mod inline;
+mod instances;
+mod lambdas;
+mod overloads;
+mod user_conversions;
+
+pub(super) use inline::Frame;
+pub(super) use instances::Instances;
+pub use instances::{Instance, ResolvedParameter};
+pub(super) use lambdas::LambdaEntry;
+
+use self::overloads::{Choice, Request};
+use super::names::{Symbol, Wanted};
+use super::{Call, Lowering, Operand, Overload, Place, Result, TemplateArgument, Type};
+use crate::syntax::ast::{Expr, ExprKind, Path, PathSegment};
+
+fn overloads_among<'a>(symbols: &[Symbol<'a>]) -> Vec<Overload<'a>> {
+    let overload = |symbol: &Symbol<'a>| match symbol {
+        Symbol::Function(overload) => Some(*overload),
+        _ => None,
+    };
+    symbols.iter().filter_map(overload).collect()
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn call_expression(&mut self, callee: &'a Expr, arguments: &'a [Expr]) -> Result<Operand> {
+        match &callee.kind {
+            ExprKind::Path(path) => self.call_path(path, arguments),
+            ExprKind::Member { base, member } => self.call_member(base, member, arguments),
+            _ => {
+                let callee = self.expression(callee)?;
+                let arguments = self.arguments(arguments, false)?;
+                self.call_operand(callee, arguments)
+            }
+        }
+    }
+
+    /// Evaluates arguments from left to right. If `reads_numbers`, each number is read before the next runs.
+    pub(super) fn arguments(&mut self, written: &'a [Expr], reads_numbers: bool) -> Result<Vec<Operand>> {
+        let mut operands = Vec::with_capacity(written.len());
+        for argument in written {
+            if let ExprKind::PackExpansion(pattern) = &argument.kind {
+                operands.extend(self.expand(|cx| cx.expression(pattern))?);
+                continue;
+            }
+            let operand = self.expression(argument)?;
+            let is_read = reads_numbers && operand.ty().is_numeric();
+            operands.push(if is_read {
+                self.nested(argument.span, |cx| cx.load(operand))?.into()
+            } else {
+                operand
+            });
+        }
+        Ok(operands)
+    }
+
+    fn explicit_arguments(&mut self, segment: &'a PathSegment) -> Result<Vec<TemplateArgument>> {
+        self.template_arguments(segment.arguments.as_deref().unwrap_or(&[]))
+    }
+
+    fn call_path(&mut self, path: &'a Path, written: &'a [Expr]) -> Result<Operand> {
+        let segment = path.last();
+        let name = segment.ident.name.as_str();
+        let mut found = self.lookup_path(path, Wanted::Callee)?;
+        let mut overloads = overloads_among(&found);
+        if overloads.is_empty() && self.names_a_type(&found, name) {
+            let ty = self.path_type(path)?.ty;
+            let arguments = self.arguments(written, ty.is_numeric())?;
+            return Ok(self.construct(&ty, arguments)?.into());
+        }
+        let is_builtin = self.dialect.has_function(name);
+        let arguments = self.arguments(
+            written,
+            is_builtin && found.is_empty() && !self.dialect.writes_arguments(name),
+        )?;
+        match found.pop().filter(|_| overloads.is_empty()) {
+            Some(Symbol::Instance(id)) => {
+                let instance = self.instances.get(id);
+                return self.call_instance(&instance, &instance, None, arguments);
+            }
+            Some(symbol) => {
+                let callee = self.operand_of_symbol(symbol, segment)?;
+                if !is_builtin || matches!(callee.ty(), Type::Struct(_) | Type::Lambda(_)) {
+                    return self.call_operand(callee, arguments);
+                }
+            }
+            None => {}
+        }
+        if path.segments.len() == 1 {
+            self.add_associated_overloads(name, &arguments, &mut overloads);
+        }
+        if overloads.is_empty() && !is_builtin {
+            return Err(self.undeclared(&segment.ident));
+        }
+        let explicit = self.explicit_arguments(segment)?;
+        let this = self.frame.this.clone();
+        let request = Request {
+            name,
+            explicit: &explicit,
+            this: this.as_ref(),
+            ..Request::new(&arguments)
+        };
+        let choice = (!overloads.is_empty()).then(|| self.choose(&overloads, &request));
+        let choice = match choice {
+            Some(choice) if !is_builtin => choice?,
+            Some(Ok(choice)) if self.beats_builtin(&choice) => choice,
+            _ => {
+                let dialect = self.dialect;
+                let result = dialect.call_function(
+                    self,
+                    &Call {
+                        name,
+                        template_arguments: &explicit,
+                        arguments: &arguments,
+                    },
+                );
+                match (result, choice) {
+                    (Err(_), Some(Ok(choice))) => choice,
+                    (result, _) => return result,
+                }
+            }
+        };
+        self.call_choice(&choice, &overloads, this, arguments)
+    }
+
+    /// Whether the source's own function is taken rather than the built-in of the same name.
+    fn beats_builtin(&self, choice: &Choice<'a>) -> bool {
+        const COST_OF_PROMOTION: u32 = 100;
+        let is_close = choice.worst_cost < if self.is_metal() { 4 } else { COST_OF_PROMOTION };
+        is_close && !self.is_being_inlined(choice.instance.id)
+    }
+
+    /// Adds the functions that are declared beside, or as friends of, the arguments' structs.
+    fn add_associated_overloads(&self, name: &str, arguments: &[Operand], overloads: &mut Vec<Overload<'a>>) {
+        for argument in arguments {
+            let Type::Struct(ty) = argument.ty() else { continue };
+            for scope in self.scope_chain(self.structs[ty.id].scope) {
+                for overload in overloads_among(&self.lookup_in(scope, name, Wanted::Function)) {
+                    let is_known = overloads.iter().any(|known| known.is_same(overload));
+                    if !is_known && (overload.function.specifiers.is_friend || self.owner_of(scope).is_none())
+                    {
+                        overloads.push(overload);
+                    }
+                }
+            }
+        }
+    }
+
+    fn call_member(
+        &mut self,
+        base: &'a Expr,
+        member: &'a PathSegment,
+        written: &'a [Expr],
+    ) -> Result<Operand> {
+        let object = self.expression(base)?;
+        let name = member.ident.name.as_str();
+        let explicit = self.explicit_arguments(member)?;
+        let arguments = self.arguments(written, false)?;
+        match object.ty() {
+            Type::Object(_) => {
+                let (dialect, object, receiver) = (self.dialect, self.load(object)?, self.quote(base.span));
+                dialect.call_method(
+                    self,
+                    object,
+                    &receiver,
+                    &Call {
+                        name,
+                        template_arguments: &explicit,
+                        arguments: &arguments,
+                    },
+                )
+            }
+            Type::Struct(_) if !self.methods_of(object.ty(), name).is_empty() => {
+                self.call_method(object, name, &explicit, arguments)
+            }
+            _ => {
+                let callee = self.member(object, member)?;
+                self.call_operand(callee, arguments)
+            }
+        }
+    }
+
+    fn methods_of(&self, ty: &Type, name: &str) -> Vec<Overload<'a>> {
+        let Type::Struct(ty) = ty else { return Vec::new() };
+        let mut methods = overloads_among(&self.lookup_in(self.structs[ty.id].scope, name, Wanted::Function));
+        methods.retain(|method| !method.function.specifiers.is_friend);
+        methods
+    }
+
+    /// The object that a method is called on. A temporary may be changed by it.
+    fn receiver(&mut self, object: Operand) -> Result<Place> {
+        match object {
+            Operand::Value(value) if value.parts.is_empty() => Ok(Place {
+                is_const: false,
+                ..Place::frozen(value, self.span)
+            }),
+            Operand::Value(value) => self.private_copy("a temporary", value),
+            Operand::Place(place) => Ok(place),
+        }
+    }
+
+    fn call_method(
+        &mut self,
+        object: Operand,
+        name: &str,
+        explicit: &[TemplateArgument],
+        arguments: Vec<Operand>,
+    ) -> Result<Operand> {
+        let methods = self.methods_of(object.ty(), name);
+        let this = self.receiver(object)?;
+        let choice = self.choose(
+            &methods,
+            &Request {
+                name,
+                explicit,
+                this: Some(&this),
+                ..Request::new(&arguments)
+            },
+        )?;
+        self.call_choice(&choice, &methods, Some(this), arguments)
+    }
+
+    fn call_operand(&mut self, callee: Operand, arguments: Vec<Operand>) -> Result<Operand> {
+        match callee.ty() {
+            &Type::Lambda(id) => self.call_lambda(id, arguments),
+            ty if !self.methods_of(ty, "operator()").is_empty() => {
+                self.call_method(callee, "operator()", &[], arguments)
+            }
+            other => Err(self.error(format!("a `{other}` cannot be called"))),
+        }
+    }
+
+    /// Calls the source's own operator with this symbol, if it has one that fits.
+    pub(super) fn call_operator(&mut self, symbol: &str, operands: &[Operand]) -> Result<Option<Operand>> {
+        if !operands
+            .iter()
+            .any(|operand| matches!(operand.ty(), Type::Struct(_) | Type::Enum(_)))
+        {
+            return Ok(None);
+        }
+        let name = &format!("operator{symbol}");
+        let mut free = overloads_among(&self.lookup_from(self.scope, name, Wanted::Function));
+        free.extend(overloads_among(&self.lookup_in(
+            super::ScopeId::GLOBAL,
+            name,
+            Wanted::Function,
+        )));
+        self.add_associated_overloads(name, operands, &mut free);
+        free.retain(|&overload| !self.takes_this(overload));
+        let free_choice = self
+            .choose(
+                &free,
+                &Request {
+                    name,
+                    ..Request::new(operands)
+                },
+            )
+            .ok();
+
+        let methods = self.methods_of(operands[0].ty(), name);
+        if !methods.is_empty() {
+            let this = self.receiver(operands[0].clone())?;
+            let request = Request {
+                name,
+                this: Some(&this),
+                ..Request::new(&operands[1..])
+            };
+            if let Ok(choice) = self.choose(&methods, &request)
+                && free_choice.as_ref().is_none_or(|free| choice.cost <= free.cost)
+            {
+                return self
+                    .call_choice(&choice, &methods, Some(this), operands[1..].to_vec())
+                    .map(Some);
+            }
+        }
+        self.check_budget()?;
+        // Numbers are not turned into structs to suit an operator, unless a struct is there already.
+        let has_struct = operands
+            .iter()
+            .any(|operand| matches!(operand.ty(), Type::Struct(_)));
+        let choice = free_choice.filter(|choice| has_struct || choice.worst_cost < 100);
+        choice
+            .map(|choice| self.call_choice(&choice, &free, None, operands.to_vec()))
+            .transpose()
+    }
+
+    /// The object that the current method was called on.
+    pub(super) fn this(&self) -> Result<Place> {
+        self.frame
+            .this
+            .clone()
+            .ok_or_else(|| self.error("there is no object here, so its fields cannot be used"))
+    }
+}

@@ -1,0 +1,233 @@
+//! Chooses among the functions of one name.
+//!
+//! The one whose conversions cost least in all wins. That is C++'s choice wherever C++ makes one.
+
+use std::rc::Rc;
+
+use super::{Instance, ResolvedParameter};
+use crate::diagnostic::Diagnostic;
+use crate::semantic::names::{Deduction, specificity};
+use crate::semantic::{
+    Failure, Lowering, Operand, Overload, Place, Qualified, Result, TemplateArgument, Type, comma_list,
+};
+use crate::syntax::ast::{AddressSpace, Function, FunctionKind, Template, TypeKind};
+
+/// The most candidates that an error explains.
+const SHOWN_CANDIDATES: usize = 5;
+
+/// A call, as far as it decides the choice.
+pub struct Request<'r> {
+    pub name: &'r str,
+    pub explicit: &'r [TemplateArgument],
+    pub this: Option<&'r Place>,
+    pub arguments: &'r [Operand],
+    /// Whether an argument may be converted by a constructor or a conversion operator.
+    pub may_use_code: bool,
+}
+
+impl<'r> Request<'r> {
+    pub fn new(arguments: &'r [Operand]) -> Self {
+        Self {
+            name: "",
+            explicit: &[],
+            this: None,
+            arguments,
+            may_use_code: true,
+        }
+    }
+}
+
+pub struct Choice<'a> {
+    pub instance: Rc<Instance<'a>>,
+    pub cost: u32,
+    /// That of the argument that fits worst.
+    pub worst_cost: u32,
+}
+
+/// Breaks a tie: a plain function comes first, then the template that says most about its parameters.
+fn generality(function: &Function) -> (bool, i32) {
+    let types = function.parameters.iter().map(|parameter| &parameter.ty);
+    function
+        .template
+        .as_ref()
+        .map_or((false, 0), |template| (true, -specificity(template, types, &[])))
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn takes_this(&self, overload: Overload) -> bool {
+        let specifiers = overload.function.specifiers;
+        self.owner_of(overload.scope).is_some() && !specifiers.is_static && !specifiers.is_friend
+    }
+
+    pub(super) fn choose(&mut self, overloads: &[Overload<'a>], request: &Request) -> Result<Choice<'a>> {
+        let mut best: Option<Choice> = None;
+        let mut refusals = Vec::new();
+        for &overload in overloads.iter().filter(|overload| !overload.is_specialization()) {
+            self.spend(1)?;
+            let rank = |choice: &Choice| (choice.cost, generality(choice.instance.function));
+            match self.try_overload(overload, request) {
+                Ok(choice) if best.as_ref().is_none_or(|best| rank(&choice) < rank(best)) => {
+                    best = Some(choice)
+                }
+                Ok(_) => {}
+                Err(refusal) => refusals.push((overload.function, refusal)),
+            }
+        }
+        self.check_budget()?;
+        best.ok_or_else(|| self.no_overload(request, refusals))
+    }
+
+    fn no_overload(&self, request: &Request, mut refusals: Vec<(&Function, Failure)>) -> Failure {
+        if let [(function, _)] = refusals[..] {
+            let (_, refusal) = refusals.remove(0);
+            return match refusal.span == self.span {
+                true => refusal.with_label(function.name.span, "declared here").into(),
+                false => refusal,
+            };
+        }
+        let types = comma_list(
+            request
+                .arguments
+                .iter()
+                .map(|argument| self.decayed_type(argument)),
+        );
+        let error = Diagnostic::error(self.span, format!("no `{}` takes ({types})", request.name));
+        let shown = refusals.into_iter().take(SHOWN_CANDIDATES);
+        shown
+            .fold(error, |error, (function, refusal)| {
+                error.with_label(function.name.span, refusal.message)
+            })
+            .into()
+    }
+
+    fn try_overload(&mut self, overload: Overload<'a>, request: &Request) -> Result<Choice<'a>> {
+        let deduction = match &overload.function.template {
+            Some(template) => self.deduce_from_call(overload, template, request)?,
+            None => Deduction::default(),
+        };
+        let instance = self.instantiate_function(overload, request.explicit, &deduction)?;
+        self.check_argument_count(request.name, &instance.parameters, request.arguments.len())?;
+        let (mut cost, mut worst_cost) = (self.receiver_cost(overload, request.this), 0);
+        for (position, (parameter, argument)) in (1..).zip(instance.parameters.iter().zip(request.arguments))
+        {
+            let its = self
+                .parameter_cost(parameter, argument, request.may_use_code)
+                .ok_or_else(|| {
+                    let given = match (argument, &parameter.ty.ty) {
+                        (Operand::Place(place), Type::Reference(_)) => place.qualified().to_string(),
+                        _ => self.decayed_type(argument).to_string(),
+                    };
+                    self.error(format!(
+                        "argument {position} of `{}` must be a `{}`, not a `{given}`",
+                        request.name, parameter.ty.ty
+                    ))
+                })?;
+            (cost, worst_cost) = (cost.saturating_add(its), worst_cost.max(its));
+        }
+        Ok(Choice {
+            instance,
+            cost,
+            worst_cost,
+        })
+    }
+
+    pub(super) fn check_argument_count(
+        &self,
+        name: &str,
+        parameters: &[ResolvedParameter],
+        given: usize,
+    ) -> Result<()> {
+        let most = parameters.len();
+        let least = parameters
+            .iter()
+            .take_while(|parameter| parameter.syntax.default.is_none())
+            .count();
+        if (least..=most).contains(&given) {
+            return Ok(());
+        }
+        let expected = match (least, most) {
+            (1, 1) => "1 argument".to_owned(),
+            _ if least == most => format!("{most} arguments"),
+            _ => format!("{least} to {most} arguments"),
+        };
+        Err(self.error(format!("`{name}` takes {expected}, not {given}")))
+    }
+
+    /// Qualifiers only choose among methods. What a method then does with its object is checked where it does it.
+    pub(super) fn receiver_cost(&self, overload: Overload, this: Option<&Place>) -> u32 {
+        const MISMATCH: u32 = 50;
+        let is_method = self.takes_this(overload) && overload.function.kind != FunctionKind::Constructor;
+        let Some(this) = this.filter(|_| is_method && self.is_metal()) else {
+            return 0;
+        };
+        let qualifiers = overload.function.this_qualifiers;
+        let space = qualifiers.address_space.unwrap_or(AddressSpace::Thread);
+        let constness = match (
+            this.is_const,
+            qualifiers.is_const || space == AddressSpace::Constant,
+        ) {
+            (true, false) => MISMATCH,
+            (false, true) => 1,
+            _ => 0,
+        };
+        constness + if space == this.space { 0 } else { MISMATCH }
+    }
+
+    fn parameter_cost(
+        &mut self,
+        parameter: &ResolvedParameter,
+        argument: &Operand,
+        may_use_code: bool,
+    ) -> Option<u32> {
+        let specifiers = parameter.syntax.specifiers;
+        if specifiers.is_out && !specifiers.is_in {
+            let result = Place::nowhere(&parameter.ty, self.span);
+            return self.conversion_cost(&result.into(), argument.ty(), false);
+        }
+        self.conversion_cost(argument, &parameter.ty.ty, may_use_code)
+    }
+
+    fn deduce_from_call(
+        &mut self,
+        overload: Overload<'a>,
+        template: &'a Template,
+        request: &Request,
+    ) -> Result<Deduction<'a>> {
+        let mut deduction = Deduction::new(template, request.explicit.len());
+        let parameters = &overload.function.parameters;
+        let pack = parameters.last().filter(|last| last.is_pack);
+        let mut pairs: Vec<_> = parameters
+            .iter()
+            .chain(pack.into_iter().cycle())
+            .zip(request.arguments)
+            .collect();
+        // An HLSL literal takes the type that the other arguments give.
+        pairs.sort_by_key(|(_, argument)| argument.is_literal() && !self.is_metal());
+        for (parameter, argument) in pairs
+            .into_iter()
+            .filter(|(_, argument)| argument.as_list().is_none())
+        {
+            let (pattern, actual) = match (&parameter.ty.kind, argument) {
+                (TypeKind::Reference(referent), Operand::Place(place)) => (
+                    &**referent,
+                    Qualified {
+                        space: None,
+                        ..place.qualified()
+                    },
+                ),
+                (TypeKind::Reference(referent), _) => (&**referent, argument.ty().clone().into()),
+                _ => (&parameter.ty, self.decayed_type(argument).into()),
+            };
+            self.in_scope(overload.scope, |cx| {
+                cx.deduce_type(pattern, &actual, &mut deduction)
+            });
+        }
+        match &deduction.conflict {
+            Some((a, b)) if self.is_metal() => Err(self.error(format!(
+                "a template parameter of `{}` would be both `{a}` and `{b}`",
+                request.name
+            ))),
+            _ => Ok(deduction),
+        }
+    }
+}

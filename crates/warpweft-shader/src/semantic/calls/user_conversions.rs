@@ -1,0 +1,141 @@
+//! Constructors and conversion operators.
+
+use super::overloads::{Choice, Request};
+use crate::semantic::names::Deduction;
+use crate::semantic::types::StructType;
+use crate::semantic::{Lowering, Operand, Overload, Place, Result, Type, Value};
+use crate::syntax::ast::FunctionKind;
+
+impl<'a> Lowering<'a> {
+    pub(in crate::semantic) fn run_constructor(
+        &mut self,
+        object: &Place,
+        ty: &StructType,
+        arguments: Vec<Operand>,
+    ) -> Result<()> {
+        let constructors = self.structs[ty.id].constructors.clone();
+        let choice = self.choose(
+            &constructors,
+            &Request {
+                name: &ty.name,
+                ..Request::new(&arguments)
+            },
+        )?;
+        self.call_choice(&choice, &constructors, Some(object.clone()), arguments)
+            .map(|_| ())
+    }
+
+    pub(in crate::semantic) fn has_constructor_for(
+        &mut self,
+        ty: &StructType,
+        arguments: &[Operand],
+    ) -> bool {
+        let constructors = self.structs[ty.id].constructors.clone();
+        self.choose(&constructors, &Request::new(arguments)).is_ok()
+    }
+
+    /// The conversion operators of a struct and its bases.
+    fn conversion_operators(&self, ty: &Type) -> Vec<Overload<'a>> {
+        let Type::Struct(ty) = ty else { return Vec::new() };
+        let entry = &self.structs[ty.id];
+        let inherited = entry
+            .bases
+            .iter()
+            .flat_map(|base| self.conversion_operators(&Type::Struct(base.clone())));
+        entry.conversions.iter().copied().chain(inherited).collect()
+    }
+
+    /// The type that a struct turns into when a built-in operator needs a number.
+    pub(in crate::semantic) fn natural_conversion(&mut self, ty: &Type) -> Option<Type> {
+        let operators = self.conversion_operators(ty).into_iter();
+        operators
+            .filter_map(|operator| {
+                Some(
+                    self.instance_of(operator)
+                        .ok()?
+                        .result
+                        .as_ref()?
+                        .referent()
+                        .ty
+                        .clone(),
+                )
+            })
+            .find(|result| !matches!(result, Type::Struct(_)))
+    }
+
+    /// The constructor or conversion operator that turns an operand into a type.
+    pub(in crate::semantic) fn find_user_conversion(
+        &mut self,
+        operand: &Operand,
+        to: &Type,
+        is_explicit: bool,
+    ) -> Option<Choice<'a>> {
+        let is_allowed = |overload: &Overload| is_explicit || !overload.function.specifiers.is_explicit;
+        let mut choices = Vec::new();
+        if let Type::Struct(target) = to {
+            let constructors: Vec<_> = self.structs[target.id]
+                .constructors
+                .iter()
+                .copied()
+                .filter(is_allowed)
+                .collect();
+            let request = Request {
+                may_use_code: false,
+                ..Request::new(std::slice::from_ref(operand))
+            };
+            choices.extend(self.choose(&constructors, &request).ok());
+        }
+        for operator in self
+            .conversion_operators(operand.ty())
+            .into_iter()
+            .filter(is_allowed)
+        {
+            choices.extend(self.try_conversion_operator(operator, operand, to));
+        }
+        choices.into_iter().min_by_key(|choice| choice.cost)
+    }
+
+    fn try_conversion_operator(
+        &mut self,
+        operator: Overload<'a>,
+        operand: &Operand,
+        to: &Type,
+    ) -> Option<Choice<'a>> {
+        let function = operator.function;
+        let mut deduction = function
+            .template
+            .as_ref()
+            .map_or_else(Deduction::default, |its| Deduction::new(its, 0));
+        self.in_scope(operator.scope, |cx| {
+            cx.deduce_type(&function.result, &to.clone().into(), &mut deduction)
+        });
+        let instance = self.instantiate_function(operator, &[], &deduction).ok()?;
+        let result = Place::nowhere(instance.result.as_ref()?.referent(), self.span);
+        let worst_cost = self.conversion_cost(&result.into(), to, false)?;
+        let cost = worst_cost + self.receiver_cost(operator, Some(&operand.clone().into_place(self.span)));
+        Some(Choice {
+            instance,
+            cost,
+            worst_cost,
+        })
+    }
+
+    pub(in crate::semantic) fn apply_user_conversion(
+        &mut self,
+        choice: Choice<'a>,
+        operand: Operand,
+        to: &Type,
+    ) -> Result<Value> {
+        if let (FunctionKind::Constructor, Type::Struct(ty)) = (choice.instance.function.kind, to) {
+            let constructors = self.structs[ty.id].constructors.clone();
+            return self.build_in_temporary(to, |cx, object| {
+                cx.call_choice(&choice, &constructors, Some(object.clone()), vec![operand])
+                    .map(|_| ())
+            });
+        }
+        let operators = self.conversion_operators(operand.ty());
+        let this = self.receiver(operand)?;
+        let result = self.call_choice(&choice, &operators, Some(this), Vec::new())?;
+        self.convert(result, to)
+    }
+}

@@ -1,0 +1,219 @@
+//! Implicit conversions, what they cost, and casts. Those among numbers are in [`numeric`](super::numeric).
+
+use super::{Lowering, Operand, Place, Qualified, Result, Type, Value};
+use crate::syntax::ast::{AddressSpace, CastKind};
+
+/// Above every conversion that the language itself makes.
+const COST_OF_USER_CODE: u32 = 100_000;
+const COST_OF_CONVERSION: u32 = 1000;
+
+impl Lowering<'_> {
+    /// How bad a fit an operand is for a type: 0 is exact, and `None` is no fit at all.
+    ///
+    /// Constructors and conversion operators are considered only if `may_use_code`.
+    pub(super) fn conversion_cost(
+        &mut self,
+        operand: &Operand,
+        to: &Type,
+        may_use_code: bool,
+    ) -> Option<u32> {
+        match (operand.ty(), to) {
+            (_, Type::Reference(referent)) => self.reference_cost(operand, referent, may_use_code),
+            (from, _) if from == to => Some(0),
+            (from, _) if from.has_same_parts(to) => Some(u32::from(self.is_metal())),
+            (Type::List, _) => {
+                let fits = self.unevaluated(|cx| cx.convert(operand.clone(), to)).is_ok();
+                fits.then_some(COST_OF_CONVERSION)
+            }
+            (from, _) if from.is_numeric() && to.is_numeric() => self.numeric_cost(operand, to),
+            (Type::Enum(from), _) if !from.is_scoped && to.is_numeric() => {
+                let number = Place::nowhere(&Type::Scalar(from.underlying).into(), self.span);
+                Some(self.numeric_cost(&number.into(), to)? + 10)
+            }
+            (Type::Scalar(_), Type::Enum(_)) if !self.is_metal() => Some(COST_OF_CONVERSION),
+            (Type::Pointer(_), &Type::BOOL) => Some(COST_OF_CONVERSION),
+            (Type::Pointer(_) | Type::Array(..), Type::Pointer(to)) => self.pointer_cost(operand, to),
+            (_, Type::Pointer(_)) if self.is_null(operand) => Some(COST_OF_CONVERSION),
+            (Type::Array(from, _), Type::Array(to, 0)) if from.has_same_parts(to) => Some(1),
+            (Type::Array(from, m), Type::Array(to, n)) if m == n && !self.is_metal() => {
+                (from.is_numeric() && from.components() == to.components()).then_some(COST_OF_CONVERSION)
+            }
+            (Type::Struct(from), Type::Struct(base)) if self.derives_from(from, base) => {
+                Some(COST_OF_CONVERSION)
+            }
+            (Type::Object(from), Type::Object(to)) => self
+                .dialect
+                .converts_object(from, to)
+                .then_some(COST_OF_CONVERSION),
+            _ if may_use_code => {
+                Some(COST_OF_USER_CODE + self.find_user_conversion(operand, to, false)?.cost)
+            }
+            _ => None,
+        }
+    }
+
+    fn pointer_cost(&mut self, operand: &Operand, to: &Qualified) -> Option<u32> {
+        let Type::Pointer(from) = self.decayed_type(operand) else {
+            return None;
+        };
+        match to.ty {
+            Type::Void if from.ty != Type::Void => {
+                Some(self.view_cost(&from.with_type(Type::Void), to)? + COST_OF_CONVERSION)
+            }
+            _ => self.view_cost(&from, to),
+        }
+    }
+
+    /// Converts as an assignment or a call does. An array type without a length takes the operand's.
+    pub fn convert(&mut self, operand: impl Into<Operand>, to: &Type) -> Result<Value> {
+        let operand = operand.into();
+        if let Type::Reference(referent) = to {
+            let place = self.bind_reference(operand, referent)?;
+            let address = self.address_of(&place)?;
+            return Ok(Value {
+                ty: to.clone(),
+                ..self.pointer(place.qualified(), address)
+            });
+        }
+        if let Some(items) = operand.as_list() {
+            return self.initialize_from_list(to, items);
+        }
+        if operand.ty().has_same_parts(to) {
+            return Ok(Value {
+                ty: to.clone(),
+                ..self.load(operand)?
+            });
+        }
+        if operand.ty().is_numeric() && to.is_numeric() {
+            let value = self.load(operand)?;
+            return self.convert_numeric(value, to, false);
+        }
+        if self.conversion_cost(&operand, to, false).is_some() {
+            return self.cast(operand, to);
+        }
+        match self.find_user_conversion(&operand, to, false) {
+            Some(conversion) => self.apply_user_conversion(conversion, operand, to),
+            None => Err(self.error(format!(
+                "cannot convert `{}` to `{to}`",
+                self.decayed_type(&operand)
+            ))),
+        }
+    }
+
+    /// Converts as `(T)x` does.
+    pub fn cast(&mut self, operand: impl Into<Operand>, to: &Type) -> Result<Value> {
+        let operand = operand.into();
+        let from = operand.ty().clone();
+        match (&from, to) {
+            (_, Type::Void) => Ok(Value::void()),
+            (Type::List, _) => self.convert(operand, to),
+            _ if from.has_same_parts(to) => self.convert(operand, to),
+            (Type::Array(a, _), Type::Array(b, 0)) if a.has_same_parts(b) => self.load(operand),
+            (Type::Scalar(_) | Type::Enum(_), Type::Enum(target)) => {
+                let number = self.cast(operand, &Type::Scalar(target.underlying))?;
+                Ok(Value::new(to.clone(), number.parts))
+            }
+            _ if to.is_numeric() && (from.is_numeric() || matches!(from, Type::Enum(_))) => {
+                let value = self.arithmetic_value(operand)?;
+                self.convert_numeric(value, to, true)
+            }
+            (Type::Pointer(_) | Type::Array(..), Type::Pointer(pointee)) if self.is_metal() => {
+                let pointer = self.decay(operand)?;
+                let place = self.dereference(&pointer)?;
+                let place = self.view_as(&place, pointee)?;
+                let address = self.address_of(&place)?;
+                Ok(self.pointer(place.qualified(), address))
+            }
+            (_, Type::Pointer(_)) if self.is_null(&operand) => self.zero(to),
+            (Type::Scalar(_), Type::Pointer(_)) => Err(self.unsupported("making a pointer from an integer")),
+            (Type::Pointer(_), Type::Scalar(scalar)) if !scalar.is_float() => {
+                let pointer = self.load(operand)?;
+                let bits = self.pointer_bits(pointer)?;
+                self.convert_numeric(bits, to, true)
+            }
+            (Type::Struct(derived), Type::Struct(base)) if self.derives_from(derived, base) => {
+                let part = self.base_part(&operand.into_place(self.span), base)?;
+                self.load(part)
+            }
+            (Type::Object(a), Type::Object(b)) if self.dialect.converts_object(a, b) => {
+                let handles = self.load(operand)?.parts.into_iter().chain(self.zero(to)?.parts);
+                Ok(Value::new(to.clone(), handles.take(b.handles as usize)))
+            }
+            _ if !self.is_metal() => self.cast_by_parts(operand, to),
+            _ => match self.find_user_conversion(&operand, to, true) {
+                Some(conversion) => self.apply_user_conversion(conversion, operand, to),
+                None => Err(self.error(format!("cannot cast `{from}` to `{to}`"))),
+            },
+        }
+    }
+
+    /// HLSL's casts to and from structs and arrays, which see only a list of scalars.
+    fn cast_by_parts(&mut self, operand: Operand, to: &Type) -> Result<Value> {
+        let value = self.load(operand)?;
+        let types = self.part_types(to)?;
+        let has_objects = matches!(value.ty, Type::Object(_)) || matches!(to, Type::Object(_));
+        if has_objects || (value.parts.len() != 1 && value.parts.len() < types.len()) {
+            return Err(self.error(format!("cannot cast `{}` to `{to}`", value.ty)));
+        }
+        let parts = value.parts.iter().cycle().zip(types);
+        Ok(Value::new(
+            to.clone(),
+            parts.map(|(&part, scalar)| self.builder.convert(part, scalar)),
+        ))
+    }
+
+    /// The same memory as an object of another type.
+    fn view_as(&mut self, place: &Place, ty: &Qualified) -> Result<Place> {
+        if let Some(space) = ty.space.filter(|space| *space != place.space) {
+            let names = [place.space, space].map(super::types::space_name);
+            return Err(self.error(format!(
+                "a cast cannot move from `{}` memory to `{}`",
+                names[0], names[1]
+            )));
+        }
+        let start = match &ty.ty {
+            Type::Struct(base) => self.base_part(place, base)?,
+            _ => place.clone(),
+        };
+        let ty = Qualified {
+            space: Some(place.space),
+            ..ty.clone()
+        };
+        if start.ty == ty.ty && start.address().is_none() {
+            return Ok(Place {
+                is_const: ty.is_const || place.space == AddressSpace::Constant,
+                ..start
+            });
+        }
+        Ok(Place::in_memory(&ty, self.address_of(&start)?, self.span))
+    }
+
+    /// A cast expression, which may be to a reference.
+    pub(super) fn cast_operand(&mut self, kind: CastKind, operand: Operand, to: &Type) -> Result<Operand> {
+        let Type::Reference(referent) = to else {
+            return Ok(self.cast(operand, to)?.settled().into());
+        };
+        let is_struct = matches!(referent.ty, Type::Struct(_));
+        let place = match operand {
+            Operand::Place(place) if kind != CastKind::Static || is_struct => {
+                self.view_as(&place, referent)?
+            }
+            operand => self.bind_reference(operand, referent)?,
+        };
+        Ok(place.into())
+    }
+
+    /// The value of an operand of a built-in operator or function: an enum gives its number, and a struct
+    /// what it converts to.
+    pub fn arithmetic_value(&mut self, operand: Operand) -> Result<Value> {
+        if let Some(target) = self.natural_conversion(operand.ty()) {
+            let converted = self.cast(operand, &target)?;
+            return self.arithmetic_value(converted.into());
+        }
+        let value = self.decay(operand)?;
+        Ok(match &value.ty {
+            Type::Enum(ty) => Value::new(Type::Scalar(ty.underlying), value.parts),
+            _ => value,
+        })
+    }
+}

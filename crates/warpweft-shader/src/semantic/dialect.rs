@@ -1,0 +1,111 @@
+//! The seam between the shared core and one language.
+
+use super::types::{Object, TemplateArgument, Type};
+use super::value::{Operand, Value};
+use super::{Lowering, Result};
+use crate::syntax::ast::{ConstantBuffer, Variable};
+
+/// The family whose rules of conversion, layout and parameter passing apply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// Tight layouts; vectors truncate; literals adapt; matrices index by row and multiply per component;
+    /// braces flatten; arrays are values; `out` parameters are copied.
+    Hlsl,
+    /// Aligned layouts; C++'s conversions, pointers, references and constructors; matrices index by column.
+    Metal,
+}
+
+/// How the core treats a source.
+#[derive(Clone, Copy, Debug)]
+pub struct Rules {
+    pub family: Family,
+    /// Whether `&&`, `||` and `?:` on scalars skip the side that is not needed.
+    pub short_circuits: bool,
+    /// Whether a `for` loop's variable lives on after the loop.
+    pub leaks_loop_variables: bool,
+    /// Whether `a * b + c` is rounded once. The core turns this off for a source that uses `precise`.
+    pub fuses_multiply_add: bool,
+    /// Whether an HLSL matrix is `row_major` unless it says otherwise.
+    pub defaults_to_row_major: bool,
+    /// What the suffix `h` means.
+    pub half: warpweft_ir::Scalar,
+}
+
+/// A call of a built-in function or of an object's method. Its place is [`Lowering::span`].
+#[derive(Clone, Debug)]
+pub struct Call<'c> {
+    pub name: &'c str,
+    pub template_arguments: &'c [TemplateArgument],
+    /// Places are not read yet, so that a built-in can write to them.
+    pub arguments: &'c [Operand],
+}
+
+/// What the core asks of a language. A name reaches the dialect only if the source does not declare it.
+pub trait Dialect {
+    /// The built-in type with this name. The core applies the matrix order.
+    fn builtin_type(
+        &self,
+        cx: &mut Lowering,
+        name: &str,
+        arguments: &[TemplateArgument],
+    ) -> Result<Option<Type>>;
+
+    /// Whether [`builtin_type`](Self::builtin_type) knows this name.
+    fn has_type(&self, name: &str) -> bool;
+
+    /// Whether [`call_function`](Self::call_function) knows this name.
+    fn has_function(&self, name: &str) -> bool;
+
+    /// Whether a built-in function or method of this name can write to an argument.
+    fn writes_arguments(&self, name: &str) -> bool;
+
+    /// The built-in names that a misspelling is compared with.
+    fn builtin_names(&self) -> Vec<&'static str>;
+
+    /// What to call a feature that is known by this name but not implemented.
+    fn unsupported_feature(&self, name: &str) -> Option<&'static str>;
+
+    fn call_function(&self, cx: &mut Lowering, call: &Call) -> Result<Operand>;
+
+    /// Calls a method of an object, which the source writes as `receiver`.
+    fn call_method(&self, cx: &mut Lowering, object: Value, receiver: &str, call: &Call) -> Result<Operand>;
+
+    /// Gives a global variable its meaning, once, in the kernel's prologue. `None` leaves it to the core,
+    /// which makes it a constant, or a variable of each thread, or shared memory.
+    fn global<'a>(
+        &self,
+        cx: &mut Lowering<'a>,
+        variable: &'a Variable,
+        block: Option<&'a ConstantBuffer>,
+    ) -> Result<Option<Operand>>;
+
+    /// Whether one object type converts to another, by keeping its first handles.
+    fn converts_object(&self, _from: &Object, _to: &Object) -> bool {
+        false
+    }
+
+    /// `ty(arguments)`, where `ty` is an object type.
+    fn construct_object(&self, cx: &mut Lowering, ty: &Type, _arguments: &[Operand]) -> Result<Value> {
+        Err(cx.error(format!("a `{ty}` cannot be constructed")))
+    }
+
+    /// `object.name`, where that is not called.
+    fn member(&self, cx: &mut Lowering, object: Value, name: &str) -> Result<Operand> {
+        Err(cx.error(format!("`{}` has no member `{name}`", object.ty)))
+    }
+
+    /// `object[index]`.
+    fn index(&self, cx: &mut Lowering, object: Value, _index: Value) -> Result<Operand> {
+        Err(cx.error(format!("a `{}` cannot be indexed", object.ty)))
+    }
+
+    /// Reads a [`Storage::Element`](super::Storage::Element) that [`index`](Self::index) made.
+    fn load_element(&self, cx: &mut Lowering, object: &Value, _index: &Value) -> Result<Value> {
+        Err(cx.error(format!("a `{}` cannot be read", object.ty)))
+    }
+
+    /// Writes a [`Storage::Element`](super::Storage::Element). The value has the place's type.
+    fn store_element(&self, cx: &mut Lowering, object: &Value, _index: &Value, _value: Value) -> Result<()> {
+        Err(cx.error(format!("a `{}` cannot be written", object.ty)))
+    }
+}

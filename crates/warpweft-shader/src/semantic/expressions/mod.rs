@@ -1,0 +1,184 @@
+//! Expressions.
+
+mod conditionals;
+mod members;
+mod operators;
+
+use std::rc::Rc;
+
+use warpweft_ir as ir;
+
+use super::names::{Symbol, Wanted};
+use super::value::Item;
+use super::{Lowering, Operand, Origin, Result, Type, Value};
+use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Ident, ListItem, TypeOrExpr};
+
+impl<'a> Lowering<'a> {
+    pub fn expression(&mut self, expression: &'a Expr) -> Result<Operand> {
+        let mut operand = self.nested(expression.span, |cx| cx.expression_kind(&expression.kind))?;
+        if let Operand::Place(place) = &mut operand {
+            place.span = expression.span;
+        }
+        Ok(operand)
+    }
+
+    /// The value of an expression. In Metal an array gives a pointer.
+    pub fn value(&mut self, expression: &'a Expr) -> Result<Value> {
+        let operand = self.expression(expression)?;
+        self.nested(expression.span, |cx| cx.decay(operand))
+    }
+
+    /// The `bool` that a branch or a loop tests.
+    pub fn condition(&mut self, expression: &'a Expr) -> Result<ir::Value> {
+        let operand = self.expression(expression)?;
+        self.nested(expression.span, |cx| cx.truth(operand))
+    }
+
+    fn truth(&mut self, operand: Operand) -> Result<ir::Value> {
+        if operand.ty().components() > 1 && self.is_metal() {
+            let error = self.error(format!("a condition must be a scalar, not a `{}`", operand.ty()));
+            return Err(error.with_help("use `any` or `all`").into());
+        }
+        let value = match operand.ty() {
+            Type::Struct(_) if self.is_metal() => self.cast(operand, &Type::BOOL)?,
+            _ => {
+                let number = self.arithmetic_value(operand)?;
+                self.convert(number, &Type::BOOL)?
+            }
+        };
+        Ok(value.parts[0])
+    }
+
+    fn expression_kind(&mut self, kind: &'a ExprKind) -> Result<Operand> {
+        Ok(match kind {
+            ExprKind::Literal(literal) => self.literal(literal)?.into(),
+            ExprKind::Path(path) => self.path_operand(path)?,
+            ExprKind::This if self.is_metal() => self.pointer_to_place(&self.this()?)?.into(),
+            ExprKind::This => self.this()?.into(),
+            ExprKind::Unary(op, operand) => self.unary_expression(*op, operand)?,
+            ExprKind::Binary(op, left, right) => self.binary_expression(*op, left, right)?,
+            ExprKind::Assign { op, target, value } => self.assignment(*op, target, value)?,
+            ExprKind::Conditional {
+                condition,
+                then,
+                otherwise,
+            } => self.conditional(condition, then, otherwise)?,
+            ExprKind::Comma(left, right) => {
+                self.expression(left)?;
+                self.expression(right)?
+            }
+            ExprKind::Call { callee, arguments } => self.call_expression(callee, arguments)?,
+            ExprKind::Member { base, member } => {
+                let object = self.expression(base)?;
+                self.member(object, member)?
+            }
+            ExprKind::Index { base, index } => {
+                let (base, index) = (self.expression(base)?, self.expression(index)?);
+                self.index(base, index)?
+            }
+            ExprKind::Cast { kind, ty, operand } => {
+                let (ty, operand) = (self.resolve_type(ty)?.ty, self.expression(operand)?);
+                self.cast_operand(*kind, operand, &ty)?
+            }
+            ExprKind::Construct { ty, initializer } => {
+                let ty = self.resolve_type(ty)?.ty;
+                self.initial_value(&ty, initializer)?.settled().into()
+            }
+            ExprKind::List(items) => self.list(items)?.into(),
+            ExprKind::SizeOf(operand) | ExprKind::AlignOf(operand) => {
+                let measure = match self.type_of_operand(operand)? {
+                    Type::Pointer(_) => self.measure(&Type::Scalar(ir::Scalar::U64))?,
+                    ty => self.measure(&ty)?,
+                };
+                self.size_value(if matches!(kind, ExprKind::SizeOf(_)) {
+                    measure.size
+                } else {
+                    measure.align
+                })
+                .into()
+            }
+            ExprKind::SizeOfPack(name) => self.pack_length(name)?.into(),
+            ExprKind::PackExpansion(_) => return Err(self.error("a pack cannot be expanded here")),
+            ExprKind::Fold { op, left, right } => self.fold(*op, left.as_deref(), right.as_deref())?,
+            ExprKind::Lambda(lambda) => self.lambda(lambda)?.into(),
+        })
+    }
+
+    fn list(&mut self, written: &'a [ListItem]) -> Result<Value> {
+        let mut items = Vec::with_capacity(written.len());
+        for ListItem { designator, value } in written {
+            // Metal's lists can initialise references, so their places stay places.
+            for operand in self.arguments(std::slice::from_ref(value), !self.is_metal())? {
+                items.push(Item {
+                    designator: designator.clone(),
+                    operand,
+                    span: value.span,
+                });
+            }
+        }
+        Ok(Value {
+            origin: Origin::List(Rc::from(items)),
+            ..Value::new(Type::List, [])
+        })
+    }
+
+    /// The type that `sizeof` or `alignof` is asked about.
+    fn type_of_operand(&mut self, operand: &'a TypeOrExpr) -> Result<Type> {
+        let operand = match operand {
+            TypeOrExpr::Type(ty) => return Ok(self.resolve_type(ty)?.referent().ty.clone()),
+            TypeOrExpr::Path(path) => {
+                let found = self.lookup_path(path, Wanted::Anything)?;
+                if self.names_a_type(&found, &path.last().ident.name) {
+                    return Ok(self.path_type(path)?.referent().ty.clone());
+                }
+                self.unevaluated(|cx| cx.path_operand(path))?
+            }
+            TypeOrExpr::Expr(expression) => self.unevaluated(|cx| cx.expression(expression))?,
+            TypeOrExpr::PackExpansion(_) => return Err(self.error("a pack cannot be expanded here")),
+        };
+        Ok(operand.ty().clone())
+    }
+
+    fn pack_length(&mut self, name: &Ident) -> Result<Value> {
+        match self.lookup_from(self.scope, &name.name, Wanted::Anything).last() {
+            Some(Symbol::Pack(elements)) => Ok(self.size_value(elements.len() as u32)),
+            _ => Err(self.error(format!("`{}` is not a parameter pack", name.name))),
+        }
+    }
+
+    /// `(left op ... op right)`.
+    fn fold(
+        &mut self,
+        op: Option<BinaryOp>,
+        left: Option<&'a Expr>,
+        right: Option<&'a Expr>,
+    ) -> Result<Operand> {
+        let mut operands = Vec::new();
+        let mut folds_to_the_right = false;
+        for (side, is_left) in [(left, true), (right, false)] {
+            let Some(side) = side else { continue };
+            if self.names_a_pack(|cx| cx.expression(side)) {
+                operands.extend(self.expand(|cx| cx.expression(side))?);
+                folds_to_the_right = is_left;
+            } else {
+                operands.push(self.expression(side)?);
+            }
+        }
+        let Some(op) = op else {
+            return Ok(operands.pop().unwrap_or(Value::void().into()));
+        };
+        if folds_to_the_right {
+            operands.reverse();
+        }
+        let mut operands = operands.into_iter();
+        let first = match (operands.next(), op) {
+            (Some(first), _) => first,
+            (None, BinaryOp::And | BinaryOp::Or) => self.constant(op == BinaryOp::And).into(),
+            (None, _) => return Err(self.error("this fold has nothing to fold")),
+        };
+        operands.try_fold(first, |so_far, next| match folds_to_the_right {
+            true => self.binary(op, next, so_far),
+            false => self.binary(op, so_far, next),
+        })
+    }
+}

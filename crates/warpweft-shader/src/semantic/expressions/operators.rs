@@ -1,0 +1,145 @@
+//! Operators on every kind of operand. Those on numbers end in [`numeric`](crate::semantic::numeric).
+
+use crate::semantic::{Lowering, Operand, Place, Result, Type, Value};
+use crate::syntax::ast::{BinaryOp, Expr, ExprKind, UnaryOp};
+
+impl<'a> Lowering<'a> {
+    pub(super) fn unary_expression(&mut self, op: UnaryOp, written: &'a Expr) -> Result<Operand> {
+        if op == UnaryOp::Dereference && matches!(written.kind, ExprKind::This) {
+            return Ok(self.this()?.into());
+        }
+        let mut operands = vec![self.expression(written)?];
+        let is_postfix = matches!(op, UnaryOp::PostIncrement | UnaryOp::PostDecrement);
+        if is_postfix {
+            operands.push(self.constant(0).into());
+        }
+        if let Some(result) = self.call_operator(op.symbol(), &operands)? {
+            return Ok(result);
+        }
+        let operand = operands.swap_remove(0);
+        Ok(match op {
+            UnaryOp::Dereference => {
+                let pointer = self.decay(operand)?;
+                self.dereference(&pointer)?.into()
+            }
+            UnaryOp::AddressOf => self.pointer_to_place(&self.expect_place(operand, "`&`")?)?.into(),
+            UnaryOp::PreIncrement | UnaryOp::PostIncrement => {
+                self.increment(BinaryOp::Add, operand, is_postfix)?
+            }
+            UnaryOp::PreDecrement | UnaryOp::PostDecrement => {
+                self.increment(BinaryOp::Subtract, operand, is_postfix)?
+            }
+            UnaryOp::Not if matches!(operand.ty(), Type::Pointer(_) | Type::Struct(_)) => {
+                let truth = self.truth(operand)?;
+                Value::new(Type::BOOL, [self.builder.not(truth)]).into()
+            }
+            UnaryOp::Plus | UnaryOp::Negate | UnaryOp::Not | UnaryOp::BitNot => {
+                let value = self.arithmetic_value(operand)?;
+                self.numeric_unary(op, value)?.into()
+            }
+        })
+    }
+
+    fn expect_place(&self, operand: Operand, needed_by: &str) -> Result<Place> {
+        match operand {
+            Operand::Place(place) => Ok(place),
+            Operand::Value(_) => {
+                Err(self.error(format!("{needed_by} needs a variable, not a computed value")))
+            }
+        }
+    }
+
+    fn increment(&mut self, op: BinaryOp, operand: Operand, is_postfix: bool) -> Result<Operand> {
+        let place = self.expect_place(operand, "`++` or `--`")?;
+        let old = self.load(place.clone())?;
+        let mut one = self.constant(1);
+        if let Some(scalar) = old.ty.scalar() {
+            one = self.cast(one, &Type::Scalar(scalar))?;
+        }
+        let new = self.binary(op, old.clone().into(), one.into())?;
+        let new = self.store(&place, new)?;
+        Ok(if is_postfix {
+            old.into()
+        } else {
+            self.assigned(place, new)
+        })
+    }
+
+    /// The result of an assignment. Only an object that is costly or pointless to read stays a place.
+    fn assigned(&self, place: Place, value: Value) -> Operand {
+        if matches!(place.ty, Type::Struct(_)) {
+            place.into()
+        } else {
+            value.into()
+        }
+    }
+
+    /// Reads a number or a pointer now, before a later operand can change it.
+    fn read_early(&mut self, expression: &'a Expr) -> Result<Operand> {
+        let operand = self.expression(expression)?;
+        if operand.ty().is_numeric() || matches!(operand.ty(), Type::Pointer(_)) {
+            return self
+                .nested(expression.span, |cx| cx.load(operand))
+                .map(Operand::Value);
+        }
+        Ok(operand)
+    }
+
+    pub(super) fn binary_expression(
+        &mut self,
+        op: BinaryOp,
+        left: &'a Expr,
+        right: &'a Expr,
+    ) -> Result<Operand> {
+        let left = self.read_early(left)?;
+        if matches!(op, BinaryOp::And | BinaryOp::Or)
+            && self.rules.short_circuits
+            && left.ty().components() <= 1
+        {
+            return self.short_circuit(op, left, right);
+        }
+        let right = self.expression(right)?;
+        self.binary(op, left, right)
+    }
+
+    pub(super) fn binary(&mut self, op: BinaryOp, left: Operand, right: Operand) -> Result<Operand> {
+        let operands = [left, right];
+        if let Some(result) = self.call_operator(op.symbol(), &operands)? {
+            return Ok(result);
+        }
+        let [left, right] = operands;
+        let (left, right) = (self.arithmetic_value(left)?, self.arithmetic_value(right)?);
+        let is_pointer = |value: &Value| matches!(value.ty, Type::Pointer(_) | Type::Null);
+        if is_pointer(&left) || is_pointer(&right) {
+            return self.pointer_binary(op, left, right).map(Operand::Value);
+        }
+        self.numeric_binary(op, left, right).map(Operand::Value)
+    }
+
+    pub(super) fn assignment(
+        &mut self,
+        op: Option<BinaryOp>,
+        target: &'a Expr,
+        value: &'a Expr,
+    ) -> Result<Operand> {
+        let value = self.read_early(value)?;
+        let operands = [self.place_expression(target)?, value];
+        if matches!(operands[0].ty(), Type::Struct(_) | Type::Enum(_))
+            && let Some(result) =
+                self.call_operator(&format!("{}=", op.map_or("", BinaryOp::symbol)), &operands)?
+        {
+            return Ok(result);
+        }
+        let [target, mut value] = operands;
+        let place = self.expect_place(target, "an assignment")?;
+        self.check_writable(&place)?;
+        if self.is_metal() && matches!(place.ty, Type::Array(..)) {
+            return Err(self.error("an array cannot be assigned as a whole"));
+        }
+        if let Some(op) = op {
+            value = self.binary(op, place.clone().into(), value)?;
+        }
+        let value = self.store(&place, value)?;
+        Ok(self.assigned(place, value))
+    }
+}

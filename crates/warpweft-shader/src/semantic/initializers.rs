@@ -1,0 +1,365 @@
+//! Constructors, and lists in braces.
+
+use std::iter::Peekable;
+use std::slice::Iter;
+
+use warpweft_ir::{Scalar, Values};
+
+use super::names::{Field, Wanted};
+use super::types::StructType;
+use super::value::Item;
+use super::{Lowering, Operand, Place, Result, Type, Value};
+use crate::diagnostic::Diagnostic;
+use crate::syntax::ast::{Initializer, MemberInitializer};
+
+type Items<'i> = Peekable<Iter<'i, Item>>;
+
+impl<'a> Lowering<'a> {
+    /// The value that an initialiser gives an object. An array type without a length takes the list's.
+    pub fn initial_value(&mut self, ty: &Type, initializer: &'a Initializer) -> Result<Value> {
+        match initializer {
+            Initializer::Value(expression) => {
+                let operand = self.expression(expression)?;
+                self.nested(expression.span, |cx| cx.convert(operand, ty))
+            }
+            Initializer::Arguments(arguments) => {
+                let arguments = self.arguments(arguments, ty.is_numeric())?;
+                self.construct(ty, arguments)
+            }
+            Initializer::SamplerState(_) => Err(self.error(format!("a `{ty}` has no sampler state"))),
+        }
+    }
+
+    /// `T(arguments)`.
+    pub fn construct(&mut self, ty: &Type, mut arguments: Vec<Operand>) -> Result<Value> {
+        let is_copy = matches!(&arguments[..], [only] if only.ty() == ty);
+        match ty {
+            Type::Object(_) if !is_copy => {
+                let dialect = self.dialect;
+                dialect.construct_object(self, ty, &arguments)
+            }
+            Type::Struct(declared)
+                if !is_copy && !arguments.is_empty() && self.has_constructors(declared.id) =>
+            {
+                if arguments.len() == 1 && !self.has_constructor_for(declared, &arguments) {
+                    return self.cast(arguments.remove(0), ty);
+                }
+                self.build_in_temporary(ty, |cx, object| cx.run_constructor(object, declared, arguments))
+            }
+            _ if arguments.is_empty() && self.initializes_itself(ty)? => {
+                self.build_in_temporary(ty, Self::default_initialize)
+            }
+            _ if arguments.is_empty() => self.zero(ty),
+            Type::Vector(..) | Type::Packed(..) | Type::Matrix(_)
+                if arguments[0].as_list().is_none() || arguments.len() > 1 =>
+            {
+                let mut values = Vec::with_capacity(arguments.len());
+                for argument in arguments {
+                    values.push(match (ty, argument.ty()) {
+                        (Type::Matrix(matrix), Type::List) => {
+                            self.convert(argument, &Type::Vector(matrix.scalar, matrix.length))?
+                        }
+                        _ => self.arithmetic_value(argument)?,
+                    });
+                }
+                Ok(Value {
+                    ty: ty.clone(),
+                    ..self.construct_numeric(ty, values)?.settled()
+                })
+            }
+            Type::Reference(_) if arguments.len() == 1 => self.convert(arguments.remove(0), ty),
+            _ if arguments.len() == 1 => Ok(self.cast(arguments.remove(0), ty)?.settled()),
+            _ => Err(self.error(format!(
+                "a `{ty}` cannot be made from {} arguments",
+                arguments.len()
+            ))),
+        }
+    }
+
+    pub(super) fn build_in_temporary(
+        &mut self,
+        ty: &Type,
+        build: impl FnOnce(&mut Self, &Place) -> Result<()>,
+    ) -> Result<Value> {
+        let zero = self.zero(ty)?;
+        let object = self.private_copy("a temporary", zero)?;
+        build(self, &object)?;
+        self.load(object)
+    }
+
+    /// Runs the constructors and field initialisers of an object that is declared without an initialiser.
+    pub(super) fn default_initialize(&mut self, object: &Place) -> Result<()> {
+        match &object.ty {
+            ty if !self.initializes_itself(ty)? => Ok(()),
+            Type::Struct(ty) if self.has_constructors(ty.id) => self.run_constructor(object, ty, Vec::new()),
+            Type::Struct(ty) => self.initialize_members(object, ty, &[]),
+            &Type::Array(_, length) => (0..length).try_for_each(|index| {
+                let index = self.builder.constant(index);
+                let element = self.element(object, index)?;
+                self.nested(self.span, |cx| cx.default_initialize(&element))
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    /// What a constructor does before its body.
+    pub(super) fn initialize_members(
+        &mut self,
+        object: &Place,
+        ty: &StructType,
+        written: &'a [MemberInitializer],
+    ) -> Result<()> {
+        let mut of_types = Vec::new();
+        let mut of_fields = Vec::new();
+        let fields = self.struct_fields(&object.ty)?;
+        for member in written {
+            let name = &member.target.last().ident.name;
+            if fields.iter().any(|(field, _)| field.name.name == *name) {
+                of_fields.push((name, &member.initializer));
+            } else {
+                of_types.push((self.path_type(&member.target)?.ty, &member.initializer));
+            }
+        }
+        if let Some((_, delegate)) = of_types.iter().find(|(target, _)| *target == object.ty) {
+            return self.initialize_place(object, delegate);
+        }
+        for field in &self.struct_body(ty)?.fields {
+            let place = self.field_storage(object, field)?;
+            let given = match field.name() {
+                Some(name) => of_fields
+                    .iter()
+                    .position(|its| its.0 == name)
+                    .map(|index| of_fields.remove(index).1),
+                None => of_types.iter().find(|its| its.0 == field.ty.ty).map(|its| its.1),
+            };
+            match (
+                given,
+                field.variable.and_then(|variable| variable.initializer.as_ref()),
+            ) {
+                (Some(initializer), _) => self.initialize_place(&place, initializer)?,
+                (None, Some(default)) => {
+                    self.as_member_of(object, ty, |cx| cx.initialize_place(&place, default))?
+                }
+                (None, None) => self.default_initialize(&Place {
+                    is_const: false,
+                    ..place
+                })?,
+            }
+        }
+        // What is left belongs to a nameless union or struct.
+        for (name, initializer) in of_fields {
+            let place = self.field(object, name)?;
+            self.initialize_place(&place, initializer)?;
+        }
+        Ok(())
+    }
+
+    fn as_member_of<T>(&mut self, object: &Place, ty: &StructType, body: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.frame.this.replace(object.clone());
+        let result = self.in_scope(self.structs[ty.id].scope, body);
+        self.frame.this = outer;
+        result
+    }
+
+    fn initialize_place(&mut self, place: &Place, initializer: &'a Initializer) -> Result<()> {
+        let value = self.initial_value(&place.ty, initializer)?;
+        self.write(place, &value.parts)
+    }
+
+    pub(super) fn initialize_from_list(&mut self, ty: &Type, items: &[Item]) -> Result<Value> {
+        if !self.is_metal() {
+            return self.initialize_from_scalars(ty, items);
+        }
+        let operands = || items.iter().map(|item| item.operand.clone()).collect();
+        match (ty, items) {
+            (_, [only]) if only.designator.is_none() && only.operand.ty() == ty => {
+                self.convert(only.operand.clone(), ty)
+            }
+            (Type::Vector(_, count) | Type::Packed(_, count), [_, ..]) => {
+                let mut operands: Vec<_> = operands();
+                let given: u32 = operands
+                    .iter()
+                    .map(|operand| operand.ty().components().max(1))
+                    .sum();
+                operands.extend((given..*count).map(|_| self.constant(0).into()));
+                self.construct(ty, operands)
+            }
+            _ if self.is_aggregate(ty) => {
+                let mut items = items.iter().peekable();
+                let value = self.initialize_aggregate(ty, &mut items)?;
+                match items.next() {
+                    Some(Item {
+                        designator: Some(name),
+                        ..
+                    }) => {
+                        let message = format!(
+                            "`{ty}` has no field `{}` that is still to be initialised",
+                            name.name
+                        );
+                        Err(Diagnostic::error(name.span, message).into())
+                    }
+                    Some(extra) => {
+                        Err(Diagnostic::error(extra.span, format!("too many initialisers for `{ty}`")).into())
+                    }
+                    None => Ok(value),
+                }
+            }
+            _ => self.construct(ty, operands()),
+        }
+    }
+
+    fn is_aggregate(&self, ty: &Type) -> bool {
+        match ty {
+            Type::Struct(ty) => !self.has_constructors(ty.id),
+            _ => matches!(ty, Type::Array(..)),
+        }
+    }
+
+    /// Takes as many items as an array or a struct has room for.
+    fn initialize_aggregate(&mut self, ty: &Type, items: &mut Items) -> Result<Value> {
+        self.count_parts(ty)?;
+        let mut parts = Values::new();
+        match ty {
+            Type::Array(element, length) => {
+                let mut count = 0;
+                while items.peek().is_some_and(|item| item.designator.is_none())
+                    && (count < *length || *length == 0)
+                {
+                    parts.extend(self.initialize_element(element, items)?.parts);
+                    count += 1;
+                }
+                if count < *length {
+                    let rest = self.construct(element, Vec::new())?.parts;
+                    parts.extend(
+                        rest.iter()
+                            .copied()
+                            .cycle()
+                            .take(rest.len() * (length - count) as usize),
+                    );
+                }
+                return Ok(Value::new(
+                    Type::Array(element.clone(), count.max(*length)),
+                    parts,
+                ));
+            }
+            Type::Struct(declared) => {
+                let body = self.struct_body(declared)?;
+                if body.union_words.is_some() || body.initializes_itself {
+                    return self.build_in_temporary(ty, |cx, object| {
+                        cx.initialize_fields_in_place(object, declared, items)
+                    });
+                }
+                for field in &body.fields {
+                    let given = self.initialize_field(field, items)?;
+                    parts.extend(given.map_or_else(|| self.zero(&field.ty.ty), Ok)?.parts);
+                }
+            }
+            _ => {}
+        }
+        Ok(Value::new(ty.clone(), parts))
+    }
+
+    /// For a union, and for a struct whose defaults may read its earlier fields.
+    fn initialize_fields_in_place(
+        &mut self,
+        object: &Place,
+        ty: &StructType,
+        items: &mut Items,
+    ) -> Result<()> {
+        let body = self.struct_body(ty)?;
+        for field in &body.fields {
+            let place = self.field_storage(object, field)?;
+            let default = field.variable.and_then(|variable| variable.initializer.as_ref());
+            match (self.initialize_field(field, items)?, default) {
+                (Some(value), _) if body.union_words.is_some() => return self.write(&place, &value.parts),
+                (Some(value), _) => self.write(&place, &value.parts)?,
+                (None, Some(default)) => {
+                    self.as_member_of(object, ty, |cx| cx.initialize_place(&place, default))?
+                }
+                (None, None) => self.default_initialize(&place)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// The value of a field, if the next item is meant for it.
+    fn initialize_field(&mut self, field: &Field, items: &mut Items) -> Result<Option<Value>> {
+        let Some(&item) = items.peek() else {
+            return Ok(None);
+        };
+        match (&item.designator, field.name(), &field.ty.ty) {
+            (None, ..) => self.initialize_element(&field.ty.ty, items).map(Some),
+            (Some(wanted), Some(name), ty) if wanted.name == *name => {
+                items.next();
+                self.nested(item.span, |cx| cx.convert(item.operand.clone(), ty))
+                    .map(Some)
+            }
+            (Some(wanted), None, ty @ Type::Struct(inner))
+                if !self
+                    .lookup_in(self.structs[inner.id].scope, &wanted.name, Wanted::Anything)
+                    .is_empty() =>
+            {
+                self.initialize_aggregate(ty, items).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// One member of an aggregate. The braces of an inner aggregate may be left out.
+    fn initialize_element(&mut self, ty: &Type, items: &mut Items) -> Result<Value> {
+        let Some(&item) = items.peek() else {
+            return self.construct(ty, Vec::new());
+        };
+        self.nested(item.span, |cx| {
+            let is_whole =
+                item.operand.as_list().is_some() || !cx.is_aggregate(ty) || cx.measure(ty)?.parts == 0;
+            if is_whole || cx.conversion_cost(&item.operand, ty, true).is_some() {
+                items.next();
+                return cx.convert(item.operand.clone(), ty);
+            }
+            cx.initialize_aggregate(ty, items)
+        })
+    }
+
+    /// HLSL ignores inner braces, and takes vectors and structs apart.
+    fn initialize_from_scalars(&mut self, ty: &Type, items: &[Item]) -> Result<Value> {
+        let mut scalars = Vec::new();
+        self.collect_scalars(items, &mut scalars)?;
+        let ty = match ty {
+            Type::Array(element, 0) => {
+                let length = scalars.len().div_ceil(self.measure(element)?.parts.max(1));
+                Type::Array(element.clone(), length as u32)
+            }
+            complete => complete.clone(),
+        };
+        let types: Vec<Scalar> = self.part_types(&ty)?;
+        if types.len() != scalars.len() {
+            let (needed, given) = (types.len(), scalars.len());
+            return Err(self.error(format!(
+                "a `{ty}` needs {needed} scalars, and the list has {given}"
+            )));
+        }
+        let mut parts = Values::with_capacity(types.len());
+        for (value, scalar) in scalars.into_iter().zip(types) {
+            parts.extend(self.convert_numeric(value, &Type::Scalar(scalar), true)?.parts);
+        }
+        Ok(Value::new(ty, parts))
+    }
+
+    fn collect_scalars(&mut self, items: &[Item], scalars: &mut Vec<Value>) -> Result<()> {
+        for item in items {
+            if let Some(inner) = item.operand.as_list() {
+                self.collect_scalars(inner, scalars)?;
+                continue;
+            }
+            let value = self.load(item.operand.clone())?;
+            if matches!(value.ty, Type::Scalar(_)) {
+                scalars.push(value);
+            } else {
+                let scalar = |&part| Value::new(Type::Scalar(self.builder.type_of(part)), [part]);
+                scalars.extend(value.parts.iter().map(scalar));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,254 @@
+//! Reads and writes places, and gives them addresses.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use warpweft_ir::{self as ir, Access, Address, Leaf, Op, Values};
+
+use crate::diagnostic::Diagnostic;
+use crate::semantic::value::Frozen;
+use crate::semantic::{Failure, Lowering, Operand, Place, Result, Storage, Type, Value};
+use crate::syntax::ast::AddressSpace;
+
+/// One access never crosses a multiple of this many bytes within a value, so that it can be aligned.
+const WIDEST_ACCESS: u32 = 16;
+
+/// The indices of the leaves in the order of their offsets, split into those that one access moves.
+fn runs(leaves: &[Leaf]) -> Vec<Vec<usize>> {
+    let mut order: Vec<usize> = (0..leaves.len()).collect();
+    order.sort_by_key(|&index| leaves[index].offset);
+    let follows = |&a: &usize, &b: &usize| {
+        let (a, b) = (&leaves[a], &leaves[b]);
+        a.stored == b.stored && b.offset == a.offset + a.stored.size() && b.offset % WIDEST_ACCESS != 0
+    };
+    order
+        .chunk_by(follows)
+        .flat_map(|run| run.chunks(4))
+        .map(<[usize]>::to_vec)
+        .collect()
+}
+
+fn access(address: &Address, leaf: &Leaf, coherent: bool) -> Access {
+    Access {
+        coherent,
+        ..Access::new(address.offset_by(leaf.offset), leaf.stored)
+    }
+}
+
+impl Lowering<'_> {
+    /// The value of an operand. A packed vector becomes an ordinary one.
+    pub fn load(&mut self, operand: impl Into<Operand>) -> Result<Value> {
+        let mut value = match operand.into() {
+            Operand::Value(value) => value,
+            Operand::Place(Place {
+                storage: Storage::Frozen { root, first: 0, .. },
+                ty,
+                ..
+            }) if ty == root.value.ty => root.value.clone(),
+            Operand::Place(place) => {
+                let parts = self.read(&place)?;
+                Value::new(place.ty, parts)
+            }
+        };
+        if let Type::Packed(scalar, count) = value.ty {
+            value.ty = Type::Vector(scalar, count);
+        }
+        Ok(value)
+    }
+
+    fn read(&mut self, place: &Place) -> Result<Values> {
+        Ok(match &place.storage {
+            Storage::Memory(address) | Storage::Scattered(address, _) => {
+                let leaves = self.leaves_of_place(place)?;
+                self.read_memory(address, &leaves, place.is_coherent)
+            }
+            Storage::Frozen { root, first, .. } => {
+                root.value.parts[*first..][..self.count_parts(&place.ty)?].into()
+            }
+            Storage::Cell { cell, first } => cell.borrow()[*first..][..self.count_parts(&place.ty)?].into(),
+            Storage::Components(whole, indices) => {
+                let parts = self.read(whole)?;
+                indices.iter().map(|&index| parts[index as usize]).collect()
+            }
+            Storage::Chosen(whole, index) => {
+                let (parts, width) = (self.read(whole)?, place.ty.components() as usize);
+                let choices = |offset| {
+                    parts
+                        .iter()
+                        .copied()
+                        .skip(offset)
+                        .step_by(width)
+                        .collect::<Values>()
+                };
+                (0..width)
+                    .map(|offset| self.builder.pick(&choices(offset), *index))
+                    .collect()
+            }
+            Storage::Element(element) => {
+                let dialect = self.dialect;
+                dialect.load_element(self, &element.0, &element.1)?.parts
+            }
+        })
+    }
+
+    pub(super) fn leaves_of_place(&mut self, place: &Place) -> Result<Vec<Leaf>> {
+        match (&place.storage, place.ty.scalar()) {
+            (Storage::Scattered(_, offsets), Some(scalar)) => {
+                Ok(offsets.iter().map(|&offset| self.leaf(scalar, offset)).collect())
+            }
+            _ => self.leaves(&place.ty),
+        }
+    }
+
+    fn read_memory(&mut self, address: &Address, leaves: &[Leaf], coherent: bool) -> Values {
+        let mut parts = vec![None; leaves.len()];
+        for run in runs(leaves) {
+            let loaded = self
+                .builder
+                .load_through(access(address, &leaves[run[0]], coherent), run.len());
+            for (index, stored) in run.into_iter().zip(loaded) {
+                parts[index] = Some(self.builder.convert(stored, leaves[index].ty));
+            }
+        }
+        parts.into_iter().flatten().collect()
+    }
+
+    /// Converts a value and writes it, as an assignment does. Gives the value that was written.
+    pub fn store(&mut self, place: &Place, value: impl Into<Operand>) -> Result<Value> {
+        self.check_writable(place)?;
+        let value = self.convert(value, &place.ty)?.settled();
+        self.write(place, &value.parts)?;
+        Ok(value)
+    }
+
+    pub fn check_writable(&self, place: &Place) -> Result<()> {
+        if place.is_const {
+            Err(self.read_only(place))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn read_only(&self, place: &Place) -> Failure {
+        let cause = match place.space {
+            AddressSpace::Constant if self.is_metal() => "in the `constant` address space",
+            AddressSpace::Thread => "const",
+            _ if self.is_metal() => "const",
+            _ => "a part of an input",
+        };
+        let message = format!(
+            "cannot write to `{}`: it is read-only ({cause})",
+            self.quote(place.span)
+        );
+        Diagnostic::error(place.span, message).into()
+    }
+
+    /// Writes the parts of a value of the place's type, whether or not the place is const.
+    pub(in crate::semantic) fn write(&mut self, place: &Place, parts: &[ir::Value]) -> Result<()> {
+        match &place.storage {
+            Storage::Cell { cell, first } => {
+                cell.borrow_mut()[*first..][..parts.len()].copy_from_slice(parts)
+            }
+            Storage::Components(whole, indices) => {
+                let mut all = self.read(whole)?;
+                indices
+                    .iter()
+                    .zip(parts)
+                    .for_each(|(&index, &part)| all[index as usize] = part);
+                self.write(whole, &all)?;
+            }
+            Storage::Chosen(whole, index) => {
+                let mut all = self.read(whole)?;
+                for (position, element) in (0u32..).zip(all.chunks_mut(parts.len())) {
+                    let position = self.builder.constant(position);
+                    let is_chosen = self.builder.eq(*index, position);
+                    for (old, &new) in element.iter_mut().zip(parts) {
+                        *old = self.builder.select(is_chosen, new, *old);
+                    }
+                }
+                self.write(whole, &all)?;
+            }
+            Storage::Frozen { .. } => return Err(self.read_only(place)),
+            _ if self.is_compile_time() => {
+                return Err(self.error("a constant expression cannot write to memory"));
+            }
+            Storage::Memory(address) | Storage::Scattered(address, _) => {
+                let leaves = self.leaves_of_place(place)?;
+                for run in runs(&leaves) {
+                    let stored = run
+                        .iter()
+                        .map(|&index| self.builder.convert(parts[index], leaves[index].stored));
+                    let store = Op::Store(
+                        access(address, &leaves[run[0]], place.is_coherent),
+                        stored.collect(),
+                    );
+                    self.builder.emit(store, &[]);
+                }
+            }
+            Storage::Element(element) => {
+                let (dialect, value) = (self.dialect, Value::new(place.ty.clone(), parts.iter().copied()));
+                dialect.store_element(self, &element.0, &element.1, value)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A new variable of the thread, which holds zeros when the kernel starts.
+    pub fn new_variable(&mut self, name: &str, ty: &Type) -> Result<Place> {
+        let storage = if self.is_compile_time() {
+            Storage::Cell {
+                cell: Rc::new(RefCell::new(self.zero(ty)?.parts)),
+                first: 0,
+            }
+        } else if self.is_unevaluated() {
+            return Ok(Place::nowhere(&ty.clone().into(), self.span));
+        } else {
+            let size = self.size_of(ty)?;
+            Storage::Memory(Address::start_of(self.builder.private(name, size)))
+        };
+        Ok(Place::new(ty.clone(), storage, AddressSpace::Thread, self.span))
+    }
+
+    /// A new variable of the thread, which holds a value.
+    pub fn private_copy(&mut self, name: &str, value: Value) -> Result<Place> {
+        let place = self.new_variable(name, &value.ty)?;
+        self.write(&place, &value.parts)?;
+        Ok(place)
+    }
+
+    /// Where a place lies. A value that never changes is put in memory for the purpose.
+    pub fn address_of(&mut self, place: &Place) -> Result<Address> {
+        match &place.storage {
+            Storage::Memory(address) => Ok(address.clone()),
+            Storage::Frozen { root, offset, .. } => Ok(self.thaw(root, place)?.offset_by(*offset)),
+            Storage::Chosen(whole, index) if self.is_metal() => {
+                let (base, stride) = (self.address_of(whole)?, self.size_of(&place.ty)?);
+                let count = whole.ty.components() / place.ty.components();
+                Ok(self.builder.element(&base, *index, stride, Some(count)))
+            }
+            Storage::Components(whole, indices) if indices.windows(2).all(|pair| pair[1] == pair[0] + 1) => {
+                let offset = self.leaves(&whole.ty)?[indices[0] as usize].offset;
+                Ok(self.address_of(whole)?.offset_by(offset))
+            }
+            _ => Err(self.error(format!("`{}` has no address", self.quote(place.span)))),
+        }
+    }
+
+    fn thaw(&mut self, root: &Frozen, place: &Place) -> Result<Address> {
+        if let Some(&table) = root.table.get() {
+            return Ok(Address::start_of(table));
+        }
+        let name = self.quote(place.span);
+        let Some(constants) = self.constants_of(&root.value) else {
+            let copy = self.private_copy(&name, root.value.clone())?;
+            return self.address_of(&copy);
+        };
+        let mut bytes = vec![0; self.size_of(&root.value.ty)? as usize];
+        for (leaf, constant) in self.leaves(&root.value.ty)?.iter().zip(constants) {
+            leaf.write(&mut bytes, constant);
+        }
+        Ok(Address::start_of(
+            *root.table.get_or_init(|| self.builder.table(name, bytes)),
+        ))
+    }
+}

@@ -1,0 +1,7 @@
+//! How types lie in memory, and how places are read, written and taken apart.
+
+mod access;
+mod measure;
+mod parts;
+
+pub(super) use measure::Measure;

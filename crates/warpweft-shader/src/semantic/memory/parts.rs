@@ -1,0 +1,184 @@
+//! Fields, elements and components of places.
+
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+use warpweft_ir::{self as ir, Scalar};
+
+use crate::semantic::names::Field;
+use crate::semantic::types::StructType;
+use crate::semantic::{Lowering, Place, Result, Storage, Type};
+use crate::syntax::ast::AddressSpace;
+
+impl<'a> Lowering<'a> {
+    /// The object of type `ty` that lies at a byte offset of a place, and starts at one of its parts.
+    fn sub_place(&mut self, place: &Place, ty: &Type, bytes: u32, part: usize) -> Result<Place> {
+        let storage = match &place.storage {
+            Storage::Memory(address) => Storage::Memory(address.offset_by(bytes)),
+            Storage::Frozen { root, first, offset } => Storage::Frozen {
+                root: root.clone(),
+                first: first + part,
+                offset: offset + bytes,
+            },
+            Storage::Cell { cell, first } => Storage::Cell {
+                cell: cell.clone(),
+                first: first + part,
+            },
+            _ => {
+                let indices = part as u32..(part + self.count_parts(ty)?) as u32;
+                Storage::Components(Rc::new(place.clone()), indices.collect())
+            }
+        };
+        Ok(place.part(ty.clone(), storage))
+    }
+
+    fn place_in_memory(&mut self, place: &Place) -> Result<Place> {
+        Ok(place.part(place.ty.clone(), Storage::Memory(self.address_of(place)?)))
+    }
+
+    /// The storage of a field. For a reference, that is the reference itself.
+    pub(in crate::semantic) fn field_storage(&mut self, object: &Place, field: &Field) -> Result<Place> {
+        let is_union = matches!(&object.ty, Type::Struct(ty) if self.structs[ty.id].definition.is_union);
+        let object = if is_union {
+            &self.place_in_memory(object)?
+        } else {
+            object
+        };
+        let mut place = self.sub_place(object, &field.ty.ty, field.offset, field.first_part)?;
+        place.is_const |= field.ty.is_const;
+        place.is_coherent |= field.ty.is_volatile && place.space != AddressSpace::Thread;
+        Ok(place)
+    }
+
+    /// A field of a struct or of its bases, if there is one of this name.
+    fn find_field(&mut self, object: &Place, name: &str) -> Result<Option<Place>> {
+        let Type::Struct(ty) = &object.ty else {
+            return Ok(None);
+        };
+        let body = self.struct_body(ty)?;
+        if let Some(field) = body
+            .fields
+            .iter()
+            .find(|field| field.name().is_some_and(|its| its == name))
+        {
+            return self.field_storage(object, field).map(Some);
+        }
+        for field in body.fields.iter().filter(|field| field.variable.is_none()) {
+            let inner = self.field_storage(object, field)?;
+            if let Some(place) = self.find_field(&inner, name)? {
+                return Ok(Some(place));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn field(&mut self, object: &Place, name: &str) -> Result<Place> {
+        let found = self.find_field(object, name)?;
+        let place = found.ok_or_else(|| self.error(format!("`{}` has no field `{name}`", object.ty)))?;
+        if !matches!(place.ty, Type::Reference(_)) {
+            return Ok(place);
+        }
+        let reference = self.load(place)?;
+        self.dereference(&reference)
+    }
+
+    /// The part of an object that is one of its bases, or the object itself if it has no such base.
+    pub(in crate::semantic) fn base_part(&mut self, object: &Place, base: &StructType) -> Result<Place> {
+        let Type::Struct(ty) = &object.ty else {
+            return Ok(object.clone());
+        };
+        if !self.derives_from(ty, base) {
+            return Ok(object.clone());
+        }
+        for field in &self.struct_body(ty)?.fields {
+            if matches!(&field.ty.ty, Type::Struct(direct) if direct == base || self.derives_from(direct, base))
+            {
+                let inner = self.field_storage(object, field)?;
+                return self.base_part(&inner, base);
+            }
+        }
+        Ok(object.clone())
+    }
+
+    /// Some of the components of a scalar, vector or matrix, as an object of type `ty`.
+    pub fn components(&mut self, place: &Place, ty: Type, indices: &[u32]) -> Result<Place> {
+        let storage = match &place.storage {
+            Storage::Memory(address) | Storage::Scattered(address, _) => {
+                let leaves = self.leaves_of_place(place)?;
+                let offsets: SmallVec<_> = indices
+                    .iter()
+                    .map(|&index| leaves[index as usize].offset)
+                    .collect();
+                let size = leaves[0].stored.size();
+                if offsets.windows(2).all(|pair| pair[1] == pair[0] + size) {
+                    Storage::Memory(address.offset_by(offsets[0]))
+                } else {
+                    Storage::Scattered(address.clone(), offsets)
+                }
+            }
+            _ => Storage::Components(Rc::new(place.clone()), indices.into()),
+        };
+        Ok(place.part(ty, storage))
+    }
+
+    /// An element of an array, vector or matrix. The index is any integer.
+    pub fn element(&mut self, place: &Place, index: ir::Value) -> Result<Place> {
+        let (ty, count) = match &place.ty {
+            Type::Array(element, length) => return self.array_element(place, element, *length, index),
+            &Type::Scalar(scalar) if !self.is_metal() => (Type::Scalar(scalar), 1),
+            &Type::Vector(scalar, count) | &Type::Packed(scalar, count) => (Type::Scalar(scalar), count),
+            Type::Matrix(matrix) => (Type::Vector(matrix.scalar, matrix.length), matrix.vectors),
+            other => return Err(self.error(format!("a `{other}` cannot be indexed"))),
+        };
+        if let Some(position) = self.position_within(index, count) {
+            let width = ty.components();
+            let indices: SmallVec<[u32; 4]> = (position * width..(position + 1) * width).collect();
+            return self.components(place, ty, &indices);
+        }
+        let storage = match &place.storage {
+            // A thread's own vectors stay in registers, since they are never indexed in memory.
+            Storage::Memory(address) if place.space != AddressSpace::Thread => {
+                let leaves = self.leaves(&place.ty)?;
+                let width = ty.components() as usize;
+                let stride = leaves
+                    .get(width)
+                    .map_or(leaves[0].stored.size(), |next| next.offset);
+                let address = self.builder.element(address, index, stride, Some(count));
+                match &place.ty {
+                    Type::Matrix(matrix) if matrix.is_transposed => {
+                        Storage::Scattered(address, leaves[..width].iter().map(|leaf| leaf.offset).collect())
+                    }
+                    _ => Storage::Memory(address),
+                }
+            }
+            _ => Storage::Chosen(Rc::new(place.clone()), self.builder.convert(index, Scalar::U32)),
+        };
+        Ok(place.part(ty, storage))
+    }
+
+    fn array_element(&mut self, array: &Place, ty: &Type, length: u32, index: ir::Value) -> Result<Place> {
+        let element = self.measure(ty)?;
+        if let Some(position) = self.position_within(index, length) {
+            return self.sub_place(
+                array,
+                ty,
+                position * element.size,
+                position as usize * element.parts,
+            );
+        }
+        // A buffer's last field is often declared with one element, and used with many.
+        let is_bound = matches!(array.space, AddressSpace::Device | AddressSpace::Constant);
+        let is_open = length == 0 || (length == 1 && is_bound && self.is_metal());
+        let base = self.address_of(array)?;
+        let address = self
+            .builder
+            .element(&base, index, element.size, (!is_open).then_some(length));
+        Ok(array.part(ty.clone(), Storage::Memory(address)))
+    }
+
+    /// An index, if it is a constant below `count`.
+    fn position_within(&self, index: ir::Value, count: u32) -> Option<u32> {
+        let position = u32::try_from(self.builder.constant_of(index)?.as_integer()).ok()?;
+        (position < count).then_some(position)
+    }
+}

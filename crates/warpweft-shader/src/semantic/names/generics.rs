@@ -1,0 +1,242 @@
+//! Structs, aliases and variable templates: declarations that give a symbol for each list of arguments.
+//!
+//! One that is no template is treated as a template without parameters.
+
+use rustc_hash::FxHashMap;
+
+use super::{Deduction, ScopeId, Symbol, Wanted, specificity};
+use crate::limits::MAX_TEMPLATE_DEPTH;
+use crate::semantic::{Lowering, Qualified, Result, TemplateArgument, Type};
+use crate::syntax::ast::{Alias, Ident, PathSegment, Struct, Template, TypeOrExpr, Variable};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Definition<'a> {
+    Struct(&'a Struct),
+    Alias(&'a Alias),
+    Variable(&'a Variable),
+}
+
+impl<'a> Definition<'a> {
+    fn template(self) -> Option<&'a Template> {
+        match self {
+            Self::Struct(definition) => definition.template.as_ref(),
+            Self::Alias(alias) => alias.template.as_ref(),
+            Self::Variable(variable) => variable.template.as_ref(),
+        }
+    }
+
+    fn specialization(self) -> Option<&'a [TypeOrExpr]> {
+        match self {
+            Self::Struct(definition) => definition.specialization.as_deref(),
+            Self::Alias(_) => None,
+            Self::Variable(variable) => variable.specialization.as_deref(),
+        }
+    }
+
+    fn is_forward(self) -> bool {
+        matches!(self, Self::Struct(Struct { members: None, .. }))
+    }
+}
+
+/// A name's first declaration, then its definition and its specialisations.
+pub struct Generic<'a> {
+    pub(super) definitions: Vec<(Definition<'a>, ScopeId)>,
+    instances: FxHashMap<Vec<TemplateArgument>, Symbol<'a>>,
+}
+
+impl Generic<'_> {
+    pub fn is_template(&self) -> bool {
+        self.definitions[0].0.template().is_some()
+    }
+
+    pub fn is_variable(&self) -> bool {
+        matches!(self.definitions[0].0, Definition::Variable(_))
+    }
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn declare_generic(&mut self, name: &Ident, definition: Definition<'a>) {
+        let scope = self.scope;
+        let earlier = match definition.specialization() {
+            Some(_) => self.lookup_from(scope, &name.name, Wanted::Template).pop(),
+            None => self
+                .scope_at(scope)
+                .names
+                .get(&name.name)
+                .and_then(|symbols| symbols.last().cloned()),
+        };
+        if let Some(Symbol::Generic(id)) = earlier {
+            let definitions = &mut self.generics[id].definitions;
+            match (definitions[0].0, definition) {
+                (Definition::Struct(_), Definition::Struct(_))
+                | (Definition::Variable(_), Definition::Variable(_)) => {
+                    return definitions.push((definition, scope));
+                }
+                // `typedef struct S { .. } S;`, or a repeated `typedef`.
+                (_, Definition::Alias(_)) => return,
+                // `typedef struct S S;` before the struct.
+                _ => return *definitions = vec![(definition, scope)],
+            }
+        }
+        self.generics.push(Generic {
+            definitions: vec![(definition, scope)],
+            instances: FxHashMap::default(),
+        });
+        self.bind(scope, &name.name, Symbol::Generic(self.generics.len() - 1));
+    }
+
+    pub(super) fn instantiate_segment(&mut self, id: usize, segment: &'a PathSegment) -> Result<Symbol<'a>> {
+        let arguments = self.template_arguments(segment.arguments.as_deref().unwrap_or(&[]))?;
+        if !arguments.is_empty() && !self.generics[id].is_template() {
+            return Err(self.error(format!("`{}` is not a template", segment.ident.name)));
+        }
+        self.instantiate(id, arguments)
+    }
+
+    /// The type or the global that a generic gives for some arguments.
+    pub(super) fn instantiate(&mut self, id: usize, arguments: Vec<TemplateArgument>) -> Result<Symbol<'a>> {
+        if let Some(symbol) = self.generics[id].instances.get(&arguments) {
+            return Ok(symbol.clone());
+        }
+        let symbol = self.in_template(|cx| {
+            let complete = cx.with_defaults(id, &arguments)?;
+            match cx.generics[id].instances.get(&complete) {
+                Some(symbol) => Ok(symbol.clone()),
+                None => cx.create_instance(id, complete),
+            }
+        })?;
+        self.generics[id].instances.insert(arguments, symbol.clone());
+        Ok(symbol)
+    }
+
+    /// Runs `body` one level deeper in templates.
+    pub(in crate::semantic) fn in_template<T>(
+        &mut self,
+        body: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        if self.template_depth == MAX_TEMPLATE_DEPTH {
+            return Err(self.give_up(format!(
+                "templates and definitions nest more than {MAX_TEMPLATE_DEPTH} deep"
+            )));
+        }
+        self.template_depth += 1;
+        let result = body(self);
+        self.template_depth -= 1;
+        result
+    }
+
+    fn with_defaults(&mut self, id: usize, arguments: &[TemplateArgument]) -> Result<Vec<TemplateArgument>> {
+        let (first, scope) = self.generics[id].definitions[0];
+        let Some(template) = first.template() else {
+            return Ok(Vec::new());
+        };
+        Ok(self
+            .bind_template(template, scope, arguments, &Deduction::default())?
+            .1)
+    }
+
+    fn create_instance(&mut self, id: usize, arguments: Vec<TemplateArgument>) -> Result<Symbol<'a>> {
+        let (definition, scope) = self.choose_definition(id, &arguments)?;
+        let symbol = match definition {
+            Definition::Alias(alias) => Symbol::Type(self.in_scope(scope, |cx| cx.resolve_alias(alias))?),
+            Definition::Variable(variable) => Symbol::Global(self.add_global(variable, None, scope)),
+            Definition::Struct(definition) => {
+                let ty = self.add_struct(definition, scope, id, &arguments);
+                let symbol = Symbol::Type(Type::Struct(ty.clone()).into());
+                // Its bases and members may name it.
+                self.generics[id]
+                    .instances
+                    .insert(arguments.clone(), symbol.clone());
+                if let Err(error) = self.declare_members(&ty) {
+                    self.generics[id].instances.remove(&arguments);
+                    return Err(error);
+                }
+                symbol
+            }
+        };
+        self.generics[id].instances.insert(arguments, symbol.clone());
+        Ok(symbol)
+    }
+
+    fn resolve_alias(&mut self, alias: &'a Alias) -> Result<Qualified> {
+        let ty = self.resolve_type(&alias.ty)?;
+        let Some(attribute) = alias
+            .attributes
+            .iter()
+            .find(|its| its.name.name.contains("vector_type"))
+        else {
+            return Ok(ty);
+        };
+        let count = attribute
+            .arguments
+            .first()
+            .map(|count| self.constant_integer(count))
+            .transpose()?;
+        match (&ty.ty, count) {
+            (&Type::Scalar(scalar), Some(count @ 2..=4)) => {
+                Ok(ty.with_type(Type::Vector(scalar, count as u32)))
+            }
+            _ => Err(self.unsupported("a vector that is not of two to four scalars")),
+        }
+    }
+
+    /// The most specialised definition that matches, and a scope with its parameters bound.
+    fn choose_definition(
+        &mut self,
+        id: usize,
+        arguments: &[TemplateArgument],
+    ) -> Result<(Definition<'a>, ScopeId)> {
+        let definitions = self.generics[id].definitions.clone();
+        let mut best = None;
+        for &(definition, scope) in &definitions {
+            let (Some(template), Some(patterns)) = (definition.template(), definition.specialization())
+            else {
+                continue;
+            };
+            let rank = (
+                template.parameters.is_empty(),
+                specificity(template, [], patterns),
+                !definition.is_forward(),
+            );
+            if best.as_ref().is_none_or(|(best, _, _)| rank > *best)
+                && let Some(bound) = self.match_specialization(id, template, patterns, scope, arguments)
+            {
+                best = Some((rank, definition, bound));
+            }
+        }
+        self.check_budget()?;
+        if let Some((_, definition, scope)) = best {
+            return Ok((definition, scope));
+        }
+        let mut primaries = definitions
+            .iter()
+            .filter(|(definition, _)| definition.specialization().is_none());
+        let defined = primaries.find(|(definition, _)| !definition.is_forward());
+        let &(definition, scope) = defined.unwrap_or(&definitions[0]);
+        match definition.template() {
+            Some(template) => Ok((
+                definition,
+                self.bind_template(template, scope, arguments, &Deduction::default())?
+                    .0,
+            )),
+            None => Ok((definition, scope)),
+        }
+    }
+
+    fn match_specialization(
+        &mut self,
+        id: usize,
+        template: &'a Template,
+        patterns: &'a [TypeOrExpr],
+        scope: ScopeId,
+        arguments: &[TemplateArgument],
+    ) -> Option<ScopeId> {
+        let mut deduction = Deduction::new(template, 0);
+        self.in_scope(scope, |cx| {
+            cx.deduce_arguments(patterns, arguments, &mut deduction)
+        });
+        let (bound, _) = self.bind_template(template, scope, &[], &deduction).ok()?;
+        let substituted = self.in_scope(bound, |cx| cx.template_arguments(patterns)).ok()?;
+        (self.with_defaults(id, &substituted).ok()? == arguments).then_some(bound)
+    }
+}

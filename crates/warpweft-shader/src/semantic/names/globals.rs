@@ -1,0 +1,187 @@
+//! Variables that are set up in the kernel's prologue, when code first uses them.
+
+use std::rc::Rc;
+
+use warpweft_ir::Address;
+
+use super::generics::Definition;
+use super::{ScopeId, Symbol};
+use crate::semantic::calls::Frame;
+use crate::semantic::constants::Mode;
+use crate::semantic::usage::Writes;
+use crate::semantic::{Failure, Lowering, Operand, Place, Qualified, Result, Type};
+use crate::source::Span;
+use crate::syntax::ast::{AddressSpace, ConstantBuffer, Variable};
+
+/// Makes an argument of a kernel, if the kernel uses it.
+pub type Deferred<'a> = Rc<dyn Fn(&mut Lowering<'a>) -> Result<Operand> + 'a>;
+
+pub struct Global<'a> {
+    source: Source<'a>,
+    scope: ScopeId,
+    span: Span,
+    state: State,
+}
+
+#[derive(Clone)]
+enum Source<'a> {
+    Declared(&'a Variable, Option<&'a ConstantBuffer>),
+    /// A `static` or `threadgroup` variable of a function.
+    Local(&'a Variable),
+    Argument(Qualified, Deferred<'a>),
+}
+
+enum State {
+    Unused,
+    BeingDefined,
+    Ready(Operand),
+    Failed(Failure),
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn declare_global(&mut self, variable: &'a Variable, block: Option<&'a ConstantBuffer>) {
+        if variable.template.is_some() {
+            return self.declare_generic(&variable.name, Definition::Variable(variable));
+        }
+        let is_redeclared = variable.specifiers.is_extern
+            && variable.initializer.is_none()
+            && self.scope_at(self.scope).names.contains_key(&variable.name.name);
+        if !is_redeclared {
+            let id = self.add_global(variable, block, self.scope);
+            self.bind(self.scope, &variable.name.name, Symbol::Global(id));
+        }
+    }
+
+    pub(super) fn add_global(
+        &mut self,
+        variable: &'a Variable,
+        block: Option<&'a ConstantBuffer>,
+        scope: ScopeId,
+    ) -> usize {
+        self.push_global(Source::Declared(variable, block), scope, variable.span)
+    }
+
+    /// The global that stands for a local which outlives its function's call.
+    pub(in crate::semantic) fn static_local(&mut self, variable: &'a Variable) -> usize {
+        let key = (std::ptr::from_ref(variable), self.frame.instance);
+        if let Some(&id) = self.statics.get(&key) {
+            return id;
+        }
+        let id = self.push_global(Source::Local(variable), self.scope, variable.span);
+        self.statics.insert(key, id);
+        id
+    }
+
+    pub(in crate::semantic) fn add_argument(
+        &mut self,
+        ty: Qualified,
+        span: Span,
+        make: Deferred<'a>,
+    ) -> usize {
+        self.push_global(Source::Argument(ty, make), self.scope, span)
+    }
+
+    pub(in crate::semantic) fn is_argument(&self, id: usize) -> bool {
+        matches!(self.globals[id].source, Source::Argument(..))
+    }
+
+    fn push_global(&mut self, source: Source<'a>, scope: ScopeId, span: Span) -> usize {
+        self.globals.push(Global {
+            source,
+            scope,
+            span,
+            state: State::Unused,
+        });
+        self.globals.len() - 1
+    }
+
+    /// The variables that stand outside functions and templates, with their scopes.
+    pub fn global_variables(&self) -> Vec<(&'a Variable, ScopeId)> {
+        let declared = |global: &Global<'a>| match global.source {
+            Source::Declared(variable, _) if variable.template.is_none() => Some((variable, global.scope)),
+            _ => None,
+        };
+        self.globals.iter().filter_map(declared).collect()
+    }
+
+    /// Whether an address lies in a variable that every function can name.
+    pub(in crate::semantic) fn is_global_memory(&self, address: &Address) -> bool {
+        self.globals.iter().any(|global| match &global.state {
+            State::Ready(Operand::Place(place)) => {
+                place.address().is_some_and(|its| its.target == address.target)
+            }
+            _ => false,
+        })
+    }
+
+    pub(in crate::semantic) fn global(&mut self, id: usize) -> Result<Operand> {
+        let Global { scope, span, .. } = self.globals[id];
+        match &self.globals[id].state {
+            State::Ready(operand) => return Ok(operand.clone()),
+            State::Failed(error) => return Err(error.clone()),
+            State::BeingDefined => return Err(self.error("this variable is used in its own definition")),
+            State::Unused => {}
+        }
+        let source = self.globals[id].source.clone();
+        if self.mode == Mode::Dead {
+            return self.in_scope(scope, |cx| cx.stand_in(&source));
+        }
+        self.globals[id].state = State::BeingDefined;
+        let outside = Frame::outside_functions(self.unit_usage.clone(), span);
+        let interrupted = (
+            std::mem::replace(&mut self.frame, outside),
+            std::mem::take(&mut self.callers),
+        );
+        let expansion = self.expansion.take();
+        let result = self.at_entry(Mode::Running, |cx| {
+            cx.in_template(|cx| cx.in_scope(scope, |cx| cx.nested(span, |cx| cx.define(source))))
+        });
+        ((self.frame, self.callers), self.expansion) = (interrupted, expansion);
+        self.globals[id].state = result.clone().map_or_else(State::Failed, State::Ready);
+        result
+    }
+
+    /// Something of a global's type, for code that never runs.
+    fn stand_in(&mut self, source: &Source<'a>) -> Result<Operand> {
+        let ty = match source {
+            Source::Declared(variable, _) | Source::Local(variable) => self.resolve_type(&variable.ty)?,
+            Source::Argument(ty, _) => ty.clone(),
+        };
+        Ok(Place::nowhere(ty.referent(), self.span).into())
+    }
+
+    fn define(&mut self, source: Source<'a>) -> Result<Operand> {
+        let variable = match source {
+            Source::Argument(_, make) => return make(self),
+            Source::Local(variable) => variable,
+            Source::Declared(variable, block) => {
+                let dialect = self.dialect;
+                if let Some(operand) = dialect.global(self, variable, block)? {
+                    return Ok(operand);
+                }
+                variable
+            }
+        };
+        let name = &variable.name.name;
+        if !variable.ty.contains_auto() {
+            let ty = self.resolve_type(&variable.ty)?;
+            if ty.space == Some(AddressSpace::Threadgroup) && !matches!(ty.ty, Type::Reference(_)) {
+                let size = self.size_of(&ty.ty)?;
+                let address = Address::start_of(self.builder.shared(name.as_str(), size));
+                return Ok(Place::in_memory(&ty, address, self.span).into());
+            }
+        }
+        if self.is_metal() && variable.specifiers.is_extern && variable.initializer.is_none() {
+            return Err(self.error(format!(
+                "`{name}` is declared `extern`, and this source does not define it"
+            )));
+        }
+        // Only an HLSL source is searched for writes as a whole.
+        let writes = if self.is_metal() {
+            Writes::Whole
+        } else {
+            self.unit_usage.writes(name)
+        };
+        self.define_variable(variable, writes).map(Operand::Place)
+    }
+}

@@ -1,0 +1,195 @@
+//! Looks up `a::b<T>::c`.
+
+use super::{ScopeId, ScopeKind, Symbol};
+use crate::diagnostic::Diagnostic;
+use crate::semantic::{Failure, Lowering, Operand, Result, Type};
+use crate::syntax::ast::{Ident, Path, PathSegment};
+
+/// The kinds of symbol that a lookup accepts. It passes over the others, since shaders often name a variable
+/// after its type or after the function that gave its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wanted {
+    Anything,
+    Type,
+    /// A name before angle brackets.
+    Template,
+    /// A name before `::`.
+    Scope,
+    /// A name before parentheses.
+    Callee,
+    Function,
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn is_wanted(&self, symbol: &Symbol, wanted: Wanted) -> bool {
+        match (symbol, wanted) {
+            (_, Wanted::Anything) | (Symbol::Function(_), Wanted::Function) => true,
+            (_, Wanted::Function) => false,
+            (Symbol::Generic(_), _) => true,
+            (Symbol::Function(_), Wanted::Template | Wanted::Callee) => true,
+            (_, Wanted::Template) => false,
+            (Symbol::Type(_) | Symbol::Enum(_) | Symbol::Pack(_), _) => true,
+            (Symbol::Namespace(_), Wanted::Scope) => true,
+            (Symbol::Operand(operand), Wanted::Callee) => {
+                self.is_metal() && matches!(operand.ty(), Type::Struct(_) | Type::Lambda(_))
+            }
+            (Symbol::Instance(_) | Symbol::Failed(_), Wanted::Callee) => true,
+            (Symbol::Field | Symbol::Global(_), Wanted::Callee) => self.is_metal(),
+            _ => false,
+        }
+    }
+
+    /// The meanings of a path. None means that it may be a built-in.
+    pub(in crate::semantic) fn lookup_path(
+        &mut self,
+        path: &'a Path,
+        wanted: Wanted,
+    ) -> Result<Vec<Symbol<'a>>> {
+        let last = path.last();
+        let wanted = if last.arguments.is_some() {
+            Wanted::Template
+        } else {
+            wanted
+        };
+        let qualifiers = &path.segments[..path.segments.len() - 1];
+        if qualifiers.is_empty() {
+            let scope = if path.is_global {
+                ScopeId::GLOBAL
+            } else {
+                self.scope
+            };
+            let found = self.lookup_from(scope, &last.ident.name, wanted);
+            return self.pick_from_pack(found);
+        }
+        let scope = self.path_scope(path.is_global, qualifiers)?;
+        let found = self.lookup_in(scope, &last.ident.name, wanted);
+        if found.is_empty() && !self.is_library(scope) {
+            return Err(self.no_such_member(scope, &qualifiers[qualifiers.len() - 1].ident, &last.ident));
+        }
+        Ok(found)
+    }
+
+    fn is_library(&self, scope: ScopeId) -> bool {
+        let is_marked = |scope| self.scope_at(scope).kind == ScopeKind::Namespace { is_library: true };
+        is_marked(scope) || self.scope_at(scope).imports.iter().copied().any(is_marked)
+    }
+
+    /// The namespace, struct or enum that some segments name.
+    pub(in crate::semantic) fn path_scope(
+        &mut self,
+        is_global: bool,
+        segments: &'a [PathSegment],
+    ) -> Result<ScopeId> {
+        let mut scope = if is_global { ScopeId::GLOBAL } else { self.scope };
+        for (index, segment) in segments.iter().enumerate() {
+            let name = &segment.ident.name;
+            let wanted = if segment.arguments.is_some() {
+                Wanted::Template
+            } else {
+                Wanted::Scope
+            };
+            let found = match index {
+                0 => self.lookup_from(scope, name, wanted),
+                _ => self.lookup_in(scope, name, wanted),
+            };
+            scope = match self.pick_from_pack(found)?.pop() {
+                Some(Symbol::Namespace(inner)) => inner,
+                Some(symbol) => {
+                    let ty = self.type_of_symbol(symbol, segment)?;
+                    self.members_of(&ty.ty, &segment.ident)?
+                }
+                None if index == 0 || self.is_library(scope) => return Err(self.undeclared(&segment.ident)),
+                None => return Err(self.no_such_member(scope, &segments[index - 1].ident, &segment.ident)),
+            };
+        }
+        Ok(scope)
+    }
+
+    /// The scope that holds the members of a struct or an enum.
+    pub(super) fn members_of(&mut self, ty: &Type, name: &Ident) -> Result<ScopeId> {
+        match ty {
+            Type::Struct(ty) => Ok(self.structs[ty.id].scope),
+            Type::Enum(ty) => self.enumerators(ty.id),
+            other => Err(Diagnostic::error(name.span, format!("`{other}` has no members")).into()),
+        }
+    }
+
+    pub(in crate::semantic) fn no_such_member(
+        &self,
+        scope: ScopeId,
+        owner: &Ident,
+        member: &Ident,
+    ) -> Failure {
+        let owner = match self.scope_at(scope).kind {
+            ScopeKind::Struct(id) => &*self.structs[id].ty.name,
+            _ => owner.name.as_str(),
+        };
+        let error = Diagnostic::error(member.span, format!("`{owner}` has no member `{}`", member.name));
+        error.with_suggestion(&member.name, self.names_in(scope)).into()
+    }
+
+    /// The error for a name that nothing declares.
+    pub(in crate::semantic) fn undeclared(&self, name: &Ident) -> Failure {
+        if let Some(feature) = self.dialect.unsupported_feature(&name.name) {
+            return Diagnostic::unsupported(name.span, format_args!("`{}` ({feature})", name.name)).into();
+        }
+        let visible = self
+            .scope_chain(self.scope)
+            .flat_map(|scope| self.names_in(scope));
+        let candidates = visible.chain(self.dialect.builtin_names());
+        let error = Diagnostic::error(name.span, format!("`{}` is not declared", name.name));
+        error.with_suggestion(&name.name, candidates).into()
+    }
+
+    /// The variable, field or constant that a path names.
+    pub(in crate::semantic) fn path_operand(&mut self, path: &'a Path) -> Result<Operand> {
+        let segment = path.last();
+        let mut found = self.lookup_path(path, Wanted::Anything)?;
+        let is_type =
+            |symbol: &Symbol| matches!(symbol, Symbol::Generic(_) | Symbol::Enum(_) | Symbol::Function(_));
+        let chosen = found
+            .iter()
+            .rposition(|symbol| !is_type(symbol))
+            .or(found.len().checked_sub(1));
+        let name = &segment.ident.name;
+        match chosen.map(|index| found.swap_remove(index)) {
+            Some(symbol) => self.operand_of_symbol(symbol, segment),
+            None if self.dialect.has_function(name) || self.dialect.has_type(name) => {
+                Err(self.error(format!("`{name}` is not a value")))
+            }
+            None => Err(self.undeclared(&segment.ident)),
+        }
+    }
+
+    pub(in crate::semantic) fn operand_of_symbol(
+        &mut self,
+        symbol: Symbol<'a>,
+        segment: &'a PathSegment,
+    ) -> Result<Operand> {
+        let name = &segment.ident.name;
+        match symbol {
+            Symbol::Operand(operand) => Ok(operand),
+            Symbol::Global(id) => self.global(id),
+            Symbol::Field => {
+                let this = self.this()?;
+                self.field(&this, name).map(Operand::Place)
+            }
+            Symbol::Enumerator(id) => {
+                let scope = self.enumerators(id)?;
+                match self.lookup_in(scope, name, Wanted::Anything).pop() {
+                    Some(Symbol::Operand(operand)) => Ok(operand),
+                    _ => Err(self.error(format!("`{name}` is used before its definition"))),
+                }
+            }
+            Symbol::Generic(id) => match self.instantiate_segment(id, segment)? {
+                global @ Symbol::Global(_) => self.operand_of_symbol(global, segment),
+                _ => Err(self.error(format!("`{name}` is a type, not a value"))),
+            },
+            Symbol::Failed(error) => Err(error),
+            Symbol::Function(_) | Symbol::Instance(_) => {
+                Err(self.error(format!("`{name}` is a function, and must be called")))
+            }
+            _ => Err(self.error(format!("`{name}` is not a value"))),
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! Turns written types into types.
+
+use std::rc::Rc;
+
+use super::{Symbol, Wanted};
+use crate::diagnostic::Diagnostic;
+use crate::limits::MAX_OBJECT_SIZE;
+use crate::semantic::{Lowering, MatrixType, Operand, Qualified, Result, Type};
+use crate::syntax::ast::{
+    self, AddressSpace, Expr, ExprKind, MatrixOrder, Path, PathSegment, Qualifiers, TypeKind,
+};
+
+impl<'a> Lowering<'a> {
+    /// The type that is written, as seen from the current scope.
+    pub fn resolve_type(&mut self, written: &'a ast::Type) -> Result<Qualified> {
+        self.resolve_with_auto(written, None)
+    }
+
+    /// As [`resolve_type`](Self::resolve_type), with `auto` standing for a given type.
+    pub(in crate::semantic) fn resolve_with_auto(
+        &mut self,
+        written: &'a ast::Type,
+        auto: Option<&Qualified>,
+    ) -> Result<Qualified> {
+        self.nested(written.span, |cx| {
+            let ty = cx.resolve_kind(&written.kind, auto)?;
+            cx.qualify(ty, written.qualifiers)
+        })
+    }
+
+    fn resolve_kind(&mut self, kind: &'a TypeKind, auto: Option<&Qualified>) -> Result<Qualified> {
+        Ok(match kind {
+            TypeKind::Named(path) => self.path_type(path)?,
+            TypeKind::Auto => auto
+                .cloned()
+                .ok_or_else(|| self.error("`auto` needs an initialiser"))?,
+            TypeKind::Decltype { operand, members } => {
+                let mut ty = self.decltype(operand)?;
+                for member in members {
+                    let scope = self.members_of(&ty.ty, &member.ident)?;
+                    let symbol = self.lookup_in(scope, &member.ident.name, Wanted::Type).pop();
+                    let symbol =
+                        symbol.ok_or_else(|| self.no_such_member(scope, &member.ident, &member.ident))?;
+                    ty = self.type_of_symbol(symbol, member)?;
+                }
+                ty
+            }
+            TypeKind::Pointer(pointee) => Type::pointer_to(self.resolve_with_auto(pointee, auto)?).into(),
+            TypeKind::Reference(referent) => Type::Reference(Rc::new(
+                self.resolve_with_auto(referent, auto)?.referent().clone(),
+            ))
+            .into(),
+            TypeKind::Array { element, length } => {
+                let element = self.resolve_type(element)?;
+                let length = length
+                    .as_ref()
+                    .map(|length| self.array_length(length))
+                    .transpose()?;
+                element.with_type(Type::Array(Rc::new(element.ty.clone()), length.unwrap_or(0)))
+            }
+            TypeKind::Function { parameters, .. } => {
+                let parameters = self.resolve_parameters(parameters)?;
+                Type::Function(parameters.into_iter().map(|parameter| parameter.ty).collect()).into()
+            }
+        })
+    }
+
+    fn array_length(&mut self, length: &'a Expr) -> Result<u32> {
+        let count = self.constant_integer(length)?;
+        u32::try_from(count)
+            .ok()
+            .filter(|count| (1..=MAX_OBJECT_SIZE).contains(count))
+            .ok_or_else(|| {
+                let message = format!("an array's length must be from 1 to {MAX_OBJECT_SIZE}, not {count}");
+                Diagnostic::error(length.span, message).into()
+            })
+    }
+
+    fn qualify(&self, mut ty: Qualified, qualifiers: Qualifiers) -> Result<Qualified> {
+        if qualifiers.address_space == Some(AddressSpace::Graphics) {
+            return Err(self.unsupported("memory for imageblocks, rays or mesh objects"));
+        }
+        ty.is_const |= qualifiers.is_const;
+        ty.is_volatile |= qualifiers.is_volatile;
+        ty.space = qualifiers.address_space.or(ty.space);
+        if let (Type::Matrix(matrix), Some(order)) = (&mut ty.ty, qualifiers.matrix_order) {
+            matrix.is_transposed = order == MatrixOrder::ColumnMajor;
+        }
+        Ok(ty)
+    }
+
+    /// A matrix type that lies in memory as this source's do by default.
+    pub fn matrix_type(&self, scalar: warpweft_ir::Scalar, vectors: u32, length: u32) -> Type {
+        let is_transposed = !self.is_metal() && !self.rules.defaults_to_row_major;
+        Type::Matrix(MatrixType {
+            scalar,
+            vectors,
+            length,
+            is_transposed,
+        })
+    }
+
+    pub(in crate::semantic) fn path_type(&mut self, path: &'a Path) -> Result<Qualified> {
+        let segment = path.last();
+        if let Some(symbol) = self.lookup_path(path, Wanted::Type)?.pop() {
+            return self.type_of_symbol(symbol, segment);
+        }
+        let name = segment.ident.name.as_str();
+        if name == "void" {
+            return Ok(Type::Void.into());
+        }
+        if !self.dialect.has_type(name) {
+            return Err(self.undeclared(&segment.ident));
+        }
+        let arguments = self.template_arguments(segment.arguments.as_deref().unwrap_or(&[]))?;
+        let dialect = self.dialect;
+        match dialect.builtin_type(self, name, &arguments)? {
+            Some(Type::Matrix(matrix)) => Ok(self
+                .matrix_type(matrix.scalar, matrix.vectors, matrix.length)
+                .into()),
+            Some(ty) => Ok(ty.into()),
+            None => Err(self.undeclared(&segment.ident)),
+        }
+    }
+
+    pub(in crate::semantic) fn type_of_symbol(
+        &mut self,
+        symbol: Symbol<'a>,
+        segment: &'a PathSegment,
+    ) -> Result<Qualified> {
+        let symbol = match symbol {
+            Symbol::Generic(id) => self.instantiate_segment(id, segment)?,
+            other => other,
+        };
+        match symbol {
+            Symbol::Type(ty) => Ok(ty),
+            Symbol::Enum(id) => Ok(Type::Enum(self.enum_type(id)?).into()),
+            Symbol::Failed(error) => Err(error),
+            _ => Err(Diagnostic::error(
+                segment.ident.span,
+                format!("`{}` is not a type", segment.ident.name),
+            )
+            .into()),
+        }
+    }
+
+    /// Whether the meanings that a lookup found for a name make it a type.
+    pub(in crate::semantic) fn names_a_type(&self, found: &[Symbol], name: &str) -> bool {
+        match found.last() {
+            None => name == "void" || self.dialect.has_type(name),
+            Some(Symbol::Type(_) | Symbol::Enum(_)) => true,
+            Some(Symbol::Generic(id)) => !self.generics[*id].is_variable(),
+            Some(_) => false,
+        }
+    }
+
+    fn decltype(&mut self, operand: &'a Expr) -> Result<Qualified> {
+        if let ExprKind::Path(path) = &operand.kind
+            && let Some(instance) = self.named_function(path)?
+        {
+            return Ok(Type::Function(instance.parameter_types().cloned().collect()).into());
+        }
+        Ok(match self.unevaluated(|cx| cx.expression(operand))? {
+            Operand::Place(place) => Qualified {
+                space: None,
+                ..place.qualified()
+            },
+            Operand::Value(value) => value.ty.into(),
+        })
+    }
+
+    /// The type of a declaration that may contain `auto`, given its initialiser.
+    pub(in crate::semantic) fn declared_type(
+        &mut self,
+        written: &'a ast::Type,
+        initial: &Operand,
+    ) -> Result<Qualified> {
+        let mut auto = match (&written.kind, initial) {
+            (TypeKind::Reference(_), Operand::Place(place)) => place.qualified(),
+            _ => self.decayed_type(initial).into(),
+        };
+        let mut pattern = written;
+        while let TypeKind::Pointer(inner) | TypeKind::Reference(inner) = &pattern.kind {
+            if let (TypeKind::Pointer(_), Type::Pointer(pointee)) = (&pattern.kind, &auto.ty) {
+                auto = Qualified::clone(pointee);
+            }
+            pattern = inner;
+        }
+        self.resolve_with_auto(written, Some(&auto))
+    }
+
+    /// The type of an operand that is passed by value: in Metal, an array becomes a pointer.
+    pub(in crate::semantic) fn decayed_type(&self, operand: &Operand) -> Type {
+        match operand {
+            Operand::Place(place) if self.is_metal() => match &place.ty {
+                Type::Array(element, _) => {
+                    Type::pointer_to(place.qualified().with_type(Type::clone(element)))
+                }
+                other => other.clone(),
+            },
+            _ => operand.ty().clone(),
+        }
+    }
+}
+
+impl ast::Type {
+    /// Whether an initialiser must supply a part of this type.
+    pub(in crate::semantic) fn contains_auto(&self) -> bool {
+        match &self.kind {
+            TypeKind::Auto => true,
+            TypeKind::Pointer(inner) | TypeKind::Reference(inner) => inner.contains_auto(),
+            _ => false,
+        }
+    }
+}

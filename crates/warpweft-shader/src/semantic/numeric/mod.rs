@@ -1,0 +1,96 @@
+//! Scalars, vectors and matrices: their literals, conversions, constructors and operators.
+
+mod common;
+mod convert;
+mod operators;
+mod swizzle;
+
+use warpweft_ir::{Constant, Scalar};
+
+use super::{Lowering, Origin, Result, Type, Value};
+use crate::syntax::ast::{FloatSuffix, Literal};
+
+impl Lowering<'_> {
+    pub fn literal(&mut self, literal: &Literal) -> Result<Value> {
+        Ok(match *literal {
+            Literal::Bool(truth) => self.scalar_constant(truth.into()),
+            Literal::Integer {
+                value,
+                is_unsigned,
+                is_long,
+                is_decimal,
+            } => {
+                let may_be_unsigned = is_unsigned || !is_decimal || !self.is_metal();
+                let scalar = [Scalar::I32, Scalar::U32, Scalar::I64]
+                    .into_iter()
+                    .filter(|scalar| !is_long || scalar.size() == 8)
+                    .filter(|scalar| {
+                        if scalar.is_signed() {
+                            !is_unsigned
+                        } else {
+                            may_be_unsigned
+                        }
+                    })
+                    .find(|scalar| i128::from(value) <= scalar.range().1);
+                match scalar.unwrap_or(Scalar::U64) {
+                    Scalar::I32 => self.unsuffixed(Scalar::I32, value as f64),
+                    scalar => self.scalar_constant(Constant::from_bits(scalar, value)),
+                }
+            }
+            Literal::Float { value, suffix } => {
+                let scalar = match suffix {
+                    FloatSuffix::None => return Ok(self.unsuffixed(Scalar::F32, value)),
+                    FloatSuffix::Half => self.rules.half,
+                    FloatSuffix::BFloat => Scalar::BF16,
+                    FloatSuffix::Double if !self.is_metal() => Scalar::F64,
+                    FloatSuffix::Float | FloatSuffix::Double => Scalar::F32,
+                };
+                self.scalar_constant(Constant::from_f64(scalar, value))
+            }
+            Literal::String(ref text) => Value {
+                origin: Origin::Text(text.as_str().into()),
+                ..Value::new(Type::Text, [])
+            },
+            Literal::Null => Value::new(Type::Null, []),
+        })
+    }
+
+    fn scalar_constant(&mut self, constant: Constant) -> Value {
+        Value::new(Type::Scalar(constant.ty), [self.builder.constant(constant)])
+    }
+
+    /// A literal without a suffix, which in HLSL has no fixed type yet.
+    fn unsuffixed(&mut self, scalar: Scalar, number: f64) -> Value {
+        let value = self.scalar_constant(Constant::from_f64(scalar, number));
+        if self.is_metal() {
+            value
+        } else {
+            Value {
+                origin: Origin::Literal(number),
+                ..value
+            }
+        }
+    }
+
+    /// `ty(arguments)`, for one argument or more.
+    pub fn construct_numeric(&mut self, ty: &Type, mut arguments: Vec<Value>) -> Result<Value> {
+        let wanted = ty.components();
+        if let Some(other) = arguments.iter().find(|argument| !argument.ty.is_numeric()) {
+            return Err(self.error(format!("a `{ty}` cannot be made from a `{}`", other.ty)));
+        }
+        let given: u32 = arguments.iter().map(|argument| argument.ty.components()).sum();
+        if arguments.len() == 1 && (self.is_metal() || given != wanted) {
+            return self.convert_numeric(arguments.remove(0), ty, true);
+        }
+        let Some(scalar) = ty.scalar().filter(|_| given == wanted) else {
+            return Err(self.error(format!(
+                "a `{ty}` needs {wanted} components, but is given {given}"
+            )));
+        };
+        let parts: Vec<_> = arguments
+            .iter()
+            .flat_map(|argument| self.parts_as(argument, scalar))
+            .collect();
+        Ok(Value::new(ty.clone(), parts))
+    }
+}

@@ -1,0 +1,201 @@
+//! Pointers and references.
+
+use std::rc::Rc;
+
+use warpweft_ir::{self as ir, Address, Scalar};
+
+use super::{Lowering, Operand, Origin, Place, Qualified, Result, Storage, Type, Value};
+use crate::syntax::ast::{AddressSpace, BinaryOp};
+
+impl Lowering<'_> {
+    /// A pointer to an object of a type at an address.
+    pub fn pointer(&mut self, pointee: Qualified, address: Address) -> Value {
+        let (handle, offset) = self.builder.flatten(&address);
+        let value = Value::new(Type::pointer_to(pointee), [handle, offset]);
+        Value {
+            origin: Origin::Address(Rc::new(address)),
+            ..value
+        }
+    }
+
+    /// `&place`.
+    pub(super) fn pointer_to_place(&mut self, place: &Place) -> Result<Value> {
+        let mut address = self.address_of(place)?;
+        // `&a[n]` may point just past its array.
+        if let Some(term) = address.terms.last_mut() {
+            term.limit = None;
+        }
+        Ok(self.pointer(place.qualified(), address))
+    }
+
+    /// The place that a pointer or a reference points to.
+    pub fn dereference(&mut self, pointer: &Value) -> Result<Place> {
+        let (Type::Pointer(pointee) | Type::Reference(pointee)) = &pointer.ty else {
+            return Err(self.error(format!("expected a pointer, not `{}`", pointer.ty)));
+        };
+        let address = match &pointer.origin {
+            Origin::Address(address) => Address::clone(address),
+            _ => self.builder.unflatten(pointer.parts[0], pointer.parts[1]),
+        };
+        Ok(Place::in_memory(pointee, address, self.span))
+    }
+
+    /// `pointer[index]`.
+    pub(super) fn pointee_at(&mut self, pointer: &Value, index: ir::Value) -> Result<Place> {
+        let first = self.dereference(pointer)?;
+        let (base, stride) = (self.address_of(&first)?, self.size_of(&first.ty)?);
+        let address = self.builder.element(&base, index, stride, None);
+        Ok(Place {
+            storage: Storage::Memory(address),
+            ..first
+        })
+    }
+
+    /// The value of an operand. In Metal an array gives a pointer to its first element.
+    pub fn decay(&mut self, operand: Operand) -> Result<Value> {
+        match (&operand, self.decayed_type(&operand)) {
+            (
+                Operand::Place(
+                    array @ Place {
+                        ty: Type::Array(..), ..
+                    },
+                ),
+                Type::Pointer(element),
+            ) => {
+                let address = self.address_of(array)?;
+                Ok(self.pointer(Qualified::clone(&element), address))
+            }
+            _ => self.load(operand),
+        }
+    }
+
+    /// An operator that has a pointer, or `nullptr`, on at least one side.
+    pub(super) fn pointer_binary(&mut self, op: BinaryOp, left: Value, right: Value) -> Result<Value> {
+        use BinaryOp::{Add, Equal, Greater, GreaterEqual, Less, LessEqual, NotEqual, Subtract};
+        let is_integer = |value: &Value| matches!(value.ty, Type::Scalar(scalar) if !scalar.is_float());
+        match (op, &left.ty, &right.ty) {
+            (Add, _, Type::Pointer(_)) if is_integer(&left) => self.pointer_binary(op, right, left),
+            (Add | Subtract, Type::Pointer(pointee), _) if is_integer(&right) => {
+                let mut count = right.parts[0];
+                if op == Subtract {
+                    let wide = self.builder.convert(count, Scalar::I64);
+                    count = self.builder.neg(wide);
+                }
+                let place = self.pointee_at(&left, count)?;
+                let address = self.address_of(&place)?;
+                Ok(self.pointer(Qualified::clone(pointee), address))
+            }
+            (Subtract, Type::Pointer(pointee), Type::Pointer(_)) => {
+                let size = self.size_of(&pointee.ty)?;
+                let bytes = self.builder.sub(left.parts[1], right.parts[1]);
+                let count = self.builder.binary_with(ir::BinaryOp::Div, bytes, size);
+                Ok(Value::new(Type::Scalar(Scalar::I64), [count]))
+            }
+            (Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual, ..) => {
+                let (left, right) = (self.pointer_bits(left)?, self.pointer_bits(right)?);
+                self.numeric_binary(op, left, right)
+            }
+            (_, a, b) => Err(self.error(format!("`{}` does not apply to `{a}` and `{b}`", op.symbol()))),
+        }
+    }
+
+    /// A number that orders pointers, and shows their alignment.
+    pub(super) fn pointer_bits(&mut self, pointer: Value) -> Result<Value> {
+        const OFFSET_BITS: u32 = 44;
+        let bits = match pointer.ty {
+            Type::Pointer(_) => {
+                let handle = self.builder.convert(pointer.parts[0], Scalar::I64);
+                let start = self.builder.binary_with(ir::BinaryOp::Shl, handle, OFFSET_BITS);
+                self.builder.add(start, pointer.parts[1])
+            }
+            _ if self.is_null(&pointer.clone().into()) => self.builder.zero(Scalar::I64),
+            other => return Err(self.error(format!("a pointer cannot be compared with a `{other}`"))),
+        };
+        Ok(Value::new(Type::Scalar(Scalar::I64), [bits]))
+    }
+
+    /// Whether an operand is `nullptr` or the constant 0.
+    pub(super) fn is_null(&self, operand: &Operand) -> bool {
+        match operand {
+            Operand::Value(Value {
+                ty: Type::Scalar(scalar),
+                parts,
+                ..
+            }) if scalar.is_integer() => self
+                .builder
+                .constant_of(parts[0])
+                .is_some_and(|constant| constant.bits == 0),
+            _ => *operand.ty() == Type::Null,
+        }
+    }
+
+    /// What it costs to see an object of one type, through a pointer or reference, as another.
+    pub(super) fn view_cost(&self, from: &Qualified, to: &Qualified) -> Option<u32> {
+        let space = |ty: &Qualified| ty.space.unwrap_or(AddressSpace::Thread);
+        let changes_space = to.space.is_some() && space(from) != space(to);
+        if changes_space || (from.is_read_only() && !to.is_read_only()) {
+            return None;
+        }
+        let qualifiers = u32::from(from.is_read_only() != to.is_read_only())
+            + u32::from(from.is_volatile != to.is_volatile)
+            + u32::from(space(from) != space(to));
+        match (&from.ty, &to.ty) {
+            (a, b) if a == b => Some(qualifiers),
+            (Type::Array(a, _), Type::Array(b, 0)) if a == b => Some(qualifiers + 1),
+            (Type::Struct(derived), Type::Struct(base)) if self.derives_from(derived, base) => {
+                Some(qualifiers + 100)
+            }
+            _ => None,
+        }
+    }
+
+    /// What it costs to bind a reference to an operand.
+    pub(super) fn reference_cost(
+        &mut self,
+        operand: &Operand,
+        referent: &Qualified,
+        may_use_code: bool,
+    ) -> Option<u32> {
+        if let Operand::Place(place) = operand {
+            if let Some(cost) = self.view_cost(&place.qualified(), referent) {
+                return Some(cost);
+            }
+            if !referent.is_const {
+                return None;
+            }
+        }
+        let is_temporary = matches!(referent.space, None | Some(AddressSpace::Thread));
+        let cost = self
+            .conversion_cost(operand, &referent.ty, may_use_code)
+            .filter(|_| is_temporary)?;
+        Some(cost + 2 + u32::from(!referent.is_const))
+    }
+
+    /// The place that a reference refers to, once it is bound to an operand.
+    pub(super) fn bind_reference(&mut self, operand: Operand, referent: &Qualified) -> Result<Place> {
+        if let Operand::Place(place) = &operand
+            && self.view_cost(&place.qualified(), referent).is_some()
+        {
+            let mut place = match &referent.ty {
+                Type::Struct(base) => self.base_part(place, base)?,
+                _ => place.clone(),
+            };
+            place.is_const |= referent.is_const;
+            place.is_coherent |= referent.is_volatile && place.space != AddressSpace::Thread;
+            return Ok(place);
+        }
+        if self.reference_cost(&operand, referent, true).is_none() {
+            let given = match &operand {
+                Operand::Place(place) => place.qualified(),
+                Operand::Value(value) => value.ty.clone().into(),
+            };
+            return Err(self.error(format!("a `{referent} &` cannot refer to a `{given}`")));
+        }
+        let value = self.convert(operand, &referent.ty)?;
+        if referent.is_const {
+            Ok(Place::frozen(value, self.span))
+        } else {
+            self.private_copy("a temporary", value)
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! What an expression evaluates to: a value, or a place that holds one.
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+use warpweft_ir::{self as ir, Address, ResourceId, Values};
+
+use super::types::{Qualified, Type};
+use crate::source::Span;
+use crate::syntax::ast::{AddressSpace, Ident};
+
+/// A typed value, split into the scalars of the IR.
+///
+/// The parts of an aggregate are those of its members in order. A pointer is a resource's id (`u32`) and a
+/// byte offset (`i64`). An object is its handles.
+#[derive(Clone, Debug)]
+pub struct Value {
+    pub ty: Type,
+    pub parts: Values,
+    pub origin: Origin,
+}
+
+/// What is known about a [`Value`] beyond its parts.
+#[derive(Clone, Debug, Default)]
+pub enum Origin {
+    #[default]
+    Computed,
+    /// A literal without a suffix, at full precision. In HLSL it takes the type of what it is combined with.
+    Literal(f64),
+    /// The two factors of a product that a following addition may fuse with.
+    Product(Rc<[Values; 2]>),
+    /// Where a pointer points, with each index still apart from its stride.
+    Address(Rc<Address>),
+    Text(Rc<str>),
+    List(Rc<[Item]>),
+}
+
+/// One element of a list in braces.
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub designator: Option<Ident>,
+    pub operand: Operand,
+    pub span: Span,
+}
+
+impl Value {
+    pub fn new(ty: Type, parts: impl IntoIterator<Item = ir::Value>) -> Self {
+        Self {
+            ty,
+            parts: parts.into_iter().collect(),
+            origin: Origin::Computed,
+        }
+    }
+
+    pub fn void() -> Self {
+        Self::new(Type::Void, [])
+    }
+
+    pub fn is_literal(&self) -> bool {
+        matches!(self.origin, Origin::Literal(_))
+    }
+
+    /// The text of a string literal.
+    pub fn as_text(&self) -> Option<&str> {
+        match &self.origin {
+            Origin::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The value once it has left its expression: no longer a literal, nor a product to fuse with.
+    pub fn settled(mut self) -> Self {
+        if matches!(self.origin, Origin::Literal(_) | Origin::Product(_)) {
+            self.origin = Origin::Computed;
+        }
+        self
+    }
+}
+
+/// Something that can be read, and unless it is const, written.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub ty: Type,
+    pub storage: Storage,
+    pub space: AddressSpace,
+    pub is_const: bool,
+    /// `volatile` or `globallycoherent`.
+    pub is_coherent: bool,
+    /// The expression that names it.
+    pub span: Span,
+}
+
+/// Where a [`Place`] keeps its value.
+#[derive(Clone, Debug)]
+pub enum Storage {
+    Memory(Address),
+    /// A vector whose components lie at these distances from an address.
+    Scattered(Address, SmallVec<[u32; 4]>),
+    /// Part of a value that never changes, from part `first`, which would lie at byte `offset`.
+    Frozen {
+        root: Rc<Frozen>,
+        first: usize,
+        offset: u32,
+    },
+    /// Part of a variable that lives in the compiler, from part `first`.
+    Cell {
+        cell: Rc<RefCell<Values>>,
+        first: usize,
+    },
+    /// Some of the parts of another place.
+    Components(Rc<Place>, SmallVec<[u32; 4]>),
+    /// The element of a vector or matrix that a `u32` chooses at run time.
+    Chosen(Rc<Place>, ir::Value),
+    /// An object and an index: a texel, say. The dialect reads and writes it.
+    Element(Rc<(Value, Value)>),
+}
+
+/// A value that is named but never written, and so needs no memory until it is indexed at run time.
+#[derive(Debug)]
+pub struct Frozen {
+    pub value: Value,
+    /// The table that holds it, if it is constant and has needed one.
+    pub table: OnceCell<ResourceId>,
+}
+
+impl Place {
+    /// A writable place.
+    pub fn new(ty: Type, storage: Storage, space: AddressSpace, span: Span) -> Self {
+        Self {
+            ty,
+            storage,
+            space,
+            is_const: false,
+            is_coherent: false,
+            span,
+        }
+    }
+
+    /// A place in memory, with the qualifiers of its type.
+    pub fn in_memory(ty: &Qualified, address: Address, span: Span) -> Self {
+        let space = ty.space.unwrap_or(AddressSpace::Thread);
+        Self {
+            is_const: ty.is_read_only(),
+            is_coherent: ty.is_volatile && space != AddressSpace::Thread,
+            ..Self::new(ty.ty.clone(), Storage::Memory(address), space, span)
+        }
+    }
+
+    /// A place that reads as zeros and cannot be written.
+    pub fn nowhere(ty: &Qualified, span: Span) -> Self {
+        Self::in_memory(ty, Address::start_of(ResourceId(0)), span)
+    }
+
+    /// The address, if the place is one run of memory.
+    pub fn address(&self) -> Option<&Address> {
+        match &self.storage {
+            Storage::Memory(address) => Some(address),
+            _ => None,
+        }
+    }
+
+    /// A const place that holds a value.
+    pub fn frozen(value: Value, span: Span) -> Self {
+        let ty = value.ty.clone();
+        let root = Rc::new(Frozen {
+            value: value.settled(),
+            table: OnceCell::new(),
+        });
+        let storage = Storage::Frozen {
+            root,
+            first: 0,
+            offset: 0,
+        };
+        Self {
+            is_const: true,
+            ..Self::new(ty, storage, AddressSpace::Thread, span)
+        }
+    }
+
+    /// A part of this place, with the same qualifiers.
+    pub fn part(&self, ty: Type, storage: Storage) -> Self {
+        Self { ty, storage, ..*self }
+    }
+
+    pub fn qualified(&self) -> Qualified {
+        Qualified {
+            ty: self.ty.clone(),
+            is_const: self.is_const && self.space != AddressSpace::Constant,
+            is_volatile: self.is_coherent,
+            space: Some(self.space),
+        }
+    }
+}
+
+/// The result of an expression.
+#[derive(Clone, Debug)]
+pub enum Operand {
+    Value(Value),
+    Place(Place),
+}
+
+impl Operand {
+    pub fn ty(&self) -> &Type {
+        match self {
+            Self::Value(value) => &value.ty,
+            Self::Place(place) => &place.ty,
+        }
+    }
+
+    pub fn is_literal(&self) -> bool {
+        matches!(self, Self::Value(value) if value.is_literal())
+    }
+
+    /// The elements of a list in braces.
+    pub fn as_list(&self) -> Option<&Rc<[Item]>> {
+        match self {
+            Self::Value(Value {
+                origin: Origin::List(items),
+                ..
+            }) => Some(items),
+            _ => None,
+        }
+    }
+
+    /// The place, or for a value, a const place that holds it.
+    pub fn into_place(self, span: Span) -> Place {
+        match self {
+            Self::Value(value) => Place::frozen(value, span),
+            Self::Place(place) => place,
+        }
+    }
+}
+
+impl From<Value> for Operand {
+    fn from(value: Value) -> Self {
+        Self::Value(value)
+    }
+}
+
+impl From<Place> for Operand {
+    fn from(place: Place) -> Self {
+        Self::Place(place)
+    }
+}

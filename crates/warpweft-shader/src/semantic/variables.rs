@@ -1,0 +1,220 @@
+//! Local variables and parameters.
+
+use warpweft_ir as ir;
+
+use super::names::{Symbol, Wanted};
+use super::usage::Writes;
+use super::{Lowering, Operand, Place, Qualified, Result, Storage, Type};
+use crate::syntax::ast::{AddressSpace, Decl, ExprKind, Initializer, Name, Variable};
+
+/// A variable of up to this many scalars is cleared each time its declaration is passed, so that a loop does
+/// not carry its old value round.
+const MOST_CLEARED_PARTS: usize = 64;
+
+impl<'a> Lowering<'a> {
+    pub fn declare_locals(&mut self, declarations: &'a [Decl]) -> Result<()> {
+        for declaration in declarations {
+            let result = match declaration {
+                Decl::Variable(variable) => self.declare_local(variable),
+                Decl::StaticAssert(assertion) => self.check_assertion(assertion),
+                other => {
+                    self.declare(other);
+                    Ok(())
+                }
+            };
+            self.recover(result)?;
+        }
+        Ok(())
+    }
+
+    fn declare_local(&mut self, variable: &'a Variable) -> Result<()> {
+        let name = &variable.name.name;
+        let symbol = self.nested(variable.span, |cx| {
+            cx.check_redeclaration(name)?;
+            if cx.outlives_call(variable)? {
+                return Ok(Symbol::Global(cx.static_local(variable)));
+            }
+            Ok(Symbol::Operand(
+                cx.define_variable(variable, cx.frame.usage.writes(name))?.into(),
+            ))
+        });
+        let result = symbol.as_ref().map(|_| ()).map_err(Clone::clone);
+        self.bind(self.scope, name, symbol.unwrap_or_else(Symbol::Failed));
+        result
+    }
+
+    fn check_redeclaration(&self, name: &Name) -> Result<()> {
+        let earlier = self.scope_at(self.scope).names.get(name).into_iter().flatten();
+        let is_taken = earlier
+            .into_iter()
+            .any(|symbol| matches!(symbol, Symbol::Operand(_) | Symbol::Global(_)));
+        if is_taken && !self.rules.leaks_loop_variables {
+            return Err(self.error(format!("`{name}` is already declared in this block")));
+        }
+        Ok(())
+    }
+
+    fn outlives_call(&mut self, variable: &'a Variable) -> Result<bool> {
+        if variable.ty.contains_auto() {
+            return Ok(false);
+        }
+        let ty = self.resolve_type(&variable.ty)?;
+        let is_constant = ty.is_read_only() || variable.specifiers.is_constexpr;
+        let is_shared = ty.space == Some(AddressSpace::Threadgroup) && variable.initializer.is_none();
+        Ok(is_shared || (variable.specifiers.is_static && !is_constant))
+    }
+
+    /// Creates a variable of the thread and runs its initialiser.
+    pub(super) fn define_variable(&mut self, variable: &'a Variable, writes: Writes) -> Result<Place> {
+        let name = variable.name.name.as_str();
+        let (mut ty, initial) = self.type_and_initial_operand(variable)?;
+        ty.is_const |= variable.specifiers.is_constexpr;
+        let mut place = match initial {
+            Some(initial) => self.bind_variable(name, &ty, initial, writes)?,
+            None => self.default_variable(name, &ty)?,
+        };
+        if ty.space == Some(AddressSpace::Constant) {
+            place.space = AddressSpace::Constant;
+        }
+        Ok(place)
+    }
+
+    fn type_and_initial_operand(&mut self, variable: &'a Variable) -> Result<(Qualified, Option<Operand>)> {
+        if variable.ty.contains_auto() {
+            let initial = match &variable.initializer {
+                Some(Initializer::Value(value)) => match &value.kind {
+                    ExprKind::List(items) if items.len() == 1 => self.expression(&items[0].value)?,
+                    _ => self.expression(value)?,
+                },
+                Some(Initializer::Arguments(values)) if values.len() == 1 => self.expression(&values[0])?,
+                _ => return Err(self.error("`auto` needs one initialiser")),
+            };
+            return Ok((self.declared_type(&variable.ty, &initial)?, Some(initial)));
+        }
+        let ty = self.resolve_type(&variable.ty)?;
+        let initial = match (&variable.initializer, &ty.ty) {
+            (None, _) => None,
+            (Some(Initializer::Value(value)), Type::Reference(_)) => Some(self.place_expression(value)?),
+            (Some(Initializer::Value(value)), _) => Some(self.expression(value)?),
+            (Some(initializer), _) => Some(self.initial_value(&ty.ty, initializer)?.into()),
+        };
+        Ok((ty, initial))
+    }
+
+    fn default_variable(&mut self, name: &str, ty: &Qualified) -> Result<Place> {
+        match &ty.ty {
+            Type::Reference(_) => {
+                return Err(self.error(format!("the reference `{name}` needs an initialiser")));
+            }
+            Type::Array(_, 0) => return Err(self.error(format!("the array `{name}` needs a length"))),
+            _ => {}
+        }
+        if ty.is_read_only() || (self.is_metal() && matches!(ty.ty, Type::Object(_))) {
+            let value = self.construct(&ty.ty, Vec::new())?;
+            return self.bind_variable(name, ty, value.into(), Writes::Whole);
+        }
+        let place = self.new_variable(name, &ty.ty)?;
+        if self.measure(&ty.ty)?.parts <= MOST_CLEARED_PARTS {
+            let zero = self.zero(&ty.ty)?;
+            self.write(&place, &zero.parts)?;
+        }
+        self.default_initialize(&place)?;
+        Ok(place)
+    }
+
+    /// The place that a variable or parameter names, given what initialises it.
+    pub(super) fn bind_variable(
+        &mut self,
+        name: &str,
+        ty: &Qualified,
+        initial: Operand,
+        writes: Writes,
+    ) -> Result<Place> {
+        if let Type::Reference(referent) = &ty.ty {
+            return self.bind_reference(initial, referent);
+        }
+        let is_const = ty.is_read_only();
+        let may_change = !is_const
+            && match &ty.ty {
+                Type::Pointer(_) | Type::Object(_) => writes == Writes::Whole,
+                // Their arrays decay, and their operators act, without a sign in the syntax.
+                Type::Struct(_) | Type::Array(..) if self.is_metal() => {
+                    !matches!(ty.ty, Type::Struct(_)) || self.measure(&ty.ty)?.parts > 0
+                }
+                _ => writes != Writes::Never,
+            };
+        let is_aggregate = matches!(ty.ty, Type::Struct(_) | Type::Array(..));
+        if let Operand::Place(source) = &initial
+            && is_aggregate
+            && !may_change
+            && source.ty == ty.ty
+            && (source.space == AddressSpace::Constant || matches!(source.storage, Storage::Frozen { .. }))
+        {
+            return Ok(Place {
+                is_const,
+                space: AddressSpace::Thread,
+                ..source.clone()
+            });
+        }
+        let value = self.convert(initial, &ty.ty)?;
+        let needs_memory = may_change || (self.holds_array(&value.ty)? && !self.is_constant(&value));
+        let place = if needs_memory {
+            self.private_copy(name, value)?
+        } else {
+            Place::frozen(value, self.span)
+        };
+        Ok(Place { is_const, ..place })
+    }
+
+    /// Whether a part of the type may be chosen by an index at run time.
+    pub(super) fn holds_array(&mut self, ty: &Type) -> Result<bool> {
+        match ty {
+            Type::Array(..) => Ok(true),
+            Type::Struct(ty) => Ok(self.struct_body(ty)?.holds_array),
+            _ => Ok(false),
+        }
+    }
+
+    /// The array that a range-based `for` goes through: the range itself, or the one field of an `array`.
+    fn range_array(&mut self, range: &Operand) -> Result<Place> {
+        let place = range.clone().into_place(self.span);
+        if let Some(items) = range.as_list().filter(|items| !items.is_empty()) {
+            let ty = Type::Array(items[0].operand.ty().clone().into(), 0);
+            return Ok(Place::frozen(self.convert(range.clone(), &ty)?, self.span));
+        }
+        match (&place.ty, self.struct_fields(&place.ty)?.as_slice()) {
+            (Type::Array(..), _) => Ok(place),
+            (Type::Struct(ty), [(field, Type::Array(..))])
+                if self
+                    .lookup_in(self.structs[ty.id].scope, "begin", Wanted::Function)
+                    .is_empty() =>
+            {
+                self.field(&place, &field.name.name)
+            }
+            (other, _) => Err(self.unsupported(format_args!("a range-based `for` over a `{other}`"))),
+        }
+    }
+
+    pub fn range_length(&mut self, range: &Operand) -> Result<u32> {
+        match self.range_array(range)?.ty {
+            Type::Array(_, length) => Ok(length),
+            _ => Ok(0),
+        }
+    }
+
+    /// Declares the variable of a range-based `for`, for one element.
+    pub fn bind_range_element(
+        &mut self,
+        variable: &'a Variable,
+        range: &Operand,
+        index: ir::Value,
+    ) -> Result<()> {
+        let name = &variable.name.name;
+        let array = self.range_array(range)?;
+        let element = self.element(&array, index)?.into();
+        let ty = self.declared_type(&variable.ty, &element)?;
+        let place = self.bind_variable(name, &ty, element, self.frame.usage.writes(name))?;
+        self.bind(self.scope, name, Symbol::Operand(place.into()));
+        Ok(())
+    }
+}
