@@ -7,6 +7,7 @@
 
 pub mod diagnostic;
 mod error;
+mod hlsl;
 pub mod limits;
 mod module;
 mod options;

@@ -41,3 +41,9 @@ pub const MAX_OBJECT_SIZE: u32 = 1 << 28;
 
 /// Scalars in one value that is copied or initialised as a whole.
 pub const MAX_VALUE_SCALARS: usize = 1 << 18;
+
+/// Buffers, textures and samplers in one HLSL array or struct.
+pub const MAX_RESOURCES: usize = 4096;
+
+/// Bytes in all the HLSL constants that one kernel reaches.
+pub const MAX_UNIFORM_BYTES: u32 = 1 << 20;

@@ -1,0 +1,545 @@
+//! The globals that the host sets: constants, buffers, textures and samplers.
+//!
+//! A global gets its slots, or its place in the uniform block, when a kernel first reaches it.
+
+use std::cell::RefCell;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use warpweft_ir::{
+    self as ir, Address, Builder, Constant, ResourceId, ResourceKind, SamplerState, Scalar, Target,
+};
+
+use super::samplers;
+use super::types::{self, Class, TextureClass};
+use crate::limits::{MAX_RESOURCES, MAX_UNIFORM_BYTES};
+use crate::reflection::{BufferKind, Parameter, ParameterKind, place_of};
+use crate::semantic::{Lowering, Operand, Place, Qualified, Result, Type, Value};
+use crate::syntax::ast::{self, AddressSpace, ConstantBuffer, Decl, Initializer, Name, Variable};
+
+pub struct Bindings {
+    global_names: FxHashSet<Name>,
+    /// Whether a constant that is assigned to becomes a variable of each thread.
+    copies_written_constants: bool,
+    state: RefCell<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The parameters of each global that is reached. A struct that holds resources has several.
+    parameters: FxHashMap<*const Variable, Vec<Parameter>>,
+    uniform_size: u32,
+    coherent: FxHashSet<ResourceId>,
+    /// The buffers that can have a counter, and the counters that are used.
+    counters: Vec<(ResourceId, Option<ResourceId>)>,
+    /// Maps a buffer's id to its counter's, for buffers that are chosen at run time.
+    counter_table: Option<ResourceId>,
+}
+
+/// One global, while its parameters are listed.
+struct Global<'a> {
+    variable: &'a Variable,
+    block: Option<&'a ConstantBuffer>,
+    is_reached: bool,
+    parameters: Vec<Parameter>,
+}
+
+impl Global<'_> {
+    fn add(&mut self, cx: &Lowering, name: &str, ty: &Type, kind: ParameterKind) {
+        self.parameters.push(Parameter {
+            name: name.to_owned(),
+            type_name: ty.to_string(),
+            index: self.variable.annotations.register.map(|register| register.index),
+            place: place_of(self.variable.name.span, cx.sources),
+            is_reached: self.is_reached,
+            kind,
+        });
+    }
+}
+
+/// The globals that the host sets, in order, each with its `cbuffer`.
+fn external_globals<'a>(
+    declarations: &'a [Decl],
+    block: Option<&'a ConstantBuffer>,
+) -> Vec<(&'a Variable, Option<&'a ConstantBuffer>)> {
+    let of_one = |declaration: &'a Decl| match declaration {
+        Decl::Variable(variable) if is_external(variable) => vec![(&**variable, block)],
+        Decl::ConstantBuffer(block) => external_globals(&block.members, Some(block)),
+        Decl::Namespace(namespace) => external_globals(&namespace.declarations, block),
+        _ => Vec::new(),
+    };
+    declarations.iter().flat_map(of_one).collect()
+}
+
+fn is_external(variable: &Variable) -> bool {
+    let mut ty = &variable.ty;
+    while let ast::TypeKind::Array { element, .. } = &ty.kind {
+        ty = element;
+    }
+    !variable.specifiers.is_static && ty.qualifiers.address_space.is_none()
+}
+
+impl Bindings {
+    pub fn new(declarations: &[Decl], copies_written_constants: bool) -> Self {
+        let globals = external_globals(declarations, None).into_iter();
+        let global_names = globals.map(|(variable, _)| variable.name.name.clone()).collect();
+        Self {
+            global_names,
+            copies_written_constants,
+            state: RefCell::default(),
+        }
+    }
+
+    /// What a global means in the kernel, unless it is `static` or `groupshared`.
+    pub fn reach<'a>(
+        &self,
+        cx: &mut Lowering<'a>,
+        variable: &'a Variable,
+        block: Option<&'a ConstantBuffer>,
+    ) -> Result<Option<Operand>> {
+        if !is_external(variable) {
+            return Ok(None);
+        }
+        let mut global = Global {
+            variable,
+            block,
+            is_reached: true,
+            parameters: Vec::new(),
+        };
+        let operand = self.declare(cx, &mut global)?;
+        self.state
+            .borrow_mut()
+            .parameters
+            .insert(variable, global.parameters);
+        let name = variable.name.name.as_str();
+        if self.copies_written_constants
+            && matches!(operand, Operand::Place(_))
+            && cx.unit_usage().may_write(name)
+        {
+            let value = cx.load(operand)?;
+            return Ok(Some(cx.private_copy(name, value)?.into()));
+        }
+        Ok(Some(operand))
+    }
+
+    /// Every parameter, reached or not, and the size of the uniform block.
+    pub fn finish<'a>(&self, cx: &mut Lowering<'a>, declarations: &'a [Decl]) -> (Vec<Parameter>, u32) {
+        self.fill_counter_table(&mut cx.builder);
+        let mut parameters = Vec::new();
+        for (variable, block) in external_globals(declarations, None) {
+            let reached = self
+                .state
+                .borrow_mut()
+                .parameters
+                .remove(&std::ptr::from_ref(variable));
+            parameters.extend(reached.unwrap_or_else(|| {
+                // Only what a kernel reaches can be refused.
+                let mut global = Global {
+                    variable,
+                    block,
+                    is_reached: false,
+                    parameters: Vec::new(),
+                };
+                self.declare(cx, &mut global)
+                    .map(|_| global.parameters)
+                    .unwrap_or_default()
+            }));
+        }
+        let state = self.state.borrow();
+        let slot_of = |id: ResourceId| cx.builder.kernel().resource(id).slot();
+        let counted = state
+            .counters
+            .iter()
+            .filter_map(|&(buffer, counter)| slot_of(buffer).zip(slot_of(counter?)));
+        let counted: FxHashMap<u32, u32> = counted.collect();
+        for parameter in &mut parameters {
+            if let ParameterKind::Buffer {
+                slots, counter_slots, ..
+            } = &mut parameter.kind
+            {
+                *counter_slots = slots
+                    .iter()
+                    .filter_map(|slot| counted.get(slot).copied())
+                    .collect();
+            }
+        }
+        (parameters, state.uniform_size)
+    }
+
+    fn declare<'a>(&self, cx: &mut Lowering<'a>, global: &mut Global<'a>) -> Result<Operand> {
+        let variable = global.variable;
+        let name = variable.name.name.as_str();
+        let ty = cx.resolve_type(&variable.ty)?.ty;
+        if types::holds_objects(cx, &ty)? {
+            let parts = self.declare_parts(cx, global, name, &ty)?;
+            return Ok(Value::new(ty, parts).into());
+        }
+        let Some(initializer) = &variable.initializer else {
+            return self.declare_constant(cx, global, name, &ty, None);
+        };
+        if !global.is_reached {
+            // An initialiser could reach other globals, so only an array's length is taken from it.
+            let ty = match ty {
+                Type::Array(_, 0) => cx.initial_value(&ty, initializer)?.ty,
+                complete => complete,
+            };
+            return self.declare_constant(cx, global, name, &ty, None);
+        }
+        let value = cx.initial_value(&ty, initializer)?;
+        let Some(constants) = cx.constants_of(&value) else {
+            return Ok(Place::frozen(value, cx.span).into());
+        };
+        let initial = in_leaf_order(cx, &value.ty, &constants)?;
+        self.declare_constant(cx, global, name, &value.ty, Some(initial))
+    }
+
+    fn declare_constant(
+        &self,
+        cx: &mut Lowering,
+        global: &mut Global,
+        name: &str,
+        ty: &Type,
+        initial: Option<Vec<Constant>>,
+    ) -> Result<Operand> {
+        if matches!(ty, Type::Array(_, 0)) {
+            return Err(cx.error(format!("the array `{name}` needs a length")));
+        }
+        let layout = cx.layout(ty)?;
+        let (size, block) = (layout.size, global.block.map(|block| block.name.name.to_string()));
+        // Aligned like this, a vector is one load.
+        let offset = self
+            .state
+            .borrow()
+            .uniform_size
+            .next_multiple_of(size.next_power_of_two().clamp(4, 16));
+        let offset = if global.is_reached { offset } else { 0 };
+        global.add(
+            cx,
+            name,
+            ty,
+            ParameterKind::Constant {
+                layout,
+                offset,
+                initial,
+                block,
+            },
+        );
+        if !global.is_reached {
+            return Ok(Value::void().into());
+        }
+        let end = offset.saturating_add(size);
+        if end > MAX_UNIFORM_BYTES {
+            let message = format!(
+                "with `{name}` the kernel's constants take {end} bytes, and the limit is {MAX_UNIFORM_BYTES}"
+            );
+            return Err(cx.error(message));
+        }
+        self.state.borrow_mut().uniform_size = end;
+        let address = Address::start_of(cx.builder.uniform(name, offset, size));
+        let ty = Qualified {
+            is_const: true,
+            space: Some(AddressSpace::Constant),
+            ..ty.clone().into()
+        };
+        Ok(Place::in_memory(&ty, address, cx.span).into())
+    }
+
+    /// Declares a type that holds objects piece by piece, and gives the parts of its value.
+    fn declare_parts(
+        &self,
+        cx: &mut Lowering,
+        global: &mut Global,
+        name: &str,
+        ty: &Type,
+    ) -> Result<Vec<ir::Value>> {
+        let (mut element, mut count) = (ty, 1u32);
+        while let Type::Array(inner, length) = element {
+            (element, count) = (inner, count.saturating_mul(*length));
+        }
+        if count == 0 {
+            return Err(cx.unsupported("an array of resources without a length"));
+        }
+        if !types::holds_objects(cx, element)? {
+            let constant = self.declare_constant(cx, global, name, ty, None)?;
+            return Ok(cx.load(constant)?.parts.to_vec());
+        }
+        if (count as usize).saturating_add(global.parameters.len()) > MAX_RESOURCES {
+            return Err(cx.error(format!("`{name}` holds more than {MAX_RESOURCES} resources")));
+        }
+        let pieces: Vec<(String, Type)> = match (types::class_of(element), ty) {
+            (Some(class), _) => {
+                return self.declare_objects(
+                    cx,
+                    global,
+                    &Objects {
+                        name,
+                        ty,
+                        element,
+                        class,
+                        count,
+                    },
+                );
+            }
+            (None, Type::Array(inner, length)) => (0..*length)
+                .map(|index| (format!("{name}[{index}]"), Type::clone(inner)))
+                .collect(),
+            (None, _) => {
+                let fields = cx.struct_fields(ty)?.into_iter();
+                fields
+                    .map(|(field, ty)| (format!("{name}.{}", field.name.name), ty))
+                    .collect()
+            }
+        };
+        let mut parts = Vec::new();
+        for (name, ty) in pieces {
+            parts.extend(cx.nested(cx.span, |cx| self.declare_parts(cx, global, &name, &ty))?);
+        }
+        Ok(parts)
+    }
+
+    fn declare_objects(
+        &self,
+        cx: &mut Lowering,
+        global: &mut Global,
+        objects: &Objects,
+    ) -> Result<Vec<ir::Value>> {
+        let name = objects.name;
+        let resources = match objects.class {
+            Class::Buffer { kind, writable } => self.declare_buffers(cx, global, objects, kind, writable)?,
+            Class::Texture(class) => declare_textures(cx, global, objects, class),
+            Class::Combined(dimension) => {
+                let class = TextureClass {
+                    dimension,
+                    arrayed: false,
+                    writable: false,
+                };
+                let textures = declare_textures(cx, global, objects, class);
+                let own = Objects {
+                    name: &format!("sampler{name}"),
+                    ..*objects
+                };
+                let samplers =
+                    declare_samplers(cx, global, &own, Some(samplers::TEXTURE_DEFAULT), Some(name));
+                textures
+                    .into_iter()
+                    .zip(samplers)
+                    .flat_map(<[_; 2]>::from)
+                    .collect()
+            }
+            Class::Sampler | Class::Levels | Class::Level => {
+                let texture = name
+                    .strip_prefix("sampler")
+                    .filter(|texture| self.global_names.contains(*texture));
+                let default = match (&global.variable.initializer, texture) {
+                    (Some(Initializer::SamplerState(settings)), _) if global.is_reached => {
+                        Some(samplers::from_block(cx, settings))
+                    }
+                    (_, Some(_)) => Some(samplers::TEXTURE_DEFAULT),
+                    _ => samplers::from_name(name),
+                };
+                declare_samplers(cx, global, objects, default, texture)
+            }
+        };
+        if global.variable.specifiers.is_coherent {
+            self.state.borrow_mut().coherent.extend(&resources);
+        }
+        Ok(resources
+            .into_iter()
+            .map(|resource| cx.builder.handle(resource.into()))
+            .collect())
+    }
+
+    fn declare_buffers(
+        &self,
+        cx: &mut Lowering,
+        global: &mut Global,
+        objects: &Objects,
+        kind: BufferKind,
+        writable: bool,
+    ) -> Result<Vec<ResourceId>> {
+        let element = cx.layout(&types::element_of(objects.element))?;
+        let (buffers, slots) = objects.create(cx, global, |builder, name| {
+            builder.buffer(name, writable, element.size)
+        });
+        if matches!(
+            (kind, writable),
+            (BufferKind::Structured | BufferKind::Append, true) | (BufferKind::Consume, _)
+        ) {
+            self.state
+                .borrow_mut()
+                .counters
+                .extend(buffers.iter().map(|&buffer| (buffer, None)));
+        }
+        let (array_length, counter_slots) = (objects.array_length(), Vec::new());
+        let kind = ParameterKind::Buffer {
+            element,
+            kind,
+            writable,
+            array_length,
+            slots,
+            counter_slots,
+        };
+        global.add(cx, objects.name, objects.ty, kind);
+        Ok(buffers)
+    }
+
+    /// Whether a buffer is, or may be, `globallycoherent`.
+    pub fn is_coherent(&self, target: Target) -> bool {
+        let coherent = &self.state.borrow().coherent;
+        target
+            .fixed()
+            .map_or(!coherent.is_empty(), |resource| coherent.contains(&resource))
+    }
+
+    /// Where a buffer's counter lies.
+    pub fn counter(&self, builder: &mut Builder, buffer: Target) -> Address {
+        let mut state = self.state.borrow_mut();
+        let is_alone = |id: ResourceId| !builder.kernel().resource(id).name.contains('[');
+        let entry = state
+            .counters
+            .iter_mut()
+            .find(|(id, _)| buffer.fixed() == Some(*id) && is_alone(*id));
+        if let Some(entry) = entry {
+            return Address::start_of(ensure_counter(builder, entry));
+        }
+        // The elements of an array have counters all or none, so they too go through the table.
+        let table = *state
+            .counter_table
+            .get_or_insert_with(|| builder.table("the counters", Vec::new()));
+        let handle = builder.handle(buffer);
+        let address = builder.element(&Address::start_of(table), handle, 4, None);
+        Address::start_of(Target::Chosen(builder.load(&address, Scalar::U32, 1)[0]))
+    }
+
+    fn fill_counter_table(&self, builder: &mut Builder) {
+        let mut state = self.state.borrow_mut();
+        let Some(table) = state.counter_table else { return };
+        let mut words = vec![u32::MAX; builder.kernel().resources.len()];
+        for entry in &mut state.counters {
+            let counter = ensure_counter(builder, entry);
+            builder.handle(counter.into());
+            words[entry.0.index()] = counter.0;
+        }
+        let bytes = words.into_iter().flat_map(u32::to_le_bytes).collect();
+        builder.kernel_mut().resources[table.index()].kind = ResourceKind::Constant(bytes);
+    }
+}
+
+fn ensure_counter(
+    builder: &mut Builder,
+    (buffer, counter): &mut (ResourceId, Option<ResourceId>),
+) -> ResourceId {
+    *counter.get_or_insert_with(|| {
+        let name = format!("the counter of {}", builder.kernel().resource(*buffer).name);
+        builder.buffer(name, true, 4)
+    })
+}
+
+/// One object, or an array of them with any number of dimensions.
+#[derive(Clone, Copy)]
+struct Objects<'o> {
+    name: &'o str,
+    ty: &'o Type,
+    element: &'o Type,
+    class: Class,
+    count: u32,
+}
+
+impl Objects<'_> {
+    fn array_length(&self) -> Option<u32> {
+        matches!(self.ty, Type::Array(..)).then_some(self.count)
+    }
+
+    /// The resources and their slots. There are none unless the global is reached.
+    fn create(
+        &self,
+        cx: &mut Lowering,
+        global: &Global,
+        create: impl Fn(&mut Builder, String) -> ResourceId,
+    ) -> (Vec<ResourceId>, Vec<u32>) {
+        let create_one = |index: u32| {
+            let suffix = self
+                .array_length()
+                .map(|_| format!("[{index}]"))
+                .unwrap_or_default();
+            let resource = create(&mut cx.builder, format!("{}{suffix}", self.name));
+            match cx.builder.kernel().resource(resource) {
+                ir::Resource {
+                    kind: ResourceKind::Sampler { index },
+                    ..
+                } => (resource, *index),
+                bound => (resource, bound.slot().unwrap_or_default()),
+            }
+        };
+        (0..if global.is_reached { self.count } else { 0 })
+            .map(create_one)
+            .unzip()
+    }
+}
+
+fn declare_textures(
+    cx: &mut Lowering,
+    global: &mut Global,
+    objects: &Objects,
+    class: TextureClass,
+) -> Vec<ResourceId> {
+    let texel = types::element_of(objects.element);
+    let (ty, writable) = (class.with_texel(&texel), class.writable);
+    let (textures, slots) = objects.create(cx, global, |builder, name| builder.texture(name, writable, ty));
+    let (channels, array_length) = (texel.components() as u8, objects.array_length());
+    global.add(
+        cx,
+        objects.name,
+        objects.ty,
+        ParameterKind::Texture {
+            ty,
+            channels,
+            writable,
+            array_length,
+            slots,
+        },
+    );
+    textures
+}
+
+fn declare_samplers(
+    cx: &mut Lowering,
+    global: &mut Global,
+    objects: &Objects,
+    default: Option<SamplerState>,
+    texture: Option<&str>,
+) -> Vec<ResourceId> {
+    let (samplers, slots) = objects.create(cx, global, |builder, name| builder.sampler(name, None));
+    let (texture, array_length) = (texture.map(str::to_owned), objects.array_length());
+    global.add(
+        cx,
+        objects.name,
+        objects.ty,
+        ParameterKind::Sampler {
+            default,
+            texture,
+            array_length,
+            slots,
+        },
+    );
+    samplers
+}
+
+/// A value's parts list a matrix by rows, and a layout's leaves by columns.
+fn in_leaf_order(cx: &mut Lowering, ty: &Type, parts: &[Constant]) -> Result<Vec<Constant>> {
+    let members = match ty {
+        Type::Matrix(matrix) => {
+            let columns = (0..matrix.length as usize)
+                .map(|column| parts[column..].iter().step_by(matrix.length as usize));
+            return Ok(columns.flatten().copied().collect());
+        }
+        Type::Array(element, length) => vec![Type::clone(element); *length as usize],
+        Type::Struct(_) => cx.struct_fields(ty)?.into_iter().map(|(_, ty)| ty).collect(),
+        _ => return Ok(parts.to_vec()),
+    };
+    let mut leaves = Vec::new();
+    for member in members {
+        let count = cx.part_types(&member)?.len();
+        leaves.extend(in_leaf_order(cx, &member, &parts[leaves.len()..][..count])?);
+    }
+    Ok(leaves)
+}

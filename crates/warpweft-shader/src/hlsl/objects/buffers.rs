@@ -1,0 +1,188 @@
+//! Structured, typed, byte-address, append and consume buffers.
+
+use warpweft_ir::{Address, AtomicOp, BinaryOp, Scalar, Target};
+
+use super::{integer, wrong_count};
+use crate::hlsl::bindings::Bindings;
+use crate::hlsl::intrinsics::{atomics, write_argument};
+use crate::hlsl::types;
+use crate::reflection::BufferKind;
+use crate::semantic::maths::exactly;
+use crate::semantic::{Call, Lowering, Operand, Place, Result, Storage, Type, Value};
+use crate::syntax::ast::AddressSpace;
+
+pub struct Buffer<'b> {
+    bindings: &'b Bindings,
+    target: Target,
+    element: Type,
+    kind: BufferKind,
+    writable: bool,
+}
+
+impl<'b> Buffer<'b> {
+    pub fn new(
+        cx: &Lowering,
+        bindings: &'b Bindings,
+        object: &Value,
+        kind: BufferKind,
+        writable: bool,
+    ) -> Self {
+        let (target, element) = (cx.builder.target(object.parts[0]), types::element_of(&object.ty));
+        Self {
+            bindings,
+            target,
+            element,
+            kind,
+            writable,
+        }
+    }
+
+    pub fn can_be_indexed(&self) -> bool {
+        matches!(self.kind, BufferKind::Structured | BufferKind::Typed)
+    }
+
+    pub fn methods(&self) -> Vec<&'static str> {
+        let mut methods = vec!["GetDimensions"];
+        methods.extend_from_slice(match self.kind {
+            BufferKind::Append => &["Append"],
+            BufferKind::Consume => &["Consume"],
+            BufferKind::Bytes => &["Load", "Load2", "Load3", "Load4"],
+            BufferKind::Structured if self.writable => &["Load", "IncrementCounter", "DecrementCounter"],
+            _ => &["Load"],
+        });
+        if self.kind == BufferKind::Bytes && self.writable {
+            methods.extend(["Store", "Store2", "Store3", "Store4"]);
+            methods.extend(atomics::method_names());
+        }
+        methods
+    }
+
+    /// Calls one of the [`methods`](Self::methods).
+    pub fn call(&self, cx: &mut Lowering, call: &Call) -> Result<Value> {
+        let arguments = call.arguments.to_vec();
+        match call.name {
+            "GetDimensions" => self.dimensions(cx, call),
+            _ if self.kind == BufferKind::Bytes => self.call_on_bytes(cx, call),
+            "Load" => {
+                let [index] = exactly(cx, call.name, arguments)?;
+                let element = self.element(cx, index)?;
+                cx.load(element)
+            }
+            "Append" => {
+                let [value] = exactly(cx, call.name, arguments)?;
+                let value = cx.convert(value, &self.element)?;
+                let index = self.count(cx, true);
+                let element = self.element(cx, index.into())?;
+                cx.store(&element, value).map(|_| Value::void())
+            }
+            _ => {
+                let [] = exactly(cx, call.name, arguments)?;
+                let index = self.count(cx, call.name == "IncrementCounter");
+                if call.name != "Consume" {
+                    return Ok(index);
+                }
+                let element = self.element(cx, index.into())?;
+                cx.load(element)
+            }
+        }
+    }
+
+    pub fn element(&self, cx: &mut Lowering, index: Operand) -> Result<Place> {
+        let stride = cx.size_of(&self.element)?;
+        self.place(cx, &index, stride, self.element.clone())
+    }
+
+    fn place(&self, cx: &mut Lowering, index: &Operand, stride: u32, ty: Type) -> Result<Place> {
+        let index = integer(cx, index)?;
+        let address = cx
+            .builder
+            .element(&Address::start_of(self.target), index, stride, None);
+        Ok(Place {
+            is_const: !self.writable,
+            is_coherent: self.bindings.is_coherent(self.target),
+            ..Place::new(ty, Storage::Memory(address), AddressSpace::Device, cx.span)
+        })
+    }
+
+    /// Moves the counter by one, and gives the index of the element that this adds or removes.
+    fn count(&self, cx: &mut Lowering, goes_up: bool) -> Value {
+        let counter = self.bindings.counter(&mut cx.builder, self.target);
+        let change = cx.builder.constant(if goes_up { 1 } else { u32::MAX });
+        let before = cx.builder.atomic(AtomicOp::Add, &counter, change);
+        Value::new(
+            Type::UINT,
+            [cx.builder.binary_with(BinaryOp::Sub, before, u32::from(!goes_up))],
+        )
+    }
+
+    fn dimensions(&self, cx: &mut Lowering, call: &Call) -> Result<Value> {
+        let stride = if self.kind == BufferKind::Bytes {
+            1
+        } else {
+            cx.size_of(&self.element)?
+        };
+        let results = [
+            cx.builder.length(self.target, stride),
+            cx.builder.constant(stride),
+        ];
+        let has_stride = !matches!(self.kind, BufferKind::Bytes | BufferKind::Typed);
+        if call.arguments.len() != 1 + usize::from(has_stride) {
+            return Err(wrong_count(
+                cx,
+                call,
+                if has_stride {
+                    "a count and a stride"
+                } else {
+                    "a size"
+                },
+            ));
+        }
+        for (argument, result) in call.arguments.iter().zip(results) {
+            write_argument(cx, call.name, argument, Value::new(Type::UINT, [result]))?;
+        }
+        Ok(Value::void())
+    }
+
+    fn call_on_bytes(&self, cx: &mut Lowering, call: &Call) -> Result<Value> {
+        let words = call
+            .name
+            .chars()
+            .last()
+            .and_then(|digit| digit.to_digit(10))
+            .unwrap_or(1);
+        let written = call
+            .template_arguments
+            .first()
+            .and_then(|argument| argument.as_type())
+            .cloned();
+        match call.arguments {
+            [offset, operands @ ..] if call.name.starts_with("Interlocked") => {
+                let ty = atomics::type_in_bytes(cx, call.name, operands);
+                let destination = self.place(cx, offset, 1, ty)?;
+                atomics::update(cx, call.name, &destination, operands)
+            }
+            [offset] if call.name.starts_with("Load") => {
+                let ty = self.plain(cx, written.unwrap_or(Type::numeric(Scalar::U32, words)))?;
+                let place = self.place(cx, offset, 1, ty)?;
+                cx.load(place)
+            }
+            [offset, value] if call.name.starts_with("Store") => {
+                // Shader Model 6 stores a value of any type as it is.
+                let keeps_type = call.name == "Store" && cx.rules.short_circuits;
+                let own = keeps_type.then(|| value.ty().clone());
+                let ty = self.plain(cx, written.or(own).unwrap_or(Type::numeric(Scalar::U32, words)))?;
+                let (place, value) = (self.place(cx, offset, 1, ty)?, cx.load(value.clone())?);
+                cx.store(&place, value).map(|_| Value::void())
+            }
+            _ if call.name.starts_with("Load") => Err(wrong_count(cx, call, "a byte offset")),
+            _ => Err(wrong_count(cx, call, "a byte offset and a value")),
+        }
+    }
+
+    fn plain(&self, cx: &mut Lowering, ty: Type) -> Result<Type> {
+        if types::holds_objects(cx, &ty)? {
+            return Err(cx.error(format!("a buffer cannot hold a `{ty}`")));
+        }
+        Ok(ty)
+    }
+}

@@ -1,0 +1,119 @@
+//! Unity's `#pragma kernel` and keyword pragmas.
+
+use crate::diagnostic::Diagnostic;
+use crate::syntax::ast::Ident;
+use crate::syntax::{Pragma, Token};
+
+/// A macro's name and body.
+pub type Define = (String, String);
+
+/// A kernel, and the macros that it alone is compiled with.
+#[derive(Clone, Debug)]
+pub struct KernelEntry {
+    pub name: Ident,
+    pub defines: Vec<Define>,
+}
+
+/// What the pragmas of a file ask for.
+#[derive(Debug, Default)]
+pub struct Pragmas {
+    pub kernels: Vec<KernelEntry>,
+    /// One keyword of each set is on at a time. `_` stands for none.
+    pub keyword_sets: Vec<Vec<String>>,
+    /// `#pragma pack_matrix(row_major)`
+    pub packs_rows: bool,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Pragmas {
+    /// Other pragmas steer the vendors' compilers, and mean nothing here.
+    pub fn read(pragmas: &[Pragma]) -> Self {
+        let mut found = Self::default();
+        for pragma in pragmas {
+            let [kind, words @ ..] = pragma.tokens.as_slice() else {
+                continue;
+            };
+            if kind.is("pack_matrix") {
+                found.packs_rows = words.iter().any(|word| word.is("row_major"));
+            } else if !pragma.is_top_level {
+                continue;
+            } else if kind.is("kernel") {
+                found.add_kernel(kind, words);
+            } else if kind.text.starts_with("multi_compile") || kind.text.starts_with("shader_feature") {
+                found.add_keywords(kind, words);
+            } else if kind.is("vertex") || kind.is("fragment") || kind.is("surface") {
+                let message = format!("the {} stage is not supported, and is passed over", kind.text);
+                found.diagnostics.push(Diagnostic::warning(kind.span, message));
+            }
+        }
+        found
+    }
+
+    fn add_kernel(&mut self, pragma: &Token, words: &[Token]) {
+        let Some((name, rest)) = words.split_first().filter(|(name, _)| name.is_identifier()) else {
+            self.diagnostics.push(Diagnostic::error(
+                pragma.span,
+                "`#pragma kernel` needs a function's name",
+            ));
+            return;
+        };
+        let settings = Token::spell(rest).replace(" =", "=").replace("= ", "=");
+        let defines = settings
+            .split(' ')
+            .map(|setting| setting.trim_end_matches([';', ',']))
+            .filter(|setting| !setting.is_empty())
+            .map(|setting| setting.split_once('=').unwrap_or((setting, "1")))
+            .map(|(name, body)| (name.to_owned(), body.to_owned()))
+            .collect();
+        self.kernels.push(KernelEntry {
+            name: Ident {
+                name: name.text.clone(),
+                span: name.span,
+            },
+            defines,
+        });
+    }
+
+    fn add_keywords(&mut self, pragma: &Token, words: &[Token]) {
+        let keyword = |word: &Token| {
+            if word.text.trim_matches('_').is_empty() {
+                "_"
+            } else {
+                &word.text
+            }
+            .to_owned()
+        };
+        let mut set: Vec<String> = words
+            .iter()
+            .filter(|word| word.is_identifier())
+            .map(keyword)
+            .collect();
+        // A lone feature is off by default.
+        if pragma.text.starts_with("shader_feature") && set.len() == 1 {
+            set.insert(0, "_".to_owned());
+        }
+        if !set.is_empty() {
+            self.keyword_sets.push(set);
+        }
+    }
+
+    /// The macros that turn on one keyword of each set: the first that is enabled, or else the set's first. A
+    /// set with a keyword that is defined already needs none.
+    pub fn keyword_defines(&self, enabled: &[String], is_defined: impl Fn(&str) -> bool) -> Vec<Define> {
+        let choose = |set: &Vec<String>| {
+            let default = set
+                .first()
+                .filter(|_| !set.iter().any(|keyword| is_defined(keyword)));
+            set.iter()
+                .find(|keyword| enabled.contains(keyword))
+                .or(default)
+                .cloned()
+        };
+        let chosen = self
+            .keyword_sets
+            .iter()
+            .filter_map(choose)
+            .filter(|keyword| keyword != "_");
+        chosen.map(|keyword| (keyword, "1".to_owned())).collect()
+    }
+}
