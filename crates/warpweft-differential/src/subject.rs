@@ -1,0 +1,91 @@
+//! What is compared with the interpreter.
+
+use std::sync::Arc;
+
+use warpweft_backend::{Backend, Result};
+use warpweft_checked::Options;
+use warpweft_ir::passes::schedule::{Hardware, Scheduler};
+use warpweft_ir::passes::{Native, hoist, prepare};
+use warpweft_ir::{Extent, Grid, Kernel};
+
+use crate::case::Outcome;
+use crate::{Abilities, Buffer, Case};
+
+pub enum Subject {
+    /// The passes that every device runs, with the interpreter running what they make.
+    Passes,
+    /// The same, with threads arranged for a GPU so small that even these grids are interleaved and folded.
+    Scheduled,
+    Device(Arc<dyn Backend>),
+}
+
+impl Subject {
+    pub fn abilities(&self) -> Abilities {
+        match self {
+            Self::Device(device) => Abilities::of(device.info()),
+            _ => Abilities::of(interpreter().info()),
+        }
+    }
+
+    pub(crate) fn run(&self, case: &Case) -> Result<Outcome> {
+        match self {
+            Self::Device(device) => case.run(&**device),
+            Self::Passes => hoisted(case, prepared(case)?)?.run(&*interpreter()),
+            Self::Scheduled => scheduled(case)?.run(&*interpreter()),
+        }
+    }
+}
+
+/// The interpreter with its checks on, so that it notices if a program or a pass makes a race.
+pub(crate) fn interpreter() -> Arc<dyn Backend> {
+    warpweft_checked::open(Options {
+        max_findings: usize::MAX,
+        step_budget: 1_000_000,
+        ..Options::default()
+    })
+}
+
+pub(crate) fn prepared(case: &Case) -> Result<Kernel> {
+    Ok(prepare(
+        &case.kernel,
+        &case.specialisation(),
+        &Native { math: |_, _| false },
+    )?)
+}
+
+fn scheduled(case: &Case) -> Result<Case> {
+    let hardware = Hardware {
+        groups: [4; 3],
+        group_size: [1024, 1024, 64],
+        resident_threads: 1,
+    };
+    let kernel = prepared(case)?;
+    let plan = Scheduler::new(&kernel, hardware).direct(&case.grid);
+    let groups = plan.groups(&case.grid).expect("generated grids are small");
+    let direct = Case {
+        is_indirect: false,
+        ..case.clone()
+    };
+    Ok(Case {
+        grid: Grid::of_groups(groups, plan.group_size()),
+        ..hoisted(&direct, plan.apply(&kernel)?)?
+    })
+}
+
+/// The launch of what is left of `kernel` once its prologue has run.
+fn hoisted(case: &Case, kernel: Kernel) -> Result<Case> {
+    let (kernel, prologue) = hoist(kernel, !case.is_indirect)?;
+    let extents: Vec<Extent> = case.buffers.iter().map(Buffer::extent).collect();
+    let mut uniforms = vec![0; prologue.size() as usize];
+    prologue.run(
+        &case.grid,
+        &case.uniforms,
+        |slot| &extents[slot as usize],
+        &mut uniforms,
+    );
+    Ok(Case {
+        kernel,
+        uniforms,
+        ..case.clone()
+    })
+}
