@@ -3,11 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
-use warpweft_ir::{Channel, Kernel, ResourceKind, SamplerState, Scalar, SlotKey, Specialisation};
+use warpweft_ir::{Kernel, ResourceKind, SamplerState, SlotKey, Specialisation};
 
 use crate::error::{Error, Result, suggest};
 use crate::launch::Runnable;
-use crate::{Dimensions, Grid, MathMode};
+use crate::{Dimensions, Format, Grid, MathMode};
 
 /// The most threads in a group on any device.
 const MAX_GROUP_THREADS: u32 = 1024;
@@ -162,16 +162,7 @@ fn usual_specialisation(kernel: &Kernel, math: MathMode) -> Specialisation {
     for resource in &kernel.resources {
         match resource.kind {
             ResourceKind::Texture { slot, ty, .. } => {
-                let channel = match ty.texel {
-                    Scalar::I32 => Channel::Sint32,
-                    Scalar::U32 => Channel::Uint32,
-                    _ => Channel::Float32,
-                };
-                slots[slot as usize].format = Some(warpweft_ir::Format {
-                    channel,
-                    channels: 4,
-                    bgra: false,
-                });
+                slots[slot as usize].format = Some(Format::widest(ty.texel, 4).to_ir());
             }
             ResourceKind::Sampler { index } if samplers.len() <= index as usize => {
                 samplers.resize(index as usize + 1, SamplerState::default());

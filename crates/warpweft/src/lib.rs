@@ -23,6 +23,7 @@ mod emit;
 mod error;
 mod launch;
 mod resource;
+mod shader;
 mod sync;
 
 pub use device::{
@@ -33,7 +34,11 @@ pub use emit::{EmitOptions, Target};
 pub use error::{Diagnostic, Error, Finding, FindingKind, Place, Result};
 pub use launch::{Dimensions, Grid};
 pub use resource::{
-    Buffer, Filter, Format, Region, Sampler, Slot, Texture, TextureKind, TextureShape, Uniform, Wrap,
+    Buffer, Filter, Format, Pinned, Region, Sampler, Slot, Texture, TextureKind, TextureShape, Uniform, Wrap,
+};
+pub use shader::{
+    BufferKind, Globals, Key, Language, Layout, Number, Parameter, ParameterKind, ScalarField, ScalarType,
+    Shader, ShaderKernel, ShaderOptions,
 };
 pub use warpweft_rust::{GpuData, GpuStruct};
 
@@ -43,7 +48,9 @@ pub use {bytemuck, glam, half};
 
 /// What most programs need.
 pub mod prelude {
-    pub use crate::{Buffer, Device, Format, GpuStruct, Grid, Sampler, Texture, TextureShape, Uniform};
+    pub use crate::{
+        Buffer, Device, Format, GpuStruct, Grid, Sampler, Shader, Texture, TextureShape, Uniform,
+    };
 }
 
 /// What the macros' output refers to.

@@ -17,6 +17,8 @@ use crate::sync::lock;
 /// How many launches may be waiting for their times, each of which holds two of the driver's objects.
 const MAX_UNREAD: usize = 1024;
 
+type Timestamp = Box<dyn Pending<u64>>;
+
 /// A device's profiler, while there is one.
 #[derive(Default)]
 pub(super) struct Profiling {
@@ -26,7 +28,7 @@ pub(super) struct Profiling {
 
 #[derive(Default)]
 struct Session {
-    unread: VecDeque<(TimedLaunch, [Box<dyn Pending<u64>>; 2])>,
+    unread: VecDeque<(TimedLaunch, [Timestamp; 2])>,
     launches: Vec<TimedLaunch>,
     /// The device's clock at the first launch.
     origin: Option<u64>,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use warpweft_ir::Channel;
+use warpweft_ir::{Channel, Scalar};
 
 use crate::error::{Error, Result, suggest};
 
@@ -62,6 +62,20 @@ formats! {
 }
 
 impl Format {
+    /// The 32-bit format that holds this many channels of a kernel's texel type.
+    pub(crate) fn widest(texel: Scalar, channels: u8) -> Self {
+        let [one, two, four] = match texel {
+            Scalar::I32 => [Self::R32Sint, Self::Rg32Sint, Self::Rgba32Sint],
+            Scalar::U32 => [Self::R32Uint, Self::Rg32Uint, Self::Rgba32Uint],
+            _ => [Self::R32Float, Self::Rg32Float, Self::Rgba32Float],
+        };
+        match channels {
+            1 => one,
+            2 => two,
+            _ => four,
+        }
+    }
+
     /// The number of channels: 1, 2 or 4.
     pub fn channels(self) -> u32 {
         self.to_ir().channels.into()

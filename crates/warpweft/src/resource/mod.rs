@@ -7,6 +7,7 @@ mod host_memory;
 #[cfg(feature = "image")]
 mod images;
 mod mips;
+mod pinned;
 mod sampler;
 mod shape;
 mod texture;
@@ -21,6 +22,7 @@ use warpweft_ir::{Extent, SlotKey};
 use allocation::Allocation;
 pub use buffer::Buffer;
 pub use format::Format;
+pub use pinned::Pinned;
 pub use sampler::{Filter, Sampler, Wrap};
 pub use shape::{Region, TextureKind, TextureShape};
 pub use texture::Texture;

@@ -1,0 +1,394 @@
+//! The values of a kernel's parameters, checked and laid out for a launch.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use warpweft_ir::{Layout, ResourceKind, SamplerState};
+use warpweft_shader::{BufferKind, Parameter, ParameterKind};
+
+use super::table::{Tables, Value, root_of};
+use super::variant::Variant;
+use super::{Language, Shader, constants};
+use crate::error::{Diagnostic, Error, Place, Result};
+use crate::launch::Launch;
+use crate::resource::Resource;
+use crate::{Device, EmitOptions, Grid, Sampler, Texture, TextureKind};
+
+/// What a parameter, or one element of an array of resources, has been given.
+#[derive(Clone, Default)]
+enum Given {
+    #[default]
+    Nothing,
+    /// A constant, whose value is in the uniform block.
+    Constant,
+    Buffer(Resource),
+    /// Plain values for a buffer, and their copy on the device of the last launch.
+    Bytes(Vec<u8>, Option<Resource>),
+    Texture(Texture),
+    Sampler(Sampler),
+    SharedSize(u32),
+}
+
+pub(super) struct Arguments {
+    pub(super) variant: Arc<Variant>,
+    /// The names of those that have a value.
+    pub(super) function_constants: Vec<String>,
+    /// Whether a constant needs no value, as in HLSL.
+    constants_are_optional: bool,
+    uniforms: Vec<u8>,
+    /// For each parameter, its elements up to the last that has been set.
+    given: Vec<Vec<Given>>,
+}
+
+impl Arguments {
+    pub(super) fn new(shader: &Shader, kernel: usize, tables: Tables<'_>) -> Result<Self> {
+        let variant = Variant::select(shader, kernel, tables)?;
+        let set = shader
+            .function_constants()
+            .filter(|name| tables.entries_for(name).next().is_some());
+        let mut arguments = Self {
+            function_constants: set.map(str::to_owned).collect(),
+            constants_are_optional: shader.language() != Language::Metal,
+            uniforms: vec![0; variant.uniform_size],
+            given: vec![Vec::new(); variant.parameters.len()],
+            variant,
+        };
+        for index in 0..arguments.given.len() {
+            arguments.resolve(index, tables)?;
+        }
+        Ok(arguments)
+    }
+
+    /// Works out one parameter's value afresh.
+    pub(super) fn resolve(&mut self, index: usize, tables: Tables<'_>) -> Result<()> {
+        let variant = self.variant.clone();
+        let parameter = &variant.parameters[index];
+        self.given[index].clear();
+        if !parameter.is_reached {
+            return Ok(());
+        }
+        if let ParameterKind::Constant {
+            layout,
+            offset,
+            initial,
+            ..
+        } = &parameter.kind
+        {
+            let bytes = &mut self.uniforms[*offset as usize..][..layout.size as usize];
+            constants::reset(layout, bytes, initial.as_deref());
+        }
+        // A value for the whole hides all before it, which may have been meant for another kernel.
+        let entries = || tables.entries_for(&parameter.name);
+        let first = entries()
+            .enumerate()
+            .filter(|(_, (path, _))| *path == parameter.name)
+            .last();
+        let mut visible = entries().skip(first.map_or(0, |(position, _)| position));
+        visible.try_for_each(|(path, value)| self.apply(index, path, value))
+    }
+
+    /// Gives a value to parameter number `index`, or to the part of it that `path` leads to.
+    pub(super) fn apply(&mut self, index: usize, path: &str, value: &Value) -> Result<()> {
+        let parameter = &self.variant.parameters[index];
+        let element = if value.is_plain() {
+            0
+        } else {
+            element_of(parameter, path)?
+        };
+        let elements = &mut self.given[index];
+        if elements.len() <= element {
+            elements.resize(element + 1, Given::Nothing);
+        }
+        let given = &mut elements[element];
+        *given = match (&parameter.kind, value) {
+            (ParameterKind::Constant { layout, offset, .. }, _) if value.is_plain() => {
+                let size = layout.size as usize;
+                match parameter.is_reached {
+                    true => constants::write(
+                        layout,
+                        &mut self.uniforms[*offset as usize..][..size],
+                        path,
+                        value,
+                    )?,
+                    false => constants::write(layout, &mut vec![0; size], path, value)?,
+                }
+                Given::Constant
+            }
+            (
+                ParameterKind::Buffer {
+                    element,
+                    writable: false,
+                    array_length: None,
+                    kind,
+                    ..
+                },
+                _,
+            ) if value.is_plain() => {
+                let mut bytes = match std::mem::take(given) {
+                    Given::Bytes(bytes, _) => bytes,
+                    _ => Vec::new(),
+                };
+                match (kind, value) {
+                    (BufferKind::Bytes, Value::Data { bytes: raw, .. }) => bytes = raw.to_vec(),
+                    _ => constants::write_elements(element, &mut bytes, path, value)?,
+                }
+                Given::Bytes(bytes, None)
+            }
+            (ParameterKind::Buffer { element, kind, .. }, Value::Buffer { ty, resource }) => {
+                if *kind != BufferKind::Bytes {
+                    ty.check_against(element, path)?;
+                    resource.check_buffer(path, element.size)?;
+                }
+                Given::Buffer(resource.clone())
+            }
+            (ParameterKind::Texture { ty, .. }, Value::Texture(texture)) => {
+                texture.resource().check_texture(path, TextureKind::of(*ty))?;
+                Given::Texture(texture.clone())
+            }
+            (ParameterKind::Sampler { .. }, Value::Sampler(sampler)) => Given::Sampler(*sampler),
+            (ParameterKind::Threadgroup { element, .. }, Value::ThreadgroupBytes(bytes)) => {
+                Given::SharedSize(shared_size(path, element, *bytes)?)
+            }
+            _ => {
+                let (type_name, what) = (&parameter.type_name, value.description());
+                return Err(Error::argument(format!(
+                    "`{path}` is declared as `{type_name}`, and cannot take {what}"
+                )));
+            }
+        };
+        Ok(())
+    }
+
+    /// The name of the parameter with a binding index, among those that could take `value`.
+    pub(super) fn path_at(&self, index: u32, value: &Value) -> Result<Cow<'static, str>> {
+        let mut paths = self.variant.parameters.iter().filter_map(|parameter| {
+            let suits = match parameter.kind {
+                ParameterKind::Constant { .. } | ParameterKind::Buffer { .. } => {
+                    value.is_plain() || matches!(value, Value::Buffer { .. })
+                }
+                ParameterKind::Texture { .. } => matches!(value, Value::Texture(_)),
+                ParameterKind::Sampler { .. } => matches!(value, Value::Sampler(_)),
+                ParameterKind::Threadgroup { .. } => matches!(value, Value::ThreadgroupBytes(_)),
+                ParameterKind::MissingFunctionConstant => false,
+            };
+            let element = index.checked_sub(parameter.index.filter(|_| suits)?)?;
+            (element < array_length(parameter).unwrap_or(1))
+                .then(|| element_name(parameter, element as usize))
+        });
+        let (kernel, what) = (&self.variant.runnable.ir().name, value.description());
+        match (paths.next(), paths.next()) {
+            (Some(path), None) => Ok(path.into()),
+            (None, _) => Err(Error::argument(format!(
+                "kernel `{kernel}` has nothing at index {index} to take {what}"
+            ))),
+            (Some(one), Some(other)) => Err(Error::argument(format!(
+                "`{one}` and `{other}` both have index {index}: use a name"
+            ))),
+        }
+    }
+
+    pub(super) fn launch(&mut self, device: &Device, grid: &Grid) -> Result<()> {
+        let variant = self.variant.clone();
+        let mut launch = Launch::new(device, &variant.runnable);
+        launch
+            .uniform_bytes(0, self.uniforms.len())
+            .copy_from_slice(&self.uniforms);
+        let mut missing = Vec::new();
+        for (index, parameter) in variant
+            .parameters
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.is_reached)
+        {
+            for element in 0..array_length(parameter).unwrap_or(1) as usize {
+                if !self.bind(&mut launch, device, index, element)? {
+                    missing.push(element_name(parameter, element));
+                }
+            }
+        }
+        if !missing.is_empty() {
+            return Err(Error::MissingBindings {
+                kernel: variant.runnable.ir().name.clone(),
+                names: missing,
+            });
+        }
+        launch.run(grid)
+    }
+
+    /// Passes one element of a parameter to a launch, and says whether it has all that it needs.
+    fn bind(
+        &mut self,
+        launch: &mut Launch<'_>,
+        device: &Device,
+        index: usize,
+        element: usize,
+    ) -> Result<bool> {
+        let kind = &self.variant.parameters[index].kind;
+        if let ParameterKind::Sampler { slots, .. } = kind {
+            let Some(&slot) = slots.get(element) else {
+                return Ok(true);
+            };
+            return Ok(self
+                .sampler(index, element)
+                .map(|state| launch.sampler(slot, state))
+                .is_some());
+        }
+        let mut bind = |slots: &[u32], resource: &Resource| {
+            slots
+                .get(element)
+                .map_or(Ok(()), |&slot| launch.bind(slot, resource))
+        };
+        match (kind, self.given[index].get_mut(element)) {
+            (
+                ParameterKind::Buffer {
+                    slots, counter_slots, ..
+                },
+                Some(Given::Buffer(resource)),
+            ) => {
+                bind(slots, resource)?;
+                if !counter_slots.is_empty() {
+                    bind(counter_slots, &resource.counter()?)?;
+                }
+            }
+            (ParameterKind::Buffer { slots, .. }, Some(Given::Bytes(bytes, copy))) => {
+                let resource = match copy.take().filter(|copy| copy.device() == device) {
+                    Some(resource) => resource,
+                    None => device.buffer(bytes)?.resource().clone(),
+                };
+                bind(slots, copy.insert(resource))?;
+            }
+            (ParameterKind::Texture { slots, .. }, Some(Given::Texture(texture))) => {
+                bind(slots, texture.resource())?
+            }
+            (ParameterKind::Threadgroup { resource, .. }, Some(Given::SharedSize(size))) => {
+                launch.shared_size(*resource, *size);
+            }
+            (
+                ParameterKind::Threadgroup {
+                    is_reference: true, ..
+                },
+                _,
+            )
+            | (_, Some(Given::Constant)) => {}
+            (ParameterKind::Constant { .. }, _) => return Ok(self.constants_are_optional),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// What was set, or else the sampler of the texture that this one is named after, or else the source's.
+    fn sampler(&self, index: usize, element: usize) -> Option<SamplerState> {
+        let ParameterKind::Sampler { default, texture, .. } = &self.variant.parameters[index].kind else {
+            return None;
+        };
+        let of_texture = || match self.given[self.variant.find(texture.as_deref()?)?].first()? {
+            Given::Texture(texture) => texture.sampler(),
+            _ => None,
+        };
+        let own = match self.given[index].get(element) {
+            Some(Given::Sampler(sampler)) => Some(*sampler),
+            _ => None,
+        };
+        own.or_else(of_texture).map(Sampler::state).or(*default)
+    }
+
+    pub(super) fn unset_constants(&self) -> Vec<Diagnostic> {
+        let parameters = self.variant.parameters.iter().zip(&self.given);
+        let unset = parameters.filter(|(parameter, given)| {
+            let is_zero = matches!(parameter.kind, ParameterKind::Constant { initial: None, .. });
+            self.constants_are_optional && parameter.is_reached && is_zero && given.is_empty()
+        });
+        let warn = |(parameter, _): (&Parameter, _)| {
+            let message = format!("`{}` is not set, so it is zero", parameter.name);
+            Diagnostic::new(false, message, Some(Place::new(&parameter.place)))
+        };
+        unset.map(warn).collect()
+    }
+
+    pub(super) fn emit(&self, options: &EmitOptions) -> Result<Vec<u8>> {
+        self.variant.runnable.emit(options, |kernel, specialisation| {
+            for (index, parameter) in self.variant.parameters.iter().enumerate() {
+                match (&parameter.kind, self.given[index].as_slice()) {
+                    (
+                        ParameterKind::Texture {
+                            slots, ty, channels, ..
+                        },
+                        given,
+                    ) => {
+                        for (element, &slot) in slots.iter().enumerate() {
+                            let Some(key) = specialisation.slots.get_mut(slot as usize) else {
+                                continue;
+                            };
+                            match given.get(element) {
+                                Some(Given::Texture(texture)) => *key = texture.resource().slot_key(),
+                                _ => key.format = Some(crate::Format::widest(ty.texel, *channels).to_ir()),
+                            }
+                        }
+                    }
+                    (ParameterKind::Sampler { slots, .. }, _) => {
+                        for (element, &slot) in slots.iter().enumerate() {
+                            let Some(state) = specialisation.samplers.get_mut(slot as usize) else {
+                                continue;
+                            };
+                            *state = self.sampler(index, element).unwrap_or_default();
+                        }
+                    }
+                    (ParameterKind::Threadgroup { resource, .. }, &[Given::SharedSize(size)])
+                        if parameter.is_reached =>
+                    {
+                        kernel.resources[resource.index()].kind = ResourceKind::Shared { size };
+                    }
+                    _ => {}
+                }
+            }
+        })
+    }
+}
+
+pub(super) fn array_length(parameter: &Parameter) -> Option<u32> {
+    match parameter.kind {
+        ParameterKind::Buffer { array_length, .. }
+        | ParameterKind::Texture { array_length, .. }
+        | ParameterKind::Sampler { array_length, .. } => array_length,
+        _ => None,
+    }
+}
+
+fn element_name(parameter: &Parameter, element: usize) -> String {
+    match array_length(parameter) {
+        Some(_) => format!("{}[{element}]", parameter.name),
+        None => parameter.name.clone(),
+    }
+}
+
+/// Which element of an array of resources a path names, or 0 for a single one.
+fn element_of(parameter: &Parameter, path: &str) -> Result<usize> {
+    let (name, rest) = (&parameter.name, &path[root_of(path).len()..]);
+    let index = rest
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']')?.parse::<u32>().ok());
+    match (array_length(parameter), index) {
+        (None, _) if rest.is_empty() => Ok(0),
+        (Some(length), Some(index)) if index < length => Ok(index as usize),
+        (None, _) => Err(Error::argument(format!(
+            "`{name}` is bound whole, so `{path}` cannot be"
+        ))),
+        (Some(length), _) => Err(Error::argument(format!(
+            "`{name}` is an array of {length}: name one element, such as `{name}[0]`, not `{path}`"
+        ))),
+    }
+}
+
+/// The bytes of the whole elements that fit, since Metal's callers round sizes up to a multiple of 16.
+fn shared_size(name: &str, element: &Layout, bytes: usize) -> Result<u32> {
+    match u32::try_from(bytes) {
+        Ok(bytes) if bytes >= element.size || bytes == 0 => Ok(bytes - bytes % element.size.max(1)),
+        Ok(_) => Err(Error::argument(format!(
+            "`{name}` was given {bytes} bytes, but one `{element}` takes {}",
+            element.size
+        ))),
+        Err(_) => Err(Error::Unsupported(format!(
+            "no device has {bytes} bytes of shared memory for `{name}`"
+        ))),
+    }
+}
