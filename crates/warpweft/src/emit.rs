@@ -141,8 +141,12 @@ impl Runnable {
     }
 }
 
-#[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
+#[cfg_attr(not(any(feature = "cuda", feature = "wgpu")), allow(unused_variables))]
 fn translate(kernel: &Kernel, specialisation: &Specialisation, target: Target) -> Result<Vec<u8>> {
+    #[cfg(feature = "wgpu")]
+    if let Some(language) = shader_language(target) {
+        return Ok(warpweft_wgpu::export(kernel, specialisation, language)?);
+    }
     match target {
         Target::Ir => Ok(kernel.to_string().into_bytes()),
         #[cfg(feature = "cuda")]
@@ -153,6 +157,19 @@ fn translate(kernel: &Kernel, specialisation: &Specialisation, target: Target) -
                 "cannot write {target}: warpweft was built without its `{feature}` feature"
             )))
         }
+    }
+}
+
+#[cfg(feature = "wgpu")]
+fn shader_language(target: Target) -> Option<warpweft_wgpu::Language> {
+    use warpweft_wgpu::Language;
+    match target {
+        Target::Ir | Target::Ptx => None,
+        Target::Wgsl => Some(Language::Wgsl),
+        Target::Spirv => Some(Language::Spirv),
+        Target::Msl => Some(Language::Msl),
+        Target::Hlsl => Some(Language::Hlsl),
+        Target::Glsl => Some(Language::Glsl),
     }
 }
 

@@ -21,6 +21,8 @@ extern crate self as warpweft;
 mod device;
 mod emit;
 mod error;
+#[cfg(feature = "wgpu")]
+mod interop;
 mod launch;
 mod resource;
 mod shader;
@@ -44,6 +46,8 @@ pub use warpweft_rust::{GpuData, GpuStruct};
 
 #[cfg(feature = "image")]
 pub use image;
+#[cfg(feature = "wgpu")]
+pub use warpweft_wgpu::wgpu;
 pub use {bytemuck, glam, half};
 
 /// What most programs need.

@@ -16,6 +16,9 @@ pub(super) fn list(kind: DeviceKind) -> Vec<DeviceInfo> {
             .collect(),
         #[cfg(feature = "cuda")]
         DeviceKind::Cuda => warpweft_cuda::devices(),
+        #[cfg(feature = "wgpu")]
+        DeviceKind::Vulkan | DeviceKind::Metal | DeviceKind::Dx12 => warpweft_wgpu::adapters(wgpu_kind(kind)),
+        #[allow(unreachable_patterns)]
         _ => Vec::new(),
     };
     infos.iter().map(DeviceInfo::new).collect()
@@ -30,7 +33,21 @@ pub(super) fn open(kind: DeviceKind, index: u32) -> Result<Arc<dyn Backend>> {
         DeviceKind::Cpu => Ok(open_cpu()),
         #[cfg(feature = "cuda")]
         DeviceKind::Cuda => Ok(warpweft_cuda::open(index)?),
+        #[cfg(feature = "wgpu")]
+        DeviceKind::Vulkan | DeviceKind::Metal | DeviceKind::Dx12 => {
+            Ok(Arc::new(warpweft_wgpu::Gpu::open(wgpu_kind(kind), index)?))
+        }
+        #[allow(unreachable_patterns)]
         _ => Err(left_out(kind)),
+    }
+}
+
+#[cfg(feature = "wgpu")]
+fn wgpu_kind(kind: DeviceKind) -> warpweft_backend::Kind {
+    match kind {
+        DeviceKind::Metal => warpweft_backend::Kind::Metal,
+        DeviceKind::Dx12 => warpweft_backend::Kind::Dx12,
+        _ => warpweft_backend::Kind::Vulkan,
     }
 }
 

@@ -281,7 +281,7 @@ impl Texture {
         Region::new([0; 3], self.extent())
     }
 
-    fn level_bytes(&self) -> Range<u64> {
+    pub(crate) fn level_bytes(&self) -> Range<u64> {
         let level = self.resource.extent.first_level;
         let start = |level| level_start(self.shape.texels, self.shape.layers, level) * self.texel_size();
         start(level)..start(level + 1)

@@ -1,0 +1,183 @@
+//! Finds adapters, and says what each can do.
+
+use naga::valid::Capabilities;
+use warpweft_backend::{Error, Info, Kind, Limits, Result};
+use wgpu::{DeviceType, Features};
+
+use crate::target::{Language, Target};
+
+/// The features that let a shader say more.
+const SHADER_FEATURES: [(Features, Capabilities); 7] = [
+    (Features::SHADER_F64, Capabilities::FLOAT64),
+    (Features::SHADER_INT64, Capabilities::SHADER_INT64),
+    (
+        Features::SHADER_INT64_ATOMIC_ALL_OPS,
+        Capabilities::SHADER_INT64_ATOMIC_ALL_OPS,
+    ),
+    (
+        Features::SHADER_FLOAT32_ATOMIC,
+        Capabilities::SHADER_FLOAT32_ATOMIC,
+    ),
+    (Features::SUBGROUP, Capabilities::SUBGROUP),
+    (Features::SUBGROUP_BARRIER, Capabilities::SUBGROUP_BARRIER),
+    (
+        Features::MEMORY_DECORATION_COHERENT,
+        Capabilities::MEMORY_DECORATION_COHERENT,
+    ),
+];
+
+pub(super) const CLOCK_FEATURES: Features =
+    Features::TIMESTAMP_QUERY.union(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS);
+
+/// A ballot has a bit for each lane.
+const WIDEST_SUBGROUP: u32 = 64;
+
+/// The adapters of one kind, hardware first. A kind that is not wgpu's, or not this platform's, has none.
+pub fn adapters(kind: Kind) -> Vec<Info> {
+    let describe_one = |(adapter, index): (wgpu::Adapter, u32)| {
+        describe(
+            kind,
+            index,
+            &adapter.get_info(),
+            adapter.features(),
+            &adapter.limits(),
+        )
+    };
+    enumerate(kind).into_iter().zip(0..).map(describe_one).collect()
+}
+
+fn enumerate(kind: Kind) -> Vec<wgpu::Adapter> {
+    let backends = wgpu::Instance::enabled_backend_features()
+        & match kind {
+            Kind::Vulkan => wgpu::Backends::VULKAN,
+            Kind::Metal => wgpu::Backends::METAL,
+            Kind::Dx12 => wgpu::Backends::DX12,
+            _ => wgpu::Backends::empty(),
+        };
+    if backends.is_empty() {
+        return Vec::new();
+    }
+    #[cfg(target_os = "linux")]
+    super::quiet::silence_missing_display();
+    // Indirect counts come from a kernel of ours, so wgpu need not spend a dispatch on checking them.
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+        backends,
+        flags: wgpu::InstanceFlags::empty().with_env(),
+        ..wgpu::InstanceDescriptor::new_without_display_handle()
+    });
+    let mut adapters = pollster::block_on(instance.enumerate_adapters(backends));
+    adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
+        DeviceType::DiscreteGpu => 0,
+        DeviceType::IntegratedGpu => 1,
+        DeviceType::VirtualGpu | DeviceType::Other => 2,
+        DeviceType::Cpu => 3,
+    });
+    adapters
+}
+
+/// Opens an adapter with its own limits, and every feature of use here.
+pub(super) fn open(kind: Kind, index: u32) -> Result<(wgpu::Device, wgpu::Queue)> {
+    let adapters = enumerate(kind);
+    let Some(adapter) = adapters.get(index as usize) else {
+        let api = api_name(kind);
+        return Err(Error::Unavailable(match adapters.len() {
+            0 => format!("no {api} adapter was found: that takes a GPU driver with {api} support"),
+            count => format!("there is no {api} adapter {index}: the last is {}", count - 1),
+        }));
+    };
+    let descriptor = wgpu::DeviceDescriptor {
+        label: Some("warpweft"),
+        required_features: useful_features() & adapter.features(),
+        required_limits: adapter.limits(),
+        ..Default::default()
+    };
+    pollster::block_on(adapter.request_device(&descriptor)).map_err(|error| {
+        Error::Unavailable(format!(
+            "{} could not be opened: {error}",
+            adapter.get_info().name
+        ))
+    })
+}
+
+pub(super) fn useful_features() -> Features {
+    let others = CLOCK_FEATURES | Features::PASSTHROUGH_SHADERS;
+    SHADER_FEATURES
+        .iter()
+        .fold(others, |all, (feature, _)| all | *feature)
+}
+
+fn api_name(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Metal => "Metal",
+        Kind::Dx12 => "DX12",
+        _ => "Vulkan",
+    }
+}
+
+pub(super) fn kind_of(adapter: &wgpu::AdapterInfo) -> Result<Kind> {
+    match adapter.backend {
+        wgpu::Backend::Vulkan => Ok(Kind::Vulkan),
+        wgpu::Backend::Metal => Ok(Kind::Metal),
+        wgpu::Backend::Dx12 => Ok(Kind::Dx12),
+        other => Err(Error::Unavailable(format!(
+            "a wgpu device must be on Vulkan, Metal or DX12, and this one is on {other}"
+        ))),
+    }
+}
+
+pub(super) fn describe(
+    kind: Kind,
+    index: u32,
+    adapter: &wgpu::AdapterInfo,
+    features: Features,
+    limits: &wgpu::Limits,
+) -> Info {
+    let target = target(kind, adapter, features);
+    // Shaders address bytes in 32 bits, and buffers are whole cells of up to 16 bytes.
+    let largest = limits
+        .max_storage_buffer_binding_size
+        .min(limits.max_buffer_size)
+        .min(u32::MAX.into());
+    Info {
+        kind,
+        index,
+        name: adapter.name.clone(),
+        is_software: adapter.device_type == DeviceType::Cpu,
+        is_exact: false,
+        limits: Limits {
+            group_threads: limits
+                .max_compute_invocations_per_workgroup
+                .min(limits.max_compute_workgroup_size_x),
+            shared_memory: limits.max_compute_workgroup_storage_size,
+            binding_size: largest / 16 * 16,
+            subgroup_size: if target.has(Capabilities::SUBGROUP) {
+                adapter.subgroup_min_size
+            } else {
+                0
+            },
+            has_f64: target.has(Capabilities::FLOAT64 | Capabilities::SHADER_INT64),
+            has_i64: true,
+        },
+    }
+}
+
+pub(super) fn target(kind: Kind, adapter: &wgpu::AdapterInfo, features: Features) -> Target {
+    let present = SHADER_FEATURES
+        .iter()
+        .filter(|(feature, _)| features.contains(*feature));
+    let mut capabilities: Capabilities = present.map(|&(_, capability)| capability).collect();
+    // DX12 reports the widest that any driver may have, whatever the hardware's.
+    if adapter.subgroup_max_size > WIDEST_SUBGROUP && kind == Kind::Vulkan {
+        capabilities.remove(Capabilities::SUBGROUP);
+    }
+    Target {
+        language: match kind {
+            Kind::Metal => Language::Msl,
+            Kind::Dx12 => Language::Hlsl,
+            _ => Language::Spirv,
+        },
+        capabilities,
+        name: format!("{} on {}", api_name(kind), adapter.name),
+        is_exported: false,
+    }
+}

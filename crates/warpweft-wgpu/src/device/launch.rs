@@ -1,0 +1,113 @@
+//! Queues launches.
+
+use warpweft_backend::{Error, Result};
+use warpweft_ir::passes::schedule::IndirectGrid;
+use warpweft_ir::{Extent, Grid};
+
+use super::batch::{Batch, Groups};
+use super::helpers::Helper;
+use super::program::{GpuProgram, Pipeline, Source};
+use super::{Gpu, GpuMemory, lock};
+
+/// The memory in a slot, and what the kernel sees of it.
+pub(super) type Slot<'a> = (&'a wgpu::Buffer, &'a Extent);
+
+/// What a kernel is run on.
+#[derive(Clone, Copy)]
+pub(super) struct Operands<'a> {
+    pub slots: &'a [Slot<'a>],
+    pub uniforms: &'a [u8],
+}
+
+/// A launch whose pipeline is ready. Making one may compile, and queueing it only takes a moment.
+pub(super) struct Dispatch {
+    pipeline: std::sync::Arc<Pipeline>,
+    grid: Grid,
+    groups: [u32; 3],
+}
+
+impl Gpu {
+    pub(super) fn plan(&self, program: &GpuProgram, grid: Grid) -> Result<Dispatch> {
+        let plan = program.scheduler.direct(&grid);
+        let Some(groups) = plan.groups(&grid) else {
+            let [x, y, z] = grid.threads;
+            return Err(Error::Unsupported(format!(
+                "{x} x {y} x {z} threads make more groups than the {} that one launch on {} can have",
+                u32::MAX,
+                self.target.name,
+            )));
+        };
+        Ok(Dispatch {
+            pipeline: program.pipeline(self, plan, true)?,
+            grid,
+            groups,
+        })
+    }
+
+    pub(super) fn queue(&self, batch: &mut Batch, dispatch: &Dispatch, operands: Operands<'_>) -> Result<()> {
+        let Dispatch {
+            pipeline,
+            grid,
+            groups,
+        } = dispatch;
+        self.encode(batch, pipeline, grid, Groups::Direct(*groups), operands)?;
+        let extents = (0..3).map(|axis| u64::from(grid.end[axis] - grid.start[axis]));
+        batch.count(extents.fold(1, u64::saturating_mul))
+    }
+
+    /// A first kernel folds the counts into the device's limits, past which wgpu would run nothing.
+    pub(super) fn launch_indirect(
+        &self,
+        program: &GpuProgram,
+        counts: &GpuMemory,
+        offset: u64,
+        operands: Operands<'_>,
+    ) -> Result<()> {
+        let plan = program.scheduler.indirect();
+        let pipeline = program.pipeline(self, plan, false)?;
+        let fold = self.plan(&*self.helper(Helper::IndirectGrid)?, Grid::of_threads([1; 3]))?;
+        let fold_operands = Operands {
+            slots: &[
+                (&counts.buffer, &Extent::buffer(counts.buffer.size())),
+                (&self.indirect_grid, &Extent::buffer(IndirectGrid::SIZE.into())),
+            ],
+            uniforms: &IndirectGrid::uniforms(&plan, program.kernel.group_size, offset),
+        };
+        let mut batch = lock(&self.batch);
+        self.queue(&mut batch, &fold, fold_operands)?;
+        let unknown = Grid::of_threads([0; 3]);
+        self.encode(
+            &mut batch,
+            &pipeline,
+            &unknown,
+            Groups::Indirect(&self.indirect_grid),
+            operands,
+        )?;
+        batch.count(0)
+    }
+
+    fn encode(
+        &self,
+        batch: &mut Batch,
+        pipeline: &Pipeline,
+        grid: &Grid,
+        groups: Groups<'_>,
+        Operands { slots, uniforms }: Operands<'_>,
+    ) -> Result<()> {
+        let buffer = |source: &Source| match source {
+            Source::Slot(slot) => slots[*slot].0.clone(),
+            Source::Table(table) => table.clone(),
+            Source::IndirectGrid => self.indirect_grid.clone(),
+        };
+        batch.dispatch(
+            pipeline,
+            pipeline.sources.iter().map(buffer).collect(),
+            groups,
+            |block| {
+                pipeline
+                    .prologue
+                    .run(grid, uniforms, |slot| slots[slot as usize].1, block);
+            },
+        )
+    }
+}

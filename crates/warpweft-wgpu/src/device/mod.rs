@@ -1,0 +1,251 @@
+//! Runs kernels through wgpu.
+
+mod adapter;
+mod batch;
+mod clock;
+mod context;
+mod helpers;
+mod interop;
+mod launch;
+mod program;
+#[cfg(target_os = "linux")]
+mod quiet;
+mod staging;
+mod transfer;
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rustc_hash::FxHashMap;
+use warpweft_backend::{
+    Backend, Binding, Command, Error, Info, Kind, Launch, Memory, Pending, Program, Ready, Result, Threads,
+    downcast, host_clock,
+};
+use warpweft_ir::passes::schedule::IndirectGrid;
+use warpweft_ir::{Kernel, Specialisation};
+use wgpu::BufferUsages;
+
+pub use self::adapter::adapters;
+use self::batch::{Arguments, Batch};
+use self::clock::Timestamp;
+use self::context::Context;
+use self::helpers::Helper;
+use self::launch::{Operands, Slot};
+use self::program::GpuProgram;
+use crate::target::Target;
+
+/// Whatever a kernel, or an application that is handed the buffer, may do with it.
+const STORAGE_USAGE: BufferUsages = BufferUsages::STORAGE
+    .union(BufferUsages::COPY_SRC)
+    .union(BufferUsages::COPY_DST)
+    .union(BufferUsages::INDIRECT)
+    .union(BufferUsages::VERTEX)
+    .union(BufferUsages::INDEX)
+    .union(BufferUsages::UNIFORM);
+
+const SCRATCH_SIZE: u64 = 4 << 10;
+
+/// Past this size it would not help to suggest another device.
+const MORE_THAN_ANY_GPU: u64 = 1 << 40;
+
+/// A Vulkan, Metal or DX12 device.
+pub struct Gpu {
+    info: Info,
+    limits: wgpu::Limits,
+    target: Target,
+    context: Arc<Context>,
+    arguments: Arguments,
+    batch: Arc<Mutex<Batch>>,
+    helpers: Mutex<FxHashMap<Helper, Arc<GpuProgram>>>,
+    /// These two are filled and used under one lock of the batch.
+    indirect_grid: wgpu::Buffer,
+    scratch: wgpu::Buffer,
+}
+
+struct GpuMemory {
+    buffer: wgpu::Buffer,
+    size: u64,
+}
+
+impl Memory for GpuMemory {
+    fn size(&self) -> u64 {
+        self.size
+    }
+}
+
+impl Gpu {
+    /// Opens one of the [`adapters`].
+    pub fn open(kind: Kind, index: u32) -> Result<Self> {
+        let (device, queue) = adapter::open(kind, index)?;
+        Self::new(kind, index, device, queue)
+    }
+
+    fn new(kind: Kind, index: u32, device: wgpu::Device, queue: wgpu::Queue) -> Result<Self> {
+        let (adapter, features, limits) = (device.adapter_info(), device.features(), device.limits());
+        let context = Arc::new(Context::new(device, queue));
+        let arguments = Arguments::new(&context)?;
+        Ok(Self {
+            info: adapter::describe(kind, index, &adapter, features, &limits),
+            limits,
+            target: adapter::target(kind, &adapter, features),
+            batch: Arc::new(Mutex::new(Batch::new(context.clone(), arguments.clone()))),
+            arguments,
+            helpers: Mutex::default(),
+            indirect_grid: context.buffer(IndirectGrid::SIZE.into(), STORAGE_USAGE)?,
+            scratch: context.buffer(SCRATCH_SIZE, STORAGE_USAGE)?,
+            context,
+        })
+    }
+
+    /// A buffer of whole cells, and of one at least, so that every view of it has a cell 0.
+    fn storage(&self, size: u64) -> Result<wgpu::Buffer> {
+        let most = self.info.limits.binding_size;
+        if size > MORE_THAN_ANY_GPU {
+            return Err(Error::OutOfMemory { size });
+        }
+        if size > most {
+            return Err(Error::Unsupported(format!(
+                "a buffer or texture of {size} bytes is past the limit of {}, which is {most} bytes; the `cuda` and \
+                 `cpu` devices have no such limit",
+                self.target.name,
+            )));
+        }
+        self.context
+            .buffer(size.max(1).next_multiple_of(16), STORAGE_USAGE)
+    }
+
+    fn table(&self, bytes: &[u8]) -> Result<wgpu::Buffer> {
+        let buffer = self.storage(bytes.len() as u64)?;
+        let mut padded = bytes.to_vec();
+        padded.resize(buffer.size() as usize, 0);
+        self.context
+            .create(|_| self.context.queue.write_buffer(&buffer, 0, &padded))?;
+        Ok(buffer)
+    }
+
+    fn launch(&self, launch: &Launch<'_>) -> Result<()> {
+        let program: &GpuProgram = downcast(&**launch.program)?;
+        let slots = launch.bindings.iter().map(slot_of).collect::<Result<Vec<_>>>()?;
+        let operands = Operands {
+            slots: &slots,
+            uniforms: launch.uniforms,
+        };
+        match launch.threads {
+            Threads::Direct(grid) if grid.is_empty() => Ok(()),
+            Threads::Direct(grid) => {
+                let dispatch = self.plan(program, grid)?;
+                self.queue(&mut lock(&self.batch), &dispatch, operands)
+            }
+            Threads::Indirect { memory, offset } => {
+                self.launch_indirect(program, within(memory, offset, 12)?, offset, operands)
+            }
+        }
+    }
+}
+
+impl Backend for Gpu {
+    fn info(&self) -> &Info {
+        &self.info
+    }
+
+    fn allocate(&self, size: u64) -> Result<Arc<dyn Memory>> {
+        let buffer = match self.storage(size) {
+            // What has been dropped is freed only once the commands that use it have run.
+            Err(Error::OutOfMemory { .. }) => self.wait().and_then(|()| self.storage(size)),
+            outcome => outcome,
+        }?;
+        Ok(Arc::new(GpuMemory { buffer, size }))
+    }
+
+    fn write(&self, memory: &Arc<dyn Memory>, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.upload(&within(memory, offset, bytes.len() as u64)?.buffer, offset, bytes)
+    }
+
+    fn read(&self, memory: &Arc<dyn Memory>, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        if bytes.is_empty() {
+            return self.wait();
+        }
+        self.download(&within(memory, offset, bytes.len() as u64)?.buffer, offset, bytes)
+    }
+
+    fn start_read(&self, memory: &Arc<dyn Memory>, range: Range<u64>) -> Result<Box<dyn Pending<Vec<u8>>>> {
+        let from = &within(memory, range.start, length(&range))?.buffer;
+        Ok(Box::new(lock(&self.batch).download(from, range)?))
+    }
+
+    fn compile(&self, kernel: &Kernel, specialisation: &Specialisation) -> Result<Arc<dyn Program>> {
+        Ok(Arc::new(GpuProgram::new(self, kernel, specialisation)?))
+    }
+
+    fn submit(&self, command: &Command<'_>) -> Result<()> {
+        match command {
+            Command::Launch(launch) => self.launch(launch),
+            Command::Fill {
+                memory,
+                range,
+                pattern,
+            } => {
+                let to = &within(memory, range.start, length(range))?.buffer;
+                self.fill(&mut lock(&self.batch), to, range.clone(), pattern)
+            }
+            Command::Copy {
+                from,
+                range,
+                to,
+                offset,
+            } => {
+                let (from, to) = (
+                    within(from, range.start, length(range))?,
+                    within(to, *offset, length(range))?,
+                );
+                self.copy(&from.buffer, range.clone(), &to.buffer, *offset)
+            }
+        }
+    }
+
+    fn wait(&self) -> Result<()> {
+        let mut batch = lock(&self.batch);
+        batch.submit()?;
+        let wait = batch.waiter(0);
+        drop(batch);
+        wait()
+    }
+
+    fn timestamp(&self) -> Result<Box<dyn Pending<u64>>> {
+        if self.context.device.features().contains(adapter::CLOCK_FEATURES) {
+            return Ok(Box::new(Timestamp::queue(&self.batch)?));
+        }
+        self.wait()?;
+        Ok(Box::new(Ready(host_clock())))
+    }
+}
+
+fn memory_of(memory: &Arc<dyn Memory>) -> Result<&GpuMemory> {
+    downcast(&**memory)
+}
+
+/// The memory, if it has `size` bytes at `offset`.
+fn within(memory: &Arc<dyn Memory>, offset: u64, size: u64) -> Result<&GpuMemory> {
+    if offset.checked_add(size).is_none_or(|end| end > memory.size()) {
+        return Err(Error::Invalid(format!(
+            "{size} bytes at {offset} lie outside memory of {} bytes",
+            memory.size()
+        )));
+    }
+    memory_of(memory)
+}
+
+/// Guards trust the extent, so it must not promise more than the memory has.
+fn slot_of(Binding { memory, extent }: &Binding) -> Result<Slot<'_>> {
+    Ok((&within(memory, 0, length(&extent.held()))?.buffer, extent))
+}
+
+/// A range that runs backwards is longer than any memory.
+fn length(range: &Range<u64>) -> u64 {
+    range.end.wrapping_sub(range.start)
+}
+
+/// What these locks guard is whole between calls, so a panic on another thread does not spoil it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,218 @@
+//! A kernel's pipelines: one for each way that the scheduler arranges its threads.
+
+use std::borrow::Cow;
+use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashMap;
+use warpweft_backend::{Error, Program, Result};
+use warpweft_ir::passes::schedule::{Hardware, IndirectGrid, Plan, Scheduler};
+use warpweft_ir::passes::{self, Prologue};
+use warpweft_ir::{
+    Access, Address, Bounds, Input, Kernel, MathMode, Op, Resource, ResourceKind, Scalar, Specialisation,
+};
+
+use super::batch::bind_group_layout;
+use super::{Gpu, lock};
+use crate::lower::{NATIVE, read_launch_from_memory};
+use crate::spirv;
+use crate::target::Language;
+use crate::translate::{Contents, ENTRY_POINT, Shader};
+
+/// The slot in which the kernel of an indirect launch finds its [`IndirectGrid`].
+const GRID_SLOT: u32 = u32::MAX;
+
+/// wgpu does not say how large a GPU is. A large one holds about this many threads.
+const RESIDENT_THREADS: u32 = 1 << 18;
+
+pub(super) struct GpuProgram {
+    pub kernel: Kernel,
+    pub scheduler: Scheduler,
+    math: MathMode,
+    /// By plan, and by whether the host knows the grid.
+    pipelines: Mutex<FxHashMap<(Plan, bool), Arc<Pipeline>>>,
+}
+
+impl Program for GpuProgram {}
+
+pub(super) struct Pipeline {
+    pub raw: wgpu::ComputePipeline,
+    pub layout: wgpu::BindGroupLayout,
+    pub prologue: Prologue,
+    pub sources: Vec<Source>,
+}
+
+/// What is bound to one binding.
+pub(super) enum Source {
+    Slot(usize),
+    Table(wgpu::Buffer),
+    IndirectGrid,
+}
+
+impl GpuProgram {
+    pub fn new(gpu: &Gpu, kernel: &Kernel, specialisation: &Specialisation) -> Result<Self> {
+        let limits = &gpu.limits;
+        let hardware = Hardware {
+            groups: [limits.max_compute_workgroups_per_dimension; 3],
+            group_size: [
+                limits.max_compute_workgroup_size_x,
+                limits.max_compute_workgroup_size_y,
+                limits.max_compute_workgroup_size_z,
+            ],
+            resident_threads: RESIDENT_THREADS,
+        };
+        let kernel = passes::prepare(kernel, specialisation, &NATIVE)?;
+        Ok(Self {
+            scheduler: Scheduler::new(&kernel, hardware),
+            kernel,
+            math: specialisation.math,
+            pipelines: Mutex::default(),
+        })
+    }
+
+    pub fn pipeline(&self, gpu: &Gpu, plan: Plan, grid_is_known: bool) -> Result<Arc<Pipeline>> {
+        let mut pipelines = lock(&self.pipelines);
+        if let Some(pipeline) = pipelines.get(&(plan, grid_is_known)) {
+            return Ok(pipeline.clone());
+        }
+        let pipeline = Arc::new(self.build(gpu, plan, grid_is_known)?);
+        pipelines.insert((plan, grid_is_known), pipeline.clone());
+        Ok(pipeline)
+    }
+
+    fn build(&self, gpu: &Gpu, plan: Plan, grid_is_known: bool) -> Result<Pipeline> {
+        let (kernel, prologue) = passes::hoist(plan.apply(&self.kernel)?, grid_is_known)?;
+        let threads = kernel.group_threads();
+        let shader = Shader::new(read_launch(kernel, prologue.size())?, &gpu.target)?;
+
+        let limits = &gpu.info.limits;
+        let demands = [
+            ("threads in a group", threads.into(), limits.group_threads.into()),
+            (
+                "bytes of shared memory",
+                shader.shared_memory.into(),
+                limits.shared_memory.into(),
+            ),
+            (
+                "bytes of constants",
+                prologue.size().into(),
+                gpu.arguments.largest_block,
+            ),
+            (
+                "buffers and textures",
+                shader.buffers.len() as u64,
+                gpu.limits.max_storage_buffers_per_shader_stage.into(),
+            ),
+        ];
+        if let Some((what, needed, most)) = demands.into_iter().find(|(_, needed, most)| needed > most) {
+            return Err(Error::Unsupported(format!(
+                "`{}` needs {needed} {what}, and the limit of {} is {most}; the `cpu` device has room for more",
+                self.kernel.name, gpu.target.name,
+            )));
+        }
+
+        let source = |contents: &Contents| match contents {
+            Contents::Slot(GRID_SLOT) => Ok(Source::IndirectGrid),
+            Contents::Slot(slot) => Ok(Source::Slot(*slot as usize)),
+            Contents::Table(bytes) => gpu.table(bytes).map(Source::Table),
+        };
+        let sources = shader
+            .buffers
+            .iter()
+            .map(|buffer| source(&buffer.contents))
+            .collect::<Result<_>>()?;
+        let types = shader
+            .buffers
+            .iter()
+            .map(|buffer| wgpu::BufferBindingType::Storage {
+                read_only: !buffer.is_written,
+            });
+        let layout = gpu.context.create(|device| bind_group_layout(device, types))?;
+        let module = self.shader_module(gpu, shader)?;
+        let raw = gpu.context.create(|device| {
+            let groups = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+                label: None,
+                bind_group_layouts: &[Some(&layout), Some(&gpu.arguments.layout)],
+                immediate_size: 0,
+            });
+            device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: Some(&self.kernel.name),
+                layout: Some(&groups),
+                module: &module,
+                entry_point: Some(ENTRY_POINT),
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    constants: &[],
+                    zero_initialize_workgroup_memory: false,
+                },
+                cache: None,
+            })
+        })?;
+        Ok(Pipeline {
+            raw,
+            layout,
+            prologue,
+            sources,
+        })
+    }
+
+    fn shader_module(&self, gpu: &Gpu, shader: Shader) -> Result<wgpu::ShaderModule> {
+        let label = Some(self.kernel.name.as_str());
+        // Subgroups came with Vulkan 1.1, which is what our own SPIR-V needs.
+        let takes_spirv = wgpu::Features::PASSTHROUGH_SHADERS | wgpu::Features::SUBGROUP;
+        if gpu.target.language == Language::Spirv && gpu.context.device.features().contains(takes_spirv) {
+            let entry_point = wgpu::PassthroughShaderEntryPoint {
+                name: ENTRY_POINT.into(),
+                workgroup_size: shader.module.entry_points[0].workgroup_size.into(),
+            };
+            let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
+                label,
+                entry_points: vec![entry_point].into(),
+                spirv: Some(spirv::write(&shader, &gpu.target, self.math)?.into()),
+                ..Default::default()
+            };
+            // SAFETY: naga has validated the module against the device's features, its bindings are numbered
+            // as the layout's are, and `prepare` has guarded every access.
+            return gpu
+                .context
+                .create(|device| unsafe { device.create_shader_module_passthrough(descriptor) });
+        }
+        let checks = wgpu::ShaderRuntimeChecks {
+            // A loop without end is undefined in MSL and HLSL, whose compilers might then drop a guard.
+            force_loop_bounding: gpu.target.language != Language::Spirv,
+            ..wgpu::ShaderRuntimeChecks::unchecked()
+        };
+        let descriptor = wgpu::ShaderModuleDescriptor {
+            label,
+            source: wgpu::ShaderSource::Naga(Cow::Owned(shader.module)),
+        };
+        // SAFETY: `prepare` has guarded every access, and lowering every division.
+        gpu.context
+            .create(|device| unsafe { device.create_shader_module_trusted(descriptor, checks) })
+    }
+}
+
+/// After `hoist`, only the kernel of an indirect launch still asks about the grid.
+fn read_launch(mut kernel: Kernel, arguments_size: u32) -> Result<Kernel> {
+    let grid = kernel.add_resource(Resource {
+        name: "grid".into(),
+        kind: ResourceKind::Buffer {
+            slot: GRID_SLOT,
+            writable: false,
+            element_size: 4,
+        },
+    });
+    Ok(read_launch_from_memory(
+        kernel,
+        arguments_size,
+        0,
+        |b, _, op| match *op {
+            Op::Input(Input::RangeStart(_)) => Some(b.constant(0u32)),
+            Op::Input(Input::ThreadCount(axis) | Input::RangeEnd(axis)) => {
+                let address = Address::start_of(grid).offset_by(IndirectGrid::THREADS + 4 * axis as u32);
+                let mut access = Access::new(address, Scalar::U32);
+                access.bounds = Bounds::Proved;
+                Some(b.load_through(access, 1)[0])
+            }
+            _ => None,
+        },
+    )?)
+}

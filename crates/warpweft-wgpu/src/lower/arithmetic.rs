@@ -1,0 +1,172 @@
+//! Builds the arithmetic that shader languages lack, or leave undefined for some inputs.
+
+use naga::valid::Capabilities;
+use rustc_hash::FxHashMap;
+use warpweft_ir::library::math;
+use warpweft_ir::passes::rewrite;
+use warpweft_ir::{BinaryOp, Builder, Constant, Error, Kernel, Op, Scalar, UnaryOp, Value, Values};
+
+use super::NATIVE;
+use super::pairs::{Pair, multiply_high};
+use crate::target::Target;
+
+/// Expands the functions that `prepare` left for a host to compute, where there is none.
+pub(super) fn expand_math(kernel: Kernel) -> Result<Kernel, Error> {
+    if !kernel.body.any(&|op| matches!(op, Op::Math(..))) {
+        return Ok(kernel);
+    }
+    rewrite(kernel, |b, instruction| match &instruction.op {
+        Op::Math(function, operands) if !(NATIVE.math)(*function, b.type_of(operands[0])) => {
+            Some(Values::from_elem(math::expand(b, *function, operands), 1))
+        }
+        _ => None,
+    })
+}
+
+pub(super) fn lower(kernel: Kernel, target: &Target) -> Result<Kernel, Error> {
+    let has_wide_integers = target.has(Capabilities::SHADER_INT64);
+    let in_range = conversions_in_range(&kernel);
+    rewrite(kernel, |b, instruction| {
+        if instruction.op == Op::Fence && !target.has_fences() {
+            return Some(b.emit(Op::Barrier, &[]));
+        }
+        let result = *instruction.results.first()?;
+        let ty = b.type_of(result);
+        let value = match instruction.op {
+            Op::Binary(op @ (BinaryOp::Div | BinaryOp::Rem), x, y) if ty.is_integer() => divide(b, op, x, y),
+            Op::Binary(BinaryOp::MulHigh, x, y) if has_wide_integers => multiply_wide(b, x, y),
+            Op::Binary(BinaryOp::MulHigh, x, y) => multiply_high(b, x, y),
+            Op::Unary(op, x) if ty.size() == 8 && counts_bits(op) => {
+                let counted = Pair::split(b, x).count_bits(b, op);
+                counted.join(b, ty)
+            }
+            Op::Convert(x) if b.type_of(x).is_float() && ty.is_integer() && !in_range[result.index()] => {
+                saturate(b, x, ty)
+            }
+            Op::PackHalf(x) => round_to_half(b, x),
+            _ => return None,
+        };
+        Some(Values::from_elem(value, 1))
+    })
+}
+
+fn counts_bits(op: UnaryOp) -> bool {
+    use UnaryOp::{CountOnes, LeadingZeros, ReverseBits, TrailingZeros};
+    matches!(op, CountOnes | LeadingZeros | TrailingZeros | ReverseBits)
+}
+
+/// Divides by 1 instead of 0, and instead of -1 where that would overflow.
+fn divide(b: &mut Builder, op: BinaryOp, dividend: Value, divisor: Value) -> Value {
+    let ty = b.type_of(dividend);
+    let [zero, one, ones] = [0, 1, -1].map(|number| b.constant(Constant::from_i64(ty, number)));
+    let is_zero = b.eq(divisor, zero);
+    let mut is_undefined = is_zero;
+    if ty.is_signed() {
+        let least = b.constant(Constant::from_i64(ty, ty.range().0 as i64));
+        let (is_least, negates) = (b.eq(dividend, least), b.eq(divisor, ones));
+        let overflows = b.and(is_least, negates);
+        is_undefined = b.or(is_zero, overflows);
+    }
+    let divisor = b.select(is_undefined, one, divisor);
+    let result = b.binary(op, dividend, divisor);
+    b.select(is_zero, ones, result)
+}
+
+fn multiply_wide(b: &mut Builder, x: Value, y: Value) -> Value {
+    let ty = b.type_of(x);
+    let wide = if ty.is_signed() { Scalar::I64 } else { Scalar::U64 };
+    let (x, y) = (b.convert(x, wide), b.convert(y, wide));
+    let product = b.mul(x, y);
+    let high = b.binary_with(BinaryOp::Shr, product, 32u32);
+    b.convert(high, ty)
+}
+
+/// naga's conversion stops at the greatest float that fits, which is less than the greatest integer.
+fn saturate(b: &mut Builder, x: Value, ty: Scalar) -> Value {
+    let greatest = ty.range().1;
+    let limit = b.constant_like(x, (greatest + 1) as f64);
+    let greatest = b.constant(Constant::from_bits(ty, greatest as u64));
+    let (converted, overflows) = (b.convert(x, ty), b.le(limit, x));
+    let saturated = b.select(overflows, greatest, converted);
+    let (is_nan, zero) = (b.is_nan(x), b.zero(ty));
+    b.select(is_nan, zero, saturated)
+}
+
+/// Flags the conversions of floats that were clamped first, as every write to an 8-bit texture is.
+fn conversions_in_range(kernel: &Kernel) -> Vec<bool> {
+    // A value has an entry only if it cannot be NaN.
+    let mut ranges: FxHashMap<Value, (f64, f64)> = FxHashMap::default();
+    let mut in_range = vec![false; kernel.value_count()];
+    kernel.body.walk(&mut |instruction| {
+        let [result] = instruction.results[..] else { return };
+        let range = |value: Value| match kernel.constant_of(value).map(Constant::as_f64) {
+            Some(number) => number.is_finite().then_some((number, number)),
+            None => ranges.get(&value).copied(),
+        };
+        let ty = kernel.type_of(result);
+        if ty.is_float() {
+            let found = float_range(&instruction.op, range);
+            ranges.extend(found.map(|found| (result, found)));
+        } else if let Op::Convert(source) = instruction.op {
+            // Half of the type's range leaves room for rounding.
+            let limit = (ty.range().1 / 2) as f64;
+            in_range[result.index()] = range(source).is_some_and(|(_, high)| high < limit);
+        }
+    });
+    in_range
+}
+
+fn float_range(op: &Op, range: impl Fn(Value) -> Option<(f64, f64)>) -> Option<(f64, f64)> {
+    const ANY: (f64, f64) = (f64::NEG_INFINITY, f64::INFINITY);
+    let small = |value| range(value).filter(|(low, high)| low.abs().max(high.abs()) < 1e15);
+    let product = |x, y| {
+        let ((a, b), (c, d)) = (small(x)?, small(y)?);
+        let corners = [a * c, a * d, b * c, b * d].into_iter();
+        Some((corners.clone().reduce(f64::min)?, corners.reduce(f64::max)?))
+    };
+    let sum = |(a, b): (f64, f64), y| small(y).map(|(c, d)| (a + c, b + d));
+    match *op {
+        Op::Binary(op @ (BinaryOp::Min | BinaryOp::Max), x, y) => {
+            range(x).or(range(y))?;
+            let ((a, b), (c, d)) = (range(x).unwrap_or(ANY), range(y).unwrap_or(ANY));
+            let pick = if op == BinaryOp::Min { f64::min } else { f64::max };
+            Some((pick(a, c), pick(b, d)))
+        }
+        Op::Binary(BinaryOp::Mul, x, y) => product(x, y),
+        Op::Binary(BinaryOp::Add, x, y) => sum(small(x)?, y),
+        Op::Fma(x, y, z) => sum(product(x, y)?, z),
+        Op::Unary(UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Trunc | UnaryOp::RoundEven, x) => {
+            range(x).map(|(low, high)| (low.floor(), high.ceil()))
+        }
+        _ => None,
+    }
+}
+
+/// Drivers may truncate when they pack a half, so this rounds with integers.
+fn round_to_half(b: &mut Builder, x: Value) -> Value {
+    const LEAST_NORMAL: u32 = 113 << 23;
+    const HALF_INFINITY: u32 = 0x7c00;
+    let bits = b.bitcast(x, Scalar::U32);
+    let magnitude = b.binary_with(BinaryOp::And, bits, 0x7fff_ffffu32);
+
+    let kept = b.binary_with(BinaryOp::Shr, magnitude, 13u32);
+    let is_odd = b.binary_with(BinaryOp::And, kept, 1u32);
+    let rebiased = b.binary_with(BinaryOp::Sub, magnitude, (112 << 23) - 0xfffu32);
+    let rounded = b.add(rebiased, is_odd);
+    let normal = b.binary_with(BinaryOp::Shr, rounded, 13u32);
+    let normal = b.binary_with(BinaryOp::Min, normal, HALF_INFINITY);
+
+    // Adding a half makes the float's own rounding count in steps of the least subnormal half.
+    let absolute = b.bitcast(magnitude, Scalar::F32);
+    let aligned = b.binary_with(BinaryOp::Add, absolute, 0.5f32);
+    let aligned = b.bitcast(aligned, Scalar::U32);
+    let subnormal = b.binary_with(BinaryOp::Sub, aligned, 0.5f32.to_bits());
+
+    let (least_normal, quiet_nan) = (b.constant(LEAST_NORMAL), b.constant(0x7e00u32));
+    let (is_small, is_nan) = (b.lt(magnitude, least_normal), b.is_nan(x));
+    let number = b.select(is_small, subnormal, normal);
+    let half = b.select(is_nan, quiet_nan, number);
+    let sign = b.binary_with(BinaryOp::Shr, bits, 16u32);
+    let sign = b.binary_with(BinaryOp::And, sign, 0x8000u32);
+    b.or(half, sign)
+}

@@ -1,0 +1,195 @@
+//! Carries 64-bit integers as two words, for targets that have none.
+//!
+//! Kernels that never name such a type need them too: sizes, checked indices and ballots are that wide.
+
+mod arithmetic;
+
+use rustc_hash::FxHashMap;
+use warpweft_ir::{
+    BinaryOp, Block, Builder, Error, Exit, Instruction, Kernel, Label, Op, Scalar, UnaryOp, Value, Values,
+};
+
+pub(super) use self::arithmetic::{Pair, multiply_high};
+
+/// Expects that only arithmetic and regions still have wide values, and that there is no `f64`.
+pub(super) fn split_wide_integers(mut kernel: Kernel) -> Result<Kernel, Error> {
+    let body = std::mem::take(&mut kernel.body);
+    let mut splitter = Splitter {
+        b: Builder::resume(kernel),
+        words: FxHashMap::default(),
+        labels: FxHashMap::default(),
+    };
+    splitter.block(&body);
+    splitter.b.finish()
+}
+
+struct Splitter {
+    b: Builder,
+    /// What each computed value has become: one value, or a low and a high word.
+    words: FxHashMap<Value, Values>,
+    labels: FxHashMap<Label, Label>,
+}
+
+impl Splitter {
+    fn is_wide(&self, value: Value) -> bool {
+        self.b.type_of(value).size() == 8
+    }
+
+    fn words(&mut self, values: &[Value]) -> Values {
+        let mut words = Values::new();
+        for &value in values {
+            match self.words.get(&value) {
+                Some(known) => words.extend_from_slice(known),
+                None if self.is_wide(value) => words.extend(Pair::split(&mut self.b, value).words()),
+                None => words.push(value),
+            }
+        }
+        words
+    }
+
+    fn word(&mut self, value: Value) -> Value {
+        self.words(&[value])[0]
+    }
+
+    fn pair(&mut self, value: Value) -> Pair {
+        let words = self.words(&[value]);
+        Pair::new(words[0], words[1])
+    }
+
+    /// A region that never ends has no results, so the missing words are zero.
+    fn bind(&mut self, values: &[Value], words: &[Value]) {
+        let mut words = words.iter().copied();
+        for &value in values {
+            let (ty, count) = match self.is_wide(value) {
+                true => (Scalar::U32, 2),
+                false => (self.b.type_of(value), 1),
+            };
+            let own = (0..count).map(|_| words.next().unwrap_or_else(|| self.b.zero(ty)));
+            self.words.insert(value, own.collect());
+        }
+    }
+
+    fn block(&mut self, block: &Block) -> Values {
+        for instruction in &block.instructions {
+            self.b.set_span(instruction.span);
+            let words = self.instruction(instruction);
+            self.bind(&instruction.results, &words);
+        }
+        let words = self.words(block.exit.values());
+        match block.exit {
+            Exit::Yield(_) => return words,
+            Exit::Break(label, _) => self.b.break_to(self.labels[&label], &words),
+            Exit::Return => self.b.return_from_kernel(),
+        }
+        Values::new()
+    }
+
+    fn instruction(&mut self, instruction: &Instruction) -> Values {
+        match &instruction.op {
+            Op::If {
+                condition,
+                then,
+                otherwise,
+            } => {
+                let condition = self.word(*condition);
+                self.b.begin_if(condition);
+                let yielded = self.block(then);
+                self.b.begin_else(&yielded);
+                let yielded = self.block(otherwise);
+                self.b.end_if(&yielded)
+            }
+            Op::Loop {
+                label,
+                parameters,
+                initial,
+                body,
+            } => {
+                let initial = self.words(initial);
+                let (new_label, words) = self.b.begin_loop(&initial);
+                self.labels.insert(*label, new_label);
+                self.bind(parameters, &words);
+                let next = self.block(body);
+                self.b.end_loop(&next)
+            }
+            Op::Scope { label, body } => {
+                self.labels.insert(*label, self.b.begin_scope());
+                let yielded = self.block(body);
+                self.b.end_scope(&yielded)
+            }
+            op => {
+                let types: Vec<_> = instruction
+                    .results
+                    .iter()
+                    .map(|&result| self.b.type_of(result))
+                    .collect();
+                self.leaf(op, &types)
+            }
+        }
+    }
+
+    fn leaf(&mut self, op: &Op, types: &[Scalar]) -> Values {
+        match (op, types) {
+            (_, &[ty])
+                if ty.size() == 8
+                    && let Some(pair) = self.wide_result(op, ty) =>
+            {
+                pair.words().into_iter().collect()
+            }
+            (&Op::Compare(op, x, y), _) if self.is_wide(x) => {
+                let (is_signed, x, y) = (self.b.type_of(x).is_signed(), self.pair(x), self.pair(y));
+                Values::from_elem(x.compare(&mut self.b, op, y, is_signed), 1)
+            }
+            (&Op::Convert(x), &[ty]) if self.is_wide(x) => {
+                let (is_signed, x) = (self.b.type_of(x).is_signed(), self.pair(x));
+                Values::from_elem(x.narrow(&mut self.b, is_signed, ty), 1)
+            }
+            _ => {
+                let mut op = op.clone();
+                op.map_operands(|operand| self.word(operand));
+                match types {
+                    &[ty] if op.is_pure() => Values::from_elem(self.b.pure(op, ty), 1),
+                    _ => self.b.emit(op, types),
+                }
+            }
+        }
+    }
+
+    fn wide_result(&mut self, op: &Op, ty: Scalar) -> Option<Pair> {
+        Some(match *op {
+            Op::Convert(x) | Op::Bitcast(x) if self.is_wide(x) => self.pair(x),
+            Op::Convert(x) => {
+                let x = self.word(x);
+                Pair::widen(&mut self.b, x, ty.is_signed())
+            }
+            Op::Select(condition, x, y) => {
+                let (condition, x, y) = (self.word(condition), self.pair(x), self.pair(y));
+                Pair::select(&mut self.b, condition, x, y)
+            }
+            Op::Unary(op, x) => {
+                let (x, b) = (self.pair(x), &mut self.b);
+                match op {
+                    UnaryOp::Not => x.map(|word| b.not(word)),
+                    UnaryOp::Neg => x.negate(b),
+                    UnaryOp::Abs => x.magnitude(b).0,
+                    _ => x.count_bits(b, op),
+                }
+            }
+            Op::Binary(op, x, y) => {
+                let (x, y, b) = (self.pair(x), self.pair(y), &mut self.b);
+                match op {
+                    BinaryOp::Add => x.add(b, y),
+                    BinaryOp::Sub => x.subtract(b, y),
+                    BinaryOp::Mul => x.multiply(b, y),
+                    BinaryOp::Div => x.divide(b, y, ty.is_signed()).0,
+                    BinaryOp::Rem => x.divide(b, y, ty.is_signed()).1,
+                    BinaryOp::Shl => x.shift_left(b, y.low),
+                    BinaryOp::Shr => x.shift_right(b, y.low, ty.is_signed()),
+                    BinaryOp::Min => x.order(b, y, ty.is_signed()).0,
+                    BinaryOp::Max => x.order(b, y, ty.is_signed()).1,
+                    _ => Pair::new(b.binary(op, x.low, y.low), b.binary(op, x.high, y.high)),
+                }
+            }
+            _ => return None,
+        })
+    }
+}

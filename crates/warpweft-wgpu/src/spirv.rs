@@ -1,0 +1,67 @@
+//! Writes SPIR-V, and says in it what naga has no way to: how floats are to behave.
+
+use naga::back::spv;
+use warpweft_backend::Result;
+use warpweft_ir::MathMode;
+
+use crate::target::Target;
+use crate::translate::{Shader, internal_error};
+
+const HEADER_WORDS: usize = 5;
+
+const OP_EXT_INST: u32 = 12;
+const OP_TYPES: std::ops::RangeInclusive<u32> = 19..=39;
+const OP_DECORATE: u32 = 71;
+/// `OpFAdd`, `OpFSub`, `OpFMul` and `OpFDiv`.
+const OP_FLOAT_ARITHMETIC: [u32; 4] = [129, 131, 133, 136];
+const NO_CONTRACTION: u32 = 42;
+
+const GLSL_FMA: u32 = 50;
+/// `FMin`, `FMax` and `FClamp`, each with its twin in which a NaN loses to a number.
+const GLSL_NAN_AWARE: [(u32, u32); 3] = [(37, 79), (40, 80), (43, 81)];
+
+/// A module for Vulkan 1.1. The kernel has made its own checks, so naga adds none.
+pub(crate) fn write(shader: &Shader, target: &Target, math: MathMode) -> Result<Vec<u32>> {
+    let options = spv::Options {
+        lang_version: (1, 3),
+        flags: if target.is_exported {
+            spv::WriterFlags::DEBUG
+        } else {
+            spv::WriterFlags::empty()
+        },
+        zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
+        force_loop_bounding: false,
+        emit_int_div_checks: false,
+        ..spv::Options::default()
+    };
+    let info = shader.validate(target)?;
+    let mut words =
+        spv::write_vec(&shader.module, &info, &options, None).map_err(|error| internal_error(&error))?;
+    pin_floats(&mut words, math);
+    Ok(words)
+}
+
+/// Makes NaN lose in a minimum or maximum. In precise mode, also forbids fusing and reordering arithmetic.
+fn pin_floats(words: &mut Vec<u32>, math: MathMode) {
+    let (mut decorations, mut first_type) = (Vec::new(), None);
+    let mut start = HEADER_WORDS;
+    while let Some(&first_word) = words.get(start) {
+        let (opcode, length) = (first_word & 0xffff, (first_word >> 16) as usize);
+        let instruction = &mut words[start..start + length];
+        let mut is_rounded = OP_FLOAT_ARITHMETIC.contains(&opcode);
+        // naga imports no set of instructions but GLSL's.
+        if let (OP_EXT_INST, [_, _, _, _, function, ..]) = (opcode, &mut *instruction) {
+            is_rounded = *function == GLSL_FMA;
+            let twin = GLSL_NAN_AWARE.iter().find(|(plain, _)| plain == function);
+            *function = twin.map_or(*function, |&(_, aware)| aware);
+        }
+        if is_rounded && math == MathMode::Precise {
+            decorations.extend([3 << 16 | OP_DECORATE, instruction[2], NO_CONTRACTION]);
+        }
+        first_type = first_type.or(OP_TYPES.contains(&opcode).then_some(start));
+        start += length;
+    }
+    if let Some(end_of_decorations) = first_type {
+        words.splice(end_of_decorations..end_of_decorations, decorations);
+    }
+}

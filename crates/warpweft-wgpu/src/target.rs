@@ -1,0 +1,40 @@
+//! What a shader may use.
+
+use naga::valid::Capabilities;
+
+/// The language that a shader ends up in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Language {
+    Wgsl,
+    Spirv,
+    Msl,
+    Hlsl,
+    Glsl,
+}
+
+/// A language, and what the adapter or the reader of the shader supports.
+#[derive(Clone, Debug)]
+pub(crate) struct Target {
+    pub language: Language,
+    pub capabilities: Capabilities,
+    /// What errors call the target.
+    pub name: String,
+    /// Whether the shader leaves warpweft, and so must hold its own tables and bind each slot by its number.
+    pub is_exported: bool,
+}
+
+impl Target {
+    pub fn has(&self, capabilities: Capabilities) -> bool {
+        self.capabilities.contains(capabilities)
+    }
+
+    /// Whether memory can be ordered without making the group's threads meet.
+    pub fn has_fences(&self) -> bool {
+        !matches!(self.language, Language::Wgsl | Language::Msl)
+    }
+
+    /// Whether a compare-exchange may fail although it found the expected value.
+    pub fn has_weak_exchange(&self) -> bool {
+        matches!(self.language, Language::Wgsl | Language::Msl)
+    }
+}

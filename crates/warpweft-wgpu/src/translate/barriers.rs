@@ -1,0 +1,91 @@
+//! What a kernel's barriers ask of the translation.
+
+use rustc_hash::FxHashMap;
+use warpweft_ir::passes::schedule::Variance;
+use warpweft_ir::{Block, Exit, Kernel, Op, ResourceId};
+
+pub(super) fn holds_barrier(op: &Op) -> bool {
+    *op == Op::Barrier || op.blocks().any(|block| block.any(&|op| *op == Op::Barrier))
+}
+
+/// Whether only some of a group's threads may reach a barrier, which shader languages leave undefined.
+pub(super) fn may_diverge(kernel: &Kernel) -> bool {
+    if !kernel.body.any(&|op| *op == Op::Barrier) {
+        return false;
+    }
+    let mut search = Divergence {
+        variance: Variance::within_group(kernel),
+        some_have_returned: false,
+    };
+    search.finds_barrier(&kernel.body, false)
+}
+
+struct Divergence {
+    variance: Variance,
+    some_have_returned: bool,
+}
+
+impl Divergence {
+    fn finds_barrier(&mut self, block: &Block, is_divergent: bool) -> bool {
+        for op in block.instructions.iter().map(|instruction| &instruction.op) {
+            let is_divergent = is_divergent || self.variance.diverges(op);
+            if op.blocks().any(|inner| self.finds_barrier(inner, is_divergent)) {
+                return true;
+            }
+            // A loop's barriers come again after its returns.
+            let waits = *op == Op::Barrier || (matches!(op, Op::Loop { .. }) && holds_barrier(op));
+            if waits && (is_divergent || self.some_have_returned) {
+                return true;
+            }
+        }
+        self.some_have_returned |= is_divergent && block.exit == Exit::Return;
+        false
+    }
+}
+
+/// Ordering buffers costs a wait on the whole device, so it is asked for only if a buffer is written, and
+/// used on both sides of a barrier.
+pub(super) fn ordered_memory(kernel: &Kernel) -> naga::Barrier {
+    let mut phases = Phases::default();
+    phases.visit(kernel, &kernel.body, false);
+    match phases
+        .buffers
+        .values()
+        .any(|buffer| buffer.is_written && buffer.spans_barrier)
+    {
+        true => naga::Barrier::WORK_GROUP | naga::Barrier::STORAGE,
+        false => naga::Barrier::WORK_GROUP,
+    }
+}
+
+#[derive(Default)]
+struct Phases {
+    barriers_passed: u32,
+    buffers: FxHashMap<ResourceId, BufferPhases>,
+}
+
+struct BufferPhases {
+    first: u32,
+    spans_barrier: bool,
+    is_written: bool,
+}
+
+impl Phases {
+    fn visit(&mut self, kernel: &Kernel, block: &Block, repeats: bool) {
+        for op in block.instructions.iter().map(|instruction| &instruction.op) {
+            let repeats = repeats || (matches!(op, Op::Loop { .. }) && holds_barrier(op));
+            op.blocks().for_each(|inner| self.visit(kernel, inner, repeats));
+            self.barriers_passed += u32::from(*op == Op::Barrier);
+            let accessed = op.access().and_then(|access| access.address.target.fixed());
+            if let Some(id) = accessed.filter(|&id| kernel.resource(id).slot().is_some()) {
+                let buffer = self.buffers.entry(id).or_insert(BufferPhases {
+                    first: self.barriers_passed,
+                    spans_barrier: false,
+                    is_written: false,
+                });
+                buffer.spans_barrier |= repeats || buffer.first != self.barriers_passed;
+                buffer.is_written |= op.written().is_some();
+            }
+        }
+    }
+}

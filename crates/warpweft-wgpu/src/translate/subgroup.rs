@@ -1,0 +1,74 @@
+//! The subgroup operations that lowering leaves.
+
+use naga::valid::Capabilities;
+use naga::{Barrier, BinaryOperator, CollectiveOperation, Expression, Statement, SubgroupOperation};
+use warpweft_ir::{BinaryOp, Scalar, SubgroupOp, Value};
+
+use super::{Expr, Translator};
+
+impl Translator<'_> {
+    pub(super) fn subgroup(&mut self, op: SubgroupOp, operands: &[Value], value: Value) {
+        let argument = self.value(operands[0]);
+        let ty = self.vector_type(self.kernel.type_of(value), 1);
+        let (collective_op, operator) = match op {
+            SubgroupOp::Ballot => {
+                let lanes = self.ballot(argument);
+                return self.define(value, lanes);
+            }
+            SubgroupOp::Shuffle => {
+                let mode = naga::GatherMode::Shuffle(self.value(operands[1]));
+                let result = self.append(Expression::SubgroupOperationResult { ty });
+                self.push(Statement::SubgroupGather {
+                    mode,
+                    argument,
+                    result,
+                });
+                return self.define(value, result);
+            }
+            SubgroupOp::Reduce(operator) => (CollectiveOperation::Reduce, operator),
+            SubgroupOp::InclusiveScan(operator) => (CollectiveOperation::InclusiveScan, operator),
+            SubgroupOp::ExclusiveScan(operator) => (CollectiveOperation::ExclusiveScan, operator),
+        };
+        let op = match operator {
+            BinaryOp::Add => SubgroupOperation::Add,
+            BinaryOp::Mul => SubgroupOperation::Mul,
+            BinaryOp::Min => SubgroupOperation::Min,
+            BinaryOp::Max => SubgroupOperation::Max,
+            BinaryOp::And => SubgroupOperation::And,
+            BinaryOp::Or => SubgroupOperation::Or,
+            _ => SubgroupOperation::Xor,
+        };
+        let result = self.append(Expression::SubgroupOperationResult { ty });
+        self.push(Statement::SubgroupCollectiveOperation {
+            op,
+            collective_op,
+            argument,
+            result,
+        });
+        self.define(value, result);
+    }
+
+    fn ballot(&mut self, condition: Expr) -> Expr {
+        let result = self.append(Expression::SubgroupBallotResult);
+        self.push(Statement::SubgroupBallot {
+            result,
+            predicate: Some(condition),
+        });
+        let [low, high] = [0, 1].map(|index| {
+            let word = self.emit(Expression::AccessIndex { base: result, index });
+            self.convert(word, Scalar::U32, Scalar::U64)
+        });
+        let width = self.word(32);
+        let high = self.operator(BinaryOperator::ShiftLeft, high, width);
+        self.operator(BinaryOperator::InclusiveOr, low, high)
+    }
+
+    pub(super) fn subgroup_barrier(&mut self) {
+        if self.target.has_fences() {
+            self.push(Statement::MemoryBarrier(Barrier::WORK_GROUP | Barrier::STORAGE));
+        }
+        if self.target.has(Capabilities::SUBGROUP_BARRIER) {
+            self.push(Statement::ControlBarrier(Barrier::SUB_GROUP));
+        }
+    }
+}
