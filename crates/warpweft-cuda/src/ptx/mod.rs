@@ -14,6 +14,7 @@ mod approximate;
 mod arithmetic;
 mod control;
 mod entry;
+mod idioms;
 mod memory;
 mod operand;
 mod parameters;
@@ -27,6 +28,7 @@ use warpweft_ir::{Error, Instruction, Kernel, MathMode, Op, Scalar, Value};
 pub(crate) use self::approximate::native;
 pub(crate) use self::control::can_loop;
 use self::control::{Frame, Place};
+use self::idioms::Idiom;
 use self::memory::Storage;
 pub(crate) use self::memory::{private_size, shared_size};
 use self::operand::{Operand, Registers};
@@ -60,6 +62,7 @@ pub(crate) fn write(kernel: &Kernel, arguments: u32, options: Options) -> Result
         parameters: Parameters::new(&storage.slots, arguments, options.is_indirect),
         storage,
         variance: Variance::within_group(kernel),
+        idioms: idioms::find(kernel),
         registers: Registers::new(kernel),
         frames: Vec::new(),
         places: 0,
@@ -79,6 +82,8 @@ struct Writer<'a> {
     parameters: Parameters,
     storage: Storage,
     variance: Variance,
+    /// For each value.
+    idioms: Vec<Option<Idiom>>,
     registers: Registers,
     /// The enclosing regions, outermost first.
     frames: Vec<Frame<'a>>,
@@ -128,7 +133,10 @@ impl Writer<'_> {
             Op::SubgroupBarrier => emit!(self, "bar.warp.sync %active"),
             Op::Fence => emit!(self, "fence.sc.gpu"),
             Op::Subgroup(op, operands) => self.subgroup(*op, operands, results[0]),
-            _ if op.is_arithmetic() => self.arithmetic(op, results[0]),
+            _ if op.is_arithmetic() => match self.idioms[results[0].index()] {
+                Some(idiom) => self.idiom(idiom, results[0]),
+                None => self.arithmetic(op, results[0]),
+            },
             _ => self.refuse(op),
         }
     }

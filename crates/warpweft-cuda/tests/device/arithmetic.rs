@@ -111,6 +111,60 @@ fn floats() {
 }
 
 #[test]
+fn bytes_as_floats() {
+    let mut d = Draft::new(256);
+    for ty in [Scalar::U32, Scalar::I32] {
+        let word = d.word(d.id, ty);
+        let mut previous = d.b.constant(0f32);
+        for (shift, mask, factor) in [
+            (0, 255, 1),
+            (8, 255, 1),
+            (16, 255, 3),
+            (24, -1, 1),
+            (24, 255, 300),
+            (4, 255, 1),
+        ] {
+            let shifted = d.b.binary_with(BinaryOp::Shr, word, shift);
+            let byte = d.b.binary_with(BinaryOp::And, shifted, mask);
+            let scaled = d.b.binary_with(BinaryOp::Mul, byte, factor);
+            let float = d.b.convert(scaled, Scalar::F32);
+            let difference = d.b.sub(float, previous);
+            d.report(format!("{ty} >> {shift} & {mask} * {factor}"), float);
+            d.report("less the one before", difference);
+            previous = float;
+        }
+    }
+    d.finish(4, &noise(1024)).check();
+}
+
+/// A dividend from memory hides the idiom, and gets the assembler's own correctly rounded operations.
+#[test]
+fn the_inverse_root_of_every_float_is_exact() {
+    let mut d = Draft::new(256);
+    let (zero, one) = (d.b.constant(0u32), d.b.constant(1f32));
+    let hidden_one = d.word(zero, Scalar::F32);
+    let (done, carried) = d.b.begin_loop(&[d.id, zero]);
+    let x = d.b.bitcast(carried[0], Scalar::F32);
+    let root = d.b.sqrt(x);
+    let [found, expected] = [one, hidden_one].map(|dividend| d.b.div(dividend, root));
+    let [is_nan, should_be_nan] = [found, expected].map(|value| d.b.ne(value, value));
+    let (are_nan, are_equal) = (d.b.and(is_nan, should_be_nan), d.b.eq(found, expected));
+    let agree = d.b.or(are_nan, are_equal);
+    let agreed = d.b.convert(agree, Scalar::U32);
+    let next = [
+        d.b.binary_with(BinaryOp::Add, carried[0], 1u32 << 12),
+        d.b.add(carried[1], agreed),
+    ];
+    let goes_on = d.b.ne(next[0], d.id);
+    d.b.break_unless(goes_on, done, &[next[1]]);
+    let agreements = d.b.end_loop(&next)[0];
+    d.report("agreements", agreements);
+    if let Some(words) = d.finish(16, &[1f32.to_bits().into()]).run_on_gpu() {
+        assert_eq!(words.into_iter().sum::<u64>(), 1 << 32);
+    }
+}
+
+#[test]
 fn fast_functions_are_close() {
     use MathFn::{Cos, Exp, Exp2, Log, Log2, Log10, Pow, Rsqrt, Sin, Tan};
     let mut d = Draft::new(8);

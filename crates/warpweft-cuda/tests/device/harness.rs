@@ -122,6 +122,12 @@ impl Case {
         }
     }
 
+    /// For a kernel that is too long for the interpreter.
+    pub fn run_on_gpu(&self) -> Option<Vec<u64>> {
+        assemble(&warpweft_cuda::emit(&self.kernel, &self.specialisation()).unwrap());
+        Some(self.run(gpu()?, Route::Direct))
+    }
+
     fn grid(&self) -> Grid {
         Grid::of_groups([self.groups, 1, 1], self.kernel.group_size)
     }

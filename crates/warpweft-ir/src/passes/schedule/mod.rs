@@ -17,10 +17,10 @@ mod variance;
 
 pub use indirect::{IndirectGrid, indirect_kernel};
 pub use plan::Plan;
+pub use survey::Survey;
 pub use variance::Variance;
 
 use self::plan::{Arrangement, Interleaving};
-use self::survey::Survey;
 use crate::{Axis, Grid, Kernel};
 
 /// What the scheduler knows of a GPU.

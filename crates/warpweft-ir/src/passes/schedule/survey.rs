@@ -10,17 +10,20 @@ const LIGHT_SIZE: usize = 160;
 /// The most instructions that interleaving may make. Beyond, registers and compile time cost more than it gains.
 const INTERLEAVED_SIZE: usize = 1600;
 
+/// The facts about a prepared kernel that decide how its threads may be arranged.
 #[derive(Clone, Debug)]
-pub(super) struct Survey {
+pub struct Survey {
     /// Whether threads depend on their group: through a barrier, shared memory or their subgroup.
     pub cooperates: bool,
+    /// Whether threads may signal one another: fences, coherent accesses, or atomics in a loop.
+    pub signals: bool,
     /// The axes along which every thread does the same, and doing it twice changes nothing.
     pub repeats: [bool; 3],
     /// How many threads along each axis are best run as one.
-    pub copies: [u32; 3],
-    pub is_light: bool,
+    pub(super) copies: [u32; 3],
+    pub(super) is_light: bool,
     /// The best width for a group in a grid of several dimensions.
-    pub row_width: u32,
+    pub(super) row_width: u32,
 }
 
 /// The facts that one walk over the instructions gathers.
@@ -34,7 +37,6 @@ struct Uses {
     has_atomics: bool,
     has_loops: bool,
     has_private_memory: bool,
-    /// Whether threads may signal one another: fences, coherent accesses, or atomics in a loop.
     signals: bool,
 }
 
@@ -55,6 +57,7 @@ impl Survey {
             .unwrap_or(1);
         Self {
             cooperates: uses.cooperates,
+            signals: uses.signals,
             repeats: uses.axes.map(|is_read| is_idempotent && !is_read),
             copies: uses.axes.map(|is_read| if is_read { copies } else { 1 }),
             is_light: size <= LIGHT_SIZE && !uses.has_loops,
