@@ -18,14 +18,26 @@ struct Parts {
 
 pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let name = &input.ident;
-    let Parts { count, placement, describe, write, read } = match &input.data {
+    let Parts {
+        count,
+        placement,
+        describe,
+        write,
+        read,
+    } = match &input.data {
         Data::Struct(data) => of_struct(&name.unraw().to_string(), &data.fields),
         Data::Enum(data) if data.variants.is_empty() => {
-            return Err(Error::new(name.span(), "an enum with no variants cannot be used in a kernel"));
+            return Err(Error::new(
+                name.span(),
+                "an enum with no variants cannot be used in a kernel",
+            ));
         }
         Data::Enum(data) => of_enum(&name.unraw().to_string(), data),
         Data::Union(data) => {
-            return Err(Error::new(data.union_token.span, "a union cannot be used in a kernel; use an enum"));
+            return Err(Error::new(
+                data.union_token.span,
+                "a union cannot be used in a kernel; use an enum",
+            ));
         }
     };
 
@@ -42,6 +54,19 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
             }
         }
     });
+
+    let equality = match &input.data {
+        Data::Enum(data) if is_fieldless(data) && input.generics.params.is_empty() => {
+            let variants = data.variants.iter().map(|variant| &variant.ident);
+            // With `for<'a>`, the bound is not an error if it never holds.
+            quote! {
+                impl __ww::Equality<Self> for #name where for<'a> #name: ::core::cmp::PartialEq {
+                    fn witness() -> __ww::Witness { __ww::distinct(&[#(Self::#variants),*]) }
+                }
+            }
+        }
+        _ => TokenStream::new(),
+    };
 
     Ok(quote! {
         #[allow(warnings, clippy::all, clippy::pedantic, clippy::restriction)]
@@ -69,6 +94,7 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
             }
 
             #data
+            #equality
         };
     })
 }
@@ -102,9 +128,12 @@ fn members(path: &TokenStream, fields: &Fields, first: usize, prologue: &TokenSt
         Member::Named(name) => name.unraw().to_string(),
         Member::Unnamed(position) => position.index.to_string(),
     });
-    let bindings: Vec<_> = (0..fields.len()).map(|index| format_ident!("__field{index}")).collect();
-    let offsets: Vec<_> =
-        (first..first + fields.len()).map(|index| quote!(Self::__PLACEMENT.offsets[#index])).collect();
+    let bindings: Vec<_> = (0..fields.len())
+        .map(|index| format_ident!("__field{index}"))
+        .collect();
+    let offsets: Vec<_> = (first..first + fields.len())
+        .map(|index| quote!(Self::__PLACEMENT.offsets[#index]))
+        .collect();
     let describe = fields.iter().map(|field| item_of(&field.ty, "describe"));
     let write = fields.iter().map(|field| item_of(&field.ty, "write"));
     let read = fields.iter().map(|field| {
@@ -128,7 +157,11 @@ fn of_struct(name: &str, fields: &Fields) -> Parts {
         let (ty, footprint) = (&field.ty, item_of(&field.ty, "FOOTPRINT"));
         quote!(__ww::Position(#footprint, ::core::mem::offset_of!(Self, #member), ::core::mem::size_of::<#ty>()))
     });
-    let Members { describe, write, read } = members(&quote!(Self), fields, 0, &TokenStream::new());
+    let Members {
+        describe,
+        write,
+        read,
+    } = members(&quote!(Self), fields, 0, &TokenStream::new());
     Parts {
         count: fields.len(),
         placement: quote!(__ww::Placement::of_struct::<Self>([#(#positions),*])),
@@ -139,8 +172,10 @@ fn of_struct(name: &str, fields: &Fields) -> Parts {
 }
 
 /// Whether no variant has fields, so that the enum can be cast to an integer.
-pub fn is_fieldless(data: &DataEnum) -> bool {
-    data.variants.iter().all(|variant| matches!(variant.fields, Fields::Unit))
+fn is_fieldless(data: &DataEnum) -> bool {
+    data.variants
+        .iter()
+        .all(|variant| matches!(variant.fields, Fields::Unit))
 }
 
 fn of_enum(name: &str, data: &DataEnum) -> Parts {
@@ -161,7 +196,11 @@ fn of_enum(name: &str, data: &DataEnum) -> Parts {
         };
         let tag = quote!(__ww::KernelType::write(&(#discriminant as u32), __bytes)?;);
         let members = members(&quote!(Self::#ident), &variant.fields, footprints.len(), &tag);
-        let Members { describe: fields, read: value, .. } = &members;
+        let Members {
+            describe: fields,
+            read: value,
+            ..
+        } = &members;
         describe.extend(quote!((#text, #discriminant, #fields),));
         read.extend(quote!(__tag if __tag == #discriminant as u32 => #value,));
         write.extend(members.write);

@@ -1,14 +1,57 @@
 //! The procedural macros of warpweft's Rust kernel language.
 //!
-//! Internal to `warpweft`, which is the only stable API.
+//! Internal to `warpweft`, which is the only stable API and documents them.
 
+mod body;
+mod callable;
 mod derive;
+mod kernel;
+mod names;
+mod signature;
 
 use proc_macro::TokenStream;
+use quote::quote;
+use syn::Error;
 
 /// Lets a struct or enum be used in kernels, buffers and uniforms.
 #[proc_macro_derive(GpuStruct)]
 pub fn derive_gpu_struct(input: TokenStream) -> TokenStream {
     let input = syn::parse_macro_input!(input);
-    derive::expand(&input).unwrap_or_else(syn::Error::into_compile_error).into()
+    derive::expand(&input)
+        .unwrap_or_else(Error::into_compile_error)
+        .into()
+}
+
+/// Lets kernels call a function, or the functions of an `impl` block or a trait. They stay ordinary Rust.
+#[proc_macro_attribute]
+pub fn callable(options: TokenStream, item: TokenStream) -> TokenStream {
+    let expansion =
+        syn::parse::<syn::parse::Nothing>(options).and_then(|_| callable::expand(syn::parse(item.clone())?));
+    or_item(expansion, item)
+}
+
+/// Makes a function a kernel, which `name::launch` runs once for each thread.
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    let expansion =
+        syn::parse(options).and_then(|options| kernel::function(&options, &syn::parse(item.clone())?));
+    or_item(expansion, item)
+}
+
+/// Makes a kernel from a closure, which captures resources and constants.
+#[proc_macro]
+pub fn kernel_closure(input: TokenStream) -> TokenStream {
+    syn::parse(input)
+        .and_then(kernel::closure)
+        .unwrap_or_else(Error::into_compile_error)
+        .into()
+}
+
+/// After an error the item stays, so that its users do not add errors of their own.
+fn or_item(expansion: syn::Result<proc_macro2::TokenStream>, item: TokenStream) -> TokenStream {
+    let keep = |error: Error| {
+        let (error, item) = (error.into_compile_error(), proc_macro2::TokenStream::from(item));
+        quote!(#error #item)
+    };
+    expansion.unwrap_or_else(keep).into()
 }

@@ -1,11 +1,18 @@
 //! The types and lowering behind warpweft's Rust kernel language.
 //!
+//! The macros turn a function into a [`twin`], which describes it with the types that rustc inferred.
+//! [`lower`] makes IR from that, and [`data`] says how host values look on a device.
+//!
 //! Internal to `warpweft`, which is the only stable API.
 
 // What the macros generate names `::warpweft`, in this crate too.
 extern crate self as warpweft;
 
 pub mod data;
+pub mod device;
+pub mod lower;
+pub mod number;
+pub mod twin;
 
 pub use data::{DataError, GpuData};
 pub use warpweft_macros::GpuStruct;
@@ -16,4 +23,5 @@ pub mod __private {
     pub use crate::data::{
         DataError, Footprint, GpuData, KernelType, KernelValue, Placement, Position, Type, family,
     };
+    pub use crate::twin::*;
 }

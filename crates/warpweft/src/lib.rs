@@ -23,6 +23,7 @@ mod emit;
 mod error;
 #[cfg(feature = "wgpu")]
 mod interop;
+mod kernel;
 mod launch;
 mod resource;
 mod shader;
@@ -34,6 +35,10 @@ pub use device::{
 };
 pub use emit::{EmitOptions, Target};
 pub use error::{Diagnostic, Error, Finding, FindingKind, Place, Result};
+pub use kernel::{
+    Append, Appender, Image1D, Image2D, Image2DArray, Image3D, ImageCube, ImageView, Kernel, ReadArgument,
+    Texel, ThreadId, ValueArgument, WriteArgument,
+};
 pub use launch::{Dimensions, Grid};
 pub use resource::{
     Buffer, Filter, Format, Pinned, Region, Sampler, Slot, Texture, TextureKind, TextureShape, Uniform, Wrap,
@@ -42,6 +47,9 @@ pub use shader::{
     BufferKind, Globals, Key, Language, Layout, Number, Parameter, ParameterKind, ScalarField, ScalarType,
     Shader, ShaderKernel, ShaderOptions,
 };
+pub use warpweft_macros::{callable, kernel, kernel_closure};
+pub use warpweft_rust::device::{atomic, subgroup, thread};
+pub use warpweft_rust::number::{Integer, Numeric};
 pub use warpweft_rust::{GpuData, GpuStruct};
 
 #[cfg(feature = "image")]
@@ -52,13 +60,26 @@ pub use {bytemuck, glam, half};
 
 /// What most programs need.
 pub mod prelude {
+    pub use crate::glam::{
+        BVec2, BVec3, BVec4, FloatExt, IVec2, IVec3, IVec4, Mat2, Mat3, Mat4, Quat, UVec2, UVec3, UVec4,
+        Vec2, Vec2Swizzles, Vec3, Vec3Swizzles, Vec4, Vec4Swizzles, ivec2, ivec3, ivec4, uvec2, uvec3, uvec4,
+        vec2, vec3, vec4,
+    };
+    pub use crate::thread::{
+        barrier, fence, global_id, group_count, group_id, group_size, local_id, local_index, shared,
+        thread_count,
+    };
+    pub use crate::{Append, Image1D, Image2D, Image2DArray, Image3D, ImageCube, atomic, subgroup};
     pub use crate::{
         Buffer, Device, Format, GpuStruct, Grid, Sampler, Shader, Texture, TextureShape, Uniform,
     };
+    pub use warpweft_macros::{callable, kernel, kernel_closure};
 }
 
 /// What the macros' output refers to.
 #[doc(hidden)]
 pub mod __private {
     pub use warpweft_rust::__private::*;
+
+    pub use crate::kernel::{Capture, Compiled, Definition, Instances};
 }

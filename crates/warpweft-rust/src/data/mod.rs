@@ -1,5 +1,6 @@
 //! How a host type is described to a device, and how its values cross over.
 
+mod iterators;
 mod placement;
 mod standard;
 #[cfg(test)]
@@ -30,7 +31,7 @@ pub trait KernelType {
     /// Writes the value to the start of `bytes`, which are zero and at least as many as the footprint.
     #[doc(hidden)]
     fn write(&self, _bytes: &mut [u8]) -> Result<(), DataError> {
-        Err(DataError::new::<Self>("it exists only on the host or only in a kernel"))
+        Err(DataError::new::<Self>("it cannot be copied to a device"))
     }
 
     /// The value, frozen to become part of a kernel.
@@ -38,7 +39,10 @@ pub trait KernelType {
     fn freeze(&self) -> Result<Frozen, DataError> {
         let mut bytes = vec![0; Self::FOOTPRINT.size];
         self.write(&mut bytes)?;
-        Ok(Frozen { ty: Self::describe(), bytes })
+        Ok(Frozen {
+            ty: Self::describe(),
+            bytes,
+        })
     }
 }
 
@@ -95,7 +99,11 @@ pub struct DataError {
 
 impl DataError {
     pub fn new<T: ?Sized>(reason: impl Into<String>) -> Self {
-        Self { type_name: std::any::type_name::<T>(), reason: reason.into(), element: None }
+        Self {
+            type_name: std::any::type_name::<T>(),
+            reason: reason.into(),
+            element: None,
+        }
     }
 
     /// The error for an enum's tag that names no variant.
@@ -118,6 +126,6 @@ pub mod family {
 
     families! {
         Bool Integer Float Half Mask IntegerVector FloatVector Matrix Quaternion
-        Slice Optional Sequence Atomic Image Append Other
+        Slice Optional Sequence Image Append Other
     }
 }

@@ -11,11 +11,42 @@ pub struct Footprint {
 
 impl Footprint {
     /// Of a type that is never stored.
-    pub const NONE: Self = Self { size: 0, align: 1, plain: false };
+    pub const NONE: Self = Self {
+        size: 0,
+        align: 1,
+        plain: false,
+    };
+
+    /// Of a reference that is stored as an `i64` offset, a resource and a length.
+    pub(crate) const POINTER: Self = Self {
+        size: 16,
+        align: 8,
+        plain: false,
+    };
+
+    /// The size of the largest value that a shared reference may be stored as.
+    pub(crate) const LARGEST_COPIED: usize = 256;
+
+    /// Room for a shared reference to this type, whichever way it is stored.
+    pub(crate) const fn of_reference(self) -> Self {
+        if self.size <= Self::POINTER.size || self.size > Self::LARGEST_COPIED {
+            Self::POINTER
+        } else {
+            Self {
+                size: self.size,
+                ..Self::POINTER
+            }
+            .padded()
+        }
+    }
 
     /// Of a type with the host's size and alignment.
     pub const fn of_host<T>(plain: bool) -> Self {
-        Self { size: size_of::<T>(), align: align_of::<T>(), plain }
+        Self {
+            size: size_of::<T>(),
+            align: align_of::<T>(),
+            plain,
+        }
     }
 
     /// The offset of this type as the next field of a struct that is `self.size` bytes so far.
@@ -29,7 +60,10 @@ impl Footprint {
     }
 
     pub(super) const fn padded(self) -> Self {
-        Self { size: self.size.next_multiple_of(self.align), ..self }
+        Self {
+            size: self.size.next_multiple_of(self.align),
+            ..self
+        }
     }
 }
 
@@ -52,7 +86,10 @@ impl<const N: usize> Placement<N> {
             offsets[index] = footprint.append(fields[index]);
             index += 1;
         }
-        Self { footprint: footprint.padded(), offsets }
+        Self {
+            footprint: footprint.padded(),
+            offsets,
+        }
     }
 
     /// The offsets that `T` has on the host, unless some field has another size on a device.
@@ -68,7 +105,10 @@ impl<const N: usize> Placement<N> {
             index += 1;
         }
         if fits {
-            Self { footprint: Footprint::of_host::<T>(plain && filled == size_of::<T>()), offsets }
+            Self {
+                footprint: Footprint::of_host::<T>(plain && filled == size_of::<T>()),
+                offsets,
+            }
         } else {
             Self::in_order(footprints)
         }

@@ -118,7 +118,10 @@ fn write_elements<T: KernelType>(elements: &[T], bytes: &mut [u8]) -> Result<(),
 }
 
 impl<T: KernelType, const N: usize> KernelType for [T; N] {
-    const FOOTPRINT: Footprint = Footprint { size: T::FOOTPRINT.size * N, ..T::FOOTPRINT };
+    const FOOTPRINT: Footprint = Footprint {
+        size: T::FOOTPRINT.size * N,
+        ..T::FOOTPRINT
+    };
 
     fn describe() -> Type {
         Type::array(T::describe(), N)
@@ -152,7 +155,10 @@ impl<T: KernelType> KernelType for [T] {
     fn freeze(&self) -> Result<Frozen, DataError> {
         let mut bytes = vec![0; T::FOOTPRINT.size * self.len()];
         write_elements(self, &mut bytes)?;
-        Ok(Frozen { ty: Type::array(T::describe(), self.len()), bytes })
+        Ok(Frozen {
+            ty: Type::array(T::describe(), self.len()),
+            bytes,
+        })
     }
 }
 
@@ -161,22 +167,23 @@ impl<T: KernelType> KernelValue for [T] {
 }
 
 impl<T: KernelType + ?Sized> KernelType for &T {
-    const FOOTPRINT: Footprint = Footprint { plain: false, ..T::FOOTPRINT };
+    const FOOTPRINT: Footprint = T::FOOTPRINT.of_reference();
 
     fn describe() -> Type {
         Type::reference(T::describe())
     }
 
-    fn write(&self, bytes: &mut [u8]) -> Result<(), DataError> {
-        T::write(self, bytes)
-    }
-
     fn freeze(&self) -> Result<Frozen, DataError> {
-        T::freeze(self).map(|frozen| Frozen { ty: Type::reference(frozen.ty), ..frozen })
+        T::freeze(self).map(|frozen| Frozen {
+            ty: Type::reference(frozen.ty),
+            ..frozen
+        })
     }
 }
 
 impl<T: KernelType + ?Sized> KernelType for &mut T {
+    const FOOTPRINT: Footprint = Footprint::POINTER;
+
     fn describe() -> Type {
         Type::mutable_reference(T::describe())
     }

@@ -39,14 +39,22 @@ fn round_trip<T: GpuData + PartialEq + std::fmt::Debug>(values: &[T]) {
 
 #[test]
 fn a_struct_without_padding_is_its_own_bytes() {
-    let particles = [Particle { position: Vec2::X, velocity: Vec2::Y, life: 2.0 }];
+    let particles = [Particle {
+        position: Vec2::X,
+        velocity: Vec2::Y,
+        life: 2.0,
+    }];
     assert_eq!(as_bytes(&particles).map(<[u8]>::len), Some(20));
     round_trip(&particles);
 }
 
 #[test]
 fn padding_is_written_as_zeros_at_the_host_offsets() {
-    let values = [Padded { flag: true, colour: Vec4::ONE, small: [u16::MAX; 3] }];
+    let values = [Padded {
+        flag: true,
+        colour: Vec4::ONE,
+        small: [u16::MAX; 3],
+    }];
     assert!(as_bytes(&values).is_none());
     let bytes = encode(&values).unwrap();
     let colour = std::mem::offset_of!(Padded, colour);
@@ -58,7 +66,10 @@ fn padding_is_written_as_zeros_at_the_host_offsets() {
 
 #[test]
 fn every_kind_of_type_survives_a_round_trip() {
-    let metal = Material::Metal { tint: Vec3::Z, side: Some(Side::Left) };
+    let metal = Material::Metal {
+        tint: Vec3::Z,
+        side: Some(Side::Left),
+    };
     round_trip(&[Material::Glass, Material::Matte(1.5_f64), metal]);
     round_trip(&[(1_u8, usize::MAX, Side::Right), (2, 5, Side::Left)]);
     round_trip(&[(Vec3A::NEG_Y, BVec3::new(true, false, true), Mat3::IDENTITY)]);
@@ -67,8 +78,14 @@ fn every_kind_of_type_survives_a_round_trip() {
 #[test]
 fn invalid_values_are_refused() {
     let error = decode::<bool>(&[0, 2]).unwrap_err();
-    assert_eq!(error.to_string(), "element 1: invalid `bool`: 2 is neither 0 nor 1");
-    assert_eq!(decode::<Side>(&[0; 4]).unwrap_err().reason, "no variant has the tag 0");
+    assert_eq!(
+        error.to_string(),
+        "element 1: invalid `bool`: 2 is neither 0 nor 1"
+    );
+    assert_eq!(
+        decode::<Side>(&[0; 4]).unwrap_err().reason,
+        "no variant has the tag 0"
+    );
     assert!(decode::<u32>(&[0; 5]).is_err());
     assert!(encode(&[usize::MAX - 1]).is_err());
 }

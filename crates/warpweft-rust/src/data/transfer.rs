@@ -20,14 +20,18 @@ pub const fn stride_of<T: GpuData>() -> usize {
 /// The values' own memory, if it is already what the device wants.
 pub fn as_bytes<T: GpuData>(values: &[T]) -> Option<&[u8]> {
     // SAFETY: a plain type has no padding, so every byte of the slice is initialised.
-    T::FOOTPRINT.plain.then(|| unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) })
+    T::FOOTPRINT
+        .plain
+        .then(|| unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) })
 }
 
 /// The values' own memory, if a device may write to it directly.
 pub fn as_bytes_mut<T: GpuData>(values: &mut [T]) -> Option<&mut [u8]> {
     let (start, size) = (values.as_mut_ptr().cast(), size_of_val(values));
     // SAFETY: a plain type has no padding, and whatever is written to it is a valid value.
-    T::FOOTPRINT.plain.then(|| unsafe { std::slice::from_raw_parts_mut(start, size) })
+    T::FOOTPRINT
+        .plain
+        .then(|| unsafe { std::slice::from_raw_parts_mut(start, size) })
 }
 
 /// The values as device bytes. Padding is zero, and is never read from the host.
@@ -49,7 +53,9 @@ pub fn encode_into<T: GpuData>(values: &[T], bytes: &mut [u8]) -> Result<(), Dat
     }
     bytes.fill(0);
     values.iter().enumerate().try_for_each(|(index, value)| {
-        value.write(&mut bytes[index * stride_of::<T>()..]).map_err(at(index))
+        value
+            .write(&mut bytes[index * stride_of::<T>()..])
+            .map_err(at(index))
     })
 }
 
@@ -82,10 +88,15 @@ fn check_size<T: GpuData>(count: usize, size: usize) -> Result<(), DataError> {
     if count.checked_mul(stride) == Some(size) {
         Ok(())
     } else {
-        Err(DataError::new::<T>(format!("{size} bytes are not {count} elements of {stride} bytes")))
+        Err(DataError::new::<T>(format!(
+            "{size} bytes are not {count} elements of {stride} bytes"
+        )))
     }
 }
 
 fn at(index: usize) -> impl Fn(DataError) -> DataError {
-    move |error| DataError { element: Some(index), ..error }
+    move |error| DataError {
+        element: Some(index),
+        ..error
+    }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use warpweft_ir::{Layout, Scalar, Shape};
+use warpweft_ir::{Layout, SamplerState, Scalar, Shape, TextureType};
 
 use super::Footprint;
 
@@ -28,16 +28,22 @@ pub enum Kind {
     Quaternion,
     Tuple,
     Struct,
+    Range {
+        is_inclusive: bool,
+    },
     /// With each variant's discriminant, whose low 32 bits are its tag. Variants do not overlap, so that the
     /// fields of a local enum can live in registers.
     Enum(Arc<[i64]>),
     Array(Arc<Type>, usize),
     Slice(Arc<Type>),
-    /// A shared reference. In memory it is a copy of its target, which cannot change while it is borrowed.
     Reference(Arc<Type>),
     MutableReference(Arc<Type>),
-    Atomic(Scalar),
-    /// Something that exists only while the kernel is compiled: an iterator, a closure or an image.
+    Image(TextureType),
+    /// With its state, if that is compiled in.
+    Sampler(Option<SamplerState>),
+    /// Its fields are references to its items and to their count.
+    Append,
+    /// Something that exists only while the kernel is compiled: an iterator or a closure.
     Handle,
 }
 
@@ -52,40 +58,76 @@ pub struct Field {
 const COMPONENTS: [&str; 4] = ["x", "y", "z", "w"];
 const COLUMNS: [&str; 4] = ["x_axis", "y_axis", "z_axis", "w_axis"];
 
+impl Kind {
+    pub(crate) fn is_reference(&self) -> bool {
+        matches!(self, Self::Reference(_) | Self::MutableReference(_))
+    }
+}
+
 impl Type {
     fn leaf(kind: Kind, size: usize, align: usize) -> Self {
-        Self { name: "", size, align, kind, fields: Arc::default() }
+        Self {
+            name: "",
+            size,
+            align,
+            kind,
+            fields: Arc::default(),
+        }
     }
 
     fn in_order(kind: Kind, fields: impl IntoIterator<Item = (&'static str, Self)>) -> Self {
         let mut footprint = Footprint::NONE;
-        let place = |(name, ty): (_, Self)| Field { name, offset: footprint.append(ty.footprint()), ty };
+        let place = |(name, ty): (_, Self)| Field {
+            name,
+            offset: footprint.append(ty.footprint()),
+            ty,
+        };
         let fields = fields.into_iter().map(place).collect();
-        Self { fields, ..Self::leaf(kind, 0, 1) }.sized(footprint.padded())
+        Self {
+            fields,
+            ..Self::leaf(kind, 0, 1)
+        }
+        .sized(footprint.padded())
     }
 
     fn footprint(&self) -> Footprint {
-        Footprint { size: self.size, align: self.align, plain: false }
+        Footprint {
+            size: self.size,
+            align: self.align,
+            plain: false,
+        }
     }
 
     pub(crate) fn sized(self, footprint: Footprint) -> Self {
-        Self { size: footprint.size, align: footprint.align, ..self }
+        Self {
+            size: footprint.size,
+            align: footprint.align,
+            ..self
+        }
     }
 
     pub(crate) fn scalar(scalar: Scalar) -> Self {
-        Self::leaf(Kind::Scalar(scalar), scalar.size() as usize, scalar.size() as usize)
-    }
-
-    pub(crate) fn atomic(scalar: Scalar) -> Self {
-        Self { kind: Kind::Atomic(scalar), ..Self::scalar(scalar) }
+        Self::leaf(
+            Kind::Scalar(scalar),
+            scalar.size() as usize,
+            scalar.size() as usize,
+        )
     }
 
     pub(crate) fn vector(scalar: Scalar, count: usize) -> Self {
-        Self::in_order(Kind::Vector, COMPONENTS[..count].iter().map(|&name| (name, Self::scalar(scalar))))
+        Self::in_order(
+            Kind::Vector,
+            COMPONENTS[..count]
+                .iter()
+                .map(|&name| (name, Self::scalar(scalar))),
+        )
     }
 
     pub(crate) fn quaternion(scalar: Scalar) -> Self {
-        Self { kind: Kind::Quaternion, ..Self::vector(scalar, 4) }
+        Self {
+            kind: Kind::Quaternion,
+            ..Self::vector(scalar, 4)
+        }
     }
 
     pub(crate) fn matrix(column: &Self) -> Self {
@@ -107,20 +149,153 @@ impl Type {
     }
 
     pub(crate) fn reference(target: Self) -> Self {
-        let (size, align) = (target.size, target.align);
-        Self::leaf(Kind::Reference(Arc::new(target)), size, align)
+        let footprint = target.footprint().of_reference();
+        Self::leaf(Kind::Reference(Arc::new(target)), 0, 1).sized(footprint)
     }
 
     pub(crate) fn mutable_reference(target: Self) -> Self {
-        Self::leaf(Kind::MutableReference(Arc::new(target)), 0, 1)
+        Self::leaf(Kind::MutableReference(Arc::new(target)), 0, 1).sized(Footprint::POINTER)
     }
 
-    pub(crate) fn handle(name: &'static str) -> Self {
-        Self { name, ..Self::leaf(Kind::Handle, 0, 1) }
+    /// A texture as a kernel sees it. In memory it is a handle.
+    pub fn image(name: &'static str, texture: TextureType) -> Self {
+        Self {
+            name,
+            ..Self::leaf(Kind::Image(texture), 4, 4)
+        }
+    }
+
+    pub fn sampler(state: Option<SamplerState>) -> Self {
+        Self {
+            name: "Sampler",
+            ..Self::leaf(Kind::Sampler(state), 4, 4)
+        }
+    }
+
+    pub fn append(item: Self) -> Self {
+        let parts = [("items", Self::slice(item)), ("count", Self::scalar(Scalar::U32))];
+        let parts = parts.map(|(name, target)| (name, Self::mutable_reference(target)));
+        Self {
+            name: "Append",
+            ..Self::in_order(Kind::Append, parts)
+        }
+    }
+
+    pub(crate) fn handle(name: &'static str, kind: Kind) -> Self {
+        Self {
+            name,
+            ..Self::leaf(kind, 0, 1)
+        }
+    }
+
+    /// One of the standard library's ranges, whose `bounds` are some of `start` and `end`.
+    pub(crate) fn range(bounds: &[&'static str], bound: &Self, is_inclusive: bool) -> Self {
+        let fields = bounds.iter().map(|&name| (name, bound.clone()));
+        Self {
+            name: "range",
+            ..Self::in_order(Kind::Range { is_inclusive }, fields)
+        }
+    }
+
+    /// Whether `test` holds for this type or for one that it is made of.
+    pub(crate) fn contains(&self, test: &impl Fn(&Kind) -> bool) -> bool {
+        test(&self.kind)
+            || self.fields.iter().any(|field| field.ty.contains(test))
+            || matches!(&self.kind, Kind::Array(element, _) | Kind::Slice(element) if element.contains(test))
+    }
+
+    /// The type of a scalar, or of the scalars of a vector, matrix or quaternion.
+    pub fn number(&self) -> Option<Scalar> {
+        match self.kind {
+            Kind::Scalar(scalar) => Some(scalar),
+            Kind::Vector | Kind::Matrix | Kind::Quaternion => self.fields[0].ty.number(),
+            _ => None,
+        }
+    }
+
+    /// The offset and type of each field or element.
+    pub(crate) fn parts(&self) -> impl ExactSizeIterator<Item = (usize, &Self)> {
+        let count = if let Kind::Array(_, length) = self.kind {
+            length
+        } else {
+            self.fields.len()
+        };
+        (0..count).map(|index| match self.element() {
+            Some(element) => (index * element.size, element),
+            None => (self.fields[index].offset, &self.fields[index].ty),
+        })
+    }
+
+    /// The element of an array or slice.
+    pub(crate) fn element(&self) -> Option<&Self> {
+        match &self.kind {
+            Kind::Array(element, _) | Kind::Slice(element) => Some(element),
+            _ => None,
+        }
+    }
+
+    /// The target of a reference.
+    pub(crate) fn referent(&self) -> Option<&Self> {
+        match &self.kind {
+            Kind::Reference(target) | Kind::MutableReference(target) => Some(target),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn reference_depth(&self) -> usize {
+        self.referent().map_or(0, |target| 1 + target.reference_depth())
+    }
+
+    /// How many numbers a value of plain data holds.
+    pub(crate) fn scalar_count(&self) -> usize {
+        match &self.kind {
+            Kind::Scalar(_) => 1,
+            Kind::Array(element, length) => element.scalar_count().saturating_mul(*length),
+            _ => self.fields.iter().map(|field| field.ty.scalar_count()).sum(),
+        }
+    }
+
+    /// Whether this is a reference that is stored as a copy of its target. A target cannot change while it is
+    /// shared, and a handle never does. That keeps `Option<&T>` in registers.
+    pub(crate) fn is_kept_as_copy(&self) -> bool {
+        self.referent().is_some_and(|target| match target.kind {
+            Kind::Image(_) | Kind::Append | Kind::Handle => true,
+            Kind::Array(..) | Kind::Slice(_) => false,
+            _ => matches!(self.kind, Kind::Reference(_)) && target.size <= Footprint::LARGEST_COPIED,
+        })
+    }
+
+    /// Whether a value can be kept in memory.
+    pub(crate) fn is_storable(&self) -> bool {
+        let inner = self.element().or(self.referent());
+        !matches!(self.kind, Kind::Handle | Kind::Append)
+            && inner
+                .into_iter()
+                .chain(self.fields.iter().map(|field| &field.ty))
+                .all(Self::is_storable)
+    }
+
+    /// Whether a value is numbers and nothing else.
+    pub(crate) fn is_data(&self) -> bool {
+        !self.contains(&|kind| {
+            kind.is_reference()
+                || matches!(
+                    kind,
+                    Kind::Image(_) | Kind::Sampler(_) | Kind::Append | Kind::Handle
+                )
+        })
+    }
+
+    pub(crate) fn is_iterator(&self) -> bool {
+        matches!(self.kind, Kind::Range { .. } | Kind::Handle)
     }
 
     pub(crate) fn option(inner: Self) -> Self {
-        let mut footprint = Footprint { size: 4, align: 4, plain: false };
+        let mut footprint = Footprint {
+            size: 4,
+            align: 4,
+            plain: false,
+        };
         let offset = footprint.append(inner.footprint());
         let variants = vec![("None", 0, vec![]), ("Some", 1, vec![("0", offset, inner)])];
         Self::enumeration("Option", footprint.padded(), variants)
@@ -128,8 +303,17 @@ impl Type {
 
     /// A struct, from each field's name, offset and type.
     pub fn structure(name: &'static str, footprint: Footprint, fields: Members) -> Self {
-        let fields = fields.into_iter().map(|(name, offset, ty)| Field { name, offset, ty }).collect();
-        Self { name, size: footprint.size, align: footprint.align, kind: Kind::Struct, fields }
+        let fields = fields
+            .into_iter()
+            .map(|(name, offset, ty)| Field { name, offset, ty })
+            .collect();
+        Self {
+            name,
+            size: footprint.size,
+            align: footprint.align,
+            kind: Kind::Struct,
+            fields,
+        }
     }
 
     /// An enum, from each variant's name, discriminant and fields. Offsets count from the enum's start.
@@ -143,7 +327,10 @@ impl Type {
         for (name, _, members) in variants {
             fields.push((name, 0, Self::structure(name, footprint, members)));
         }
-        Self { kind, ..Self::structure(name, footprint, fields) }
+        Self {
+            kind,
+            ..Self::structure(name, footprint, fields)
+        }
     }
 
     /// The layout in memory. What is never stored is an empty struct.
@@ -151,16 +338,22 @@ impl Type {
         let narrow = |bytes: usize| u32::try_from(bytes).unwrap_or(u32::MAX);
         let count = self.fields.len() as u32;
         let shape = match &self.kind {
-            Kind::Scalar(scalar) | Kind::Atomic(scalar) => Shape::Scalar(*scalar),
-            Kind::Reference(target) => return target.layout(),
-            Kind::Vector | Kind::Quaternion => {
-                Shape::Vector { component: Arc::new(self.fields[0].ty.layout()), count }
-            }
+            Kind::Scalar(scalar) => Shape::Scalar(*scalar),
+            Kind::Vector | Kind::Quaternion => Shape::Vector {
+                component: Arc::new(self.fields[0].ty.layout()),
+                count,
+            },
             Kind::Matrix => {
                 let column = &self.fields[0].ty;
                 let component = Arc::new(column.fields[0].ty.layout());
                 let stride = narrow(column.size);
-                Shape::Matrix { component, columns: count, rows: count, stride, row_major: false }
+                Shape::Matrix {
+                    component,
+                    columns: count,
+                    rows: count,
+                    stride,
+                    row_major: false,
+                }
             }
             Kind::Array(element, length) => Shape::Array {
                 element: Arc::new(element.layout()),
@@ -168,15 +361,30 @@ impl Type {
                 stride: narrow(element.size),
             },
             _ => {
-                let fields = self.fields.iter().enumerate().map(|(index, field)| warpweft_ir::Field {
-                    name: if field.name.is_empty() { index.to_string().into() } else { field.name.into() },
-                    offset: narrow(field.offset),
-                    layout: field.ty.layout(),
-                });
-                Shape::Struct { name: self.to_string().into(), fields: fields.collect() }
+                let fields = self
+                    .fields
+                    .iter()
+                    .enumerate()
+                    .map(|(index, field)| warpweft_ir::Field {
+                        name: if field.name.is_empty() {
+                            index.to_string().into()
+                        } else {
+                            field.name.into()
+                        },
+                        offset: narrow(field.offset),
+                        layout: field.ty.layout(),
+                    });
+                Shape::Struct {
+                    name: self.to_string().into(),
+                    fields: fields.collect(),
+                }
             }
         };
-        Layout { size: narrow(self.size), align: narrow(self.align), shape }
+        Layout {
+            size: narrow(self.size),
+            align: narrow(self.align),
+            shape,
+        }
     }
 }
 
@@ -188,7 +396,7 @@ impl fmt::Display for Type {
         let count = self.fields.len();
         match &self.kind {
             Kind::Scalar(scalar) => write!(f, "{scalar}"),
-            Kind::Atomic(scalar) => write!(f, "Atomic<{scalar}>"),
+            Kind::Vector | Kind::Matrix | Kind::Quaternion if !self.name.is_empty() => f.write_str(self.name),
             Kind::Vector => write!(f, "vector of {count} {}", self.fields[0].ty),
             Kind::Matrix => write!(f, "{count}x{count} matrix"),
             Kind::Quaternion => f.write_str("quaternion"),
@@ -200,7 +408,7 @@ impl fmt::Display for Type {
             Kind::Slice(element) => write!(f, "[{element}]"),
             Kind::Reference(target) => write!(f, "&{target}"),
             Kind::MutableReference(target) => write!(f, "&mut {target}"),
-            Kind::Struct | Kind::Enum(_) | Kind::Handle => f.write_str(self.name),
+            _ => f.write_str(self.name),
         }
     }
 }

@@ -12,7 +12,10 @@ macro_rules! through_array {
             const FOOTPRINT: Footprint = $footprint;
 
             fn describe() -> Type {
-                $describe.sized(Self::FOOTPRINT)
+                Type {
+                    name: stringify!($host),
+                    ..$describe.sized(Self::FOOTPRINT)
+                }
             }
 
             #[inline]

@@ -4,3 +4,4 @@
 
 mod buffers;
 mod harness;
+mod language;

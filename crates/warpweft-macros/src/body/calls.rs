@@ -1,0 +1,250 @@
+//! Calls: finding the twin of what rustc calls on the host.
+//!
+//! A callable function has a *companion*: a type of the same name, which every `use` imports along with it.
+//! A callable method has a hidden sibling, so rustc's own lookup finds it, through traits and bounds too. What
+//! has neither reaches a fallback, which is either built in or an error that says what to do.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Error, Expr, ExprPath, PathArguments, Result};
+
+use super::tree::{self, node, text};
+use super::{Body, Role};
+use crate::names;
+
+/// A trait for every type, with two methods for each name.
+///
+/// The first is the fallback: taking `&&Self`, it loses to any sibling. The second has the user's own name. It
+/// is called on each form of receiver that the callable method does not take, where it is ambiguous with any
+/// other method that the host might have picked instead.
+pub(super) fn fallback_trait<'a>(methods: impl ExactSizeIterator<Item = &'a Ident>) -> TokenStream {
+    if methods.len() == 0 {
+        return TokenStream::new();
+    }
+    let methods = methods.map(|name| {
+        let (twin, key) = (names::twin(name), names::key(name));
+        quote! {
+            fn #twin<__S>(self: &&Self, _: __S) -> __ww::Fallback<Self, __S, #key> { loop {} }
+            fn #name(self) -> __ww::Unique where Self: Sized { loop {} }
+        }
+    });
+    quote! {
+        trait TheCallableMethod { #(#methods)* }
+        impl<__T: ?Sized> TheCallableMethod for __T {}
+    }
+}
+
+/// The type and the trait before the last segment of a path, if it names an associated function.
+fn owner(path: &ExprPath) -> Option<(TokenStream, Option<TokenStream>)> {
+    let colon = &path.path.leading_colon;
+    let segments: Vec<_> = path
+        .path
+        .segments
+        .iter()
+        .take(path.path.segments.len() - 1)
+        .collect();
+    match &path.qself {
+        Some(qualified) => {
+            let (ty, (bound, rest)) = (&qualified.ty, segments.split_at(qualified.position));
+            let bound = (!bound.is_empty()).then(|| quote!(as #colon #(#bound)::*));
+            let prefix = quote!(<#ty #bound> #(::#rest)*);
+            Some(if rest.is_empty() && bound.is_some() {
+                (quote!(<#ty>), Some(prefix))
+            } else {
+                (prefix, None)
+            })
+        }
+        None => names::is_type(&segments.last()?.ident).then(|| (quote!(#colon #(#segments)::*), None)),
+    }
+}
+
+/// How to find a sibling.
+struct Lookup {
+    /// A reference to the type that has it.
+    owner: TokenStream,
+    /// `<Type as Trait>`, if the call names a trait.
+    bound: Option<TokenStream>,
+    turbofish: TokenStream,
+    /// The slots of the result and of the arguments, last first, which fix the sibling's generics.
+    signature: TokenStream,
+    has_receiver: bool,
+}
+
+impl Body {
+    pub(super) fn call(&mut self, expression: &mut Expr, span: Span) -> Result<String> {
+        let Expr::Call(call) = expression else {
+            unreachable!("the caller matched a call")
+        };
+        while let Expr::Group(group) = &*call.func {
+            call.func = group.expr.clone();
+        }
+        if let Expr::Path(path) = &*call.func {
+            let name = path
+                .path
+                .segments
+                .last()
+                .expect("a path has a segment")
+                .ident
+                .clone();
+            let is_local = path
+                .path
+                .get_ident()
+                .is_some_and(|name| self.local(name).is_some());
+            if names::is_capitalised(&name) && !is_local {
+                let arguments = self.expressions(&mut call.args)?;
+                let witness = self.type_witness(expression, span);
+                return Ok(node!("Construct", text(names::text(&name)), arguments, witness));
+            }
+            if name == "default" && call.args.is_empty() && owner(path).is_some() {
+                return Ok(node!("Constant", self.constant_witness(expression, span)));
+            }
+            if !is_local {
+                let function = tree::at(span, self.function(&mut call.func, span)?);
+                return Ok(node!("Call", function, self.expressions(&mut call.args)?));
+            }
+        }
+        Ok(node!(
+            "Call",
+            self.expression(&mut call.func)?,
+            self.expressions(&mut call.args)?
+        ))
+    }
+
+    /// A path that names a function, whether it is called here or passed on.
+    pub(super) fn function(&mut self, expression: &mut Expr, span: Span) -> Result<String> {
+        let Expr::Path(mut path) = expression.clone() else {
+            unreachable!("the caller matched a path")
+        };
+        let owner = owner(&path);
+        let last = path.path.segments.last_mut().expect("a path has a segment");
+        let (name, turbofish) = (
+            last.ident.clone(),
+            std::mem::replace(&mut last.arguments, PathArguments::None),
+        );
+        let calls_itself = match (&owner, self.role) {
+            (None, Role::Function) => path.path.segments.len() == 1,
+            (Some((ty, None)), Role::Inherent) => ty.to_string() == "Self",
+            _ => false,
+        };
+        if calls_itself && name == self.name {
+            let message =
+                format!("`{name}` calls itself, and kernels cannot recurse; use a loop and an array");
+            return Err(Error::new(span, message));
+        }
+
+        let item = self.tag(expression, span);
+        let signature = quote_spanned!(span=> __ww::signature(#item));
+        let witness = match owner {
+            Some(_) if name == "from" => self.witness(quote_spanned!(span=> __ww::conversion(#item))),
+            Some((ty, bound)) => {
+                let owner = quote_spanned!(span=> #ty::__owner());
+                let turbofish = turbofish.into_token_stream();
+                self.find_twin(
+                    &name,
+                    Lookup {
+                        owner,
+                        bound,
+                        turbofish,
+                        signature,
+                        has_receiver: false,
+                    },
+                )
+            }
+            None => {
+                let found = self.slot(span);
+                let (fallback, turbofish) = if names::may_be_foreign(&name) {
+                    (quote!(Foreign), PathArguments::None)
+                } else {
+                    (quote!(NotCallable), turbofish)
+                };
+                let resolution = self.with_items(quote_spanned! {span=> {
+                    type __Companion = __ww::#fallback;
+                    {
+                        use #path as __Companion;
+                        __ww::tag(#found, __Companion::__twin #turbofish(#signature));
+                    }
+                }});
+                self.resolutions.extend(resolution);
+                self.witness(quote_spanned!(span=> __ww::function(#found, #item)))
+            }
+        };
+        Ok(node!("Function", text(names::text(&name)), witness))
+    }
+
+    pub(super) fn method_call(&mut self, expression: &mut Expr, span: Span) -> Result<String> {
+        let Expr::MethodCall(call) = expression else {
+            unreachable!("the caller matched a method call")
+        };
+        let (name, turbofish) = (call.method.clone(), call.turbofish.clone());
+        let receiver = self.expression(&mut call.receiver)?;
+        let arguments = self.expressions(&mut call.args)?;
+        let (receiver_slot, original) = (self.slot(span), &call.receiver);
+        *call.receiver = Expr::Verbatim(quote_spanned!(span=> (*__ww::receiver(#receiver_slot, &#original))));
+
+        let mut signature = quote_spanned!(span=> ());
+        for argument in &mut call.args {
+            let slot = self.tag(argument, span);
+            signature = quote_spanned!(span=> (#slot, #signature));
+        }
+        let has_arguments = !call.args.is_empty();
+        let result = self.tag_exactly(expression, span);
+
+        let witness = if name == "into" && !has_arguments {
+            self.operator_witness("From", result, receiver_slot, span)
+        } else {
+            // A built-in method learns what it needs from its result.
+            let is_builtin = ["sum", "product"].iter().any(|builtin| name == builtin) && !has_arguments;
+            let turbofish = turbofish.filter(|_| !is_builtin).into_token_stream();
+            let signature = quote_spanned!(span=> (#result, #signature));
+            let owner = quote_spanned!(span=> __ww::borrow(#receiver_slot).__peel());
+            self.find_twin(
+                &name,
+                Lookup {
+                    owner,
+                    bound: None,
+                    turbofish,
+                    signature,
+                    has_receiver: true,
+                },
+            )
+        };
+        Ok(node!(
+            "Method",
+            text(names::text(&name)),
+            witness,
+            receiver,
+            arguments
+        ))
+    }
+
+    /// A witness of the method or associated function `name`.
+    fn find_twin(&mut self, name: &Ident, lookup: Lookup) -> usize {
+        let Lookup {
+            owner,
+            bound,
+            turbofish,
+            signature,
+            has_receiver,
+        } = lookup;
+        let span = name.span();
+        let (twin, found, concrete) = (names::twin(name), self.slot(span), self.slot(span));
+        let lookup = match bound {
+            None => quote_spanned!(span=> #owner.__concrete(#concrete).#twin #turbofish(#signature)),
+            Some(bound) => {
+                quote_spanned!(span=> #bound::#twin #turbofish(__ww::qualified(#concrete, #owner), #signature))
+            }
+        };
+        let probes =
+            has_receiver.then(|| quote_spanned!(span=> __ww::unique(__found.0.#name(), __found.1.#name());));
+        let resolution = self.with_items(quote_spanned! {span=> {
+            let __found = #lookup;
+            #probes
+            __ww::tag(#found, __found.2);
+        }});
+        self.resolutions.extend(resolution);
+        self.methods
+            .entry(names::text(name))
+            .or_insert_with(|| name.clone());
+        self.witness(quote_spanned!(span=> __ww::method(#found, #concrete)))
+    }
+}

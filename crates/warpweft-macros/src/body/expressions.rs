@@ -1,0 +1,336 @@
+//! Expressions other than calls and control flow. Each function gives the tree, and turns the expression
+//! into its shadow.
+
+use proc_macro2::Span;
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{BinOp, Expr, ExprBinary, ExprStruct, ExprUnary, Lit, Member, RangeLimits, Result, UnOp};
+
+use super::tree::{self, list, node, optional, text};
+use super::{Body, Role, unsupported};
+use crate::names;
+
+/// Where an expression starts, or the token that says what it does. This is much cheaper than `span()`.
+fn place_of(expression: &Expr) -> Span {
+    match expression {
+        Expr::Array(array) => array.bracket_token.span.join(),
+        Expr::Assign(assign) => assign.eq_token.span,
+        Expr::Binary(binary) => binary.op.span(),
+        Expr::Block(block) => block.block.brace_token.span.open(),
+        Expr::Call(call) => place_of(&call.func),
+        Expr::Cast(cast) => cast.as_token.span,
+        Expr::Field(field) => place_of(&field.base),
+        Expr::ForLoop(for_loop) => for_loop.for_token.span,
+        Expr::If(branch) => branch.if_token.span,
+        Expr::Index(index) => place_of(&index.expr),
+        Expr::Loop(repeat) => repeat.loop_token.span,
+        Expr::Match(choice) => choice.match_token.span,
+        Expr::MethodCall(call) => call.method.span(),
+        Expr::Paren(inner) => inner.paren_token.span.join(),
+        Expr::Path(path) => path
+            .path
+            .segments
+            .last()
+            .map_or_else(|| path.span(), |last| last.ident.span()),
+        Expr::Struct(literal) => literal.path.span(),
+        Expr::Try(attempt) => attempt.question_token.span,
+        Expr::While(repeat) => repeat.while_token.span,
+        other => other.span(),
+    }
+}
+
+/// The digits of a number, with its sign, if that is all `expression` is.
+pub(super) fn number(expression: &Expr) -> Option<(String, &str)> {
+    match expression {
+        Expr::Lit(literal) => match &literal.lit {
+            Lit::Int(number) => Some((number.base10_digits().to_string(), number.suffix())),
+            Lit::Float(number) => Some((number.base10_digits().to_string(), number.suffix())),
+            Lit::Byte(byte) => Some((byte.value().to_string(), "u8")),
+            _ => None,
+        },
+        Expr::Unary(ExprUnary {
+            op: UnOp::Neg(_),
+            expr,
+            ..
+        }) => {
+            let (digits, suffix) = number(expr).filter(|(digits, _)| !digits.starts_with('-'))?;
+            Some((format!("-{digits}"), suffix))
+        }
+        Expr::Paren(inner) => number(&inner.expr),
+        Expr::Group(inner) => number(&inner.expr),
+        _ => None,
+    }
+}
+
+/// The tree of a cast's operand, if it takes its type from the cast. A tag would get in the way of that.
+fn bare_number(expression: &Expr) -> Option<String> {
+    let span = place_of(expression);
+    match (number(expression), expression) {
+        (Some((digits, "")), _) => Some(tree::at(span, node!("Number", text(digits), "_"))),
+        (_, Expr::Paren(inner)) => bare_number(&inner.expr),
+        (
+            _,
+            Expr::Unary(ExprUnary {
+                op: UnOp::Not(_),
+                expr,
+                ..
+            }),
+        ) => Some(tree::at(span, node!("Unary", "Not", "_", bare_number(expr)?))),
+        _ => None,
+    }
+}
+
+pub(super) fn member(member: &Member) -> String {
+    match member {
+        Member::Named(name) => text(names::text(name)),
+        Member::Unnamed(position) => text(position.index),
+    }
+}
+
+impl Body {
+    pub(super) fn expression(&mut self, expression: &mut Expr) -> Result<String> {
+        let span = place_of(expression);
+        if let Some((digits, _)) = number(expression) {
+            return Ok(tree::at(
+                span,
+                node!("Number", text(digits), self.type_witness(expression, span)),
+            ));
+        }
+        let node = match expression {
+            Expr::Paren(inner) => return self.expression(&mut inner.expr),
+            Expr::Group(group) => {
+                // rustc does not see the invisible parentheses around a `$fragment` once we return them.
+                let tree = self.expression(&mut group.expr)?;
+                let inner = &group.expr;
+                *expression = Expr::Verbatim(quote_spanned!(span=> (#inner)));
+                return Ok(tree);
+            }
+            Expr::Macro(_) => return self.macro_call(expression),
+            Expr::Lit(literal) => match &literal.lit {
+                Lit::Bool(flag) => node!("Bool", flag.value),
+                other => return unsupported(other, "text"),
+            },
+            Expr::Path(_) => self.path(expression, span)?,
+            Expr::Const(_) => node!("Constant", self.constant_witness(expression, span)),
+            Expr::Infer(_) => node!("Ignore"),
+            Expr::Unary(unary) => self.unary(unary)?,
+            Expr::Binary(binary) => self.binary(binary)?,
+            Expr::Assign(assign) => {
+                node!(
+                    "Assign",
+                    self.expression(&mut assign.left)?,
+                    self.expression(&mut assign.right)?
+                )
+            }
+            Expr::Reference(borrow) => {
+                node!(
+                    "Borrow",
+                    borrow.mutability.is_some(),
+                    self.expression(&mut borrow.expr)?
+                )
+            }
+            Expr::Cast(cast) => {
+                let span = cast.ty.span();
+                let value = bare_number(&cast.expr).map_or_else(|| self.expression(&mut cast.expr), Ok)?;
+                node!("Cast", value, self.type_witness(expression, span))
+            }
+            Expr::Field(field) => node!("Field", self.expression(&mut field.base)?, member(&field.member)),
+            Expr::Index(index) => {
+                node!(
+                    "Index",
+                    self.expression(&mut index.expr)?,
+                    self.expression(&mut index.index)?
+                )
+            }
+            Expr::Tuple(tuple) => node!("Tuple", self.expressions(&mut tuple.elems)?),
+            Expr::Array(array) => node!("Array", self.expressions(&mut array.elems)?),
+            Expr::Repeat(repeat) => {
+                let element = self.expression(&mut repeat.expr)?;
+                node!("Repeat", element, self.type_witness(expression, span))
+            }
+            Expr::Range(range) => {
+                let start = self.optional_expression(range.start.as_deref_mut())?;
+                let end = self.optional_expression(range.end.as_deref_mut())?;
+                node!(
+                    "Range",
+                    start,
+                    end,
+                    matches!(range.limits, RangeLimits::Closed(_))
+                )
+            }
+            Expr::Struct(literal) => {
+                let fields = self.struct_fields(literal)?;
+                node!("Struct", fields, self.type_witness(expression, span))
+            }
+            Expr::Call(_) => self.call(expression, span)?,
+            Expr::MethodCall(_) => self.method_call(expression, span)?,
+            _ => self.control(expression)?,
+        };
+        Ok(tree::at(span, node))
+    }
+
+    pub(super) fn expressions<'a>(&mut self, all: impl IntoIterator<Item = &'a mut Expr>) -> Result<String> {
+        Ok(list(
+            all.into_iter()
+                .map(|each| self.expression(each))
+                .collect::<Result<Vec<_>>>()?,
+        ))
+    }
+
+    pub(super) fn optional_expression(&mut self, expression: Option<&mut Expr>) -> Result<String> {
+        Ok(optional(
+            expression
+                .map(|expression| self.expression(expression))
+                .transpose()?,
+        ))
+    }
+
+    fn path(&mut self, expression: &mut Expr, span: Span) -> Result<String> {
+        let Expr::Path(path) = expression else {
+            unreachable!("the caller matched a path")
+        };
+        let last = path
+            .path
+            .segments
+            .last()
+            .expect("a path has a segment")
+            .ident
+            .clone();
+        let single = path.qself.is_none() && path.path.get_ident().is_some();
+        if single && last == "self" {
+            if self.role == Role::Closure {
+                let message =
+                    "a kernel cannot capture `self`; first bind the field you need: `let data = &self.data;`";
+                return Err(syn::Error::new(span, message));
+            }
+            path.path.segments[0].ident = crate::signature::receiver_name(span);
+            return self.path(expression, span);
+        }
+        Ok(match single.then(|| self.local(&last)).flatten() {
+            Some(local) => node!("Local", local),
+            None if names::is_capitalised(&last) => {
+                node!("Constant", self.constant_witness(expression, span))
+            }
+            None if single && self.role == Role::Closure => node!("Local", self.capture(&last)),
+            None => self.function(expression, span)?,
+        })
+    }
+
+    fn unary(&mut self, unary: &mut ExprUnary) -> Result<String> {
+        let (span, operand) = (unary.op.span(), self.expression(&mut unary.expr)?);
+        let name = match unary.op {
+            UnOp::Neg(_) => "Neg",
+            UnOp::Not(_) => "Not",
+            _ => {
+                return Ok(node!(
+                    "Dereference",
+                    operand,
+                    self.type_witness(&mut unary.expr, span)
+                ));
+            }
+        };
+        let slot = self.tag(&mut unary.expr, span);
+        Ok(node!(
+            "Unary",
+            name,
+            self.operator_witness(name, &slot, quote!(__ww::Slot::<()>), span),
+            operand
+        ))
+    }
+
+    pub(super) fn operator_witness(
+        &mut self,
+        name: &str,
+        left: impl ToTokens,
+        right: impl ToTokens,
+        span: Span,
+    ) -> usize {
+        let marker = format_ident!("{name}", span = span);
+        self.witness(quote_spanned!(span=> __ww::operator(__ww::op::#marker, #left, #right)))
+    }
+
+    fn binary(&mut self, binary: &mut ExprBinary) -> Result<String> {
+        let span = binary.op.span();
+        let (left, right) = (
+            self.expression(&mut binary.left)?,
+            self.expression(&mut binary.right)?,
+        );
+        let symbol = binary.op.to_token_stream().to_string();
+        let (name, assigns) = match binary.op {
+            BinOp::And(_) => return Ok(node!("And", left, right)),
+            BinOp::Or(_) => return Ok(node!("Or", left, right)),
+            _ => match (
+                operator_name(&symbol),
+                symbol.strip_suffix('=').and_then(operator_name),
+            ) {
+                (Some(name), _) => (name, false),
+                (None, Some(name)) => (name, true),
+                (None, None) => return unsupported(binary.op, "this operator"),
+            },
+        };
+        let is_equality = matches!(name, "Eq" | "Ne");
+        // These operators borrow, so their operands may be unsized places.
+        let left_slot = if assigns || is_equality {
+            self.tag_exactly(&mut binary.left, span)
+        } else {
+            self.tag(&mut binary.left, span)
+        };
+        let right_slot = self.tag(&mut binary.right, span);
+        let witness = match name {
+            _ if is_equality => self.witness(quote_spanned!(span=> __ww::equality(#left_slot, #right_slot))),
+            "Lt" | "Le" | "Gt" | "Ge" => {
+                self.witness(quote_spanned!(span=> __ww::order(#left_slot, #right_slot)))
+            }
+            _ if assigns => self.operator_witness(&format!("{name}Assign"), left_slot, right_slot, span),
+            _ => self.operator_witness(name, left_slot, right_slot, span),
+        };
+        Ok(if assigns {
+            node!("Compound", name, witness, left, right)
+        } else {
+            node!("Binary", name, witness, left, right)
+        })
+    }
+
+    /// The variant's name, the fields and the base of a struct expression.
+    fn struct_fields(&mut self, literal: &mut ExprStruct) -> Result<String> {
+        let variant = text(names::text(
+            &literal.path.segments.last().expect("a path has a segment").ident,
+        ));
+        let mut fields = Vec::new();
+        for field in &mut literal.fields {
+            field.colon_token.get_or_insert_default();
+            fields.push(format!(
+                "{} {}",
+                member(&field.member),
+                self.expression(&mut field.expr)?
+            ));
+        }
+        Ok(format!(
+            "{variant} {} {}",
+            list(fields),
+            self.optional_expression(literal.rest.as_deref_mut())?
+        ))
+    }
+}
+
+fn operator_name(symbol: &str) -> Option<&'static str> {
+    Some(match symbol {
+        "+" => "Add",
+        "-" => "Sub",
+        "*" => "Mul",
+        "/" => "Div",
+        "%" => "Rem",
+        "&" => "BitAnd",
+        "|" => "BitOr",
+        "^" => "BitXor",
+        "<<" => "Shl",
+        ">>" => "Shr",
+        "==" => "Eq",
+        "!=" => "Ne",
+        "<" => "Lt",
+        "<=" => "Le",
+        ">" => "Gt",
+        ">=" => "Ge",
+        _ => return None,
+    })
+}

@@ -1,0 +1,297 @@
+//! The twin of a function body: code that describes the body to the library.
+//!
+//! The macro writes the syntax down as a [`tree`], but only rustc knows the types and what each call means. So
+//! the twin also holds a *shadow* of the body, which is type-checked but never run. In it, literals, operands
+//! and callees pass through identity functions that pin their types to *slots*, which are `PhantomData`
+//! variables. From the slots, live code makes the *witnesses* that the tree refers to by number.
+
+mod calls;
+mod control;
+mod expressions;
+mod macros;
+mod patterns;
+mod tree;
+
+use std::collections::BTreeMap;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::visit::Visit;
+use syn::{Attribute, Block, Error, Expr, Item, Pat, Result, Stmt};
+
+use crate::names;
+
+/// A parameter, and an expression of its type for the shadow.
+pub struct Parameter {
+    pub pattern: Pat,
+    pub value: TokenStream,
+}
+
+/// What a twin is made from.
+pub struct Source {
+    pub name: Ident,
+    /// `Absent`, `Value`, `Shared` or `Mutable`. A receiver is the first parameter.
+    pub receiver: &'static str,
+    pub parameters: Vec<Parameter>,
+    /// `-> T`, or nothing to have it inferred.
+    pub output: TokenStream,
+    pub block: Block,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Function,
+    /// A function of an inherent `impl`.
+    Inherent,
+    /// A function of a trait or of its `impl`.
+    Trait,
+    /// A closure whose free names are captures. They become parameters after its own.
+    Closure,
+}
+
+pub struct Twin {
+    /// An expression that gives the library's `Function`.
+    pub function: TokenStream,
+    /// Each captured name, and the slot that the caller must declare for its type in the kernel.
+    pub captures: Vec<(Ident, Ident)>,
+}
+
+struct Body {
+    name: Ident,
+    role: Role,
+    slots: Vec<Ident>,
+    witnesses: Vec<TokenStream>,
+    /// Statements that find what each call means, once the shadow has given the types.
+    resolutions: TokenStream,
+    /// The name of each method and associated function called.
+    methods: BTreeMap<String, Ident>,
+    /// The variables in scope, with their numbers.
+    scope: Vec<(Ident, usize)>,
+    local_count: usize,
+    /// The number of each variable used so far.
+    uses: Vec<usize>,
+    captures: Vec<(Ident, usize)>,
+    /// The items of the enclosing inner blocks, which witnesses need in scope.
+    items: Vec<TokenStream>,
+    targets: Vec<control::Target>,
+    target_count: usize,
+    /// Whether the function or closure being read has a `return` or a `?`.
+    returns: bool,
+}
+
+pub fn twin(source: Source) -> Result<Twin> {
+    let Source {
+        name,
+        receiver,
+        mut parameters,
+        output,
+        mut block,
+        role,
+    } = source;
+    refuse_conditional_code(&block)?;
+    let items: Vec<_> = block
+        .stmts
+        .extract_if(.., |statement| matches!(statement, Stmt::Item(_)))
+        .collect();
+
+    let mut body = Body::new(name.clone(), role);
+    let mut patterns = Vec::new();
+    for parameter in &mut parameters {
+        patterns.push(body.irrefutable_pattern(&mut parameter.pattern)?);
+    }
+    let statements = body.block(&mut block, None)?;
+    patterns.extend(
+        body.captures
+            .iter()
+            .map(|(name, local)| patterns::capture(*local, name)),
+    );
+    let tree = format!(
+        "{receiver} {} {} {statements}",
+        tree::list(patterns),
+        body.returns
+    );
+
+    let slot_of = |(name, local): &(Ident, usize)| (name.clone(), hidden("capture", *local, name.span()));
+    let captures: Vec<_> = body.captures.iter().map(slot_of).collect();
+    let views = captures
+        .iter()
+        .map(|(name, slot)| quote!(let mut #name = __ww::value(#slot);));
+    let parameters = parameters
+        .iter()
+        .map(|Parameter { pattern, value }| quote!(let #pattern = #value;));
+    let fallback = calls::fallback_trait(body.methods.values());
+    let Body {
+        slots,
+        witnesses,
+        resolutions,
+        ..
+    } = &body;
+    let (text, file) = (names::text(&name), block.brace_token.span.open().unwrap().file());
+    let constants = constants(Span::call_site());
+    let function = quote! {{
+        #(#items)*
+        #(let #slots = __ww::Slot;)*
+        let mut #constants = __ww::Constants::default();
+        if false {
+            loop {};
+            let _ = || #output {
+                loop {};
+                #(#views)*
+                #(#parameters)*
+                #block
+            };
+            { use __ww::{IsAbstract as _, IsConcrete as _, Owner as _, Peel as _}; #fallback #resolutions }
+        }
+        __ww::Function::new(#text, #file, #tree, &[#(#witnesses),*], #constants)
+    }};
+    Ok(Twin { function, captures })
+}
+
+/// A variable that the user's code cannot name. Errors about it point at `span`.
+fn hidden(stem: &str, number: usize, span: Span) -> Ident {
+    format_ident!("__{stem}{number}", span = Span::call_site().located_at(span))
+}
+
+/// The variable that collects the values of constants.
+fn constants(span: Span) -> Ident {
+    hidden("constants", 0, span)
+}
+
+/// A macro sees code before `#[cfg]` removes it, so the kernel would keep what the host drops.
+fn refuse_conditional_code(block: &Block) -> Result<()> {
+    struct Finder(Option<Error>);
+    impl Visit<'_> for Finder {
+        fn visit_attribute(&mut self, attribute: &Attribute) {
+            if attribute.path().is_ident("cfg") {
+                let message = "`#[cfg]` cannot be used inside a kernel; write `if cfg!(...)`";
+                self.0.get_or_insert(Error::new_spanned(attribute, message));
+            }
+        }
+
+        fn visit_item(&mut self, _: &Item) {}
+    }
+    let mut finder = Finder(None);
+    finder.visit_block(block);
+    finder.0.map_or(Ok(()), Err)
+}
+
+fn unsupported<T>(tokens: impl ToTokens, what: &str) -> Result<T> {
+    Err(Error::new_spanned(
+        tokens,
+        format!("{what} cannot be used in a kernel"),
+    ))
+}
+
+impl Body {
+    fn new(name: Ident, role: Role) -> Self {
+        Self {
+            name,
+            role,
+            slots: Vec::new(),
+            witnesses: Vec::new(),
+            resolutions: TokenStream::new(),
+            methods: BTreeMap::new(),
+            scope: Vec::new(),
+            local_count: 0,
+            uses: Vec::new(),
+            captures: Vec::new(),
+            items: Vec::new(),
+            targets: Vec::new(),
+            target_count: 0,
+            returns: false,
+        }
+    }
+
+    fn slot(&mut self, span: Span) -> Ident {
+        let slot = hidden("slot", self.slots.len(), span);
+        self.slots.push(slot.clone());
+        slot
+    }
+
+    /// Pins the type of `expression`, after any coercion, to a new slot.
+    fn tag(&mut self, expression: &mut Expr, span: Span) -> Ident {
+        let slot = self.slot(span);
+        *expression = Expr::Verbatim(match expression {
+            // Inside a call, a closure would no longer learn its signature from where it is passed.
+            Expr::Closure(_) => {
+                quote_spanned!(span=> '__tag: { if false { break '__tag __ww::value(#slot); } #expression })
+            }
+            _ => quote_spanned!(span=> __ww::tag(#slot, #expression)),
+        });
+        slot
+    }
+
+    /// Pins the type of `expression`, before any coercion, to a new slot. The result is a place.
+    fn tag_exactly(&mut self, expression: &mut Expr, span: Span) -> Ident {
+        let slot = self.slot(span);
+        *expression = Expr::Verbatim(quote_spanned!(span=> (*__ww::place(#slot, &(#expression)))));
+        slot
+    }
+
+    /// Puts `code` where the items around the current expression are in scope.
+    fn with_items(&self, code: TokenStream) -> TokenStream {
+        self.items
+            .iter()
+            .rev()
+            .fold(code, |code, items| quote!({ #items #code }))
+    }
+
+    fn witness(&mut self, code: TokenStream) -> usize {
+        self.witnesses.push(self.with_items(code));
+        self.witnesses.len() - 1
+    }
+
+    /// A witness of the type of `expression`.
+    fn type_witness(&mut self, expression: &mut Expr, span: Span) -> usize {
+        let slot = self.tag(expression, span);
+        self.witness(quote_spanned!(span=> __ww::type_of(#slot)))
+    }
+
+    /// A witness of the value that `expression` has on the host.
+    fn constant_witness(&mut self, expression: &mut Expr, span: Span) -> usize {
+        let original = expression.to_token_stream();
+        let (slot, constants) = (self.tag_exactly(expression, span), constants(span));
+        self.witness(quote_spanned!(span=> #constants.add(#slot, &#original)))
+    }
+
+    fn declare(&mut self, name: &Ident) -> usize {
+        self.scope.push((name.clone(), self.local_count));
+        self.local_count += 1;
+        self.local_count - 1
+    }
+
+    /// The variable that `name` means here.
+    fn local(&mut self, name: &Ident) -> Option<usize> {
+        let candidates: Vec<_> = self
+            .scope
+            .iter()
+            .rev()
+            .filter(|(known, _)| known == name)
+            .collect();
+        // In the output of `macro_rules!`, one spelling can name several variables.
+        let hygienic = match candidates.len() {
+            0 | 1 => None,
+            _ => candidates
+                .iter()
+                .find(|(known, _)| same_context(known.span(), name.span())),
+        };
+        let local = hygienic.or(candidates.first())?.1;
+        self.uses.push(local);
+        Some(local)
+    }
+
+    fn capture(&mut self, name: &Ident) -> usize {
+        if let Some((_, local)) = self.captures.iter().find(|(known, _)| known == name) {
+            return *local;
+        }
+        self.captures.push((name.clone(), self.local_count));
+        self.local_count += 1;
+        self.local_count - 1
+    }
+}
+
+/// Whether two spans have the same hygiene. Spans cannot be compared, but their debug text can.
+fn same_context(first: Span, second: Span) -> bool {
+    format!("{:?}", first.located_at(second)) == format!("{second:?}")
+}

@@ -1,0 +1,189 @@
+//! Patterns.
+
+use proc_macro2::Ident;
+use quote::{ToTokens, quote_spanned};
+use syn::{Expr, Lit, Pat, PatIdent, Path, RangeLimits, Result, parse_quote};
+
+use super::expressions::{member, number};
+use super::tree::{list, node, optional, text};
+use super::{Body, unsupported};
+use crate::names;
+
+/// The pattern that binds a capture.
+pub(super) fn capture(local: usize, name: &Ident) -> String {
+    node!("Capture", local, text(names::text(name)))
+}
+
+fn last_name(path: &Path) -> &Ident {
+    &path.segments.last().expect("a path has a segment").ident
+}
+
+/// What holds for the whole of a pattern.
+#[derive(Clone, Copy)]
+struct Context {
+    /// Where the pattern's own variables start in the scope.
+    first_variable: usize,
+    is_refutable: bool,
+}
+
+impl Body {
+    /// A pattern of a `match`, an `if let` or a `let ... else`. Its variables come into scope.
+    pub(super) fn pattern(&mut self, pattern: &mut Pat) -> Result<String> {
+        self.subpattern(
+            pattern,
+            Context {
+                first_variable: self.scope.len(),
+                is_refutable: true,
+            },
+        )
+    }
+
+    /// A pattern that always matches, so that every lone name in it is a variable.
+    pub(super) fn irrefutable_pattern(&mut self, pattern: &mut Pat) -> Result<String> {
+        self.subpattern(
+            pattern,
+            Context {
+                first_variable: self.scope.len(),
+                is_refutable: false,
+            },
+        )
+    }
+
+    fn subpattern(&mut self, pattern: &mut Pat, context: Context) -> Result<String> {
+        Ok(match pattern {
+            Pat::Wild(_) => node!("Ignore"),
+            Pat::Paren(inner) => self.subpattern(&mut inner.pat, context)?,
+            Pat::Type(typed) => self.subpattern(&mut typed.pat, context)?,
+            Pat::Reference(inner) => node!("Dereference", self.subpattern(&mut inner.pat, context)?),
+            Pat::Ident(named) => self.name_pattern(named, context)?,
+            Pat::Path(path) => self.path_pattern(last_name(&path.path), &Expr::Path(path.clone()))?,
+            Pat::Lit(literal) => node!("Equal", self.bound(&Expr::Lit(literal.clone()))?),
+            Pat::Range(range) => {
+                let start = range
+                    .start
+                    .as_deref()
+                    .map(|start| self.bound(start))
+                    .transpose()?;
+                let end = range.end.as_deref().map(|end| self.bound(end)).transpose()?;
+                node!(
+                    "Range",
+                    optional(start),
+                    optional(end),
+                    matches!(range.limits, RangeLimits::Closed(_))
+                )
+            }
+            Pat::Or(any) => {
+                let cases = any.cases.iter_mut().map(|case| self.subpattern(case, context));
+                node!("Any", list(cases.collect::<Result<Vec<_>>>()?))
+            }
+            Pat::Tuple(tuple) => node!("Sequence", text(""), self.sequence(&mut tuple.elems, context)?),
+            Pat::Slice(slice) => node!("Sequence", text(""), self.sequence(&mut slice.elems, context)?),
+            Pat::TupleStruct(tuple) => {
+                let variant = text(names::text(last_name(&tuple.path)));
+                node!("Sequence", variant, self.sequence(&mut tuple.elems, context)?)
+            }
+            Pat::Struct(fields) => {
+                let mut members = Vec::new();
+                for field in &mut fields.fields {
+                    field.colon_token.get_or_insert_default();
+                    members.push(format!(
+                        "{} {}",
+                        member(&field.member),
+                        self.subpattern(&mut field.pat, context)?
+                    ));
+                }
+                node!(
+                    "Struct",
+                    text(names::text(last_name(&fields.path))),
+                    list(members)
+                )
+            }
+            other => return unsupported(other, "this pattern"),
+        })
+    }
+
+    fn name_pattern(&mut self, pattern: &mut PatIdent, context: Context) -> Result<String> {
+        let name = pattern.ident.clone();
+        let is_bare = pattern.by_ref.is_none() && pattern.mutability.is_none() && pattern.subpat.is_none();
+        if is_bare && context.is_refutable && names::is_capitalised(&name) {
+            return self.path_pattern(&name, &parse_quote!(#name));
+        }
+        let inner = pattern
+            .subpat
+            .as_mut()
+            .map(|(_, inner)| self.subpattern(inner, context))
+            .transpose()?;
+        if is_bare && context.is_refutable {
+            // If the name is a constant's after all, this makes rustc say so.
+            pattern.subpat = Some((Default::default(), Box::new(parse_quote!(_))));
+        }
+        // The alternatives of `a | b` bind the same variables.
+        let earlier = self.scope[context.first_variable..]
+            .iter()
+            .find(|(known, _)| *known == name);
+        let local = earlier
+            .map(|(_, local)| *local)
+            .unwrap_or_else(|| self.declare(&name));
+        let mode = match (pattern.by_ref, pattern.mutability) {
+            (None, None) => "Copy",
+            (None, Some(_)) => "Variable",
+            (Some(_), None) => "Borrow",
+            (Some(_), Some(_)) => "BorrowMutably",
+        };
+        Ok(node!(
+            "Bind",
+            local,
+            text(names::text(&name)),
+            mode,
+            optional(inner)
+        ))
+    }
+
+    /// A variant without fields, or a constant.
+    fn path_pattern(&mut self, name: &Ident, path: &Expr) -> Result<String> {
+        Ok(if names::is_camel_case(name) {
+            node!("Struct", text(names::text(name)), "[ ]")
+        } else {
+            node!("Equal", self.bound(path)?)
+        })
+    }
+
+    /// A literal or constant that a value is compared with.
+    fn bound(&mut self, value: &Expr) -> Result<String> {
+        Ok(match (number(value), value) {
+            (Some((digits, _)), _) => node!("Number", text(digits)),
+            (_, Expr::Lit(literal)) => match &literal.lit {
+                Lit::Bool(flag) => node!("Number", text(u8::from(flag.value))),
+                other => return unsupported(other, "text"),
+            },
+            (_, Expr::Path(path)) => {
+                let (span, path) = (last_name(&path.path).span(), path.to_token_stream());
+                let constants = super::constants(span);
+                node!(
+                    "Constant",
+                    self.witness(quote_spanned!(span=> #constants.add(__ww::Slot, &#path)))
+                )
+            }
+            _ => return unsupported(value, "this pattern"),
+        })
+    }
+
+    /// The patterns before a `..`, and those after it if there is one.
+    fn sequence<'a>(
+        &mut self,
+        elements: impl IntoIterator<Item = &'a mut Pat>,
+        context: Context,
+    ) -> Result<String> {
+        let (mut before, mut after) = (Vec::new(), None);
+        for element in elements {
+            match element {
+                Pat::Rest(_) => after = Some(Vec::new()),
+                _ => after
+                    .as_mut()
+                    .unwrap_or(&mut before)
+                    .push(self.subpattern(element, context)?),
+            }
+        }
+        Ok(format!("{} {}", list(before), optional(after.map(list))))
+    }
+}

@@ -1,0 +1,342 @@
+//! `#[callable]`, on functions, `impl` blocks, traits and derives.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::punctuated::Punctuated;
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    Attribute, Error, Generics, ImplItem, ImplItemFn, Item, ItemFn, ItemImpl, ItemTrait, Path, Result,
+    Signature, Token, TraitItem, Type, WherePredicate, parse_quote,
+};
+
+use crate::body::Role;
+use crate::{names, signature};
+
+/// Lints have their say about the function itself.
+pub fn quiet() -> TokenStream {
+    quote! {
+        #[allow(warnings, unused, unreachable_code, nonstandard_style)]
+        #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+    }
+}
+
+/// The item with its twins.
+pub fn expand(item: Item) -> Result<TokenStream> {
+    match item {
+        Item::Fn(function) => {
+            let (name, visibility, twin) = (&function.sig.ident, &function.vis, companion_method(&function)?);
+            let quiet = quiet();
+            Ok(quote! {
+                #function
+                #[doc(hidden)]
+                #quiet
+                #visibility enum #name {}
+                impl #name { #twin }
+            })
+        }
+        Item::Impl(block) if block.trait_.is_some() => trait_impl(block),
+        Item::Impl(block) => inherent_impl(block),
+        Item::Trait(definition) => trait_definition(definition),
+        Item::Struct(data) => derived_equality(&data, &data.attrs, &data.ident, &data.generics, &data.fields),
+        Item::Enum(data) => {
+            let fields = data.variants.iter().flat_map(|variant| &variant.fields);
+            derived_equality(&data, &data.attrs, &data.ident, &data.generics, fields)
+        }
+        other => Err(Error::new_spanned(
+            other,
+            "`#[callable]` goes on a function, an `impl` block or a trait",
+        )),
+    }
+}
+
+pub fn with_requirements(generics: &Generics, outer: &[WherePredicate]) -> Generics {
+    let mut extended = generics.clone();
+    let predicates = &mut extended.make_where_clause().predicates;
+    predicates.extend(
+        signature::requirements(generics)
+            .into_iter()
+            .chain(outer.iter().cloned()),
+    );
+    extended
+}
+
+/// The method of a function's companion that gives its twin.
+pub fn companion_method(function: &ItemFn) -> Result<TokenStream> {
+    let record = signature::record(
+        &function.sig,
+        &function.block,
+        Role::Function,
+        &Generics::default(),
+    )?;
+    let generics = with_requirements(&function.sig.generics, &[]);
+    let (parameters, _, conditions) = generics.split_for_impl();
+    let (slots, quiet) = (signature::slots_parameter(&function.sig, false), quiet());
+    Ok(quote! {
+        #[doc(hidden)]
+        #quiet
+        pub fn __twin #parameters(#slots) -> impl ::warpweft::__private::Twin #conditions {
+            use ::warpweft::__private as __ww;
+            __ww::Recorded(move || #record.of::<Self>())
+        }
+    })
+}
+
+/// The hidden method beside a callable one. `record` gives the library's `Function`.
+struct Sibling<'a> {
+    signature: &'a Signature,
+    attributes: &'a [Attribute],
+    visibility: TokenStream,
+    outer: &'a [WherePredicate],
+    /// Whether the `impl` or trait has generics that a call may have to fix.
+    needs_slots: bool,
+    record: TokenStream,
+}
+
+impl ToTokens for Sibling<'_> {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let Self {
+            signature,
+            visibility,
+            record,
+            ..
+        } = self;
+        let conditional = self
+            .attributes
+            .iter()
+            .filter(|attribute| attribute.path().is_ident("cfg"));
+        let generics = with_requirements(&signature.generics, self.outer);
+        let (parameters, _, conditions) = generics.split_for_impl();
+        let (name, slots) = (
+            names::twin(&signature.ident),
+            signature::slots_parameter(signature, self.needs_slots),
+        );
+        let (others, quiet) = (signature::other_receivers(signature), quiet());
+        tokens.extend(quote! {
+            #(#conditional)*
+            #[doc(hidden)]
+            #quiet
+            #visibility fn #name #parameters(&self, #slots) -> (#others, impl ::warpweft::__private::Twin)
+            #conditions {
+                use ::warpweft::__private as __ww;
+                __ww::found(move || #record)
+            }
+        });
+    }
+}
+
+fn methods(block: &ItemImpl) -> impl Iterator<Item = &ImplItemFn> {
+    block.items.iter().filter_map(|item| match item {
+        ImplItem::Fn(method) => Some(method),
+        _ => None,
+    })
+}
+
+fn inherent_impl(mut block: ItemImpl) -> Result<TokenStream> {
+    let outer = signature::requirements(&block.generics);
+    let mut siblings = TokenStream::new();
+    for method in methods(&block) {
+        let sibling = Sibling {
+            signature: &method.sig,
+            attributes: &method.attrs,
+            visibility: method.vis.to_token_stream(),
+            outer: &outer,
+            needs_slots: !block.generics.params.is_empty(),
+            record: signature::record(&method.sig, &method.block, Role::Inherent, &block.generics)?,
+        };
+        sibling.to_tokens(&mut siblings);
+    }
+    block.items.push(ImplItem::Verbatim(siblings));
+    Ok(block.into_token_stream())
+}
+
+fn trait_definition(mut definition: ItemTrait) -> Result<TokenStream> {
+    let mut outer = signature::requirements(&definition.generics);
+    outer.push(parse_quote!(Self: Sized + ::warpweft::__private::KernelValue));
+    let mut siblings = quote! {
+        #[doc(hidden)]
+        fn marked_callable() -> bool where Self: Sized { false }
+    };
+    for item in &mut definition.items {
+        match item {
+            TraitItem::Type(associated) => {
+                associated.colon_token.get_or_insert_default();
+                associated
+                    .bounds
+                    .push(parse_quote!(::warpweft::__private::KernelValue));
+            }
+            TraitItem::Fn(method) => {
+                let (name, (_, arguments, _)) = (&definition.ident, definition.generics.split_for_impl());
+                let text = name.to_string();
+                let unmarked = quote!(__ww::Function::unmarked::<Self>(#text));
+                // An `impl` that is not callable may have overridden the default without our knowing.
+                let record = match &method.default {
+                    Some(block) => {
+                        let record =
+                            signature::record(&method.sig, block, Role::Trait, &definition.generics)?;
+                        let is_marked = quote!(<Self as #name #arguments>::marked_callable());
+                        quote!(if #is_marked { (#record).in_trait(::core::option::Option::None) } else { #unmarked })
+                    }
+                    None => unmarked,
+                };
+                let (signature, attributes, visibility) =
+                    (&method.sig, &method.attrs[..], TokenStream::new());
+                Sibling {
+                    signature,
+                    attributes,
+                    visibility,
+                    outer: &outer,
+                    needs_slots: true,
+                    record,
+                }
+                .to_tokens(&mut siblings);
+            }
+            _ => {}
+        }
+    }
+    for bound in signature::counterparts(&definition.supertraits, &quote!(Self)) {
+        definition.supertraits.push(parse_quote!(#bound));
+    }
+    definition.items.push(TraitItem::Verbatim(siblings));
+    Ok(definition.into_token_stream())
+}
+
+fn trait_impl(mut block: ItemImpl) -> Result<TokenStream> {
+    let path = block
+        .trait_
+        .as_ref()
+        .expect("the caller matched a trait impl")
+        .0
+        .clone();
+    let last = path.segments.last().expect("a path has a segment");
+    match last.ident.to_string().as_str() {
+        // Kernels evaluate `default()` on the host, and copy instead of cloning.
+        "Default" | "Clone" | "Copy" | "Eq" => return Ok(block.into_token_stream()),
+        name @ ("PartialOrd" | "Ord" | "Index" | "IndexMut" | "Deref" | "DerefMut" | "Iterator" | "Drop") => {
+            let message = format!("`{name}` cannot be implemented for kernels; write a method instead");
+            return Err(Error::new(last.ident.span(), message));
+        }
+        _ => {}
+    }
+    if let Some(counterpart) = signature::counterpart(last, &block.self_ty.to_token_stream()) {
+        return operator_impl(&block, &counterpart);
+    }
+
+    let mut siblings = quote_spanned!(last.ident.span()=> fn marked_callable() -> bool { true });
+    for method in methods(&block) {
+        let record = signature::record(&method.sig, &method.block, Role::Trait, &block.generics)?;
+        let is_hidden = is_hidden(&path, &method.sig);
+        let record = quote!(#record.in_trait(#is_hidden));
+        let (signature, attributes, visibility) = (&method.sig, &method.attrs[..], TokenStream::new());
+        Sibling {
+            signature,
+            attributes,
+            visibility,
+            outer: &[],
+            needs_slots: true,
+            record,
+        }
+        .to_tokens(&mut siblings);
+    }
+    block.items.push(ImplItem::Verbatim(siblings));
+    block.generics = with_requirements(&block.generics, &[]);
+    Ok(block.into_token_stream())
+}
+
+/// Code that says whether an inherent method hides this one of a trait, if that can be found out.
+fn is_hidden(path: &Path, signature: &Signature) -> TokenStream {
+    let name = &signature.ident;
+    let is_generic =
+        signature::is_generic(signature) || path.segments.iter().any(|part| !part.arguments.is_none());
+    if is_generic || names::PRELUDE_METHODS.contains(&names::text(name).as_str()) {
+        return quote!(::core::option::Option::None);
+    }
+    quote_spanned!(name.span()=> ::core::option::Option::Some(__ww::differ(&Self::#name, &<Self as #path>::#name)))
+}
+
+/// Replaces `Self::Output`, which means nothing outside the operator's own `impl`.
+struct ReplaceOutput<'a>(&'a Type);
+
+impl VisitMut for ReplaceOutput<'_> {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        match ty {
+            Type::Path(path)
+                if path.qself.is_none() && path.to_token_stream().to_string() == "Self :: Output" =>
+            {
+                *ty = self.0.clone();
+            }
+            _ => visit_mut::visit_type_mut(self, ty),
+        }
+    }
+}
+
+fn operator_impl(block: &ItemImpl, counterpart: &TokenStream) -> Result<TokenStream> {
+    if let Some(second) = methods(block).nth(1) {
+        return Err(Error::new(
+            second.sig.ident.span(),
+            "a callable operator has exactly one method",
+        ));
+    }
+    let Some(mut method) = methods(block).next().cloned() else {
+        return Ok(block.to_token_stream());
+    };
+    for item in &block.items {
+        if let ImplItem::Type(output) = item {
+            ReplaceOutput(&output.ty).visit_impl_item_fn_mut(&mut method);
+        }
+    }
+    let record = signature::record(&method.sig, &method.block, Role::Trait, &block.generics)?;
+    let generics = with_requirements(&block.generics, &[]);
+    let ((parameters, _, conditions), ty, quiet) = (generics.split_for_impl(), &block.self_ty, quiet());
+    Ok(quote! {
+        #block
+        #quiet
+        impl #parameters #counterpart for #ty #conditions {
+            fn witness() -> ::warpweft::__private::Witness {
+                use ::warpweft::__private as __ww;
+                __ww::Witness::Operator(|| #record)
+            }
+        }
+    })
+}
+
+/// `#[callable]` above `#[derive(PartialEq)]`: kernels compare the type field by field.
+fn derived_equality<'a>(
+    item: impl ToTokens,
+    attributes: &[Attribute],
+    name: &Ident,
+    generics: &Generics,
+    fields: impl IntoIterator<Item = &'a syn::Field>,
+) -> Result<TokenStream> {
+    let derives = attributes
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("derive"));
+    let derives = derives.filter_map(|list| {
+        list.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated)
+            .ok()
+    });
+    if !derives
+        .flatten()
+        .any(|path| path.segments.last().is_some_and(|last| last.ident == "PartialEq"))
+    {
+        let message = "on a type, `#[callable]` goes above `#[derive(PartialEq)]`, and lets kernels use `==`";
+        return Err(Error::new(name.span(), message));
+    }
+    let types: Vec<_> = fields.into_iter().map(|field| &field.ty).collect();
+    if types.is_empty() {
+        return Ok(item.into_token_stream());
+    }
+    let mut generics = generics.clone();
+    let comparable = types
+        .iter()
+        .map(|ty| -> WherePredicate { parse_quote!(#ty: ::warpweft::__private::Equality<#ty>) });
+    generics.make_where_clause().predicates.extend(comparable);
+    let (parameters, arguments, conditions) = generics.split_for_impl();
+    Ok(quote! {
+        #item
+        impl #parameters ::warpweft::__private::Equality<Self> for #name #arguments #conditions {
+            fn witness() -> ::warpweft::__private::Witness {
+                ::warpweft::__private::structural(&[#(<#types as ::warpweft::__private::Equality<#types>>::witness()),*])
+            }
+        }
+    })
+}

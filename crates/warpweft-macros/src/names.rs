@@ -1,0 +1,104 @@
+//! What the spelling of a name says about it. A macro sees no types, so it goes by Rust's conventions.
+
+use proc_macro2::Ident;
+use quote::format_ident;
+use syn::ext::IdentExt;
+
+const PRIMITIVES: &[&str] = &[
+    "bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "isize", "usize", "f16", "bf16", "f32",
+    "f64",
+];
+
+/// The `std::ops` traits, which have a marker of the same name in `warpweft_rust::twin::op`.
+pub const OPERATOR_TRAITS: &[&str] = &[
+    "Add",
+    "Sub",
+    "Mul",
+    "Div",
+    "Rem",
+    "BitAnd",
+    "BitOr",
+    "BitXor",
+    "Shl",
+    "Shr",
+    "Neg",
+    "Not",
+    "AddAssign",
+    "SubAssign",
+    "MulAssign",
+    "DivAssign",
+    "RemAssign",
+    "BitAndAssign",
+    "BitOrAssign",
+    "BitXorAssign",
+    "ShlAssign",
+    "ShrAssign",
+    "From",
+];
+
+/// Methods of the prelude's traits, which make `Self::name` ambiguous wherever another trait has them too.
+pub const PRELUDE_METHODS: &[&str] = &[
+    "min",
+    "max",
+    "clamp",
+    "cmp",
+    "partial_cmp",
+    "eq",
+    "ne",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+    "clone",
+    "default",
+    "from",
+    "into",
+    "try_from",
+    "try_into",
+    "to_owned",
+    "to_string",
+];
+
+pub fn text(name: &Ident) -> String {
+    name.unraw().to_string()
+}
+
+/// Whether this names a type, a variant or a constant.
+pub fn is_capitalised(name: &Ident) -> bool {
+    text(name).trim_start_matches('_').starts_with(char::is_uppercase)
+}
+
+/// Whether this is in `CamelCase`, and so not a constant.
+pub fn is_camel_case(name: &Ident) -> bool {
+    is_capitalised(name) && text(name).contains(char::is_lowercase)
+}
+
+pub fn is_type(name: &Ident) -> bool {
+    is_capitalised(name) || PRIMITIVES.contains(&text(name).as_str())
+}
+
+/// Whether glam or the standard library has a function of this name that kernels know.
+pub fn may_be_foreign(name: &Ident) -> bool {
+    let name = text(name);
+    let stem = name.trim_end_matches(['2', '3', '4', 'a']);
+    matches!(
+        name.as_str(),
+        "swap" | "replace" | "min" | "max" | "from_fn" | "quat" | "dquat"
+    ) || (stem.len() < name.len() && (stem.ends_with("vec") || stem.ends_with("mat")))
+}
+
+/// The hidden method that stands beside a callable one.
+pub fn twin(name: &Ident) -> Ident {
+    format_ident!("__twin_{}", name)
+}
+
+/// The key of a built-in method: FNV-1a, as `warpweft_rust::twin::key` computes it. Swizzles share one.
+pub fn key(name: &Ident) -> u64 {
+    let name = text(name);
+    let components = name.strip_prefix("with_").unwrap_or(&name);
+    let is_swizzle = (1..=4).contains(&components.len()) && components.chars().all(|c| "xyzw".contains(c));
+    let name = if is_swizzle { "swizzle" } else { &name };
+    name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    })
+}

@@ -1,0 +1,276 @@
+//! From a function's signature to its twin's.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
+use syn::visit::{self, Visit};
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    Block, Error, FnArg, GenericArgument, Generics, PathArguments, PathSegment, Receiver, ReceiverKind,
+    Result, ReturnType, Safety, Signature, Token, Type, TypeImplTrait, TypeParamBound, WherePredicate,
+    parse_quote,
+};
+
+use crate::body::{self, Parameter, Role, Source};
+use crate::names;
+
+type Bounds = Punctuated<TypeParamBound, Token![+]>;
+
+/// What `self` is called in a shadow, which is not a method.
+pub fn receiver_name(span: Span) -> Ident {
+    Ident::new("self_", span)
+}
+
+fn traits(bounds: &Bounds) -> impl Iterator<Item = &PathSegment> {
+    bounds.iter().filter_map(|bound| match bound {
+        TypeParamBound::Trait(bound) => bound.path.segments.last(),
+        _ => None,
+    })
+}
+
+fn is_closure(bounds: &Bounds) -> bool {
+    traits(bounds).any(|bound| ["Fn", "FnMut", "FnOnce"].iter().any(|name| bound.ident == name))
+}
+
+/// Each type that `generics` bound, with its bounds.
+fn predicates(generics: &Generics) -> impl Iterator<Item = (TokenStream, &Bounds)> {
+    let inline = generics
+        .type_params()
+        .map(|parameter| (parameter.ident.to_token_stream(), &parameter.bounds));
+    let clauses = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    inline.chain(clauses.filter_map(|predicate| match predicate {
+        WherePredicate::Type(typed) if typed.lifetimes.is_none() => {
+            Some((typed.bounded_ty.to_token_stream(), &typed.bounds))
+        }
+        _ => None,
+    }))
+}
+
+/// The names of the type parameters that stand for closures.
+fn closure_parameters(generics: &Generics) -> Vec<String> {
+    predicates(generics)
+        .filter(|(_, bounds)| is_closure(bounds))
+        .map(|(ty, _)| ty.to_string())
+        .collect()
+}
+
+/// The library's counterpart of a standard trait, as a bound on `ty`.
+pub fn counterpart(bound: &PathSegment, ty: &TokenStream) -> Option<TokenStream> {
+    let name = &bound.ident;
+    let argument = match &bound.arguments {
+        PathArguments::AngleBracketed(arguments) => arguments
+            .args
+            .first()
+            .filter(|argument| matches!(argument, GenericArgument::Type(_))),
+        _ => None,
+    };
+    let right = argument.map_or_else(|| ty.clone(), ToTokens::to_token_stream);
+    let private = quote!(::warpweft::__private);
+    Some(match name.to_string().as_str() {
+        "PartialEq" | "Eq" => quote!(#private::Equality<#right>),
+        "PartialOrd" | "Ord" => quote!(#private::Ordered<#right>),
+        "Neg" | "Not" => quote!(#private::Operator<#private::op::#name, ()>),
+        text if names::OPERATOR_TRAITS.contains(&text) => {
+            quote!(#private::Operator<#private::op::#name, #right>)
+        }
+        _ => return None,
+    })
+}
+
+/// The counterparts of all the standard traits among `bounds`.
+pub fn counterparts(bounds: &Bounds, ty: &TokenStream) -> Vec<TokenStream> {
+    traits(bounds)
+        .filter_map(|bound| counterpart(bound, ty))
+        .collect()
+}
+
+/// What a twin needs of `generics` beyond their own bounds: kernel types, and callable operators.
+pub fn requirements(generics: &Generics) -> Vec<WherePredicate> {
+    let closures = closure_parameters(generics);
+    let values = generics.type_params().map(|parameter| &parameter.ident);
+    let values = values.filter(|name| !closures.contains(&name.to_string()));
+    let mut requirements: Vec<_> = values
+        .map(|name| parse_quote!(#name: ::warpweft::__private::KernelValue))
+        .collect();
+    for (ty, bounds) in predicates(generics) {
+        requirements.extend(
+            counterparts(bounds, &ty)
+                .iter()
+                .map(|bound| -> WherePredicate { parse_quote!(#ty: #bound) }),
+        );
+    }
+    requirements
+}
+
+/// Whether `ty` holds an `impl Trait`, or one of the type parameters `names`.
+fn mentions(ty: &Type, names: &[String]) -> bool {
+    struct Finder<'a>(&'a [String], bool);
+    impl Visit<'_> for Finder<'_> {
+        fn visit_type(&mut self, ty: &Type) {
+            self.1 |= match ty {
+                Type::ImplTrait(_) => true,
+                Type::Path(path) => path
+                    .path
+                    .get_ident()
+                    .is_some_and(|name| self.0.contains(&name.to_string())),
+                _ => false,
+            };
+            visit::visit_type(self, ty);
+        }
+    }
+    let mut finder = Finder(names, false);
+    finder.visit_type(ty);
+    finder.1
+}
+
+/// Makes every `impl Trait` but a closure a kernel type.
+struct RequireValues;
+
+impl VisitMut for RequireValues {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        visit_mut::visit_type_mut(self, ty);
+        if let Type::ImplTrait(TypeImplTrait { bounds, .. }) = ty
+            && !is_closure(bounds)
+        {
+            *ty = parse_quote!((impl ::warpweft::__private::KernelValue + #bounds));
+        }
+    }
+}
+
+fn receiver_type(receiver: &Receiver) -> TokenStream {
+    let span = receiver.self_token.span;
+    match &receiver.kind {
+        ReceiverKind::Reference(_, lifetime, mutability) => {
+            quote_spanned!(span=> &#lifetime #mutability Self)
+        }
+        ReceiverKind::Typed(_, ty) => ty.to_token_stream(),
+        _ => quote_spanned!(span=> Self),
+    }
+}
+
+fn typed_inputs(signature: &Signature) -> impl Iterator<Item = &syn::PatType> {
+    signature.inputs.iter().filter_map(|input| match input {
+        FnArg::Typed(typed) => Some(typed),
+        FnArg::Receiver(_) => None,
+    })
+}
+
+/// Whether a call has to tell the function's twin any types.
+pub fn is_generic(signature: &Signature) -> bool {
+    signature.generics.params.len() > signature.generics.lifetimes().count()
+        || typed_inputs(signature).any(|input| mentions(&input.ty, &[]))
+}
+
+/// The return type, unless it cannot be written down.
+fn output(signature: &Signature) -> Option<TokenStream> {
+    match &signature.output {
+        ReturnType::Default => Some(quote!(())),
+        ReturnType::Type(_, ty) if mentions(ty, &[]) || matches!(**ty, Type::Never(_)) => None,
+        ReturnType::Type(_, ty) => Some(ty.to_token_stream()),
+    }
+}
+
+/// The twin's one parameter: slots for the result and the arguments, last first. Through it, a call fixes the
+/// twin's generics as it does the function's. Whether a receiver comes before them is left open.
+pub fn slots_parameter(signature: &Signature, is_needed: bool) -> TokenStream {
+    if !is_needed && !is_generic(signature) {
+        return quote!(_: impl Sized);
+    }
+    let (mut pattern, mut types) = (quote!(_), quote!(impl Sized));
+    for (index, input) in typed_inputs(signature).enumerate() {
+        let (name, mut ty) = (format_ident!("__argument{index}"), (*input.ty).clone());
+        RequireValues.visit_type_mut(&mut ty);
+        pattern = quote!((#name, #pattern));
+        types = quote!((::warpweft::__private::Slot<#ty>, #types));
+    }
+    let result = output(signature).unwrap_or(quote!(impl Sized));
+    quote!((_, #pattern): (::warpweft::__private::Slot<#result>, #types))
+}
+
+fn receiver_form(signature: &Signature) -> &'static str {
+    let borrow = |mutability: Option<Token![mut]>| if mutability.is_some() { "Mutable" } else { "Shared" };
+    match signature.receiver().map(|receiver| &receiver.kind) {
+        None => "Absent",
+        Some(ReceiverKind::Reference(_, _, mutability)) => borrow(*mutability),
+        Some(ReceiverKind::Typed(_, ty)) => match &**ty {
+            Type::Reference(reference) => borrow(reference.mutability),
+            _ => "Value",
+        },
+        Some(_) => "Value",
+    }
+}
+
+/// The two forms of receiver that a method does not take.
+pub fn other_receivers(signature: &Signature) -> TokenStream {
+    match receiver_form(signature) {
+        "Value" => quote!(&Self, &mut Self),
+        "Shared" => quote!(Self, &mut Self),
+        "Mutable" => quote!(Self, &Self),
+        _ => quote!(::warpweft::__private::Unique, ::warpweft::__private::Unique),
+    }
+}
+
+/// An expression that gives the library's `Function` for a function's body.
+pub fn record(signature: &Signature, block: &Block, role: Role, outer: &Generics) -> Result<TokenStream> {
+    if let Some(keyword) = signature.asyncness {
+        return Err(Error::new(
+            keyword.span,
+            "an `async` function cannot run in a kernel",
+        ));
+    }
+    if let Safety::Unsafe(keyword) = signature.safety {
+        return Err(Error::new(
+            keyword.span,
+            "an `unsafe` function cannot run in a kernel",
+        ));
+    }
+    let mut parameters = Vec::new();
+    if let Some(receiver) = signature.receiver() {
+        let (span, mutability, ty) = (
+            receiver.self_token.span,
+            receiver.mutability,
+            receiver_type(receiver),
+        );
+        let name = receiver_name(span);
+        let value = quote_spanned!(span=> __ww::argument::<#ty>());
+        parameters.push(Parameter {
+            pattern: parse_quote!(#mutability #name),
+            value,
+        });
+    }
+    let closures = [closure_parameters(&signature.generics), closure_parameters(outer)].concat();
+    for (index, input) in typed_inputs(signature).enumerate() {
+        if let Some(attribute) = input
+            .attrs
+            .iter()
+            .find(|attribute| attribute.path().is_ident("cfg"))
+        {
+            return Err(Error::new_spanned(
+                attribute,
+                "`#[cfg]` cannot be used on a kernel's parameter",
+            ));
+        }
+        let (ty, slot) = (&input.ty, format_ident!("__argument{index}"));
+        let value = if mentions(ty, &closures) {
+            quote!(__ww::value(#slot))
+        } else {
+            quote_spanned!(ty.span()=> __ww::argument::<#ty>())
+        };
+        parameters.push(Parameter {
+            pattern: (*input.pat).clone(),
+            value,
+        });
+    }
+    let output = output(signature).map(|ty| quote!(-> #ty)).unwrap_or_default();
+    let (name, receiver) = (signature.ident.clone(), receiver_form(signature));
+    let source = Source {
+        name,
+        receiver,
+        parameters,
+        output,
+        block: block.clone(),
+        role,
+    };
+    Ok(body::twin(source)?.function)
+}

@@ -1,0 +1,38 @@
+//! The functions that only make sense among many threads.
+//!
+//! Each has a host meaning too, so that a callable that uses it stays an ordinary function: there it acts as
+//! it would for the only thread of a launch.
+
+pub mod atomic;
+pub mod subgroup;
+pub mod thread;
+
+/// Defines host functions that kernels know by their paths, each with the companion that a call looks for.
+macro_rules! intrinsics {
+    ($(
+        $(#[$attribute:meta])*
+        pub fn $name:ident $(<$generic:ident: $bound:path>)? ($($parameter:ident: $ty:ty),*) -> $output:ty $body:block
+    )*) => {$(
+        $(#[$attribute])*
+        #[allow(clippy::unused_unit)]
+        pub fn $name$(<$generic: $bound>)?($($parameter: $ty),*) -> $output $body
+
+        #[doc(hidden)]
+        #[allow(non_camel_case_types)]
+        pub enum $name {}
+
+        impl $name {
+            #[doc(hidden)]
+            pub fn __twin$(<$generic: $bound>)?(
+                _: (crate::twin::Slot<$output>, super::intrinsics!(@slots [()] $($ty),*)),
+            ) -> crate::twin::Foreign<(crate::twin::Slot<$output>, ())> {
+                crate::twin::Foreign(crate::twin::Slot)
+            }
+        }
+    )*};
+    (@slots [$done:ty]) => { $done };
+    (@slots [$done:ty] $next:ty $(, $rest:ty)*) => {
+        super::intrinsics!(@slots [(crate::twin::Slot<$next>, $done)] $($rest),*)
+    };
+}
+use intrinsics;

@@ -1,0 +1,238 @@
+//! The methods of ranges and iterators.
+
+use std::rc::Rc;
+
+use warpweft_ir::{self as ir, BinaryOp, Scalar};
+
+use super::{Call, table};
+use crate::data::Kind;
+use crate::lower::sequence::{Adaptor, Sequence, Source};
+use crate::lower::value::{Place, Value};
+use crate::lower::{Flow, Lowering, unit};
+
+table! {
+    fn(this: &mut Lowering, call: &Call) -> Value;
+
+    [Sequence] {
+        contains => {
+            let (start, end, is_inclusive) = this.range_parts(&call.arguments[0])?;
+            let number = this.scalar(&call.arguments[1])?;
+            Value::Scalar(this.is_between(number, start, end, is_inclusive))
+        },
+        len => {
+            let length = source(this, call)?.length;
+            Value::Scalar(this.builder.convert(length, Scalar::U32))
+        },
+
+        into_iter => Value::Sequence(source(this, call)?),
+        map => adapted(this, call, Adaptor::Map)?,
+        filter => adapted(this, call, Adaptor::Filter)?,
+        filter_map => adapted(this, call, Adaptor::FilterMap)?,
+        take_while => adapted(this, call, Adaptor::TakeWhile)?,
+        copied | cloned => wrapped(source(this, call)?, Source::Copied),
+        enumerate => wrapped(counted(this, call)?, Source::Enumerate),
+        zip => {
+            let (left, right) = (counted(this, call)?, this.sequence(Place::Value(call.arguments[1].clone()))?);
+            refuse(this, call, &right, drops_items)?;
+            Value::Sequence(this.zip(left, right))
+        },
+        rev | skip | take | step_by => reindexed(this, call)?,
+
+        for_each => {
+            let items = source(this, call)?;
+            this.for_each(&items, None, &mut |this, item, _| this.call(&call.arguments[1], vec![item]).map(drop))?;
+            unit()
+        },
+        fold => {
+            let step = |this: &mut Lowering, so_far, item| this.call(&call.arguments[2], vec![so_far, item]);
+            fold(this, call, call.arguments[1].clone(), &step)?
+        },
+        // The sum of no floats is -0, which is the one number that adding never changes.
+        sum => total(this, call, BinaryOp::Add, if call.result.kind == Kind::Vector { 0.0 } else { -0.0 })?,
+        product => total(this, call, BinaryOp::Mul, 1.0)?,
+        count => {
+            let (zero, one) = (this.zeroed(&call.result), Value::Scalar(this.builder.constant(1u32)));
+            fold(this, call, zero, &|this, count, _| this.arithmetic(BinaryOp::Add, &count, &one))?
+        },
+        reduce => reduce(this, call, &|this, a, b| this.call(&call.arguments[1], vec![a, b]))?,
+        min => reduce(this, call, &|this, a, b| extreme(this, &b, &a, &b, &a))?,
+        max => reduce(this, call, &|this, a, b| extreme(this, &b, &a, &a, &b))?,
+        any | all | find | find_map | position => search(this, call)?,
+    }
+}
+
+type Step<'a> = dyn Fn(&mut Lowering, Value, Value) -> Flow<Value> + 'a;
+
+impl Lowering {
+    pub(super) fn zip(&mut self, left: Rc<Sequence>, right: Rc<Sequence>) -> Rc<Sequence> {
+        let ty = self
+            .builder
+            .type_of(left.length)
+            .max(self.builder.type_of(right.length));
+        let lengths = [left.length, right.length].map(|length| self.builder.convert(length, ty));
+        Rc::new(Sequence {
+            length: self.builder.min(lengths[0], lengths[1]),
+            source: Source::Zip(left, right),
+        })
+    }
+
+    pub(super) fn quotient_rounded_up(&mut self, dividend: ir::Value, divisor: ir::Value) -> ir::Value {
+        let before_last = self.builder.binary_with(BinaryOp::Sub, dividend, 1);
+        let quotient = self.builder.div(before_last, divisor);
+        let quotient = self.builder.binary_with(BinaryOp::Add, quotient, 1);
+        let is_any = self.builder.convert(dividend, Scalar::Bool);
+        self.builder.select(is_any, quotient, dividend)
+    }
+}
+
+/// The iterator that a method is called on.
+fn source(this: &mut Lowering, call: &Call) -> Flow<Rc<Sequence>> {
+    let receiver = this.receiver(call)?;
+    this.sequence(receiver)
+}
+
+fn drops_items(adaptor: Adaptor) -> bool {
+    matches!(adaptor, Adaptor::Filter | Adaptor::FilterMap)
+}
+
+fn refuse(this: &Lowering, call: &Call, sequence: &Sequence, is_refused: fn(Adaptor) -> bool) -> Flow<()> {
+    if sequence.has(&is_refused) {
+        let name = call.name;
+        return this.fail(format!(
+            "in a kernel, `{name}` has to come before the adaptors that take a closure"
+        ));
+    }
+    Ok(())
+}
+
+/// The same, for a method that needs each item's position.
+fn counted(this: &mut Lowering, call: &Call) -> Flow<Rc<Sequence>> {
+    let sequence = source(this, call)?;
+    refuse(this, call, &sequence, drops_items).map(|()| sequence)
+}
+
+fn wrapped(inner: Rc<Sequence>, wrap: impl FnOnce(Rc<Sequence>) -> Source) -> Value {
+    Value::Sequence(Rc::new(Sequence {
+        length: inner.length,
+        source: wrap(inner),
+    }))
+}
+
+fn adapted(this: &mut Lowering, call: &Call, adaptor: Adaptor) -> Flow<Value> {
+    Ok(wrapped(source(this, call)?, |inner| {
+        Source::Adapted(adaptor, inner, call.arguments[1].clone())
+    }))
+}
+
+fn reindexed(this: &mut Lowering, call: &Call) -> Flow<Value> {
+    let inner = source(this, call)?;
+    match call.name {
+        "rev" => {}
+        "take" => refuse(this, call, &inner, drops_items)?,
+        // The host runs a closure for the items that these pass over, too.
+        _ => refuse(this, call, &inner, |_| true)?,
+    }
+    let (total, ty) = (inner.length, this.builder.type_of(inner.length));
+    let (zero, one) = (this.builder.zero(ty), this.builder.constant_like(total, 1.0));
+    let amount = call
+        .arguments
+        .get(1)
+        .map_or(Ok(one), |amount| this.scalar(amount))?;
+    let amount = this.builder.convert(amount, ty);
+    let within = this.builder.min(amount, total);
+    let (length, first, step) = match call.name {
+        "rev" => (total, this.builder.sub(total, one), this.builder.not(zero)),
+        "take" => (within, zero, one),
+        "skip" => (this.builder.sub(total, within), amount, one),
+        _ => {
+            let step = this.builder.max(amount, one);
+            (this.quotient_rounded_up(total, step), zero, step)
+        }
+    };
+    Ok(Value::Sequence(Rc::new(Sequence {
+        length,
+        source: Source::Reindexed { inner, first, step },
+    })))
+}
+
+fn fold(this: &mut Lowering, call: &Call, initial: Value, step: &Step) -> Flow<Value> {
+    let (items, initial) = (source(this, call)?, this.coerce(initial, &call.result)?);
+    let accumulator = this.variable("accumulator", initial)?;
+    this.for_each(&items, None, &mut |this, item, _| {
+        let so_far = this.read(&accumulator)?;
+        let next = step(this, so_far, item)?;
+        this.write(&accumulator, next)
+    })?;
+    this.read(&accumulator)
+}
+
+fn total(this: &mut Lowering, call: &Call, op: BinaryOp, start: f64) -> Flow<Value> {
+    if !matches!(call.result.kind, Kind::Scalar(_) | Kind::Vector) {
+        return this.fail(format!(
+            "a kernel takes the `{}` of numbers or vectors; use `fold`",
+            call.name
+        ));
+    }
+    let start = this.assemble(&call.result, &mut |builder, ty| {
+        builder.constant(ir::Constant::from_f64(ty, start))
+    });
+    fold(this, call, start, &|this, so_far, item| {
+        this.arithmetic(op, &so_far, &item)
+    })
+}
+
+fn reduce(this: &mut Lowering, call: &Call, combine: &Step) -> Flow<Value> {
+    let none = this.zeroed(&call.result);
+    fold(this, call, none, &|this, so_far, item| {
+        let (is_some, so_far) = this.unwrapped(&so_far)?;
+        let next = this.branch(
+            is_some,
+            |this| combine(this, so_far, item.clone()),
+            |_| Ok(item.clone()),
+        )?;
+        this.variant(&call.result, 1, vec![next])
+    })
+}
+
+/// `if a < b { then } else { otherwise }`.
+fn extreme(this: &mut Lowering, a: &Value, b: &Value, then: &Value, otherwise: &Value) -> Flow<Value> {
+    let (a, b) = (this.scalar(a)?, this.scalar(b)?);
+    let is_less = this.builder.lt(a, b);
+    this.select(is_less, then, otherwise)
+}
+
+/// A method that stops at the first item that its closure picks.
+fn search(this: &mut Lowering, call: &Call) -> Flow<Value> {
+    let (items, test, ty) = (source(this, call)?, &call.arguments[1], &call.result);
+    let start = Value::Scalar(this.builder.zero(Scalar::U32));
+    let position = this.variable("position", start)?;
+    this.scope(None, |this, found| {
+        this.for_each(&items, None, &mut |this, item, _| {
+            let argument = if call.name == "find" {
+                item.clone().borrowed()
+            } else {
+                item.clone()
+            };
+            let verdict = this.call(test, vec![argument])?;
+            let stops = match call.name {
+                "find_map" => this.unwrapped(&verdict)?.0,
+                "all" => this.scalar(&verdict).map(|holds| this.builder.not(holds))?,
+                _ => this.scalar(&verdict)?,
+            };
+            let (index, one) = (this.read(&position)?, Value::Scalar(this.builder.constant(1u32)));
+            let result = match call.name {
+                "find" => this.variant(ty, 1, vec![item])?,
+                "position" => this.variant(ty, 1, vec![index.clone()])?,
+                _ => verdict,
+            };
+            this.branch(stops, |this| this.leave(found, result), |_| Ok(unit()))?;
+            let next = this.arithmetic(BinaryOp::Add, &index, &one)?;
+            this.write(&position, next)
+        })?;
+        Ok(if call.name == "all" {
+            Value::Scalar(this.builder.constant(true))
+        } else {
+            this.zeroed(ty)
+        })
+    })
+}

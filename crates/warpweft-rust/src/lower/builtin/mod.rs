@@ -1,0 +1,193 @@
+//! The methods and functions of the standard library, of glam and of warpweft that kernels know.
+//!
+//! Each module holds one [`table!`]. It tells rustc which names exist, so that any other is a compile error,
+//! and gives the code for each. A formula follows the host's own, operation by operation.
+
+mod device;
+mod floats;
+mod integers;
+mod iterators;
+mod matrices;
+mod numbers;
+mod options;
+mod slices;
+mod vectors;
+
+use std::cell::RefCell;
+
+use warpweft_ir::{self as ir, Builder};
+
+pub(super) use matrices::{matrix_product, quaternion_product};
+
+use self::numbers::Numbers;
+use super::value::Value;
+use super::{Flow, Lowering};
+use crate::data::{Kind, Type};
+
+/// A call of something built in. A receiver is the first argument.
+pub(super) struct Call<'a> {
+    pub name: &'a str,
+    pub result: Type,
+    pub arguments: Vec<Value>,
+}
+
+/// The run-time counterpart of [`crate::data::family`].
+#[derive(Clone, Copy, PartialEq)]
+enum Family {
+    Bool,
+    Integer,
+    Float,
+    Half,
+    Mask,
+    IntegerVector,
+    FloatVector,
+    Matrix,
+    Quaternion,
+    Slice,
+    Optional,
+    Sequence,
+    Image,
+    Append,
+    Other,
+}
+
+impl Family {
+    fn of(ty: &Type) -> Self {
+        match (&ty.kind, ty.number()) {
+            (Kind::Scalar(_), Some(ir::Scalar::Bool)) => Self::Bool,
+            (Kind::Scalar(_), Some(scalar)) if scalar.is_integer() => Self::Integer,
+            (Kind::Scalar(_), Some(scalar)) if scalar.is_narrow() => Self::Half,
+            (Kind::Scalar(_), _) => Self::Float,
+            (Kind::Vector, Some(ir::Scalar::Bool)) => Self::Mask,
+            (Kind::Vector, Some(scalar)) if scalar.is_integer() => Self::IntegerVector,
+            (Kind::Vector, _) => Self::FloatVector,
+            (Kind::Matrix, _) => Self::Matrix,
+            (Kind::Quaternion, _) => Self::Quaternion,
+            (Kind::Array(..) | Kind::Slice(_), _) => Self::Slice,
+            (Kind::Enum(_), _) if ty.name == "Option" => Self::Optional,
+            (Kind::Range { .. } | Kind::Handle, _) => Self::Sequence,
+            (Kind::Image(_), _) => Self::Image,
+            (Kind::Append, _) => Self::Append,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// The families and the names of each group of a table.
+type Names = &'static [(&'static [Family], &'static [&'static str])];
+
+/// Defines `NAMES`, and `find`, which gives the result of the method that a family has under a name.
+macro_rules! table {
+    (
+        fn $(<$life:lifetime>)? ($($parameter:tt: $ty:ty),*) -> $output:ty;
+        $([$($family:ident)*] { $($($name:ident)|+ => $body:expr,)* })*
+    ) => {
+        $(super::table!(@declare [$($family)*] [$($($name)+)*]);)*
+
+        pub(super) const NAMES: super::Names =
+            &[$((&[$(super::Family::$family),*], &[$($(stringify!($name),)+)*])),*];
+
+        pub(super) fn find$(<$life>)?(
+            family: super::Family,
+            name: &str,
+            $($parameter: $ty),*
+        ) -> crate::lower::Flow<Option<$output>> {
+            $(if matches!(family, $(super::Family::$family)|*) {
+                match name {
+                    $($(stringify!($name))|+ => return Ok(Some($body)),)*
+                    _ => {}
+                }
+            })*
+            Ok(None)
+        }
+    };
+    (@declare [$($family:ident)*] $names:tt) => {
+        $(super::table!(@family $family $names);)*
+    };
+    (@family $family:ident [$($name:ident)*]) => {
+        $(impl crate::twin::Has<{ crate::twin::key(stringify!($name)) }> for crate::data::family::$family {})*
+    };
+}
+use table;
+
+const ALL_NAMES: [Names; 8] = [
+    device::NAMES,
+    floats::NAMES,
+    integers::NAMES,
+    iterators::NAMES,
+    matrices::NAMES,
+    options::NAMES,
+    slices::NAMES,
+    vectors::NAMES,
+];
+
+impl Lowering {
+    pub(super) fn has_builtin(owner: &Type, name: &str) -> bool {
+        let mut groups = ALL_NAMES.iter().copied().flatten();
+        groups.any(|(families, names)| families.contains(&Family::of(owner)) && names.contains(&name))
+    }
+
+    /// A method or associated function of `owner`.
+    pub(super) fn builtin(&mut self, owner: &Type, call: &Call) -> Flow<Value> {
+        let (family, name) = (Family::of(owner), call.name);
+        if name == "clone" {
+            return self.coerce(call.arguments[0].clone(), &call.result);
+        }
+        for find in [device::find, iterators::find, options::find, slices::find] {
+            if let Some(result) = find(family, name, self, call)? {
+                return Ok(result);
+            }
+        }
+        match self.formula(family, call)? {
+            Some(result) => Ok(result),
+            None => self.fail(format!("`{name}` of `{owner}` cannot be called from a kernel")),
+        }
+    }
+
+    /// A function of numbers alone.
+    fn formula(&mut self, family: Family, call: &Call) -> Flow<Option<Value>> {
+        let Call {
+            name,
+            result,
+            arguments,
+        } = call;
+        let operands = arguments
+            .iter()
+            .map(|argument| self.peeled(argument))
+            .collect::<Flow<Vec<_>>>()?;
+        let scalars = self.with_numbers(&operands, |all| {
+            let first = [0, 1, 2].map(|index| all.get(index).or(all.first()).copied());
+            let first = [first[0]?, first[1]?, first[2]?];
+            let tables = [floats::find, integers::find, vectors::find, matrices::find];
+            let found = tables
+                .iter()
+                .find_map(|find| find(family, name, first, all, result).ok().flatten());
+            found.or_else(|| vectors::swizzled(name, first[0], first[1]))
+        })?;
+        scalars
+            .map(|scalars| self.unflatten(result, &scalars))
+            .transpose()
+    }
+
+    /// Computes with the scalars of `operands`.
+    pub(super) fn with_numbers(
+        &mut self,
+        operands: &[Value],
+        compute: impl for<'a> FnOnce(&[Numbers<'a>]) -> Option<Numbers<'a>>,
+    ) -> Flow<Option<Vec<ir::Value>>> {
+        let operands = operands
+            .iter()
+            .map(|operand| self.flatten(operand))
+            .collect::<Flow<Vec<_>>>()?;
+        let builder = RefCell::new(std::mem::replace(&mut self.builder, Builder::new("", [1; 3])));
+        let operands: Option<Vec<_>> = operands
+            .iter()
+            .map(|scalars| Numbers::new(&builder, scalars))
+            .collect();
+        let result = operands
+            .and_then(|operands| compute(&operands))
+            .map(|result| result.scalars().to_vec());
+        self.builder = builder.into_inner();
+        Ok(result)
+    }
+}

@@ -1,0 +1,184 @@
+//! The methods of arrays and slices, and those of vectors that take one or a closure.
+
+use std::rc::Rc;
+
+use warpweft_ir::{self as ir, BinaryOp, Scalar};
+
+use super::{Call, table};
+use crate::lower::sequence::{Sequence, Source};
+use crate::lower::value::{Borrow, Place, Value};
+use crate::lower::{Flow, Lowering, unit};
+
+table! {
+    fn(this: &mut Lowering, call: &Call) -> Value;
+
+    [Slice] {
+        len => Value::Scalar(length(this, call)?),
+        is_empty => {
+            let (length, zero) = (length(this, call)?, this.builder.zero(Scalar::U32));
+            Value::Scalar(this.builder.eq(length, zero))
+        },
+        as_slice | as_mut_slice => this.coerce(call.arguments[0].clone(), &call.result)?,
+        get | get_mut => get(this, call, &call.arguments[1])?,
+        first | first_mut => {
+            let index = Value::Scalar(this.builder.zero(Scalar::U32));
+            get(this, call, &index)?
+        },
+        last | last_mut => {
+            let length = length(this, call)?;
+            let index = Value::Scalar(this.builder.binary_with(BinaryOp::Sub, length, 1));
+            get(this, call, &index)?
+        },
+        split_at | split_at_mut => {
+            let (slice, middle) = (this.receiver(call)?, this.scalar(&call.arguments[1])?);
+            let start = this.builder.zero(Scalar::U32);
+            let halves = [this.slice(&slice, start, Some(middle))?, this.slice(&slice, middle, None)?];
+            this.structure(&call.result, halves.map(|half| Value::reference(Borrow::Mutable, half)).into())?
+        },
+        swap => {
+            let slice = this.receiver(call)?;
+            let (a, b) = (this.index(&slice, &call.arguments[1])?, this.index(&slice, &call.arguments[2])?);
+            this.swap(&a, &b)?
+        },
+        fill => {
+            let elements = elements(this, call, Borrow::Mutable)?;
+            this.for_each(&elements, None, &mut |this, element, _| {
+                let element = this.follow(&Place::Value(element))?;
+                this.write(&element, call.arguments[1].clone())
+            })?;
+            unit()
+        },
+        copy_from_slice => {
+            let (targets, source) = (elements(this, call, Borrow::Mutable)?, Place::Value(call.arguments[1].clone()));
+            let source = this.peel(source)?;
+            let sources = this.elements(&source, None)?;
+            let pairs = this.zip(targets, sources);
+            this.for_each(&pairs, None, &mut |this, pair, _| {
+                let pair = this.parts(&pair)?;
+                let target = this.follow(&Place::Value(pair[0].clone()))?;
+                this.write(&target, pair[1].clone())
+            })?;
+            unit()
+        },
+        iter | into_iter => Value::Sequence(elements(this, call, Borrow::Shared)?),
+        iter_mut => Value::Sequence(elements(this, call, Borrow::Mutable)?),
+        chunks | chunks_mut | chunks_exact | chunks_exact_mut | windows => windows(this, call)?,
+    }
+
+    [Slice IntegerVector FloatVector] {
+        map => {
+            let parts = this.parts(&call.arguments[0])?;
+            let mapped = parts.iter().map(|part| this.call(&call.arguments[1], vec![part.clone()]));
+            let mapped = mapped.collect::<Flow<_>>()?;
+            this.structure(&call.result, mapped)?
+        },
+    }
+
+    [IntegerVector FloatVector Quaternion] {
+        from_slice => {
+            let components = leading(this, &call.arguments[0], call.result.fields.len())?;
+            let components = components.iter().map(|component| this.read(component)).collect::<Flow<_>>()?;
+            this.structure(&call.result, components)?
+        },
+        write_to_slice => {
+            let components = this.parts(&call.arguments[0])?;
+            for (target, component) in leading(this, &call.arguments[1], components.len())?.iter().zip(&*components) {
+                this.write(target, component.clone())?;
+            }
+            unit()
+        },
+    }
+}
+
+impl Lowering {
+    /// What a method is called on, behind any references.
+    pub(super) fn receiver(&mut self, call: &Call) -> Flow<Place> {
+        self.peel(Place::Value(call.arguments[0].clone()))
+    }
+
+    pub(super) fn swap(&mut self, a: &Place, b: &Place) -> Flow<Value> {
+        let (old_a, old_b) = (self.read(a)?, self.read(b)?);
+        self.write(a, old_b)?;
+        self.write(b, old_a).map(|()| unit())
+    }
+}
+
+fn length(this: &mut Lowering, call: &Call) -> Flow<ir::Value> {
+    let slice = this.receiver(call)?;
+    this.length(&slice)
+}
+
+fn elements(this: &mut Lowering, call: &Call, borrow: Borrow) -> Flow<Rc<Sequence>> {
+    let slice = this.receiver(call)?;
+    this.elements(&slice, Some(borrow))
+}
+
+/// The first `count` elements of a slice.
+fn leading(this: &mut Lowering, slice: &Value, count: usize) -> Flow<Vec<Place>> {
+    let slice = this.peel(Place::Value(slice.clone()))?;
+    let element = |index| {
+        let index = this.builder.constant(index as u32);
+        this.element(&slice, index)
+    };
+    (0..count).map(element).collect()
+}
+
+/// `slice.get(index)`. The element is reached only if it exists, so that the checking device has no complaint.
+fn get(this: &mut Lowering, call: &Call, index: &Value) -> Flow<Value> {
+    let (slice, length) = (this.receiver(call)?, length(this, call)?);
+    let exists = match index {
+        Value::Aggregate(..) => {
+            let (start, end) = this.bounds(index)?;
+            this.is_between(end.unwrap_or(length), Some(start), Some(length), true)
+        }
+        _ => {
+            let index = this.scalar(index)?;
+            this.builder.lt(index, length)
+        }
+    };
+    let some = |this: &mut Lowering| {
+        let found = this.index(&slice, index)?;
+        this.variant(&call.result, 1, vec![Value::reference(Borrow::Mutable, found)])
+    };
+    // `None` points into the same resource, which is then known whichever of the two it is.
+    let none = |this: &mut Lowering| {
+        if call.result.fields[2].ty.fields[0].ty.is_kept_as_copy() {
+            return Ok(this.zeroed(&call.result));
+        }
+        let (found, never) = (this.index(&slice, index)?, this.builder.constant(false));
+        this.optional(&call.result, never, Value::reference(Borrow::Mutable, found))
+    };
+    this.branch(exists, some, none)
+}
+
+fn windows(this: &mut Lowering, call: &Call) -> Flow<Value> {
+    let (slice, total, size) = (
+        this.receiver(call)?,
+        length(this, call)?,
+        this.scalar(&call.arguments[1])?,
+    );
+    let (memory, one) = (this.in_memory(&slice)?, this.builder.constant(1u32));
+    let size = this.builder.max(size, one);
+    let (length, step, is_exact) = match call.name {
+        "windows" => {
+            let overlap = this.builder.sub(size, one);
+            let overlap = this.builder.min(overlap, total);
+            (this.builder.sub(total, overlap), one, true)
+        }
+        "chunks" | "chunks_mut" => (this.quotient_rounded_up(total, size), size, false),
+        _ => (this.builder.div(total, size), size, true),
+    };
+    let borrow = if call.name.ends_with("_mut") {
+        Borrow::Mutable
+    } else {
+        Borrow::Shared
+    };
+    let source = Source::Windows {
+        memory,
+        borrow,
+        size,
+        step,
+        is_exact,
+    };
+    Ok(Value::Sequence(Rc::new(Sequence { length, source })))
+}

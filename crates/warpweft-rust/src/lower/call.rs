@@ -1,0 +1,261 @@
+//! Calls, which are inlined.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::builtin::Call;
+use super::control::Jump;
+use super::value::{Borrow, Place, Value};
+use super::{Flow, Frame, Lowering};
+use crate::data::Type;
+use crate::twin::tree::{Definition, Expression, Receiver, Routine};
+use crate::twin::{Function, Origin, Target, Witness};
+
+/// How often one function may be among the calls in progress. Generic code can nest without recursing.
+const MAX_REENTRIES: usize = 16;
+
+/// A twin, with its syntax read.
+pub(super) struct Callee {
+    pub function: Function,
+    pub definition: Definition,
+    pub file: Arc<str>,
+}
+
+impl Callee {
+    pub fn new(function: Function) -> Self {
+        let definition = Definition::parse(function.tree).expect("the macros write the grammar of `tree`");
+        Self {
+            file: function.file.into(),
+            function,
+            definition,
+        }
+    }
+}
+
+/// A function or closure as a value.
+pub(super) enum Callable {
+    Function { name: String, witness: Witness },
+    Closure { routine: Rc<Routine>, frame: Frame },
+}
+
+/// A path without its generic arguments.
+fn plain_path(path: &str) -> String {
+    let mut depth = 0;
+    let outside = |&character: &char| {
+        depth += i32::from(character == '<');
+        let is_outside = depth == 0;
+        depth -= i32::from(character == '>');
+        is_outside
+    };
+    path.replace("->", "").chars().filter(outside).collect()
+}
+
+impl Lowering {
+    pub(super) fn function(&self, name: &str, witness: Witness) -> Value {
+        Value::Callable(Rc::new(Callable::Function {
+            name: name.into(),
+            witness,
+        }))
+    }
+
+    pub(super) fn closure(&mut self, routine: &Rc<Routine>, moved: &[usize]) -> Flow<Value> {
+        let mut frame = self.frame.clone();
+        for &local in moved {
+            if let Some(place @ Place::Memory(_)) = self.local(local).and_then(|cell| cell.get()).cloned() {
+                let value = self.read(&place)?;
+                frame.locals[local] = Some(Rc::new(OnceCell::from(self.variable("capture", value)?)));
+            }
+        }
+        Ok(Value::Callable(Rc::new(Callable::Closure {
+            routine: routine.clone(),
+            frame,
+        })))
+    }
+
+    pub(super) fn call(&mut self, callee: &Value, mut arguments: Vec<Value>) -> Flow<Value> {
+        let callable = match self.peeled(callee)? {
+            Value::Callable(callable) => callable,
+            other => return self.unexpected("a function", &self.type_of(&other)),
+        };
+        let (name, witness) = match &*callable {
+            Callable::Closure { routine, frame } => {
+                return self.inline(
+                    frame.clone(),
+                    routine,
+                    arguments.into_iter().map(Place::Value).collect(),
+                );
+            }
+            Callable::Function { name, witness } => (name, *witness),
+        };
+        match witness {
+            Witness::Function(Target::Builtin(result), path) => self.foreign_function(&Call {
+                name: &plain_path(path),
+                result: result(),
+                arguments,
+            }),
+            Witness::Function(Target::Callable(record), path) => {
+                let callee = self.callee(record)?;
+                if !matches!(callee.function.origin, Origin::Free(own) if plain_path(own) == plain_path(path))
+                {
+                    return self.fail(format!(
+                        "`{path}` is not `#[callable]`, but hides a function of the same name that is"
+                    ));
+                }
+                self.call_callee(&callee, arguments)
+            }
+            Witness::Method(Target::Builtin(result), owner) => {
+                let owner = owner.unwrap_or(result)();
+                self.builtin(
+                    &owner,
+                    &Call {
+                        name,
+                        result: result(),
+                        arguments,
+                    },
+                )
+            }
+            Witness::Method(Target::Callable(record), owner) => {
+                let callee = self.method_callee(record, owner)?;
+                self.call_callee(&callee, arguments)
+            }
+            conversion => self.conversion(conversion, arguments.remove(0)),
+        }
+    }
+
+    pub(super) fn method(
+        &mut self,
+        name: &str,
+        witness: Witness,
+        receiver: &Expression,
+        arguments: &[Expression],
+    ) -> Flow<Value> {
+        let Witness::Method(target, owner) = witness else {
+            let source = self.evaluate(receiver)?;
+            return self.conversion(witness, source);
+        };
+        let written = self.place(receiver)?;
+        let place = self.peel(written.clone())?;
+        match target {
+            Target::Callable(record) => {
+                let callee = self.method_callee(record, owner)?;
+                let receiver = match callee.definition.receiver {
+                    Receiver::Mutable => self.borrow_mutably(place)?,
+                    Receiver::Shared => Value::reference(Borrow::Shared, place),
+                    Receiver::Value | Receiver::Absent => self.read(&place)?,
+                };
+                let arguments = [vec![receiver], self.evaluate_all(arguments)?].concat();
+                self.call_callee(&callee, arguments)
+            }
+            Target::Builtin(result) => {
+                let owner = self.type_at(&place);
+                let receiver = match name {
+                    // What this gives depends on whether it is called on a reference.
+                    "into_iter" => return Ok(Value::Sequence(self.sequence(written)?)),
+                    "any" | "all" | "find" | "find_map" | "position"
+                        if owner.is_iterator() && !receiver.is_temporary() =>
+                    {
+                        return self.fail(format!(
+                            "in a kernel, `{name}` cannot advance an iterator that is kept in a variable; \
+                             call it where the iterator is made"
+                        ));
+                    }
+                    _ if owner.number().is_some() => self.read(&place)?,
+                    _ => Value::reference(Borrow::Mutable, place),
+                };
+                let arguments = [vec![receiver], self.evaluate_all(arguments)?].concat();
+                self.builtin(
+                    &owner,
+                    &Call {
+                        name,
+                        result: result(),
+                        arguments,
+                    },
+                )
+            }
+        }
+    }
+
+    /// A method's twin, unless the host would call something else.
+    fn method_callee(&mut self, record: fn() -> Function, owner: Option<fn() -> Type>) -> Flow<Rc<Callee>> {
+        let callee = self.callee(record)?;
+        let name = callee.function.name;
+        if let (Origin::Trait(is_hidden), Some(owner)) = (callee.function.origin, owner.map(|owner| owner()))
+            && is_hidden.unwrap_or_else(|| Self::has_builtin(&owner, name))
+        {
+            return self.fail(format!(
+                "on the host this calls the `{name}` of `{owner}` itself, which is not `#[callable]` and hides \
+                 the trait's; mark its `impl`, or write `<Type as Trait>::{name}(..)`"
+            ));
+        }
+        Ok(callee)
+    }
+
+    fn callee(&mut self, record: fn() -> Function) -> Flow<Rc<Callee>> {
+        if let Some(callee) = self.callees.get(&(record as usize)) {
+            return Ok(callee.clone());
+        }
+        let function = record();
+        if let Origin::Unmarked(ty) = function.origin {
+            return self.fail(format!(
+                "`impl {} for {ty}` needs `#[callable]` to be used in a kernel",
+                function.name
+            ));
+        }
+        Ok(self
+            .callees
+            .entry(record as usize)
+            .or_insert(Rc::new(Callee::new(function)))
+            .clone())
+    }
+
+    pub(super) fn call_recorded(&mut self, record: fn() -> Function, arguments: Vec<Value>) -> Flow<Value> {
+        let callee = self.callee(record)?;
+        self.call_callee(&callee, arguments)
+    }
+
+    fn call_callee(&mut self, callee: &Rc<Callee>, arguments: Vec<Value>) -> Flow<Value> {
+        let Function { name, tree, .. } = callee.function;
+        if self
+            .calls
+            .iter()
+            .filter(|&&caller| std::ptr::eq(caller, tree))
+            .count()
+            == MAX_REENTRIES
+        {
+            return self.fail(format!(
+                "`{name}` is called from within itself, and kernels cannot recurse"
+            ));
+        }
+        self.calls.push(tree);
+        let frame = Frame {
+            callee: callee.clone(),
+            locals: Vec::new(),
+        };
+        let result = self.inline(
+            frame,
+            &callee.definition.routine,
+            arguments.into_iter().map(Place::Value).collect(),
+        );
+        self.calls.pop();
+        result
+    }
+
+    fn inline(&mut self, frame: Frame, routine: &Routine, arguments: Vec<Place>) -> Flow<Value> {
+        let caller = std::mem::replace(&mut self.frame, frame);
+        let mut pairs = routine.parameters.iter().zip(arguments);
+        let bound = pairs.try_for_each(|(pattern, argument)| self.match_pattern(pattern, argument).map(drop));
+        let result = bound.and_then(|()| self.run(routine));
+        self.frame = caller;
+        result
+    }
+
+    /// The body of a routine whose parameters are bound.
+    pub(super) fn run(&mut self, routine: &Routine) -> Flow<Value> {
+        if routine.returns {
+            self.scope(Some(Jump::Return), |this, _| this.evaluate(&routine.body))
+        } else {
+            self.evaluate(&routine.body)
+        }
+    }
+}

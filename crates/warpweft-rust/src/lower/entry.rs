@@ -1,0 +1,176 @@
+//! A kernel's entry: its thread id, and the resources behind its parameters and captures.
+
+use std::rc::Rc;
+
+use warpweft_ir::{self as ir, Axis, Builder, ResourceKind};
+
+use super::call::Callee;
+use super::value::{Borrow, Memory, Place, Value, borrow_of};
+use super::{Flow, Frame, LowerError, Lowering, Stop, caught};
+use crate::data::{Frozen, Kind, Type};
+use crate::twin::Function;
+use crate::twin::tree::Pattern;
+
+/// Lowering recurses through the syntax of every call in progress, which a small stack cannot hold.
+const STACK_SIZE: usize = 64 << 20;
+
+/// A kernel before it is lowered.
+pub struct Entry {
+    pub name: String,
+    pub function: Function,
+    /// The type of the first parameter: an integer, or a vector of two or three.
+    pub id: Type,
+    /// None gives 256, 16x16 or 8x8x4.
+    pub group_size: Option<[u32; 3]>,
+    /// One for each further parameter, then one for each capture.
+    pub inputs: Vec<Input>,
+}
+
+/// Where a parameter or a capture gets its value.
+pub enum Input {
+    /// From each launch, which supplies these in order:
+    /// - a buffer for a reference to a slice, or for a mutable reference to one element;
+    /// - a texture for a reference to an image;
+    /// - a buffer of items and one of their count for a reference to an append buffer;
+    /// - a sampler's state;
+    /// - and for anything else uniform bytes, at the next multiple of the type's alignment.
+    Launch(Type),
+    /// From the host, once.
+    Constant(Frozen),
+}
+
+/// The IR of a kernel. A resource that it never writes is read-only, whatever its parameter says.
+pub fn lower(entry: Entry) -> Result<ir::Kernel, LowerError> {
+    let thread = std::thread::Builder::new()
+        .name("warpweft lowering".into())
+        .stack_size(STACK_SIZE);
+    let thread = thread
+        .spawn(|| lower_here(entry))
+        .map_err(|error| unplaced(format!("cannot start a thread: {error}")))?;
+    thread
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn unplaced(message: String) -> LowerError {
+    LowerError { place: None, message }
+}
+
+fn lower_here(entry: Entry) -> Result<ir::Kernel, LowerError> {
+    let Entry {
+        name,
+        function,
+        id,
+        group_size,
+        inputs,
+    } = entry;
+    let group_size = group_size.unwrap_or(match id.scalar_count() {
+        1 => [256, 1, 1],
+        2 => [16, 16, 1],
+        _ => [8, 8, 4],
+    });
+    let mut lowering = Lowering {
+        builder: Builder::new(name, group_size),
+        frame: Frame {
+            callee: Rc::new(Callee::new(function)),
+            locals: Vec::new(),
+        },
+        exits: Vec::new(),
+        calls: Vec::new(),
+        callees: Default::default(),
+        tables: Default::default(),
+        written: Default::default(),
+    };
+    if let Err(Stop::Failed(error)) = caught(lowering.kernel(&id, &inputs)) {
+        return Err(*error);
+    }
+    lowering
+        .builder
+        .finish()
+        .map_err(|error| unplaced(error.to_string()))
+}
+
+impl Lowering {
+    fn kernel(&mut self, id: &Type, inputs: &[Input]) -> Flow<()> {
+        let callee = self.frame.callee.clone();
+        let routine = &callee.definition.routine;
+        let axes = Axis::ALL[..id.scalar_count()].iter();
+        let coordinates: Vec<_> = axes
+            .map(|&axis| self.builder.input(ir::Input::GlobalId(axis)))
+            .collect();
+        let id = self.unflatten(id, &coordinates)?;
+        self.match_pattern(&routine.parameters[0], Place::Value(id))?;
+
+        let mut uniform_size = 0;
+        for (position, (pattern, input)) in routine.parameters[1..].iter().zip(inputs).enumerate() {
+            let name = match pattern {
+                Pattern::Bind { name, .. } | Pattern::Capture { name, .. } => name.clone(),
+                _ => format!("argument {}", position + 1),
+            };
+            let place = match input {
+                Input::Launch(ty) => self.parameter(&name, ty, &mut uniform_size)?,
+                Input::Constant(frozen) => self.thaw(frozen),
+            };
+            self.match_pattern(pattern, place)?;
+        }
+        let bound = self.builder.kernel().resources.len();
+        caught(self.run(routine))?;
+        self.seal_unwritten(bound);
+        Ok(())
+    }
+
+    fn parameter(&mut self, name: &str, ty: &Type, uniform_size: &mut usize) -> Flow<Place> {
+        let Some(referent) = ty.referent() else {
+            if let Kind::Sampler(_) = ty.kind {
+                return Ok(Place::Value(Value::Resource(
+                    ty.clone(),
+                    self.builder.sampler(name, None).into(),
+                )));
+            }
+            let offset = uniform_size.next_multiple_of(ty.align);
+            *uniform_size = offset + ty.size;
+            let uniform = self.builder.uniform(name, offset as u32, ty.size as u32);
+            return Ok(Place::Memory(Memory::whole(uniform, ty.clone())));
+        };
+        let borrow = borrow_of(ty);
+        let target = match &referent.kind {
+            &Kind::Image(texture) => {
+                let texture = self.builder.texture(name, borrow == Borrow::Mutable, texture);
+                Place::Value(Value::Resource(referent.clone(), texture.into()))
+            }
+            Kind::Append => {
+                let names = [name.to_string(), format!("the count of {name}")];
+                let parts = names.iter().zip(referent.parts()).map(|(name, (_, ty))| {
+                    let part = self.parameter(name, ty, uniform_size)?;
+                    self.read(&part)
+                });
+                Place::Value(Value::Aggregate(referent.clone(), parts.collect::<Flow<_>>()?))
+            }
+            Kind::Slice(element) => self.buffer(name, borrow, element, referent),
+            _ if borrow == Borrow::Mutable => self.buffer(name, borrow, referent, referent),
+            _ => self.parameter(name, referent, uniform_size)?,
+        };
+        Ok(Place::Value(Value::reference(borrow, target)))
+    }
+
+    fn buffer(&mut self, name: &str, borrow: Borrow, element: &Type, ty: &Type) -> Place {
+        let buffer = self
+            .builder
+            .buffer(name, borrow == Borrow::Mutable, element.size as u32);
+        Place::Memory(Memory::whole(buffer, ty.clone()))
+    }
+
+    /// Makes those of the first `count` resources read-only that nothing can have written.
+    fn seal_unwritten(&mut self, count: usize) {
+        if self.written.iter().any(|target| target.fixed().is_none()) {
+            return;
+        }
+        for (id, resource) in (0..).zip(&mut self.builder.kernel_mut().resources[..count]) {
+            if let ResourceKind::Buffer { writable, .. } | ResourceKind::Texture { writable, .. } =
+                &mut resource.kind
+            {
+                *writable &= self.written.contains(&ir::ResourceId(id).into());
+            }
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Operators and conversions.
+
+use warpweft_ir::{self as ir, BinaryOp, UnaryOp};
+
+use super::builtin::{matrix_product, quaternion_product};
+use super::value::Value;
+use super::{Flow, Lowering};
+use crate::data::Kind;
+use crate::twin::Witness;
+use crate::twin::tree::Operator;
+
+fn arithmetic(operator: Operator) -> Option<BinaryOp> {
+    Some(match operator {
+        Operator::Add => BinaryOp::Add,
+        Operator::Sub => BinaryOp::Sub,
+        Operator::Mul => BinaryOp::Mul,
+        Operator::Div => BinaryOp::Div,
+        Operator::Rem => BinaryOp::Rem,
+        Operator::BitAnd => BinaryOp::And,
+        Operator::BitOr => BinaryOp::Or,
+        Operator::BitXor => BinaryOp::Xor,
+        Operator::Shl => BinaryOp::Shl,
+        Operator::Shr => BinaryOp::Shr,
+        _ => return None,
+    })
+}
+
+impl Lowering {
+    pub(super) fn unary(&mut self, operator: Operator, witness: Witness, operand: Value) -> Flow<Value> {
+        if let Witness::Operator(record) = witness {
+            return self.call_recorded(record, vec![operand]);
+        }
+        let op = if operator == Operator::Neg {
+            UnaryOp::Neg
+        } else {
+            UnaryOp::Not
+        };
+        let operand = self.peeled(&operand)?;
+        let results: Vec<_> = self
+            .flatten(&operand)?
+            .into_iter()
+            .map(|each| self.builder.unary(op, each))
+            .collect();
+        self.unflatten(&self.type_of(&operand), &results)
+    }
+
+    pub(super) fn binary(
+        &mut self,
+        operator: Operator,
+        witness: Witness,
+        left: Value,
+        right: Value,
+    ) -> Flow<Value> {
+        match (witness, arithmetic(operator)) {
+            (Witness::Refused(reason), _) => self.fail(reason),
+            (Witness::Operator(record), Some(_)) => self.call_recorded(record, vec![left, right]),
+            (_, Some(op)) => self.arithmetic(op, &left, &right),
+            (_, None) => self.compare(operator, witness, &left, &right).map(Value::Scalar),
+        }
+    }
+
+    /// An operator on numbers, vectors, matrices or quaternions. A number stands for each component.
+    pub(super) fn arithmetic(&mut self, op: BinaryOp, left: &Value, right: &Value) -> Flow<Value> {
+        let (left, right) = (self.peeled(left)?, self.peeled(right)?);
+        let (left_type, right_type) = (self.type_of(&left), self.type_of(&right));
+        let ty = if matches!(right, Value::Scalar(_)) {
+            &left_type
+        } else {
+            &right_type
+        };
+        let is_product = op == BinaryOp::Mul && !matches!(right, Value::Scalar(_));
+        let ty = if matches!(op, BinaryOp::Shl | BinaryOp::Shr) {
+            &left_type
+        } else {
+            ty
+        };
+        let results = self.with_numbers(&[left, right], |operands| {
+            let (a, b) = (operands[0], operands[1]);
+            Some(match left_type.kind {
+                Kind::Matrix if is_product => matrix_product(a, b),
+                Kind::Quaternion if is_product => quaternion_product(a, b),
+                _ => a.binary(op, b),
+            })
+        })?;
+        self.unflatten(ty, &results.unwrap_or_default())
+    }
+
+    fn compare(
+        &mut self,
+        operator: Operator,
+        witness: Witness,
+        left: &Value,
+        right: &Value,
+    ) -> Flow<ir::Value> {
+        if matches!(operator, Operator::Eq | Operator::Ne) {
+            let is_equal = match witness {
+                Witness::Operator(record) => {
+                    let operands = vec![self.peeled(left)?.borrowed(), self.peeled(right)?.borrowed()];
+                    let result = self.call_recorded(record, operands)?;
+                    self.scalar(&result)?
+                }
+                _ => self.equal(left, right)?,
+            };
+            return Ok(if operator == Operator::Eq {
+                is_equal
+            } else {
+                self.builder.not(is_equal)
+            });
+        }
+        let (a, b) = (self.scalar(left)?, self.scalar(right)?);
+        Ok(match operator {
+            Operator::Lt => self.builder.lt(a, b),
+            Operator::Le => self.builder.le(a, b),
+            Operator::Gt => self.builder.gt(a, b),
+            _ => self.builder.ge(a, b),
+        })
+    }
+
+    /// `==` as `#[derive(PartialEq)]` defines it.
+    pub(super) fn equal(&mut self, left: &Value, right: &Value) -> Flow<ir::Value> {
+        let (ty, left, right) = match (self.peeled(left)?, self.peeled(right)?) {
+            (Value::Scalar(a), Value::Scalar(b)) => return Ok(self.builder.eq(a, b)),
+            (Value::Aggregate(ty, left), Value::Aggregate(_, right)) => (ty, left, right),
+            (other, _) => return self.unexpected("something to compare", &self.type_of(&other)),
+        };
+        let mut all = self.builder.constant(true);
+        for (position, (a, b)) in left.iter().zip(right.iter()).enumerate() {
+            let mut agrees = self.equal(a, b)?;
+            if let (Kind::Enum(discriminants), 1..) = (&ty.kind, position) {
+                let (tag, own) = (
+                    self.scalar(&left[0])?,
+                    self.builder.constant(discriminants[position - 1] as u32),
+                );
+                let is_other_variant = self.builder.ne(tag, own);
+                agrees = self.builder.or(agrees, is_other_variant);
+            }
+            all = self.builder.and(all, agrees);
+        }
+        Ok(all)
+    }
+
+    /// `From` and `Into`.
+    pub(super) fn conversion(&mut self, witness: Witness, source: Value) -> Flow<Value> {
+        match witness {
+            Witness::Operator(record) => self.call_recorded(record, vec![source]),
+            Witness::Primitive(ty) => {
+                let source = self.peeled(&source)?;
+                let scalars = self.flatten(&source)?;
+                self.unflatten(&ty(), &scalars)
+            }
+            Witness::Refused(reason) => self.fail(reason),
+            other => unreachable!("{other:?} is no conversion"),
+        }
+    }
+}

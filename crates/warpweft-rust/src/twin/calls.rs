@@ -1,0 +1,113 @@
+//! From the type that a shadow finds for a call, to a witness.
+
+use std::any::type_name;
+
+use super::{Concreteness, Function, Slot, Target, Unique, Witness};
+use crate::data::{KernelType, KernelValue};
+
+/// A type that stands for what a call does.
+pub trait Twin {
+    const TARGET: Target;
+}
+
+/// A callable's twin: a closure that captures nothing but slots.
+pub struct Recorded<F>(pub F);
+
+impl<F: FnOnce() -> Function + Copy> Twin for Recorded<F> {
+    const TARGET: Target = Target::Callable(|| {
+        const { assert!(size_of::<F>() == 0) };
+        // SAFETY: the closure has no bytes, and holds only `PhantomData`, which anyone can make. Only its type
+        // leaves the shadow, because a method's sibling cannot be called without a receiver.
+        let record: F = unsafe { std::mem::zeroed() };
+        record()
+    });
+}
+
+/// The twin that a companion gives. `_find` is never called.
+pub fn recorded<T: Twin>(_find: impl FnOnce() -> T) -> Function {
+    match T::TARGET {
+        Target::Callable(record) => record(),
+        Target::Builtin(_) => unreachable!("a kernel is not built in"),
+    }
+}
+
+/// The key by which [`Has`] knows a name: FNV-1a, as `warpweft_macros::names::key` computes it.
+pub const fn key(name: &str) -> u64 {
+    let (mut hash, mut index) = (0xcbf2_9ce4_8422_2325_u64, 0);
+    while index < name.len() {
+        hash = (hash ^ name.as_bytes()[index] as u64).wrapping_mul(0x100_0000_01b3);
+        index += 1;
+    }
+    hash
+}
+
+/// A family of types with a built-in method of this name.
+pub trait Has<const KEY: u64> {}
+
+impl<Family> Has<{ key("clone") }> for Family {}
+
+#[diagnostic::on_unimplemented(
+    message = "this function of `{Self}` cannot be called from a kernel",
+    label = "neither built in nor `#[callable]`",
+    note = "if it is yours, put `#[callable]` on its `impl` block, and on its trait if it has one"
+)]
+pub trait Provides<const KEY: u64> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: KernelValue<Family: Has<KEY>> + ?Sized, const KEY: u64> Provides<KEY> for T {}
+
+/// A method of `T` that has no sibling.
+pub struct Builtin<T: ?Sized, Signature, const KEY: u64>(Slot<Signature>, Slot<T>);
+
+pub type Fallback<T, Signature, const KEY: u64> = (Unique, Unique, Builtin<T, Signature, KEY>);
+
+impl<T: Provides<KEY> + ?Sized, R: KernelType, Arguments, const KEY: u64> Twin
+    for Builtin<T, (Slot<R>, Arguments), KEY>
+{
+    const TARGET: Target = Target::Builtin(R::describe);
+}
+
+pub fn method<T: Twin, C: Concreteness>(_: Slot<T>, _: Slot<C>) -> Witness {
+    Witness::Method(T::TARGET, C::OWNER)
+}
+
+/// The companion of a function that is known by its path: glam's, the standard library's, or an intrinsic.
+pub struct Foreign<Signature = ()>(pub(crate) Slot<Signature>);
+
+impl Foreign {
+    pub fn __twin<Signature>(_: Signature) -> Foreign<Signature> {
+        Foreign(Slot)
+    }
+}
+
+impl<R: KernelType, Arguments> Twin for Foreign<(Slot<R>, Arguments)> {
+    const TARGET: Target = Target::Builtin(R::describe);
+}
+
+/// The companion of any other function that has none.
+pub struct NotCallable;
+
+impl NotCallable {
+    pub fn __twin(_: impl Sized) -> Self {
+        Self
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{F}` cannot be called from a kernel",
+    label = "not `#[callable]`",
+    note = "put `#[callable]` on the function"
+)]
+pub trait TwinOf<F>: Twin {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Twin, F> TwinOf<F> for T {}
+
+pub fn function<T: TwinOf<F>, F>(_: Slot<T>, _: Slot<F>) -> Witness {
+    Witness::Function(T::TARGET, type_name::<F>())
+}
+
+/// Whether two paths name different functions.
+pub fn differ<A, B>(_: &A, _: &B) -> bool {
+    type_name::<A>() != type_name::<B>()
+}

@@ -1,0 +1,122 @@
+//! What the macros make of a function: its syntax, and witnesses of what rustc inferred.
+//!
+//! `warpweft_macros::body` explains the mechanism. Everything public here is for generated code alone.
+
+mod calls;
+mod operators;
+mod shadow;
+pub(crate) mod tree;
+
+pub use calls::*;
+pub use operators::*;
+pub use shadow::*;
+
+use crate::data::{DataError, Frozen, KernelType, Type};
+
+/// The twin of a function or closure.
+#[derive(Debug)]
+pub struct Function {
+    pub(crate) name: &'static str,
+    pub(crate) file: &'static str,
+    /// The text of a [`tree::Definition`].
+    pub(crate) tree: &'static str,
+    pub(crate) witnesses: Vec<Witness>,
+    pub(crate) constants: Vec<Result<Frozen, DataError>>,
+    pub(crate) origin: Origin,
+}
+
+/// Where a function was defined, as far as it takes to check that the host calls the same one.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Origin {
+    Other,
+    /// A free function, with the path of its companion.
+    Free(&'static str),
+    /// A trait's method, and whether an inherent one of the same name hides it, if that is known.
+    Trait(Option<bool>),
+    /// A method of an `impl` that is not callable. The function has no body, and is named for the trait.
+    Unmarked(&'static str),
+}
+
+impl Function {
+    pub fn new(
+        name: &'static str,
+        file: &'static str,
+        tree: &'static str,
+        witnesses: &[Witness],
+        constants: Constants,
+    ) -> Self {
+        Self {
+            name,
+            file,
+            tree,
+            witnesses: witnesses.to_vec(),
+            constants: constants.0,
+            origin: Origin::Other,
+        }
+    }
+
+    pub fn unmarked<T>(trait_name: &'static str) -> Self {
+        let origin = Origin::Unmarked(std::any::type_name::<T>());
+        Self {
+            origin,
+            ..Self::new(trait_name, "", "", &[], Constants::default())
+        }
+    }
+
+    #[must_use]
+    pub fn of<Companion>(self) -> Self {
+        Self {
+            origin: Origin::Free(std::any::type_name::<Companion>()),
+            ..self
+        }
+    }
+
+    #[must_use]
+    pub fn in_trait(self, is_hidden: Option<bool>) -> Self {
+        Self {
+            origin: Origin::Trait(is_hidden),
+            ..self
+        }
+    }
+}
+
+/// Something that rustc worked out. It needs no drop, which keeps a twin's code small.
+#[derive(Clone, Copy, Debug)]
+pub enum Witness {
+    Type(fn() -> Type),
+    /// An index into [`Function::constants`].
+    Constant(usize),
+    /// A comparison of scalars, one by one.
+    Builtin,
+    /// An operator of a built-in type, or `From` for it.
+    Primitive(fn() -> Type),
+    Operator(fn() -> Function),
+    /// A free function, with the path of the one that the host calls.
+    Function(Target, &'static str),
+    /// A method or associated function, with the type that has it unless that is a type parameter.
+    Method(Target, Option<fn() -> Type>),
+    /// An operator that kernels cannot reproduce, and why.
+    Refused(&'static str),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Target {
+    Callable(fn() -> Function),
+    /// Found by its name. This is the type of its result.
+    Builtin(fn() -> Type),
+}
+
+/// The values of a function's constants.
+#[derive(Default)]
+pub struct Constants(Vec<Result<Frozen, DataError>>);
+
+impl Constants {
+    pub fn add<T: KernelType + ?Sized>(&mut self, _: Slot<T>, value: &T) -> Witness {
+        self.0.push(value.freeze());
+        Witness::Constant(self.0.len() - 1)
+    }
+}
+
+pub fn type_of<T: KernelType>(_: Slot<T>) -> Witness {
+    Witness::Type(T::describe)
+}

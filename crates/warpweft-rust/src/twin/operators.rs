@@ -1,0 +1,162 @@
+//! Which operators kernels can use. `#[callable]` adds a user's to these traits.
+
+use glam::*;
+use half::{bf16, f16};
+
+use super::{Slot, Witness};
+use crate::data::KernelType;
+
+/// A marker for each operator trait of the standard library.
+pub mod op {
+    macro_rules! markers {
+        ($($name:ident)*) => {$(pub struct $name;)*};
+    }
+
+    markers! {
+        Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not From
+        AddAssign SubAssign MulAssign DivAssign RemAssign BitAndAssign BitOrAssign BitXorAssign ShlAssign ShrAssign
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this operator or conversion of `{Self}` cannot be used in a kernel",
+    label = "neither built in nor `#[callable]`",
+    note = "put `#[callable]` on the `impl` block that defines it"
+)]
+pub trait Operator<Op, Right> {
+    fn witness() -> Witness;
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be compared with `{Right}` in a kernel",
+    label = "neither built in nor `#[callable]`",
+    note = "put `#[callable]` above its `#[derive(PartialEq)]`, or on its `impl PartialEq`"
+)]
+pub trait Equality<Right: ?Sized> {
+    fn witness() -> Witness;
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be ordered in a kernel",
+    note = "`<`, `<=`, `>` and `>=` compare numbers; compare a field, or cast an enum"
+)]
+pub trait Ordered<Right: ?Sized>: Equality<Right> {}
+
+/// A type whose operators are all built in.
+pub trait Primitive: KernelType {}
+
+#[diagnostic::do_not_recommend]
+impl<Op, Left: Primitive, Right: Primitive> Operator<Op, Right> for Left {
+    fn witness() -> Witness {
+        Witness::Primitive(Left::describe)
+    }
+}
+
+macro_rules! primitives {
+    (ordered: $($ordered:ty)*; others: $($other:ty)*) => {
+        $(impl Ordered<Self> for $ordered {})*
+        primitives!($($ordered)* $($other)*);
+    };
+    ($($ty:ty)*) => {$(
+        impl Primitive for $ty {}
+
+        #[diagnostic::do_not_recommend]
+        impl Equality<Self> for $ty {
+            fn witness() -> Witness {
+                Witness::Builtin
+            }
+        }
+    )*};
+}
+
+primitives! {
+    ordered: bool i8 u8 i16 u16 i32 u32 i64 u64 isize usize f16 bf16 f32 f64;
+    others: Vec2 Vec3 Vec3A Vec4 DVec2 DVec3 DVec4 Quat DQuat Mat2 Mat3 Mat4 DMat2 DMat3 DMat4
+        I8Vec2 I8Vec3 I8Vec4 U8Vec2 U8Vec3 U8Vec4 I16Vec2 I16Vec3 I16Vec4 U16Vec2 U16Vec3 U16Vec4
+        IVec2 IVec3 IVec4 UVec2 UVec3 UVec4 I64Vec2 I64Vec3 I64Vec4 U64Vec2 U64Vec3 U64Vec4
+        USizeVec2 USizeVec3 USizeVec4 BVec2 BVec3 BVec3A BVec4 BVec4A
+}
+
+impl<T: Primitive> Primitive for &T {}
+impl<T: Primitive, const N: usize> Primitive for [T; N] {}
+impl<Left: Ordered<Right>, Right> Ordered<&Right> for &Left {}
+
+/// Containers compare element by element, which is right if their elements do.
+macro_rules! containers {
+    ($([$($element:ident)*] $(const $length:ident)? $container:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($element: Equality<$element>,)* $(const $length: usize)?> Equality<Self> for $container {
+            fn witness() -> Witness {
+                structural(&[$($element::witness()),*])
+            }
+        }
+    )*};
+}
+
+containers! {
+    [A] const N [A; N];
+    [A] Option<A>;
+    [] ();
+    [A B] (A, B);
+    [A B C] (A, B, C);
+    [A B C D] (A, B, C, D);
+}
+
+impl Primitive for () {}
+impl<A: Primitive, B: Primitive> Primitive for (A, B) {}
+impl<A: Primitive, B: Primitive, C: Primitive> Primitive for (A, B, C) {}
+impl<A: Primitive, B: Primitive, C: Primitive, D: Primitive> Primitive for (A, B, C, D) {}
+
+#[diagnostic::do_not_recommend]
+impl<Left: Equality<Right>, Right> Equality<&Right> for &Left {
+    fn witness() -> Witness {
+        Left::witness()
+    }
+}
+
+/// The witness of `==` for a type that compares its fields, given theirs.
+pub fn structural(fields: &[Witness]) -> Witness {
+    if fields.iter().all(|field| matches!(field, Witness::Builtin)) {
+        Witness::Builtin
+    } else {
+        Witness::Refused("a part of this type has its own `PartialEq`; compare the parts one by one")
+    }
+}
+
+/// The witness of `==` for an enum without fields, if each variant equals only itself.
+pub fn distinct<T: PartialEq>(variants: &[T]) -> Witness {
+    let equals_only_itself = |(index, variant): (usize, &T)| {
+        variants
+            .iter()
+            .enumerate()
+            .all(|(position, other)| (variant == other) == (index == position))
+    };
+    if variants.iter().enumerate().all(equals_only_itself) {
+        Witness::Builtin
+    } else {
+        Witness::Refused("this enum's `PartialEq` does more than compare variants; use `match`")
+    }
+}
+
+pub fn operator<Op, Left: Operator<Op, Right>, Right>(_: Op, _: Slot<Left>, _: Slot<Right>) -> Witness {
+    Left::witness()
+}
+
+pub fn equality<Left: Equality<Right> + ?Sized, Right>(_: Slot<Left>, _: Slot<Right>) -> Witness {
+    Left::witness()
+}
+
+pub fn order<Left: Ordered<Right>, Right>(_: Slot<Left>, _: Slot<Right>) -> Witness {
+    Witness::Builtin
+}
+
+/// The witness of a function named `from`.
+pub fn conversion<F: FnOnce(Source) -> Output, Source, Output: Operator<op::From, Source>>(
+    _: Slot<F>,
+) -> Witness {
+    if std::any::type_name::<F>().contains("From<") {
+        Output::witness()
+    } else {
+        Witness::Refused("in a kernel, a function named `from` must be that of the `From` trait")
+    }
+}

@@ -1,0 +1,135 @@
+//! The functions that a shadow is made of. They steer type inference, and a shadow never runs.
+
+pub use std::marker::PhantomData as Slot;
+
+use crate::data::{KernelType, KernelValue, Type, family};
+
+fn never() -> ! {
+    unreachable!("a shadow is type-checked but never run")
+}
+
+pub fn tag<T>(_: Slot<T>, value: T) -> T {
+    value
+}
+
+pub fn first<T>(value: T, (): ()) -> T {
+    value
+}
+
+pub fn place<'a, T: ?Sized>(_: Slot<T>, _: &T) -> &'a mut T {
+    never()
+}
+
+pub fn receiver<'a, T: KernelType + ?Sized>(_: Slot<T>, _: &T) -> &'a mut T {
+    never()
+}
+
+pub fn value<T>(_: Slot<T>) -> T {
+    never()
+}
+
+pub fn borrow<'a, T: ?Sized>(_: Slot<T>) -> &'a T {
+    never()
+}
+
+pub fn argument<T: KernelType>() -> T {
+    never()
+}
+
+/// The result of a sibling, whose first two types are the receivers that its method does not take.
+pub fn found<A, B, F: FnOnce() -> super::Function + Copy>(_: F) -> (A, B, super::Recorded<F>) {
+    never()
+}
+
+/// What a probe for a rival method gives when there is none.
+pub struct Unique;
+
+pub fn unique(_: Unique, _: Unique) {}
+
+/// Looks through references, by the compiler's own dereferencing.
+pub trait Peel: KernelValue {
+    fn __peel(&self) -> &Self {
+        self
+    }
+}
+
+impl<T: KernelValue + ?Sized> Peel for T {}
+
+/// Stands in for a receiver where a path names the type.
+pub trait Owner {
+    fn __owner<'a>() -> &'a Self
+    where
+        Self: KernelValue,
+    {
+        never()
+    }
+}
+
+impl<T: ?Sized> Owner for T {}
+
+/// Whether the type that has a method is known where it is called.
+pub trait Concreteness {
+    const OWNER: Option<fn() -> Type>;
+}
+
+pub struct Concrete<T: ?Sized>(Slot<T>);
+
+impl<T: KernelType + ?Sized> Concreteness for Concrete<T> {
+    const OWNER: Option<fn() -> Type> = Some(T::describe);
+}
+
+pub struct Abstract;
+
+impl Concreteness for Abstract {
+    const OWNER: Option<fn() -> Type> = None;
+}
+
+/// Method lookup tries this before [`IsAbstract`], which needs one more reference.
+pub trait IsConcrete {
+    fn __concrete(&self, _: Slot<Concrete<Self>>) -> &Self {
+        self
+    }
+}
+
+impl<T: KernelValue<Family: family::Known> + ?Sized> IsConcrete for T {}
+
+pub trait IsAbstract {
+    fn __concrete<'a>(self: &&'a Self, _: Slot<Abstract>) -> &'a Self {
+        self
+    }
+}
+
+impl<T: ?Sized> IsAbstract for T {}
+
+/// The receiver of a call that names its trait, which no inherent method can hide.
+pub fn qualified<T: ?Sized>(_: Slot<Abstract>, owner: &T) -> &T {
+    owner
+}
+
+/// A function whose result and arguments, last first, have the slots `S`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be called from a kernel",
+    note = "a kernel calls safe functions with up to 16 parameters, and names constants in capitals"
+)]
+pub trait Signature<S> {}
+
+macro_rules! signatures {
+    ([$($done:ident)*] $slots:ty; $($next:ident $($rest:ident)*)?) => {
+        impl<Function: FnOnce($($done),*) -> Output, Output, $($done),*> Signature<(Slot<Output>, $slots)>
+            for Function
+        {
+        }
+
+        signatures!(@next [$($done)*] $slots; $($next $($rest)*)?);
+    };
+    (@next [$($done:ident)*] $slots:ty; $next:ident $($rest:ident)*) => {
+        signatures!([$($done)* $next] (Slot<$next>, $slots); $($rest)*);
+    };
+    (@next [$($done:ident)*] $slots:ty;) => {};
+}
+
+signatures!([] (); A B C D E F G H I J K L M N O P);
+
+pub fn signature<F: Signature<S>, S>(_: Slot<F>) -> S {
+    never()
+}
