@@ -9,6 +9,7 @@ pub mod diagnostic;
 mod error;
 mod hlsl;
 pub mod limits;
+mod metal;
 mod module;
 mod options;
 mod reflection;

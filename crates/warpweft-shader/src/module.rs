@@ -54,7 +54,7 @@ impl Module {
                 ))
             })?;
         let (outline, frontend) = syntax::on_large_stack(|| match language {
-            Language::Metal => Err(Error::new("this build does not read Metal")),
+            Language::Metal => crate::metal::load(input, options),
             Language::UnityHlsl | Language::Hlsl2021 => crate::hlsl::load(input, language, options),
         })?;
         Ok(Self {

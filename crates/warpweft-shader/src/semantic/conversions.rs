@@ -171,6 +171,7 @@ impl Lowering<'_> {
                 names[0], names[1]
             )));
         }
+        self.casts_const_away |= place.space == AddressSpace::Device && place.is_const && !ty.is_const;
         let start = match &ty.ty {
             Type::Struct(base) => self.base_part(place, base)?,
             _ => place.clone(),

@@ -3,7 +3,7 @@
 use super::types::{Object, TemplateArgument, Type};
 use super::value::{Operand, Value};
 use super::{Lowering, Result};
-use crate::syntax::ast::{ConstantBuffer, Variable};
+use crate::syntax::ast::{ConstantBuffer, Expr, Variable};
 
 /// The family whose rules of conversion, layout and parameter passing apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +64,16 @@ pub trait Dialect {
 
     /// What to call a feature that is known by this name but not implemented.
     fn unsupported_feature(&self, name: &str) -> Option<&'static str>;
+
+    /// Calls a built-in that looks at how its arguments are written, if the name is of one.
+    fn call_by_syntax(
+        &self,
+        _cx: &mut Lowering,
+        _name: &str,
+        _arguments: &[Expr],
+    ) -> Option<Result<Operand>> {
+        None
+    }
 
     fn call_function(&self, cx: &mut Lowering, call: &Call) -> Result<Operand>;
 

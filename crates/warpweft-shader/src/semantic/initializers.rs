@@ -67,6 +67,14 @@ impl<'a> Lowering<'a> {
                     ..self.construct_numeric(ty, values)?.settled()
                 })
             }
+            Type::Struct(_) if self.is_metal() && self.conversion_cost(&arguments[0], ty, true).is_none() => {
+                let item = |operand| Item {
+                    designator: None,
+                    operand,
+                    span: self.span,
+                };
+                self.initialize_from_list(ty, &arguments.into_iter().map(item).collect::<Vec<_>>())
+            }
             Type::Reference(_) if arguments.len() == 1 => self.convert(arguments.remove(0), ty),
             _ if arguments.len() == 1 => Ok(self.cast(arguments.remove(0), ty)?.settled()),
             _ => Err(self.error(format!(

@@ -78,6 +78,7 @@ pub struct Lowering<'a> {
     callers: Vec<Frame<'a>>,
     mode: Mode,
     expansion: Option<Expansion>,
+    casts_const_away: bool,
 
     depth: usize,
     template_depth: usize,
@@ -130,6 +131,7 @@ impl<'a> Lowering<'a> {
             callers: Vec::new(),
             mode: Mode::Running,
             expansion: None,
+            casts_const_away: false,
             depth: 0,
             template_depth: 0,
             steps: 0,
@@ -167,6 +169,11 @@ impl<'a> Lowering<'a> {
     /// What all the functions of an HLSL source do with names.
     pub fn unit_usage(&self) -> &Usage<'a> {
         &self.unit_usage
+    }
+
+    /// Whether the kernel may write to `device` memory that it declares `const`.
+    pub fn casts_const_away(&self) -> bool {
+        self.casts_const_away
     }
 
     /// An error at the current construct.

@@ -88,6 +88,8 @@ pub enum TemplateArgument {
     Type(Qualified),
     /// An integer, `bool` or enumerator, with its type.
     Value(Type, Constant),
+    /// A built-in type's enumerator, with its name.
+    Named(&'static str, i32),
     /// A template without arguments, by its index among the generics.
     Template(usize),
     /// A function, by its index among the instances.
@@ -234,6 +236,7 @@ impl TemplateArgument {
     pub fn as_integer(&self) -> Option<i128> {
         match self {
             Self::Value(_, constant) => Some(constant.as_integer()),
+            Self::Named(_, number) => Some((*number).into()),
             _ => None,
         }
     }
@@ -350,6 +353,7 @@ impl fmt::Display for TemplateArgument {
             Self::Type(ty) => ty.fmt(f),
             Self::Value(Type::Enum(ty), constant) => write!(f, "{}({constant})", ty.name),
             Self::Value(_, constant) => constant.fmt(f),
+            Self::Named(name, _) => f.write_str(name),
             Self::Template(_) => f.write_str("template"),
             Self::Function(_) => f.write_str("function"),
         }

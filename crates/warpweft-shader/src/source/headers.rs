@@ -10,6 +10,10 @@ const UNITY_VARIABLES: (&str, &str) = (
 const UNITY_BUILT_IN: (&str, &str) = ("UnityCG.cginc", include_str!("headers/unity/built_in.hlsl"));
 const UNITY_PIPELINE: (&str, &str) = ("Common.hlsl", include_str!("headers/unity/pipeline.hlsl"));
 const METAL_LIBRARY: (&str, &str) = ("metal_stdlib", include_str!("headers/metal/stdlib.metal"));
+const METAL_TRAITS: (&str, &str) = (
+    "metal_type_traits",
+    include_str!("headers/metal/type_traits.metal"),
+);
 
 /// Headers of the built-in render pipeline that compute shaders include for what is in `UnityCG.cginc`.
 const UNITY_BUILT_IN_FAMILY: &[&str] = &[
@@ -45,6 +49,9 @@ fn find_unity(name: &str) -> Option<(&'static str, &'static str)> {
 }
 
 fn find_metal(name: &str) -> Option<(&'static str, &'static str)> {
+    if name == METAL_TRAITS.0 {
+        return Some(METAL_TRAITS);
+    }
     let is_standard = name.starts_with("metal_") && !name.contains('.');
     (is_standard || name.starts_with("simd/") || name == "TargetConditionals.h").then_some(METAL_LIBRARY)
 }

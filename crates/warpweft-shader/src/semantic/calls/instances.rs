@@ -151,6 +151,12 @@ impl<'a> Lowering<'a> {
             Type::Array(element, _) if self.is_metal() => {
                 Type::pointer_to(ty.with_type(Type::clone(element))).into()
             }
+            Type::Pointer(pointee) if syntax.specifiers.is_coherent => {
+                ty.with_type(Type::pointer_to(Qualified {
+                    is_volatile: true,
+                    ..Qualified::clone(pointee)
+                }))
+            }
             _ => ty,
         })
     }
@@ -231,11 +237,6 @@ impl<'a> Lowering<'a> {
         };
         let overloads = overloads_among(&self.lookup_path(&instantiation.name, Wanted::Function)?);
         self.pick_function(&instantiation.name, &overloads, Some(&types))
-    }
-
-    /// The functions that a path names, as seen from the current scope.
-    pub fn overloads_named(&mut self, path: &Path) -> Vec<Overload<'a>> {
-        overloads_among(&self.lookup_from(self.scope, &path.last().ident.name, Wanted::Function))
     }
 
     /// The first overload that takes a path's template arguments, or the first of those with these parameters.

@@ -70,7 +70,15 @@ impl<'a> Lowering<'a> {
             let arguments = self.arguments(written, ty.is_numeric())?;
             return Ok(self.construct(&ty, arguments)?.into());
         }
-        let is_builtin = self.dialect.has_function(name);
+        let dialect = self.dialect;
+        if let Some(result) = found
+            .is_empty()
+            .then(|| dialect.call_by_syntax(self, name, written))
+            .flatten()
+        {
+            return result;
+        }
+        let is_builtin = dialect.has_function(name);
         let arguments = self.arguments(
             written,
             is_builtin && found.is_empty() && !self.dialect.writes_arguments(name),
@@ -107,7 +115,6 @@ impl<'a> Lowering<'a> {
             Some(choice) if !is_builtin => choice?,
             Some(Ok(choice)) if self.beats_builtin(&choice) => choice,
             _ => {
-                let dialect = self.dialect;
                 let result = dialect.call_function(
                     self,
                     &Call {

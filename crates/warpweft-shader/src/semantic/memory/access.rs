@@ -172,6 +172,7 @@ impl Lowering<'_> {
             _ if self.is_compile_time() => {
                 return Err(self.error("a constant expression cannot write to memory"));
             }
+            Storage::Memory(address) if self.is_table(address) => return Err(self.read_only(place)),
             Storage::Memory(address) | Storage::Scattered(address, _) => {
                 let leaves = self.leaves_of_place(place)?;
                 for run in runs(&leaves) {
@@ -191,6 +192,17 @@ impl Lowering<'_> {
             }
         }
         Ok(())
+    }
+
+    fn is_table(&self, address: &Address) -> bool {
+        let resource = address
+            .target
+            .fixed()
+            .map(|id| &self.builder.kernel().resource(id).kind);
+        matches!(
+            resource,
+            Some(ir::ResourceKind::Constant(_) | ir::ResourceKind::Uniform { .. })
+        )
     }
 
     /// A new variable of the thread, which holds zeros when the kernel starts.

@@ -173,6 +173,10 @@ impl<'a> Lowering<'a> {
         parameter: &'a TemplateParameter,
         argument: TemplateArgument,
     ) -> Result<TemplateArgument> {
+        let argument = match argument {
+            TemplateArgument::Named(_, number) => TemplateArgument::Value(Type::INT, number.into()),
+            other => other,
+        };
         match (&parameter.kind, &argument) {
             (TemplateParameterKind::Value(ty), TemplateArgument::Value(_, constant))
                 if !ty.contains_auto() =>
@@ -205,6 +209,7 @@ impl<'a> Lowering<'a> {
                 ty.clone(),
                 [self.builder.constant(*constant)],
             ))),
+            TemplateArgument::Named(_, number) => Symbol::Operand(self.constant(*number).into()),
             TemplateArgument::Template(id) => Symbol::Generic(*id),
             TemplateArgument::Function(id) => Symbol::Instance(*id),
         }

@@ -1,0 +1,145 @@
+//! The Metal Shading Language.
+//!
+//! A library is parsed once. What its standard library has that is plain source is in the stand-in header,
+//! and the rest is in [`library`].
+
+mod arguments;
+mod dialect;
+mod entries;
+mod function_constants;
+mod inputs;
+mod library;
+mod types;
+
+use warpweft_ir::{Builder, Scalar};
+
+use self::arguments::Arguments;
+use self::dialect::Metal;
+use self::entries::Entry;
+use crate::error::Error;
+use crate::module::{Frontend, Outline};
+use crate::options::{Options, Variant};
+use crate::reflection::{Compiled, GroupSize};
+use crate::semantic::{self, Family, Lowering, Rules};
+use crate::source::{Input, Span};
+use crate::syntax::{self, Parsed};
+
+/// What Apple's compiler defines for Metal 3.1.
+const MACROS: &[(&str, &str)] = &[
+    ("__METAL__", "1"),
+    ("__METAL_VERSION__", "310"),
+    ("__HAVE_BFLOAT__", "1"),
+    ("__cplusplus", "201402L"),
+];
+
+const RULES: Rules = Rules {
+    family: Family::Metal,
+    short_circuits: true,
+    leaks_loop_variables: false,
+    fuses_multiply_add: true,
+    defaults_to_row_major: false,
+    half: Scalar::F16,
+};
+
+struct Library {
+    parsed: Parsed,
+}
+
+pub(crate) fn load(input: Input, options: &Options) -> Result<(Outline, Box<dyn Frontend>), Error> {
+    let parsed = syntax::parse(&input, &syntax_options(options));
+    let mut warnings = Error::check(&parsed.diagnostics, &parsed.sources)?;
+    let library = Library { parsed };
+
+    let variant = Variant::default();
+    let dialect = Metal::new(&variant);
+    let mut cx = library.start("", Span::default(), &dialect);
+    let entries = entries::list(&library.parsed);
+    cx.report(entries::check_names(&entries));
+    let constants = function_constants::list(&mut cx);
+    let function_constants = cx.report(constants).unwrap_or_default();
+    let assertions = cx.check_assertions();
+    cx.report(assertions);
+    warnings.extend(Error::check(&cx.finish().1, &library.parsed.sources)?);
+
+    let top = input.path().map(Into::into);
+    let outline = Outline {
+        kernels: entries.into_iter().map(|entry| entry.name).collect(),
+        keyword_sets: Vec::new(),
+        function_constants,
+        files: top
+            .into_iter()
+            .chain(library.parsed.included_files.iter().cloned())
+            .collect(),
+        warnings,
+    };
+    Ok((outline, Box::new(library)))
+}
+
+fn syntax_options(options: &Options) -> syntax::Options {
+    let is_for_ios = options.defines.iter().any(|(name, _)| name == "__METAL_IOS__");
+    let platform = (!is_for_ios).then_some(&("__METAL_MACOS__", "1"));
+    let predefined = MACROS
+        .iter()
+        .chain(platform)
+        .map(|&(name, body)| (name.to_owned(), body.to_owned()));
+    syntax::Options {
+        include_dirs: options.include_dirs.clone(),
+        defines: predefined.chain(options.defines.iter().cloned()).collect(),
+        ..syntax::Options::new(syntax::Language::Metal)
+    }
+}
+
+impl Library {
+    fn start<'a>(&'a self, name: &str, span: Span, dialect: &'a Metal) -> Lowering<'a> {
+        let Parsed { unit, sources, .. } = &self.parsed;
+        Lowering::new(
+            Builder::new(name, [1; 3]),
+            &unit.declarations,
+            sources,
+            span,
+            dialect,
+            RULES,
+        )
+    }
+}
+
+fn lower<'a>(
+    cx: &mut Lowering<'a>,
+    entry: &Entry<'a>,
+    variant: &Variant,
+) -> semantic::Result<(GroupSize, Arguments<'a>)> {
+    let instance = entry.instance(cx)?;
+    let group_size = entry.group_size(cx, &instance)?;
+    let arguments = cx.in_scope(instance.scope, |cx| Arguments::of(cx, &instance, variant))?;
+    cx.run_entry_lazily(&instance, arguments.deferred())?;
+    Ok((group_size, arguments))
+}
+
+impl Frontend for Library {
+    fn compile(&self, index: usize, variant: &Variant) -> Result<Compiled, Error> {
+        let entry = entries::list(&self.parsed).swap_remove(index);
+        let dialect = Metal::new(variant);
+        let mut cx = self.start(&entry.name, entry.span, &dialect);
+        let lowered = lower(&mut cx, &entry, variant);
+        let described = cx
+            .report(lowered)
+            .map(|(group_size, arguments)| (group_size, arguments.finish(&mut cx)));
+        let (kernel, diagnostics) = cx.finish();
+        let warnings = Error::check(&diagnostics, &self.parsed.sources)?;
+        let (Some(mut kernel), Some((group_size, (mut parameters, uniform_size)))) = (kernel, described)
+        else {
+            return Err(Error::new(format!("`{}` could not be compiled", entry.name)));
+        };
+        if let GroupSize::Declared(size) = group_size {
+            kernel.group_size = size;
+        }
+        parameters.extend(dialect.function_constants.take_missing());
+        Ok(Compiled {
+            kernel,
+            group_size,
+            parameters,
+            uniform_size,
+            warnings,
+        })
+    }
+}
