@@ -44,8 +44,8 @@ pub use resource::{
     Buffer, Filter, Format, Pinned, Region, Sampler, Slot, Texture, TextureKind, TextureShape, Uniform, Wrap,
 };
 pub use shader::{
-    BufferKind, Globals, Key, Language, Layout, Number, Parameter, ParameterKind, ScalarField, ScalarType,
-    Shader, ShaderKernel, ShaderOptions,
+    BufferKind, Globals, Key, Language, Layout, LayoutKind, LayoutPart, Number, Parameter, ParameterKind,
+    ScalarType, Shader, ShaderKernel, ShaderOptions,
 };
 pub use warpweft_macros::{callable, kernel, kernel_closure};
 pub use warpweft_rust::device::{atomic, subgroup, thread};

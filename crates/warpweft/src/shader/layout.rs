@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use warpweft_ir::{Constant, Leaf, Scalar};
+use warpweft_ir::{Constant, Scalar, Shape};
 
 use crate::error::{Error, Result};
 
@@ -136,7 +136,7 @@ scalar_types! {
 }
 
 impl ScalarType {
-    /// The size in bytes in Rust. A shader may give a `bool` more: see [`ScalarField::size`].
+    /// The size in bytes in Rust. A shader may give a `bool` more: see [`Layout::size`].
     pub fn size(self) -> usize {
         self.to_ir().size() as usize
     }
@@ -163,23 +163,59 @@ impl Layout {
         self.0.size as usize
     }
 
-    /// Every scalar, in memory order.
-    pub fn scalars(&self) -> Vec<ScalarField> {
-        let describe = |(leaf, path): (Leaf, String)| ScalarField {
-            path: path.trim_start_matches('.').to_owned(),
-            ty: ScalarType::new(leaf.ty),
-            offset: leaf.offset as usize,
-            leaf,
+    /// What sort of type it is.
+    pub fn kind(&self) -> LayoutKind {
+        match self.0.shape {
+            Shape::Scalar(ty) => LayoutKind::Scalar(ScalarType::new(ty)),
+            Shape::Vector { .. } => LayoutKind::Vector,
+            Shape::Matrix { .. } => LayoutKind::Matrix,
+            Shape::Array { .. } => LayoutKind::Array,
+            Shape::Struct { .. } => LayoutKind::Struct,
+        }
+    }
+
+    /// What the type is made of, in order. A matrix is made of its columns, or its rows if it is `row_major`.
+    pub fn parts(&self) -> Vec<LayoutPart> {
+        let part = |name: &str, offset: u32, layout: &warpweft_ir::Layout| LayoutPart {
+            name: name.to_owned(),
+            offset: offset as usize,
+            layout: Self(layout.clone()),
         };
-        let mut scalars: Vec<_> = self
-            .0
-            .leaves()
-            .into_iter()
-            .zip(self.0.leaf_paths())
-            .map(describe)
-            .collect();
-        scalars.sort_by_key(|scalar| scalar.offset);
-        scalars
+        let repeated = |layout, count, stride| {
+            (0..count)
+                .map(|index: u32| part("", index * stride, layout))
+                .collect()
+        };
+        match &self.0.shape {
+            Shape::Scalar(_) => Vec::new(),
+            Shape::Vector { component, count } => repeated(component, *count, component.size),
+            Shape::Array {
+                element,
+                count,
+                stride,
+            } => repeated(element, *count, *stride),
+            &Shape::Matrix {
+                ref component,
+                columns,
+                rows,
+                stride,
+                row_major,
+            } => {
+                let (count, length) = if row_major {
+                    (rows, columns)
+                } else {
+                    (columns, rows)
+                };
+                let vector = warpweft_ir::Layout::vector((**component).clone(), length);
+                (0..count)
+                    .map(|index| part("", index * stride, &vector))
+                    .collect()
+            }
+            Shape::Struct { fields, .. } => fields
+                .iter()
+                .map(|field| part(&field.name, field.offset, &field.layout))
+                .collect(),
+        }
     }
 }
 
@@ -189,41 +225,30 @@ impl fmt::Display for Layout {
     }
 }
 
-/// One scalar of a [`Layout`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ScalarField {
-    /// The way to it, such as `bones[2].position.x`. Empty if the whole type is a scalar.
-    pub path: String,
-    /// Its type.
-    pub ty: ScalarType,
-    /// Its first byte, counted from the start of the whole value.
-    pub offset: usize,
-    leaf: Leaf,
+/// The sorts of [`Layout`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum LayoutKind {
+    /// One number. A `bool` is an integer of the layout's size.
+    Scalar(ScalarType),
+    /// Two to four scalars.
+    Vector,
+    /// Two to four vectors.
+    Matrix,
+    /// Elements of one type.
+    Array,
+    /// Named fields.
+    Struct,
 }
 
-impl ScalarField {
-    /// The bytes that it takes.
-    pub fn size(&self) -> usize {
-        self.leaf.stored.size() as usize
-    }
-
-    /// The scalar, from the bytes of the whole value.
-    ///
-    /// # Panics
-    ///
-    /// If `bytes` ends before the scalar does.
-    pub fn read(&self, bytes: &[u8]) -> Number {
-        Number::new(self.leaf.read(bytes))
-    }
-
-    /// Puts a number among the bytes of the whole value. It is an error if it does not fit the type, but
-    /// floats are rounded.
-    ///
-    /// # Panics
-    ///
-    /// If `bytes` ends before the scalar does.
-    pub fn write(&self, bytes: &mut [u8], number: Number) -> Result<()> {
-        self.leaf.write(bytes, number.to_constant(self.leaf.ty)?);
-        Ok(())
-    }
+/// A component, column, element or field of a [`Layout`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LayoutPart {
+    /// The name of a field. Other parts have an empty one.
+    pub name: String,
+    /// Its first byte, counted from the start of the type that holds it.
+    pub offset: usize,
+    /// Its type.
+    pub layout: Layout,
 }

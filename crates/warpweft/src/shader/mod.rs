@@ -22,7 +22,7 @@ use rustc_hash::FxHashMap;
 use warpweft_shader::{Module, Report};
 
 pub use kernel::ShaderKernel;
-pub use layout::{Layout, Number, ScalarField, ScalarType};
+pub use layout::{Layout, LayoutKind, LayoutPart, Number, ScalarType};
 pub use options::{Language, ShaderOptions};
 pub use reflection::{BufferKind, Parameter, ParameterKind};
 pub use setters::Key;
