@@ -1,3 +1,60 @@
-//! The `warpweft` command.
+//! The `warpweft` command. It uses nothing but the public API of the `warpweft` crate.
 
-fn main() {}
+mod commands;
+mod data;
+mod device;
+mod job;
+mod report;
+mod source;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
+
+/// Run Unity .compute, HLSL and Metal kernels on any GPU or the CPU
+#[derive(Debug, Parser)]
+#[command(
+    name = "warpweft",
+    version,
+    after_help = "Exit status: 0 on success, 1 for a fault in a kernel, its data or the device, 2 for bad usage."
+)]
+enum Command {
+    /// Run a kernel, or a job of several, over data files
+    Run(Box<commands::run::Run>),
+    /// Compile kernels and report their errors, with no device
+    Check(commands::check::Check),
+    /// List a file's kernels and their parameters
+    List(commands::list::List),
+    /// Write the code that a kernel compiles to
+    Emit(commands::emit::Emit),
+    /// List the devices that kernels can run on
+    Devices(commands::devices::Devices),
+    /// Print a completion script for a shell
+    Completions { shell: Shell },
+}
+
+impl Command {
+    fn execute(self) -> Result<ExitCode> {
+        match self {
+            Self::Run(run) => run.execute()?,
+            Self::Check(check) => return check.execute(),
+            Self::List(list) => return list.execute(),
+            Self::Emit(emit) => emit.execute()?,
+            Self::Devices(devices) => devices.execute()?,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "warpweft", &mut script);
+                commands::print(String::from_utf8_lossy(&script).trim_end())?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn main() -> ExitCode {
+    Command::parse()
+        .execute()
+        .unwrap_or_else(|error| report::fail(&error))
+}

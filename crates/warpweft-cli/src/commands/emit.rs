@@ -1,0 +1,71 @@
+//! `warpweft emit`.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use warpweft::{EmitOptions, Target};
+
+use crate::data::output;
+use crate::device::Math;
+use crate::job::syntax::{Named, Numbers, SamplerText, Triple};
+use crate::report::{self, UsageError};
+use crate::source::SourceOptions;
+
+#[derive(Debug, clap::Args)]
+pub struct Emit {
+    /// A .compute, .hlsl or .metal file
+    file: PathBuf,
+    /// The language to write
+    #[arg(long, value_parser = targets())]
+    target: Target,
+    /// Where to write it
+    #[arg(short, long, value_name = "PATH", default_value = "-")]
+    output: PathBuf,
+    /// How floats are computed
+    #[arg(long, value_name = "MODE", default_value = "precise")]
+    math: Math,
+    /// The threads of a group, for a Metal kernel
+    #[arg(long, value_name = "X[,Y[,Z]]")]
+    group_size: Option<Triple>,
+    /// A Metal function constant
+    #[arg(long, value_name = "NAME=V[,V...]")]
+    set: Vec<Named<Numbers>>,
+    /// A sampler that the source does not describe
+    #[arg(long, value_name = "NAME=nearest|linear[,clamp|repeat|mirror]")]
+    sampler: Vec<Named<SamplerText>>,
+    #[command(flatten)]
+    source: SourceOptions,
+}
+
+fn targets() -> impl TypedValueParser<Value = Target> {
+    PossibleValuesParser::new(Target::ALL.iter().map(|target| target.name())).try_map(|name| name.parse())
+}
+
+impl Emit {
+    pub fn execute(self) -> Result<()> {
+        if !self.target.is_text() && output::is_stdout(&self.output) && std::io::stdout().is_terminal() {
+            return Err(UsageError(format!("{} is binary: name a file with -o", self.target)).into());
+        }
+        let shader = self.source.load(&self.file)?;
+        let kernel = self.source.kernel_of(&shader)?;
+        for Named { name, value } in &self.set {
+            kernel.set_numbers(name, &value.0)?;
+        }
+        for Named { name, value } in &self.sampler {
+            kernel.set_sampler(name, value.0)?;
+        }
+        [shader.warnings(), kernel.warnings()]
+            .concat()
+            .into_iter()
+            .for_each(report::say);
+
+        let mut options = EmitOptions::new(self.target).math(self.math.into());
+        if let Some(Triple(size)) = self.group_size {
+            options = options.group_size(size);
+        }
+        let code = kernel.emit(options)?;
+        output::write_file(&self.output, |output| Ok(output.write_all(&code)?))
+    }
+}

@@ -1,0 +1,75 @@
+//! `warpweft run`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use warpweft::Profile;
+
+use crate::device::DeviceFlags;
+use crate::job::flags::JobFlags;
+use crate::job::{Findings, Outputs, Progress, Session, Step};
+use crate::report::{self, milliseconds};
+
+const EXAMPLES: &str = "Examples:
+  warpweft run square.compute --in Data=numbers.csv --out Data=-
+  warpweft run gradient.compute --new Result=512x512:rgba8 --out Result=gradient.png
+  warpweft run blur.metal --in source=photo.jpg --new target=800x600:rgba8 --set radius=4 --out target=soft.png
+  warpweft run sort.compute --device checked --groups 4 --in Keys=keys.npy
+  warpweft run fluid.toml --time";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Run {
+    /// A .compute, .hlsl or .metal file, or a .toml job
+    file: PathBuf,
+    /// Show how long compiling, transfers and kernels took
+    #[arg(long)]
+    time: bool,
+    /// What a finding of the checked device does
+    #[arg(long, value_name = "LEVEL", default_value = "error")]
+    findings: Findings,
+    #[command(flatten)]
+    job: JobFlags,
+    #[command(flatten)]
+    device: DeviceFlags,
+}
+
+impl Run {
+    pub fn execute(self) -> Result<()> {
+        let job = self.job.job(&self.file)?;
+        let steps = [&job.setup[..], &job.steps].concat();
+        let device = self.device.open()?;
+        let mut session = Session::new(job, &device, self.findings)?;
+        session.report_warnings();
+        let outputs = Outputs::check(&session)?;
+
+        let profiler = self.time.then(|| device.profiler()).transpose()?;
+        let launches = steps.iter().map(Step::launch_count).fold(0, u64::saturating_add);
+        session.run(&steps, &mut Progress::of(launches))?;
+        device.wait()?;
+        let profile = profiler.map(|profiler| profiler.take()).transpose()?;
+
+        let download_time = outputs.write(&session)?;
+        if let Some(profile) = profile {
+            report_times(&session, &profile, download_time);
+        }
+        Ok(())
+    }
+}
+
+fn report_times(session: &Session, profile: &Profile, download_time: Duration) {
+    report::say(format_args!("{:<16}{}", "device", session.device));
+    let phases = [
+        ("compile", session.compile_time),
+        ("read, upload", session.load_time),
+        ("kernels", profile.total()),
+        ("download", download_time),
+    ];
+    for (phase, time) in phases {
+        report::say(format_args!("{phase:<16}{:>12}", milliseconds(time)));
+    }
+    if profile.launches().len() > 1 {
+        report::say(format_args!("\n{profile}"));
+    }
+}

@@ -1,0 +1,217 @@
+//! Data files: reading them into a kernel's own layout, and writing results out again.
+
+pub mod element;
+mod json;
+pub mod names;
+mod npy;
+pub mod number;
+pub mod output;
+pub mod picture;
+pub mod pixels;
+mod table;
+#[cfg(test)]
+mod tests;
+pub mod text;
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use image::ImageFormat;
+
+use self::element::Element;
+use self::pixels::{Declared, Pixels};
+pub use self::table::DecimalMark;
+
+/// The choices that a file cannot make for itself.
+#[derive(Clone, Copy, Debug, Default, clap::Args)]
+#[command(next_help_heading = "File options")]
+pub struct FileOptions {
+    /// Treat a picture's last row as y = 0, as Unity does
+    #[arg(long)]
+    pub flip_y: bool,
+    /// The decimal mark of tables, where their numbers do not show it
+    #[arg(long, value_name = "MARK")]
+    pub decimal: Option<DecimalMark>,
+    /// Write PNG files with 16 bits a channel
+    #[arg(long)]
+    pub png16: bool,
+}
+
+/// What a file's extension says that it holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileFormat {
+    Bytes,
+    Npy,
+    Json,
+    /// The delimiter is for writing. Without one, columns are aligned with spaces.
+    Table(Option<u8>),
+    Picture(ImageFormat),
+}
+
+impl FileFormat {
+    fn of(path: &Path) -> Result<Self> {
+        if output::is_stdout(path) {
+            return Ok(Self::Table(None));
+        }
+        let extension = path
+            .extension()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase();
+        Ok(match extension.as_str() {
+            "bin" => Self::Bytes,
+            "npy" => Self::Npy,
+            "json" | "jsonl" => Self::Json,
+            "csv" => Self::Table(Some(b',')),
+            "tsv" => Self::Table(Some(b'\t')),
+            "txt" => Self::Table(None),
+            "png" => Self::Picture(ImageFormat::Png),
+            "jpg" | "jpeg" => Self::Picture(ImageFormat::Jpeg),
+            "exr" => Self::Picture(ImageFormat::OpenExr),
+            _ => bail!(
+                "the extension of {} names no format: expected .bin, .npy, .csv, .tsv, .txt, .json, .png, .jpg or .exr",
+                path.display()
+            ),
+        })
+    }
+
+    /// The format of a file that holds a buffer.
+    pub fn of_buffer(path: &Path) -> Result<Self> {
+        match Self::of(path)? {
+            Self::Picture(_) => bail!(
+                "{} is a picture, which a buffer cannot hold: use .bin, .npy, .csv, .tsv, .txt or .json",
+                path.display()
+            ),
+            format => Ok(format),
+        }
+    }
+
+    /// The format of a file that holds a texture.
+    pub fn of_texture(path: &Path) -> Result<Self> {
+        match Self::of(path)? {
+            Self::Table(_) | Self::Json if !output::is_stdout(path) => {
+                bail!(
+                    "{} is a table, which cannot hold a texture: use .png, .jpg, .exr or .npy",
+                    path.display()
+                )
+            }
+            format => Ok(format),
+        }
+    }
+}
+
+/// Reads a buffer's elements. `-` is a table on standard input.
+pub fn read_buffer(path: &Path, element: &Element, resource: &str, options: FileOptions) -> Result<Vec<u8>> {
+    let format = FileFormat::of_buffer(path)?;
+    let mut warnings = Vec::new();
+    let bytes = decode_buffer(
+        read_file(path)?,
+        format,
+        element,
+        resource,
+        options,
+        &mut warnings,
+    );
+    warnings.dedup();
+    warnings
+        .iter()
+        .for_each(|warning| crate::report::warn(format_args!("{}: {warning}", path.display())));
+    bytes.with_context(|| path.display().to_string())
+}
+
+fn decode_buffer(
+    file: Vec<u8>,
+    format: FileFormat,
+    element: &Element,
+    resource: &str,
+    options: FileOptions,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<u8>> {
+    match format {
+        FileFormat::Npy => npy::read_buffer(file, element, warnings),
+        FileFormat::Json => json::read(&text::decode(&file), element, warnings),
+        FileFormat::Table(_) => {
+            table::read(&text::decode(&file), element, resource, options.decimal, warnings)
+        }
+        _ if file.len().is_multiple_of(element.size) => Ok(file),
+        _ => bail!(
+            "its {} bytes are not whole elements: the stride of `{}` is {} bytes, which leaves {} over",
+            file.len(),
+            element.name,
+            element.size,
+            file.len() % element.size
+        ),
+    }
+}
+
+/// Reads a texture's texels.
+pub fn read_texture(path: &Path, declared: Declared, options: FileOptions) -> Result<Pixels> {
+    let pixels = match FileFormat::of_texture(path)? {
+        FileFormat::Npy => npy::read_texture(read_file(path)?, declared),
+        FileFormat::Picture(_) => {
+            picture::read(&read_file(path)?, declared).map(|pixels| oriented(pixels, options))
+        }
+        _ => bail!(
+            "{} does not say how large the texture is: use .png, .jpg, .exr or .npy",
+            path.display()
+        ),
+    };
+    pixels.with_context(|| path.display().to_string())
+}
+
+fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let mut piped = Vec::new();
+    let bytes = match output::is_stdout(path) {
+        true => std::io::copy(&mut std::io::stdin(), &mut piped).map(|_| piped),
+        false => std::fs::read(path),
+    };
+    bytes.with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn oriented(mut pixels: Pixels, options: FileOptions) -> Pixels {
+    if options.flip_y {
+        pixels.flip();
+    }
+    pixels
+}
+
+/// Writes a buffer's elements.
+pub fn write_buffer(
+    output: &mut dyn Write,
+    format: FileFormat,
+    element: &Element,
+    bytes: &[u8],
+) -> Result<()> {
+    match format {
+        FileFormat::Npy => npy::write(output, element, &[bytes.len() / element.size], bytes),
+        FileFormat::Json => json::write(output, element, bytes),
+        FileFormat::Table(Some(delimiter)) => table::write_delimited(output, element, bytes, delimiter),
+        FileFormat::Table(None) => table::write_aligned(output, element, bytes),
+        FileFormat::Bytes | FileFormat::Picture(_) => Ok(output.write_all(bytes)?),
+    }
+}
+
+/// Writes a texture's texels. An array gets the last `axes` of (depth, height, width).
+pub fn write_texture(
+    output: &mut dyn Write,
+    format: FileFormat,
+    pixels: Pixels,
+    axes: usize,
+    options: FileOptions,
+) -> Result<()> {
+    let [width, height, depth] = pixels.size.map(|length| length as usize);
+    match format {
+        FileFormat::Picture(format) => {
+            picture::write(output, oriented(pixels, options), format, options.png16)
+        }
+        FileFormat::Npy => npy::write(
+            output,
+            &pixels.texel(),
+            &[depth, height, width][3 - axes..],
+            &pixels.bytes,
+        ),
+        FileFormat::Table(_) | FileFormat::Json => table::write_texels(output, &pixels),
+        FileFormat::Bytes => Ok(output.write_all(&pixels.bytes)?),
+    }
+}

@@ -1,0 +1,125 @@
+//! NumPy's `.npy`, as a buffer or as a texture.
+
+mod array;
+mod write;
+
+use anyhow::{Context, Result, bail};
+
+use self::array::Array;
+pub use self::write::write;
+use super::element::{Element, Member};
+use super::names;
+use super::number::{Class, Storage};
+use super::pixels::{Declared, Pixels};
+
+/// The elements in a file: its scalars in order, or its records' fields by name.
+pub fn read_buffer(file: Vec<u8>, element: &Element, warnings: &mut Vec<String>) -> Result<Vec<u8>> {
+    let array = Array::parse(file)?;
+    if array.item.is_struct() {
+        let columns = match_fields(&array.item, element, warnings)?;
+        let (item, members) = (&array.item, &array.item.members);
+        let of_record = |index| {
+            columns
+                .iter()
+                .map(move |&at| (&members[at], index * item.size + members[at].offset))
+        };
+        return convert(
+            &array,
+            (0..array.count()).flat_map(of_record),
+            element,
+            array.count(),
+        );
+    }
+
+    let width = element.members.len();
+    let count = array.count().checked_div(width).unwrap_or_default();
+    // A table of the wrong width is refused even if its size happens to divide.
+    let mut row_sizes = array.shape.iter().rev().scan(1, |size: &mut usize, &length| {
+        *size = size.saturating_mul(length);
+        Some(*size)
+    });
+    let is_flat = array.shape.iter().filter(|&&length| length != 1).count() <= 1;
+    if count * width != array.count() || !(width == 1 || is_flat || row_sizes.any(|size| size == width)) {
+        bail!(
+            "the shape is {:?}, but each element takes {}",
+            array.shape,
+            element.describe()
+        );
+    }
+    if element.is_packed() && element.only_storage() == array.item.only_storage() {
+        return Ok(array.bytes);
+    }
+    convert(&array, array.item.scalars(array.count()), element, count)
+}
+
+fn match_fields(record: &Element, element: &Element, warnings: &mut Vec<String>) -> Result<Vec<usize>> {
+    let given: Vec<_> = record.members.iter().map(|member| member.name.as_str()).collect();
+    let named = names::match_columns(element, &given)?;
+    if named.iter().all(Option::is_none) && given.len() == named.len() {
+        if element.is_struct() {
+            let (name, members) = (&element.name, element.member_list());
+            warnings.push(format!(
+                "the dtype does not name the fields of `{name}`, so it is read in order as {members}"
+            ));
+        }
+        return Ok((0..given.len()).collect());
+    }
+    let columns = names::require_all(element, &named, &given)?;
+    names::warn_of_unused(element, &columns, &given, warnings);
+    Ok(columns)
+}
+
+fn convert<'a>(
+    array: &Array,
+    sources: impl Iterator<Item = (&'a Member, usize)>,
+    element: &Element,
+    count: usize,
+) -> Result<Vec<u8>> {
+    let mut bytes = element.zeroed(count)?;
+    for ((source, from), (member, to)) in sources.zip(element.scalars(count)) {
+        let stored = member
+            .storage
+            .store(source.storage.load(&array.bytes[from..]), &mut bytes[to..]);
+        stored.with_context(|| format!("element {}{}", to / element.size, member.in_parentheses()))?;
+    }
+    Ok(bytes)
+}
+
+/// The texels in a file. Its dtype picks the format, as far as the declared texel type allows.
+pub fn read_texture(file: Vec<u8>, declared: Declared) -> Result<Pixels> {
+    let array = Array::parse(file)?;
+    let Some(given) = array.item.only_storage().filter(|_| !array.item.is_struct()) else {
+        bail!(
+            "a texture needs an array of plain numbers, not of {}",
+            array.item.name
+        );
+    };
+    let (axes, channels) = match array.shape.split_at_checked(declared.axes) {
+        Some((axes, [])) => (axes, 1),
+        Some((axes, &[channels @ 1..=4])) => (axes, channels),
+        _ => {
+            let names = ["D", "H", "W"][3 - declared.axes..].join(", ");
+            bail!(
+                "the shape is {:?}, but this texture needs ({names}) or ({names}, C) with 1 to 4 channels",
+                array.shape
+            )
+        }
+    };
+    let mut size = [1; 3];
+    for (size, &length) in size.iter_mut().zip(axes.iter().rev()) {
+        *size = length
+            .try_into()
+            .with_context(|| format!("the shape {:?} is too large", array.shape))?;
+    }
+    let storage = match (declared.storage.class, given) {
+        (Class::Float, Storage::U8 | Storage::F16) => given,
+        _ => declared.storage,
+    };
+    Pixels {
+        size,
+        channels,
+        storage: given,
+        bytes: array.bytes,
+    }
+    .converted(storage)
+}

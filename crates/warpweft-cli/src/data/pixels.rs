@@ -1,0 +1,107 @@
+//! A texture's texels on the host.
+
+use anyhow::{Context, Result};
+use warpweft::{Format, Number, Texture};
+
+use super::element::Element;
+use super::number::Storage;
+
+/// What a kernel says about a texture, which decides how a file is read into it.
+#[derive(Clone, Copy, Debug)]
+pub struct Declared {
+    /// From 1 to 3, counting the layers of an array as one.
+    pub axes: usize,
+    pub channels: usize,
+    /// `f32`, `i32` or `u32`.
+    pub storage: Storage,
+}
+
+/// Tight rows of texels. In a texture, a `u8` channel stands for 0 to 1.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pixels {
+    /// Width, height, and depth or layers.
+    pub size: [u32; 3],
+    pub channels: usize,
+    pub storage: Storage,
+    pub bytes: Vec<u8>,
+}
+
+impl Pixels {
+    /// Downloads a texture.
+    pub fn of(texture: &Texture) -> Result<Self> {
+        let (format, size) = (texture.format(), texture.extent());
+        let channels = format.channels() as usize;
+        Ok(Self {
+            size,
+            channels,
+            storage: Storage::of_channel(format),
+            bytes: texture.to_vec()?,
+        })
+    }
+
+    /// The first format that stores texels as these are stored.
+    pub fn format(&self) -> Result<Format> {
+        let suits = |format: &Format| {
+            (format.channels() as usize, Storage::of_channel(*format)) == (self.channels, self.storage)
+        };
+        let format = Format::ALL.iter().copied().find(suits);
+        format.with_context(|| format!("no texture format holds {}", self.texel().name))
+    }
+
+    pub fn texel(&self) -> Element {
+        Element::packed(self.storage, self.channels)
+    }
+
+    /// The same numbers in another type. No format has three channels, so those gain an opaque fourth.
+    pub fn converted(self, storage: Storage) -> Result<Self> {
+        let channels = if self.channels == 3 { 4 } else { self.channels };
+        if (storage, channels) == (self.storage, self.channels) {
+            return Ok(self);
+        }
+        let (from, to) = (self.texel(), Element::packed(storage, channels));
+        let opaque = Number::Integer(if storage == Storage::U8 { 255 } else { 1 });
+        let mut bytes = to.zeroed(self.bytes.len() / from.size)?;
+        let texels = self
+            .bytes
+            .chunks_exact(from.size)
+            .zip(bytes.chunks_exact_mut(to.size));
+        for (index, (source, target)) in texels.enumerate() {
+            let numbers = source
+                .chunks_exact(self.storage.size)
+                .map(|channel| self.storage.load(channel));
+            for (number, channel) in numbers.chain([opaque]).zip(target.chunks_exact_mut(storage.size)) {
+                storage
+                    .store(number, channel)
+                    .with_context(|| self.place(index))?;
+            }
+        }
+        Ok(Self {
+            channels,
+            storage,
+            bytes,
+            ..self
+        })
+    }
+
+    /// Turns each slice upside down.
+    pub fn flip(&mut self) {
+        let row = self.size[0] as usize * self.texel().size;
+        for slice in self.bytes.chunks_exact_mut((row * self.size[1] as usize).max(1)) {
+            let (top, bottom) = slice.split_at_mut(slice.len() / 2);
+            for (upper, lower) in top.chunks_exact_mut(row).zip(bottom.rchunks_exact_mut(row)) {
+                upper.swap_with_slice(lower);
+            }
+        }
+    }
+
+    /// The coordinates of a texel, for a message.
+    pub fn place(&self, index: usize) -> String {
+        let [width, height, depth] = self.size.map(|length| length as usize);
+        let (x, y, z) = (index % width, index / width % height, index / width / height);
+        if depth > 1 {
+            format!("texel ({x}, {y}, {z})")
+        } else {
+            format!("texel ({x}, {y})")
+        }
+    }
+}

@@ -1,0 +1,342 @@
+use warpweft::Number;
+
+use super::element::Shape;
+use super::number::{Class, Storage};
+use super::*;
+
+const CSV: FileFormat = FileFormat::Table(Some(b','));
+
+/// `struct Particle { float2 position; uint id; }`, padded to 16 bytes.
+fn particle() -> Element {
+    let position = Element::packed(Storage::F32, 2).shape;
+    let id = Shape::Scalar {
+        storage: Storage::U32,
+        offset: 8,
+    };
+    Element::new(
+        "Particle".into(),
+        16,
+        Shape::Struct(vec![("position".into(), position), ("id".into(), id)]),
+    )
+}
+
+fn float() -> Element {
+    Element::packed(Storage::F32, 1)
+}
+
+fn decode(file: impl AsRef<[u8]>, format: FileFormat, element: &Element) -> Result<Vec<u8>> {
+    decode_buffer(
+        file.as_ref().to_vec(),
+        format,
+        element,
+        "Mass",
+        FileOptions::default(),
+        &mut Vec::new(),
+    )
+}
+
+#[track_caller]
+fn numbers(file: impl AsRef<[u8]>, format: FileFormat, element: &Element) -> Vec<f64> {
+    let bytes = decode(&file, format, element);
+    let bytes =
+        bytes.unwrap_or_else(|error| panic!("{:?}: {error:#}", String::from_utf8_lossy(file.as_ref())));
+    let scalars = element.scalars(bytes.len() / element.size);
+    scalars
+        .map(|(member, offset)| member.storage.load(&bytes[offset..]).to_f64())
+        .collect()
+}
+
+#[track_caller]
+fn assert_refused(file: impl AsRef<[u8]>, format: FileFormat, element: &Element, expected: &str) {
+    let message = format!("{:#}", decode(file, format, element).expect_err(expected));
+    assert!(message.contains(expected), "{message}");
+}
+
+const PARTICLES: [f64; 6] = [1.5, -2.0, 7.0, 1234.25, 0.0, 8.0];
+
+#[test]
+fn tables_are_read_however_they_were_saved() {
+    let tables = [
+        "1.5,-2,7\n1234.25,0,8",
+        "\u{feff}position.x,position.y,id\r\n1.5,-2,7\r\n1234.25,0,8\r\n",
+        "1.5, -2, 7,\r1234.25, 0, 8,\r",
+        "1,5;-2;7\n1.234,25;0;8\n",
+        "sep=;\nx;y;id\n1,5;−2;7\n1 234,25;0;8\n",
+        "1.5\t-2\t7\n\n\t\t\n1,234.25\t0\t8.0\n",
+        "\"1,5\",\"-2\",\"7\"\n\"1234,25\",\"0\",\"8\"\n",
+        "Run of 3 May, 2024\n\nID,Position Y (m),position_x\n7,-2,1.5\n8,0,1234.25\n",
+        "Run,12\nx,y,id\n1.5,-2,7\nx,y,id\n1234.25,0,8\n",
+        ",x,y,id,name\n0,1.5,-2,7,first\n1,1234.25,0,8,\"a, b\"\n",
+        "Particles,,,\n,1.5,-2,7\n,1234.25,0,8\n",
+        "# x y id\n 1.5e0  -2   7\n# halfway\n1234.25 0 0x8\n",
+        "a,b,c\n1.5,-2,7\n1234.25,0,8\n",
+    ];
+    for table in tables {
+        assert_eq!(numbers(table, CSV, &particle()), PARTICLES, "{table}");
+        let utf16 = || "\u{feff}".encode_utf16().chain(table.encode_utf16());
+        assert_eq!(
+            numbers(
+                utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+                CSV,
+                &particle()
+            ),
+            PARTICLES
+        );
+        assert_eq!(
+            numbers(
+                utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>(),
+                CSV,
+                &particle()
+            ),
+            PARTICLES
+        );
+    }
+}
+
+#[test]
+fn a_column_of_scalars_may_have_decimal_commas_or_lie_along_a_row() {
+    let tables = [
+        "1.5\n2\n3.25\n",
+        "1,5\n2\n3,25\n",
+        "Größe\n1,5\n2,0\n3,25\n",
+        "1.5,2,3.25\n",
+        "1,5;2;3,25\n",
+        "name,mass\na,1.5\nb,2\nc,3.25\n",
+        "Masses in 2024\nvalue\n1.5\n2\n3.25\n",
+    ];
+    for table in tables {
+        assert_eq!(numbers(table, CSV, &float()), [1.5, 2.0, 3.25], "{table}");
+    }
+}
+
+#[test]
+fn a_doubtful_table_is_refused_with_its_place() {
+    let faults = [
+        (
+            "1,2,3\n\n4,x,6\n",
+            "row 3, column 2 (position.y): `x` is not a number",
+        ),
+        (
+            "1.O,2,3\n4,5,6\n",
+            "row 1, column 1 (position.x): `1.O` is not a number",
+        ),
+        ("1,2,3\n4,,6\n", "row 2, column 2 (position.y): the cell is empty"),
+        ("1,2,3\n4,5\n", "row 2, column 3: the row has 2 cells"),
+        ("1,2,3,4\n", "row 1, column 4: the row has 4 cells"),
+        ("x,y,id\n1,5,2,3\n", "row 2, column 4: the row has more cells"),
+        ("1,2,-3\n", "row 1, column 3 (id): -3 does not fit u32"),
+        ("1,2,3.5\n", "3.5 is not a whole number"),
+        ("1e60,2,3\n", "too large for f32"),
+        ("1,234;2;3\n", "row 1, column 1: `1,234` is ambiguous"),
+        ("1.234;2;3\n", "row 1, column 1: `1.234` is ambiguous"),
+        ("1.5;2,5;3\n", "row 1, column 2: `2,5` has a decimal comma"),
+        ("y,id\n1,2\n", "nothing is named `position.x`"),
+        ("x,y,id,id\n1,2,3,4\n", "both `id` and `id`"),
+        ("just words\nand more\n", "no row holds a number"),
+    ];
+    for (table, expected) in faults {
+        assert_refused(table, CSV, &particle(), expected);
+    }
+    assert_refused("1,5\n2,5\n", CSV, &float(), "row 1, column 1: `1,5` is ambiguous");
+    assert_refused(
+        "N/A\n2\n",
+        CSV,
+        &float(),
+        "row 1, column 1: `N/A` is not a number",
+    );
+    assert_refused("1\n2\nTotal\n", CSV, &float(), "row 3, column 1");
+}
+
+#[test]
+fn json_takes_lists_objects_and_lines() {
+    let documents = [
+        "[[1.5, -2, 7], [1234.25, 0, 8]]",
+        "[1.5, -2, 7, 1234.25, 0, 8]",
+        r#"[{"id": 7, "position": [1.5, -2]}, {"position": {"y": 0, "x": "1234.25"}, "id": 8.0}]"#,
+        "{\"x\": 1.5, \"y\": -2, \"id\": 7}\n{\"x\": 1234.25, \"y\": 0, \"id\": 8}\n",
+        r#"{"title": "two", "data": [[[1.5, -2], 7], [[1234.25, 0], 8]]}"#,
+    ];
+    for document in documents {
+        assert_eq!(
+            numbers(document, FileFormat::Json, &particle()),
+            PARTICLES,
+            "{document}"
+        );
+    }
+    let faults = [
+        (
+            "[[1, 2, 3], [1, null, 3]]",
+            "row 2: value 2 (position.y): null is not a number",
+        ),
+        ("[[1, 2]]", "row 1: there are 2 values"),
+        ("[1, 2, 3, 4]", "the list has 4 numbers"),
+        (r#"[{"position": [1, 2]}]"#, "nothing is named `id`"),
+        (
+            r#"[{"position": [1, 2], "id": 1, "id": 2}]"#,
+            "both `id` and `id`",
+        ),
+        ("[1, 2,\n]", "line 2"),
+    ];
+    for (document, expected) in faults {
+        assert_refused(document, FileFormat::Json, &particle(), expected);
+    }
+}
+
+#[test]
+fn every_format_reads_back_what_it_wrote() {
+    let cases = [
+        (particle(), "0.1,-0,4294967295\nnan,-inf,0\n"),
+        (float(), "1e-45\n3.4028235e38\n1.234\n"),
+    ];
+    for (element, table) in cases {
+        let bytes = decode(table, CSV, &element).unwrap();
+        let tables = [CSV, FileFormat::Table(Some(b'\t')), FileFormat::Table(None)];
+        for format in [FileFormat::Bytes, FileFormat::Npy, FileFormat::Json]
+            .into_iter()
+            .chain(tables)
+        {
+            let mut file = Vec::new();
+            write_buffer(&mut file, format, &element, &bytes).unwrap();
+            assert_eq!(decode(file, format, &element).unwrap(), bytes, "{format:?}");
+        }
+    }
+}
+
+fn npy_file(dtype: &str, fortran: &str, shape: &str, body: impl IntoIterator<Item = u8>) -> Vec<u8> {
+    let header = format!("{{'descr': {dtype}, 'fortran_order': {fortran}, 'shape': {shape}}}\n");
+    let start = [
+        &b"\x93NUMPY\x01\x00"[..],
+        &(header.len() as u16).to_le_bytes(),
+        header.as_bytes(),
+    ]
+    .concat();
+    start.into_iter().chain(body).collect()
+}
+
+#[test]
+fn npy_may_be_wide_big_endian_and_fortran_ordered() {
+    let by_columns = [0, 3, 1, 4, 2, 5]
+        .map(|index| PARTICLES[index].to_be_bytes())
+        .concat();
+    let file = npy_file("'>f8'", "True", "(2, 3)", by_columns.clone());
+    assert_eq!(numbers(&file, FileFormat::Npy, &particle()), PARTICLES);
+    assert_refused(
+        &file[..file.len() - 1],
+        FileFormat::Npy,
+        &particle(),
+        "47 bytes of data do not match",
+    );
+    assert_refused(
+        npy_file("'>f8'", "False", "(3, 2)", by_columns),
+        FileFormat::Npy,
+        &particle(),
+        "[3, 2]",
+    );
+
+    let record = [
+        &7u16.to_be_bytes()[..],
+        &[0; 2],
+        &1.5f32.to_le_bytes(),
+        &(-2f32).to_le_bytes(),
+    ]
+    .concat();
+    let file = npy_file(
+        "[('id', '>u2'), ('', '|V2'), ('position', '<f4', (2,))]",
+        "False",
+        "(1,)",
+        record,
+    );
+    assert_eq!(numbers(file, FileFormat::Npy, &particle()), PARTICLES[..3]);
+}
+
+const COLOUR: Declared = Declared {
+    axes: 2,
+    channels: 4,
+    storage: Storage::F32,
+};
+
+#[test]
+fn three_channels_gain_an_opaque_fourth() {
+    let pixels = npy::read_texture(npy_file("'|u1'", "False", "(1, 2, 3)", 1..=6), COLOUR).unwrap();
+    assert_eq!((pixels.size, pixels.storage), ([2, 1, 1], Storage::U8));
+    assert_eq!(pixels.bytes, [1, 2, 3, 255, 4, 5, 6, 255]);
+}
+
+#[test]
+fn pictures_keep_their_levels() {
+    let bytes = [0.0f32, 0.2, 1.0, 7.0, -1.0, f32::NAN]
+        .map(f32::to_le_bytes)
+        .concat();
+    let grey = Pixels {
+        size: [2, 3, 1],
+        channels: 1,
+        storage: Storage::F32,
+        bytes,
+    };
+    let encoded = |options| {
+        let mut file = Vec::new();
+        write_texture(
+            &mut file,
+            FileFormat::Picture(ImageFormat::Png),
+            grey.clone(),
+            2,
+            options,
+        )
+        .unwrap();
+        file
+    };
+    let one_channel = Declared {
+        channels: 1,
+        ..COLOUR
+    };
+    let plain = FileOptions::default();
+    assert_eq!(
+        picture::read(&encoded(plain), one_channel).unwrap().bytes,
+        [0, 51, 255, 255, 0, 0]
+    );
+    assert_eq!(
+        picture::read(&encoded(plain), COLOUR).unwrap().bytes[4..8],
+        [51, 51, 51, 255]
+    );
+    let flipped = encoded(FileOptions {
+        flip_y: true,
+        ..plain
+    });
+    assert_eq!(
+        picture::read(&flipped, one_channel).unwrap().bytes,
+        [0, 0, 255, 255, 0, 51]
+    );
+
+    let deep = encoded(FileOptions { png16: true, ..plain });
+    let levels = picture::read(
+        &deep,
+        Declared {
+            storage: Storage::U32,
+            ..one_channel
+        },
+    )
+    .unwrap();
+    assert_eq!(Storage::U32.load(&levels.bytes[4..]), Number::Integer(13107));
+    assert_eq!(
+        picture::read(&deep, one_channel).unwrap().bytes[4..8],
+        0.2f32.to_le_bytes()
+    );
+}
+
+#[test]
+fn a_number_that_does_not_fit_is_an_error() {
+    let store = |class, size, text| {
+        Storage::new(class, size)
+            .store(number::parse(text).unwrap(), &mut [0; 8])
+            .is_ok()
+    };
+    assert!(store(Class::Signed, 1, "-128") && !store(Class::Signed, 1, "128"));
+    assert!(
+        store(Class::Unsigned, 8, "18446744073709551615")
+            && !store(Class::Unsigned, 8, "18446744073709551616")
+    );
+    assert!(store(Class::Float, 2, "65504") && !store(Class::Float, 2, "70000"));
+    assert!(store(Class::Bool, 4, "TRUE") && !store(Class::Bool, 4, "2"));
+    assert!(!store(Class::Signed, 4, "nan") && !store(Class::Signed, 4, "inf"));
+    assert_eq!(number::parse("1e999"), None);
+}

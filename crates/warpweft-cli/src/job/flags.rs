@@ -1,0 +1,161 @@
+//! The flags that describe a job, or adjust one from a file.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::syntax::{Named, NewSize, Numbers, SamplerText, Triple};
+use super::{Action, Contents, Declaration, Extent, Job, Launch, Origin, Step, file};
+use crate::data::FileOptions;
+use crate::report::UsageError;
+use crate::source::{SourceOptions, has_extension};
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct JobFlags {
+    #[command(flatten)]
+    pub source: SourceOptions,
+    #[command(flatten)]
+    pub launch: LaunchFlags,
+    #[command(flatten)]
+    pub data: DataFlags,
+    #[command(flatten)]
+    pub files: FileOptions,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
+#[command(next_help_heading = "Launch [default: one thread for each element of the first --out]")]
+pub struct LaunchFlags {
+    /// Whole thread groups: Unity's Dispatch, Metal's dispatchThreadgroups
+    #[arg(long, value_name = "X[,Y[,Z]]", conflicts_with = "threads")]
+    pub groups: Option<Triple>,
+    /// Exactly these threads: Metal's dispatchThreads
+    #[arg(long, value_name = "X[,Y[,Z]]")]
+    pub threads: Option<Triple>,
+    /// The threads of a group, for a Metal kernel
+    #[arg(long, value_name = "X[,Y[,Z]]")]
+    pub group_size: Option<Triple>,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Data")]
+pub struct DataFlags {
+    /// A constant, as its scalars in memory order; NAME.field reaches into a struct
+    #[arg(long, value_name = "NAME=V[,V...]")]
+    pub set: Vec<Named<Numbers>>,
+    /// A buffer (.bin .npy .csv .tsv .txt .json) or a texture (.png .jpg .exr .npy) from a file
+    #[arg(long = "in", value_name = "NAME=PATH")]
+    pub inputs: Vec<Named<PathBuf>>,
+    /// A zeroed buffer or texture; FORMAT is r, rg or rgba, then 8, 16f, 32f, 32i or 32u
+    #[arg(long, value_name = "NAME=COUNT|WxH[xD][:FORMAT]")]
+    pub new: Vec<Named<NewSize>>,
+    /// A sampler that the source does not describe
+    #[arg(long, value_name = "NAME=nearest|linear[,clamp|repeat|mirror]")]
+    pub sampler: Vec<Named<SamplerText>>,
+    /// Where a buffer's counter starts, if not at 0
+    #[arg(long, value_name = "NAME=COUNT")]
+    pub counter: Vec<Named<u32>>,
+    /// Write a resource after the run; `-` prints it
+    #[arg(long = "out", value_name = "NAME=PATH")]
+    pub outputs: Vec<Named<PathBuf>>,
+}
+
+impl JobFlags {
+    /// The job that runs the shader at `path`, or the job file there with these flags laid over it.
+    pub fn job(&self, path: &Path) -> Result<Job> {
+        let mut job = if has_extension(path, "toml") {
+            self.job_in_file(path)?
+        } else {
+            self.job_of_shader(path)
+        };
+        self.data.add_to(&mut job)?;
+        job.files.flip_y |= self.files.flip_y;
+        job.files.png16 |= self.files.png16;
+        job.files.decimal = self.files.decimal.or(job.files.decimal);
+        Ok(job)
+    }
+
+    fn job_of_shader(&self, path: &Path) -> Job {
+        let extent = match (self.launch.groups, self.launch.threads) {
+            (Some(groups), _) => Extent::Groups(groups),
+            (_, Some(threads)) => Extent::Threads(threads),
+            _ => Extent::Cover(self.data.outputs.first().map(|output| output.name.clone())),
+        };
+        let launch = Launch {
+            file: path.to_owned(),
+            source: self.source.clone(),
+            extent,
+            group_size: self.launch.group_size,
+            bindings: Vec::new(),
+            constants: Vec::new(),
+            origin: Origin::default(),
+        };
+        Job {
+            launches: vec![launch],
+            steps: vec![Step::once(Action::Launch(0))],
+            ..Job::default()
+        }
+    }
+
+    fn job_in_file(&self, path: &Path) -> Result<Job> {
+        if self.source.kernel.is_some() || self.launch != LaunchFlags::default() {
+            let message =
+                "a job's steps name their own kernels and sizes: leave out --kernel and the launch flags";
+            return Err(UsageError(message.into()).into());
+        }
+        let mut job = file::read(path)?;
+        for Launch { source, .. } in &mut job.launches {
+            source.include.extend_from_slice(&self.source.include);
+            source.define.extend_from_slice(&self.source.define);
+            source.hlsl = self.source.hlsl.or(source.hlsl);
+            source.native_16bit_types |= self.source.native_16bit_types;
+        }
+        Ok(job)
+    }
+}
+
+impl DataFlags {
+    /// A flag takes the place of what a job file says under the same name.
+    fn add_to(&self, job: &mut Job) -> Result<()> {
+        let files = self
+            .inputs
+            .iter()
+            .map(|flag| (&flag.name, Contents::File(flag.value.clone())));
+        let zeroed = self
+            .new
+            .iter()
+            .map(|flag| (&flag.name, Contents::Zeroed(flag.value.clone())));
+        let samplers = self
+            .sampler
+            .iter()
+            .map(|flag| (&flag.name, Contents::Sampler(flag.value.0)));
+        let mut seen = Vec::new();
+        for (name, contents) in files.chain(zeroed).chain(samplers) {
+            if seen.contains(&name) {
+                return Err(
+                    UsageError(format!("`{name}` is given twice by --in, --new or --sampler")).into(),
+                );
+            }
+            seen.push(name);
+            match job.resources.iter_mut().find(|declared| declared.name == *name) {
+                Some(declared) => (declared.contents, declared.origin) = (contents, Origin::default()),
+                None => job.resources.push(Declaration {
+                    name: name.clone(),
+                    contents,
+                    counter: None,
+                    origin: Origin::default(),
+                }),
+            }
+        }
+        for Named { name, value } in &self.counter {
+            let declared = job.resources.iter_mut().find(|declared| declared.name == *name);
+            declared
+                .ok_or_else(|| UsageError(format!("--counter {name} needs --in or --new too")))?
+                .counter = Some(*value);
+        }
+        job.constants.extend_from_slice(&self.set);
+        job.outputs
+            .retain(|output| self.outputs.iter().all(|flag| flag.name != output.name));
+        job.outputs.extend_from_slice(&self.outputs);
+        Ok(())
+    }
+}

@@ -1,0 +1,191 @@
+//! A job: resources, and the steps that run over them. Flags describe a job of one step.
+//!
+//! [`flags`] and [`file`] each make a [`Job`]. A [`Session`] is a job whose kernels are compiled and whose
+//! resources are on a device.
+
+mod coverage;
+pub mod file;
+pub mod flags;
+mod outputs;
+mod progress;
+mod resource;
+mod session;
+mod stage;
+pub mod syntax;
+mod validate;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use warpweft::Sampler;
+
+pub use self::outputs::Outputs;
+pub use self::progress::Progress;
+pub use self::session::{Findings, Session};
+use self::syntax::{Named, NewSize, Numbers, Triple};
+use crate::data::{FileOptions, names};
+use crate::source::SourceOptions;
+
+#[derive(Clone, Debug, Default)]
+pub struct Job {
+    pub resources: Vec<Declaration>,
+    /// For every kernel that has a constant of that name.
+    pub constants: Vec<Named<Numbers>>,
+    /// The kernel launches, which steps refer to by index.
+    pub launches: Vec<Launch>,
+    /// What runs once, first.
+    pub setup: Vec<Step>,
+    /// What runs once for `run`, and for each frame for `view`.
+    pub steps: Vec<Step>,
+    pub outputs: Vec<Named<PathBuf>>,
+    /// The texture that `view` shows.
+    pub show: Option<String>,
+    pub files: FileOptions,
+}
+
+/// Where in a job file something is written, as `FILE:LINE:COLUMN`. Flags have no place.
+#[derive(Clone, Debug, Default)]
+pub struct Origin(pub Option<String>);
+
+impl Origin {
+    /// Puts this place before an error's message.
+    pub fn explain<T>(&self, result: Result<T>) -> Result<T> {
+        match &self.0 {
+            Some(place) => result.with_context(|| place.clone()),
+            None => result,
+        }
+    }
+}
+
+/// A named buffer, texture, sampler or size of threadgroup memory. The kernels say which it is.
+#[derive(Clone, Debug)]
+pub struct Declaration {
+    pub name: String,
+    pub contents: Contents,
+    /// Where a buffer's counter starts.
+    pub counter: Option<u32>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub enum Contents {
+    File(PathBuf),
+    Zeroed(NewSize),
+    Values(Numbers),
+    Sampler(Sampler),
+}
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub file: PathBuf,
+    pub source: SourceOptions,
+    pub extent: Extent,
+    pub group_size: Option<Triple>,
+    /// Resources for parameters. Any other parameter gets the resource of its own name.
+    pub bindings: Vec<Named<String>>,
+    pub constants: Vec<Named<Numbers>>,
+    pub origin: Origin,
+}
+
+/// Which threads a launch runs.
+#[derive(Clone, Debug)]
+pub enum Extent {
+    Groups(Triple),
+    Threads(Triple),
+    /// One for each element of this resource, or else of the first that the kernel writes.
+    Cover(Option<String>),
+    /// As many groups as three `u32`s of a buffer say, counted from `at`.
+    Indirect {
+        buffer: String,
+        at: usize,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub action: Action,
+    pub repeat: u64,
+    /// A constant that is set to the number of each repetition, from 0.
+    pub index: Option<String>,
+    /// Two resources that trade names after each repetition.
+    pub swap: Option<[String; 2]>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// An index into [`Job::launches`].
+    Launch(usize),
+    Steps(Vec<Step>),
+    Clear(String),
+    Copy {
+        from: String,
+        to: String,
+    },
+    /// Writes a counter to `u32` number `at` of a buffer.
+    CopyCounter {
+        from: String,
+        to: String,
+        at: usize,
+    },
+    ResetCounter(String),
+}
+
+impl Step {
+    pub fn once(action: Action) -> Self {
+        Self {
+            action,
+            repeat: 1,
+            index: None,
+            swap: None,
+            origin: Origin::default(),
+        }
+    }
+
+    /// How many launches running the step takes.
+    pub fn launch_count(&self) -> u64 {
+        self.repeat.saturating_mul(match &self.action {
+            Action::Launch(_) => 1,
+            Action::Steps(steps) => steps.iter().map(Self::launch_count).fold(0, u64::saturating_add),
+            _ => 0,
+        })
+    }
+}
+
+impl Job {
+    /// The index of the resource with this name.
+    pub fn find(&self, name: &str) -> Result<usize> {
+        let names = || self.resources.iter().map(|resource| resource.name.as_str());
+        let index = names().position(|own| own == name);
+        index.with_context(|| format!("no resource is named `{name}`: {}", names::suggest(name, names())))
+    }
+
+    /// Every step, at any depth.
+    pub fn all_steps(&self) -> Vec<&Step> {
+        let mut all: Vec<_> = self.setup.iter().chain(&self.steps).collect();
+        let mut next = 0;
+        while let Some(step) = all.get(next) {
+            if let Action::Steps(inner) = &step.action {
+                all.extend(inner);
+            }
+            next += 1;
+        }
+        all
+    }
+
+    /// The pairs of resources that are swapped or copied, and so must be alike.
+    pub fn pairs(&self) -> Vec<[&str; 2]> {
+        let mut pairs = Vec::new();
+        for step in self.all_steps() {
+            pairs.extend(
+                step.swap
+                    .iter()
+                    .map(|[one, other]| [one.as_str(), other.as_str()]),
+            );
+            if let Action::Copy { from, to } = &step.action {
+                pairs.push([from, to]);
+            }
+        }
+        pairs
+    }
+}

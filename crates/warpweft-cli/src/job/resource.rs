@@ -1,0 +1,328 @@
+//! A job's resources on the device. The parameter that a resource is bound to says what it is.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use warpweft::{
+    Buffer, BufferKind, Device, Format, Parameter, ParameterKind, Sampler, ShaderKernel, Texture,
+    TextureKind, TextureShape,
+};
+
+use super::syntax::{NewSize, Numbers};
+use super::{Contents, Declaration};
+use crate::data::element::Element;
+use crate::data::number::Storage;
+use crate::data::pixels::{Declared, Pixels};
+use crate::data::{self, FileFormat, FileOptions};
+use crate::report;
+
+#[derive(Clone)]
+pub enum Resource {
+    Buffer {
+        buffer: Buffer<u8>,
+        element: Element,
+        is_append: bool,
+    },
+    Texture(Texture),
+    Sampler(Sampler),
+    ThreadgroupBytes(usize),
+}
+
+impl Resource {
+    /// Makes what `declaration` describes, as the first of `uses` declares it. With none, it holds `u32`s.
+    pub fn new(
+        device: &Device,
+        declaration: &Declaration,
+        uses: &[&Parameter],
+        files: FileOptions,
+    ) -> Result<Self> {
+        let is_append = uses.iter().any(|parameter| {
+            matches!(
+                parameter.kind,
+                ParameterKind::Buffer {
+                    kind: BufferKind::Append,
+                    ..
+                }
+            )
+        });
+        let buffer = |element: Element, unit: Option<usize>| {
+            let buffer = new_buffer(device, declaration, &element, unit.unwrap_or(element.size), files)?;
+            Ok::<_, anyhow::Error>(Self::Buffer {
+                buffer,
+                element,
+                is_append,
+            })
+        };
+        let words = || Element::packed(Storage::U32, 1);
+        let resource = match (
+            uses.first().map(|parameter| &parameter.kind),
+            &declaration.contents,
+        ) {
+            (None | Some(ParameterKind::Sampler { .. }), &Contents::Sampler(sampler)) => {
+                Self::Sampler(sampler)
+            }
+            (Some(ParameterKind::Sampler { .. }), _) => bail!("it is a sampler, so give it with `--sampler`"),
+            (Some(_), Contents::Sampler(_)) => {
+                bail!("it is declared as `{}`, not as a sampler", uses[0].type_name)
+            }
+            (None, _) => buffer(words(), None)?,
+            (
+                Some(ParameterKind::Buffer {
+                    kind: BufferKind::Bytes,
+                    ..
+                }),
+                _,
+            ) => buffer(words(), Some(1))?,
+            (
+                Some(ParameterKind::Buffer { element, .. } | ParameterKind::Constant { layout: element, .. }),
+                _,
+            ) => buffer(Element::of(element), None)?,
+            (
+                Some(&ParameterKind::Texture {
+                    kind,
+                    format,
+                    channels,
+                    ..
+                }),
+                contents,
+            ) => Self::Texture(new_texture(device, contents, kind, format, channels, files)?),
+            (Some(ParameterKind::Threadgroup { .. }), Contents::Zeroed(size)) => {
+                Self::ThreadgroupBytes(count(size)?)
+            }
+            (Some(ParameterKind::Threadgroup { .. }), _) => {
+                bail!("threadgroup memory takes only a size in bytes")
+            }
+            _ => bail!("it is a constant, so give it with `--set`"),
+        };
+        if let Some(start) = declaration.counter {
+            resource.buffer()?.counter()?.write(&[start])?;
+        }
+        Ok(resource)
+    }
+
+    pub fn bind(&self, kernel: &ShaderKernel, parameter: &str) -> Result<()> {
+        match self {
+            Self::Buffer { buffer, .. } => kernel.set_buffer(parameter, buffer)?,
+            Self::Texture(texture) => kernel.set_texture(parameter, texture)?,
+            Self::Sampler(sampler) => kernel.set_sampler(parameter, *sampler)?,
+            Self::ThreadgroupBytes(bytes) => kernel.set_threadgroup_bytes(parameter, *bytes)?,
+        };
+        Ok(())
+    }
+
+    pub fn buffer(&self) -> Result<&Buffer<u8>> {
+        match self {
+            Self::Buffer { buffer, .. } => Ok(buffer),
+            _ => bail!("it is not a buffer"),
+        }
+    }
+
+    /// The elements or texels along each axis.
+    pub fn extent(&self) -> Result<[u32; 3]> {
+        match self {
+            Self::Buffer { buffer, element, .. } => {
+                let count = u32::try_from(buffer.len() / element.size);
+                Ok([
+                    count.context("it has more elements than a launch has threads along one axis")?,
+                    1,
+                    1,
+                ])
+            }
+            Self::Texture(texture) => Ok(texture.extent()),
+            _ => bail!("it is neither a buffer nor a texture"),
+        }
+    }
+
+    /// Downloads all of its bytes.
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        Ok(match self {
+            Self::Texture(texture) => texture.to_vec()?,
+            _ => self.buffer()?.to_vec()?,
+        })
+    }
+
+    pub fn clear(&self) -> Result<()> {
+        Ok(match self {
+            Self::Texture(texture) => match texture.format().size() {
+                1 => texture.fill([0u8; 1]),
+                2 => texture.fill([0u8; 2]),
+                4 => texture.fill([0u8; 4]),
+                8 => texture.fill([0u8; 8]),
+                _ => texture.fill([0u8; 16]),
+            },
+            _ => self.buffer()?.fill(0),
+        }?)
+    }
+
+    pub fn copy_from(&self, source: &Self) -> Result<()> {
+        Ok(match (self, source) {
+            (Self::Texture(texture), Self::Texture(source)) => texture.copy_from(source),
+            _ => self.buffer()?.copy_from(source.buffer()?),
+        }?)
+    }
+
+    /// The format in which it can be written to `path`.
+    pub fn file_format(&self, path: &Path) -> Result<FileFormat> {
+        match self {
+            Self::Buffer { .. } => FileFormat::of_buffer(path),
+            Self::Texture(_) => FileFormat::of_texture(path),
+            _ => bail!("only buffers and textures can be written out"),
+        }
+    }
+
+    /// Downloads what an output holds: everything, or just the elements that were appended.
+    pub fn download(&self, name: &str) -> Result<Download<'_>> {
+        match self {
+            Self::Texture(texture) => Ok(Download::Texels(
+                Pixels::of(texture)?,
+                axes(texture.shape().kind()),
+            )),
+            Self::Buffer {
+                buffer,
+                element,
+                is_append: true,
+            } => {
+                let (appended, room) = (
+                    buffer.counter()?.to_vec()?[0] as usize,
+                    buffer.len() / element.size,
+                );
+                if appended > room {
+                    report::warn(format_args!(
+                        "`{name}` has room for {room} elements, but its counter reached {appended}"
+                    ));
+                }
+                Ok(Download::Elements(
+                    buffer.read(..appended.min(room) * element.size)?,
+                    element,
+                ))
+            }
+            Self::Buffer { buffer, element, .. } => Ok(Download::Elements(buffer.to_vec()?, element)),
+            _ => bail!("only buffers and textures can be written out"),
+        }
+    }
+}
+
+/// A resource's contents on the host.
+pub enum Download<'a> {
+    Elements(Vec<u8>, &'a Element),
+    /// With the number of the texture's axes.
+    Texels(Pixels, usize),
+}
+
+impl Download<'_> {
+    pub fn write(self, output: &mut dyn Write, format: FileFormat, files: FileOptions) -> Result<()> {
+        match self {
+            Self::Elements(bytes, element) => data::write_buffer(output, format, element, &bytes),
+            Self::Texels(pixels, axes) => data::write_texture(output, format, pixels, axes, files),
+        }
+    }
+}
+
+fn count(size: &NewSize) -> Result<usize> {
+    match (&size.lengths[..], size.format) {
+        (&[count], None) => Ok(count.try_into()?),
+        _ => bail!("it is not a texture, so its size is one number"),
+    }
+}
+
+/// `unit` is the number of bytes that a size counts in.
+fn new_buffer(
+    device: &Device,
+    declaration: &Declaration,
+    element: &Element,
+    unit: usize,
+    files: FileOptions,
+) -> Result<Buffer<u8>> {
+    let bytes = match &declaration.contents {
+        Contents::File(path) => data::read_buffer(path, element, &declaration.name, files)?,
+        Contents::Values(Numbers(numbers)) => element.encode(numbers)?,
+        Contents::Zeroed(size) => {
+            let count = count(size)?;
+            let bytes = count
+                .checked_mul(unit)
+                .with_context(|| format!("{count} elements do not fit in memory"))?;
+            if !bytes.is_multiple_of(element.size) {
+                bail!(
+                    "its size counts bytes, and {bytes} is no multiple of {}",
+                    element.size
+                );
+            }
+            return Ok(device.buffer_zeroed(bytes)?);
+        }
+        Contents::Sampler(_) => bail!("a sampler is no buffer"),
+    };
+    Ok(device.buffer(&bytes)?)
+}
+
+fn new_texture(
+    device: &Device,
+    contents: &Contents,
+    kind: TextureKind,
+    format: Format,
+    channels: u32,
+    files: FileOptions,
+) -> Result<Texture> {
+    match contents {
+        Contents::File(path) => {
+            let declared = Declared {
+                axes: axes(kind),
+                channels: channels as usize,
+                storage: Storage::of_channel(format),
+            };
+            let pixels = data::read_texture(path, declared, files)?;
+            Ok(device.texture_from(shape(kind, pixels.size)?, pixels.format()?, &pixels.bytes)?)
+        }
+        Contents::Zeroed(NewSize {
+            lengths,
+            format: chosen,
+        }) => {
+            if lengths.len() < axes(kind).min(2) {
+                bail!(
+                    "it is a {kind} texture, so its size is {}",
+                    ["W", "WxH", "WxHxD"][axes(kind) - 1]
+                );
+            }
+            let mut size = [
+                1,
+                1,
+                if matches!(kind, TextureKind::Cube | TextureKind::CubeArray) {
+                    6
+                } else {
+                    1
+                },
+            ];
+            for (size, &length) in size.iter_mut().zip(lengths) {
+                *size = length
+                    .try_into()
+                    .with_context(|| format!("no texture is {length} texels long"))?;
+            }
+            Ok(device.texture(shape(kind, size)?, chosen.unwrap_or(format))?)
+        }
+        _ => bail!("a texture comes from a file, or is new"),
+    }
+}
+
+/// How many axes a texture has, counting its layers as one.
+fn axes(kind: TextureKind) -> usize {
+    match kind {
+        TextureKind::D1 => 1,
+        TextureKind::D1Array | TextureKind::D2 => 2,
+        _ => 3,
+    }
+}
+
+fn shape(kind: TextureKind, [width, height, depth]: [u32; 3]) -> Result<TextureShape> {
+    Ok(match kind {
+        TextureKind::D1 if (height, depth) == (1, 1) => TextureShape::d1(width),
+        TextureKind::D1Array if depth == 1 => TextureShape::d1_array(width, height),
+        TextureKind::D2 if depth == 1 => TextureShape::d2(width, height),
+        TextureKind::D2Array => TextureShape::d2_array(width, height, depth),
+        TextureKind::D3 => TextureShape::d3(width, height, depth),
+        TextureKind::Cube if width == height && depth == 6 => TextureShape::cube(width),
+        TextureKind::CubeArray if width == height && depth.is_multiple_of(6) => {
+            TextureShape::cube_array(width, depth / 6)
+        }
+        _ => bail!("a {kind} texture cannot be {width}x{height}x{depth}"),
+    })
+}

@@ -1,0 +1,192 @@
+//! One launch of a job, with its kernel compiled and its parameters matched to resources.
+
+use anyhow::{Context, Result, bail};
+use warpweft::{Device, Grid, Number, Parameter, ParameterKind, Shader, ShaderKernel};
+
+use super::resource::Resource;
+use super::syntax::{Named, Triple, root_of};
+use super::{Extent, Job, Launch};
+use crate::data::names;
+
+pub struct Stage {
+    pub kernel: ShaderKernel,
+    pub parameters: Vec<Parameter>,
+    pub bindings: Vec<Binding>,
+}
+
+pub struct Binding {
+    /// The parameter's name, with an index if it is an array of resources.
+    path: String,
+    /// An index into [`Stage::parameters`].
+    parameter: usize,
+    /// An index into [`Job::resources`].
+    pub resource: usize,
+}
+
+impl Stage {
+    pub fn new(job: &Job, launch: &Launch, shader: &Shader) -> Result<Self> {
+        let kernel = launch.source.kernel_of(shader)?;
+        // Function constants come first, since they decide which other parameters there are.
+        let is_function_constant = |constant: &&Named<_>| {
+            shader
+                .function_constants()
+                .any(|name| name == root_of(&constant.name))
+        };
+        for Named { name, value } in job
+            .constants
+            .iter()
+            .chain(&launch.constants)
+            .filter(is_function_constant)
+        {
+            kernel.set_numbers(name, &value.0)?;
+        }
+        let mut stage = Self {
+            parameters: kernel.parameters()?,
+            kernel,
+            bindings: Vec::new(),
+        };
+        for Named { name, value } in job
+            .constants
+            .iter()
+            .filter(|constant| !is_function_constant(constant))
+        {
+            stage.set_if_declared(name, &value.0)?;
+        }
+        for Named { name, value } in launch
+            .constants
+            .iter()
+            .filter(|constant| !is_function_constant(constant))
+        {
+            stage.kernel.set_numbers(name, &value.0)?;
+        }
+
+        for Named { name, value } in &launch.bindings {
+            let Some(parameter) = stage.find(name) else {
+                let hint = names::suggest(
+                    root_of(name),
+                    stage.parameters.iter().map(|parameter| &*parameter.name),
+                );
+                bail!(
+                    "kernel `{}` has no parameter `{name}`: {hint}",
+                    stage.kernel.name()
+                );
+            };
+            stage.bindings.push(Binding {
+                path: name.clone(),
+                parameter,
+                resource: job.find(value)?,
+            });
+        }
+        for (resource, declaration) in job.resources.iter().enumerate() {
+            let is_taken = launch
+                .bindings
+                .iter()
+                .any(|binding| binding.name == declaration.name);
+            if let Some(parameter) = stage.find(&declaration.name).filter(|_| !is_taken) {
+                stage.bindings.push(Binding {
+                    path: declaration.name.clone(),
+                    parameter,
+                    resource,
+                });
+            }
+        }
+        stage.bindings.sort_by_key(|binding| binding.parameter);
+        Ok(stage)
+    }
+
+    /// The parameter that a path such as `lights[2].colour` starts at.
+    pub fn find(&self, path: &str) -> Option<usize> {
+        self.parameters
+            .iter()
+            .position(|parameter| parameter.name == root_of(path))
+    }
+
+    pub fn parameter(&self, binding: &Binding) -> &Parameter {
+        &self.parameters[binding.parameter]
+    }
+
+    pub fn set_if_declared(&self, path: &str, numbers: &[Number]) -> Result<()> {
+        if self.find(path).is_some() {
+            self.kernel.set_numbers(path, numbers)?;
+        }
+        Ok(())
+    }
+
+    /// The resources that the kernel may write, in the order of its parameters.
+    pub fn written(&self) -> impl Iterator<Item = usize> {
+        let is_written = |parameter: &Parameter| match parameter.kind {
+            ParameterKind::Buffer { writable, .. } | ParameterKind::Texture { writable, .. } => {
+                writable && parameter.is_used
+            }
+            _ => false,
+        };
+        let written = self
+            .bindings
+            .iter()
+            .filter(move |binding| is_written(self.parameter(binding)));
+        written.map(|binding| binding.resource)
+    }
+
+    /// Gives the kernel the resources that have its names now.
+    pub fn bind(&self, resources: &[Resource]) -> Result<()> {
+        let mut used = self
+            .bindings
+            .iter()
+            .filter(|binding| self.parameter(binding).is_used);
+        used.try_for_each(|binding| resources[binding.resource].bind(&self.kernel, &binding.path))
+    }
+
+    pub fn grid(&self, job: &Job, launch: &Launch, resources: &[Resource]) -> Result<Grid> {
+        let grid = match &launch.extent {
+            &Extent::Groups(Triple(groups)) => Grid::groups(groups),
+            &Extent::Threads(Triple(threads)) => Grid::threads(threads),
+            Extent::Cover(name) => Grid::threads(self.covered(job, name.as_deref(), resources)?),
+            Extent::Indirect { buffer, at } => {
+                let counts = resources[job.find(buffer)?]
+                    .buffer()
+                    .with_context(|| format!("`{buffer}`"))?;
+                Grid::indirect(&counts.cast::<u32>()?, *at)
+            }
+        };
+        Ok(match launch.group_size {
+            Some(Triple(size)) => grid.group_size(size),
+            None => grid,
+        })
+    }
+
+    /// The threads along each axis, unless the device decides.
+    pub fn threads(
+        &self,
+        device: &Device,
+        job: &Job,
+        launch: &Launch,
+        resources: &[Resource],
+    ) -> Result<Option<[u32; 3]>> {
+        Ok(match &launch.extent {
+            &Extent::Groups(Triple(groups)) => {
+                let size = self
+                    .kernel
+                    .group_size_for(device, self.grid(job, launch, resources)?)?;
+                Some(std::array::from_fn(|axis| {
+                    groups[axis].saturating_mul(size[axis])
+                }))
+            }
+            &Extent::Threads(Triple(threads)) => Some(threads),
+            Extent::Cover(name) => Some(self.covered(job, name.as_deref(), resources)?),
+            Extent::Indirect { .. } => None,
+        })
+    }
+
+    fn covered(&self, job: &Job, name: Option<&str>, resources: &[Resource]) -> Result<[u32; 3]> {
+        let index = match name {
+            Some(name) => job.find(name)?,
+            None => self
+                .written()
+                .next()
+                .context("say how many threads to run, with `--groups` or `--threads`")?,
+        };
+        resources[index]
+            .extent()
+            .with_context(|| format!("the threads cannot cover `{}`", job.resources[index].name))
+    }
+}
