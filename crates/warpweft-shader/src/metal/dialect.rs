@@ -21,7 +21,7 @@ const UNSUPPORTED: &[(&[&str], &str)] = &[
             "simdgroup_multiply",
             "make_filled_simdgroup",
         ],
-        "`simdgroup_matrix` arithmetic",
+        "a simdgroup_matrix feature",
     ),
     (
         &[
@@ -31,6 +31,7 @@ const UNSUPPORTED: &[(&[&str], &str)] = &[
             "acceleration_structure",
             "primitive_acceleration",
             "instance_acceleration",
+            "MTLAccelerationStructure",
         ],
         "ray tracing",
     ),

@@ -8,10 +8,10 @@ use crate::diagnostic::Diagnostic;
 use crate::reflection::GroupSize;
 use crate::semantic::{Instance, Lowering, Result, Type};
 use crate::source::Span;
-use crate::syntax::Parsed;
 use crate::syntax::ast::{
     Attribute, Decl, Expr, ExprKind, Function, FunctionBody, Instantiation, Literal, Path,
 };
+use crate::syntax::{LINKED, Parsed};
 
 pub struct Entry<'a> {
     /// What the host asks for.
@@ -83,6 +83,7 @@ impl<'a> Search<'a> {
         let is_kernel = |attributes| find_attribute(attributes, "kernel").is_some();
         for declaration in declarations {
             match declaration {
+                Decl::Namespace(inner) if inner.name.name.starts_with(LINKED) => {}
                 Decl::Namespace(inner) => {
                     self.visit(&inner.declarations, &format!("{prefix}{}::", inner.name.name))
                 }

@@ -29,6 +29,7 @@ pub fn list(cx: &mut Lowering) -> Result<Vec<FunctionConstant>> {
         })?;
         let name = variable.name.name.to_string();
         let refusal = match constants.iter().find(|other| other.index == index) {
+            Some(other) if other.name == name => continue,
             Some(other) => format!("`{name}` and `{}` are both function constant {index}", other.name),
             None if !matches!(ty, Type::Scalar(_) | Type::Vector(..) | Type::Enum(_)) => {
                 format!("a function constant must be a scalar or a vector, not a `{ty}`")

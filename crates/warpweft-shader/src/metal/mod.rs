@@ -9,6 +9,7 @@ mod entries;
 mod function_constants;
 mod inputs;
 mod library;
+mod linking;
 mod types;
 
 use warpweft_ir::{Builder, Scalar};
@@ -46,7 +47,7 @@ struct Library {
 }
 
 pub(crate) fn load(input: Input, options: &Options) -> Result<(Outline, Box<dyn Frontend>), Error> {
-    let parsed = syntax::parse(&input, &syntax_options(options));
+    let parsed = parse(&input, options);
     let mut warnings = Error::check(&parsed.diagnostics, &parsed.sources)?;
     let library = Library { parsed };
 
@@ -75,12 +76,35 @@ pub(crate) fn load(input: Input, options: &Options) -> Result<(Outline, Box<dyn 
     Ok((outline, Box::new(library)))
 }
 
-fn syntax_options(options: &Options) -> syntax::Options {
-    let is_for_ios = options.defines.iter().any(|(name, _)| name == "__METAL_IOS__");
-    let platform = (!is_for_ios).then_some(&("__METAL_MACOS__", "1"));
+/// Reads a source for macOS, or for iOS if the caller says so or only that has any kernels.
+fn parse(input: &Input, options: &Options) -> Parsed {
+    const IOS: &str = "__METAL_IOS__";
+    let read_for = |platform| {
+        let options = syntax_options(options, platform);
+        (syntax::parse(input, &options), options)
+    };
+    let has_kernels = |parsed: &Parsed| !parsed.has_errors() && !entries::list(parsed).is_empty();
+    let is_for_ios = options.defines.iter().any(|(name, _)| name == IOS);
+    let mut reading = read_for(if is_for_ios { IOS } else { "__METAL_MACOS__" });
+    if !is_for_ios && !reading.0.has_errors() && !has_kernels(&reading.0) && input.file().text().contains(IOS)
+    {
+        reading = Some(read_for(IOS))
+            .filter(|(parsed, _)| has_kernels(parsed))
+            .unwrap_or(reading);
+    }
+    let (parsed, options) = reading;
+    if has_kernels(&parsed) {
+        linking::link(input, options, parsed)
+    } else {
+        parsed
+    }
+}
+
+fn syntax_options(options: &Options, platform: &'static str) -> syntax::Options {
+    let platform = [(platform, "1")];
     let predefined = MACROS
         .iter()
-        .chain(platform)
+        .chain(&platform)
         .map(|&(name, body)| (name.to_owned(), body.to_owned()));
     syntax::Options {
         include_dirs: options.include_dirs.clone(),

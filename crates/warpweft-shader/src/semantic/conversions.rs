@@ -1,6 +1,6 @@
 //! Implicit conversions, what they cost, and casts. Those among numbers are in [`numeric`](super::numeric).
 
-use super::{Lowering, Operand, Place, Qualified, Result, Type, Value};
+use super::{Lowering, Operand, Origin, Place, Qualified, Result, Type, Value};
 use crate::syntax::ast::{AddressSpace, CastKind};
 
 /// Above every conversion that the language itself makes.
@@ -125,11 +125,22 @@ impl Lowering<'_> {
                 Ok(self.pointer(place.qualified(), address))
             }
             (_, Type::Pointer(_)) if self.is_null(&operand) => self.zero(to),
-            (Type::Scalar(_), Type::Pointer(_)) => Err(self.unsupported("making a pointer from an integer")),
+            (Type::Scalar(scalar), Type::Pointer(pointee)) if scalar.is_integer() => {
+                let bits = self.load(operand)?;
+                Ok(self.pointer_from_bits(&bits, pointee))
+            }
             (Type::Pointer(_), Type::Scalar(scalar)) if !scalar.is_float() => {
                 let pointer = self.load(operand)?;
                 let bits = self.pointer_bits(pointer)?;
-                self.convert_numeric(bits, to, true)
+                let origin = if scalar.size() == 8 {
+                    bits.origin.clone()
+                } else {
+                    Origin::Computed
+                };
+                Ok(Value {
+                    origin,
+                    ..self.convert_numeric(bits, to, true)?
+                })
             }
             (Type::Struct(derived), Type::Struct(base)) if self.derives_from(derived, base) => {
                 let part = self.base_part(&operand.into_place(self.span), base)?;

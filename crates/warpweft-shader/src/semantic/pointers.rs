@@ -7,6 +7,9 @@ use warpweft_ir::{self as ir, Address, Scalar};
 use super::{Lowering, Operand, Origin, Place, Qualified, Result, Storage, Type, Value};
 use crate::syntax::ast::{AddressSpace, BinaryOp};
 
+/// A pointer that is seen as a number has its resource's id above this many bits.
+const OFFSET_BITS: u32 = 44;
+
 impl Lowering<'_> {
     /// A pointer to an object of a type at an address.
     pub fn pointer(&mut self, pointee: Qualified, address: Address) -> Value {
@@ -101,7 +104,10 @@ impl Lowering<'_> {
 
     /// A number that orders pointers, and shows their alignment.
     pub(super) fn pointer_bits(&mut self, pointer: Value) -> Result<Value> {
-        const OFFSET_BITS: u32 = 44;
+        let address = self
+            .dereference(&pointer)
+            .ok()
+            .and_then(|place| place.address().cloned());
         let bits = match pointer.ty {
             Type::Pointer(_) => {
                 let handle = self.builder.convert(pointer.parts[0], Scalar::I64);
@@ -111,7 +117,37 @@ impl Lowering<'_> {
             _ if self.is_null(&pointer.clone().into()) => self.builder.zero(Scalar::I64),
             other => return Err(self.error(format!("a pointer cannot be compared with a `{other}`"))),
         };
-        Ok(Value::new(Type::Scalar(Scalar::I64), [bits]))
+        let origin = address.map_or(Origin::Computed, |address| Origin::Address(Rc::new(address)));
+        Ok(Value {
+            origin,
+            ..Value::new(Type::Scalar(Scalar::I64), [bits])
+        })
+    }
+
+    /// The address that a sum stands for, if one side was a pointer. With it, the resource stays known.
+    pub(super) fn address_of_sum(&mut self, left: &Value, right: &Value) -> Option<Rc<Address>> {
+        let (start, bytes) = match (&left.origin, &right.origin) {
+            (Origin::Address(start), _) => (start, right),
+            (_, Origin::Address(start)) => (start, left),
+            _ => return None,
+        };
+        let is_integer = matches!(bytes.ty, Type::Scalar(scalar) if scalar.is_integer());
+        is_integer.then(|| Rc::new(self.builder.element(start, bytes.parts[0], 1, None)))
+    }
+
+    pub(super) fn pointer_from_bits(&mut self, bits: &Value, pointee: &Qualified) -> Value {
+        if let Origin::Address(address) = &bits.origin {
+            return self.pointer(pointee.clone(), Address::clone(address));
+        }
+        let bits = self.builder.convert(bits.parts[0], Scalar::I64);
+        let handle = self.builder.binary_with(ir::BinaryOp::Shr, bits, OFFSET_BITS);
+        let offset = self
+            .builder
+            .binary_with(ir::BinaryOp::And, bits, (1i64 << OFFSET_BITS) - 1);
+        Value::new(
+            Type::pointer_to(pointee.clone()),
+            [self.builder.convert(handle, Scalar::U32), offset],
+        )
     }
 
     /// Whether an operand is `nullptr` or the constant 0.

@@ -92,7 +92,7 @@ pub enum TemplateArgument {
     Named(&'static str, i32),
     /// A template without arguments, by its index among the generics.
     Template(usize),
-    /// A function, by its index among the instances.
+    /// A function's name, by its index among those that are arguments.
     Function(usize),
 }
 

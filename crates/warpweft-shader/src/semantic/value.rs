@@ -30,7 +30,7 @@ pub enum Origin {
     Literal(f64),
     /// The two factors of a product that a following addition may fuse with.
     Product(Rc<[Values; 2]>),
-    /// Where a pointer points, with each index still apart from its stride.
+    /// Where a pointer, or a number made from one, points, with each index still apart from its stride.
     Address(Rc<Address>),
     Text(Rc<str>),
     List(Rc<[Item]>),

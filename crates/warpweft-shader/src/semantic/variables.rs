@@ -32,7 +32,9 @@ impl<'a> Lowering<'a> {
         let symbol = self.nested(variable.span, |cx| {
             cx.check_redeclaration(name)?;
             if cx.outlives_call(variable)? {
-                return Ok(Symbol::Global(cx.static_local(variable)));
+                let id = cx.static_local(variable);
+                cx.initialize_shared(id, variable)?;
+                return Ok(Symbol::Global(id));
             }
             Ok(Symbol::Operand(
                 cx.define_variable(variable, cx.frame.usage.writes(name))?.into(),
@@ -60,8 +62,23 @@ impl<'a> Lowering<'a> {
         }
         let ty = self.resolve_type(&variable.ty)?;
         let is_constant = ty.is_read_only() || variable.specifiers.is_constexpr;
-        let is_shared = ty.space == Some(AddressSpace::Threadgroup) && variable.initializer.is_none();
+        let is_shared = ty.space == Some(AddressSpace::Threadgroup)
+            && (variable.initializer.is_none() || variable.ty.names_threadgroup());
         Ok(is_shared || (variable.specifiers.is_static && !is_constant))
+    }
+
+    /// Every thread that passes a `threadgroup` variable's declaration runs its initialiser.
+    fn initialize_shared(&mut self, id: usize, variable: &'a Variable) -> Result<()> {
+        if let Some(initializer) = variable
+            .initializer
+            .as_ref()
+            .filter(|_| variable.ty.names_threadgroup())
+            && let Operand::Place(place) = self.global(id)?
+        {
+            let value = self.initial_value(&place.ty, initializer)?;
+            self.store(&place, value)?;
+        }
+        Ok(())
     }
 
     /// Creates a variable of the thread and runs its initialiser.

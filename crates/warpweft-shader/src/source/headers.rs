@@ -14,6 +14,7 @@ const METAL_TRAITS: (&str, &str) = (
     "metal_type_traits",
     include_str!("headers/metal/type_traits.metal"),
 );
+const APPLE_TARGETS: (&str, &str) = ("TargetConditionals.h", include_str!("headers/metal/targets.h"));
 
 /// Headers of the built-in render pipeline that compute shaders include for what is in `UnityCG.cginc`.
 const UNITY_BUILT_IN_FAMILY: &[&str] = &[
@@ -49,9 +50,9 @@ fn find_unity(name: &str) -> Option<(&'static str, &'static str)> {
 }
 
 fn find_metal(name: &str) -> Option<(&'static str, &'static str)> {
-    if name == METAL_TRAITS.0 {
-        return Some(METAL_TRAITS);
-    }
     let is_standard = name.starts_with("metal_") && !name.contains('.');
-    (is_standard || name.starts_with("simd/") || name == "TargetConditionals.h").then_some(METAL_LIBRARY)
+    let own = [METAL_TRAITS, APPLE_TARGETS]
+        .into_iter()
+        .find(|header| header.0 == name);
+    own.or((is_standard || name.starts_with("simd/")).then_some(METAL_LIBRARY))
 }

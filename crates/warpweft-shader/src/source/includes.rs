@@ -1,5 +1,7 @@
 //! Finds the file that an `#include` names, by the rules of Unity and of C.
 
+use std::collections::VecDeque;
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
@@ -7,6 +9,9 @@ use rustc_hash::FxHashMap;
 
 use super::{Input, headers};
 use crate::syntax::Language;
+
+/// The most files and folders that are looked at to find one header of an Xcode project.
+const MOST_SEARCHED_ENTRIES: usize = 20_000;
 
 /// A file that was found.
 #[derive(Clone, Debug)]
@@ -46,8 +51,15 @@ impl<'a> Includes<'a> {
     /// project and its packages, and last among the built-in headers.
     pub fn find(&mut self, name: &str, includers: &[&Path]) -> io::Result<Option<Include>> {
         let name = name.replace('\\', "/");
-        let Some(path) = self.find_on_disk(&name, includers) else {
-            return Ok(headers::find(self.language, &name).map(|(name, text)| {
+        let built_in = headers::find(self.language, &name);
+        let in_project = || {
+            built_in
+                .is_none()
+                .then(|| self.find_in_xcode_project(&name))
+                .flatten()
+        };
+        let Some(path) = self.find_on_disk(&name, includers).or_else(in_project) else {
+            return Ok(built_in.map(|(name, text)| {
                 let name = format!("<built-in>/{name}");
                 Include {
                     input: Input::from_text(&name, text),
@@ -94,6 +106,22 @@ impl<'a> Includes<'a> {
             .or_else(|| self.find_in_package(relative))
     }
 
+    /// Xcode finds any header of a project by its name, and other builds have an `include` folder. The search
+    /// widens from the top file's folder to the project's.
+    fn find_in_xcode_project(&self, name: &str) -> Option<PathBuf> {
+        let enclosing = self.enclosing.iter().filter(|_| self.language == Language::Metal);
+        let mut nearby = enclosing
+            .clone()
+            .flat_map(|folder| [folder.join(name), folder.join("include").join(name)]);
+        nearby.find(|path| path.is_file()).or_else(|| {
+            let root = enclosing.clone().position(|folder| is_project_root(folder))?;
+            let (file_name, mut budget) = (Path::new(name).file_name()?, MOST_SEARCHED_ENTRIES);
+            enclosing
+                .take(root + 1)
+                .find_map(|folder| find_below(folder, file_name, &mut budget))
+        })
+    }
+
     fn project_roots(&self) -> impl Iterator<Item = &Path> {
         let is_root = |folder: &&Path| {
             self.language == Language::Hlsl
@@ -117,6 +145,34 @@ impl<'a> Includes<'a> {
             .filter(|folder| is_package(folder, package))
             .find_map(|folder| find_ignoring_case(folder, rest))
     }
+}
+
+fn is_project_root(folder: &Path) -> bool {
+    entries(folder).iter().any(|entry| {
+        entry.ends_with("Package.swift")
+            || entry.ends_with(".git")
+            || entry.extension().is_some_and(|its| its == "xcodeproj")
+    })
+}
+
+/// The shallowest file of this name, outside hidden folders and links.
+fn find_below(folder: &Path, file_name: &OsStr, budget: &mut usize) -> Option<PathBuf> {
+    let mut pending = VecDeque::from([folder.to_owned()]);
+    while let Some(folder) = pending.pop_front() {
+        for entry in entries(&folder) {
+            *budget = budget.checked_sub(1)?;
+            let name = entry.file_name()?;
+            if name == file_name && entry.is_file() {
+                return Some(entry);
+            }
+            if !name.as_encoded_bytes().starts_with(b".")
+                && entry.symlink_metadata().is_ok_and(|its| its.is_dir())
+            {
+                pending.push_back(entry);
+            }
+        }
+    }
+    None
 }
 
 fn is_package(folder: &Path, package: &str) -> bool {

@@ -564,6 +564,8 @@ pub enum ExprKind {
 #[derive(Clone, Debug)]
 pub struct ListItem {
     pub designator: Option<Ident>,
+    /// The bounds in `[first ... last] = value`.
+    pub positions: Option<Box<[Expr; 2]>>,
     pub value: Expr,
 }
 

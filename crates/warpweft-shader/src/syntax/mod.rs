@@ -19,6 +19,9 @@ pub use token::{Token, TokenKind};
 use crate::diagnostic::Diagnostic;
 use crate::source::{Input, SourceMap};
 
+/// How the namespace of each of [`Options::linked_files`] is named.
+pub const LINKED: &str = "__linked";
+
 /// Which grammar to read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
@@ -35,6 +38,8 @@ pub struct Options {
     pub defines: Vec<(String, String)>,
     /// Headers that are included before the first line.
     pub forced_includes: Vec<String>,
+    /// Files that are read after the last line, each in a namespace whose name starts with [`LINKED`].
+    pub linked_files: Vec<PathBuf>,
 }
 
 impl Options {
@@ -45,6 +50,7 @@ impl Options {
             include_dirs: Vec::new(),
             defines: Vec::new(),
             forced_includes: Vec::new(),
+            linked_files: Vec::new(),
         }
     }
 }

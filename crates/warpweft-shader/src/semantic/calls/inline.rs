@@ -126,7 +126,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Calls a function whose default arguments are on one declaration, and whose body is on another.
-    pub(super) fn call_instance(
+    fn call_instance(
         &mut self,
         declared: &Instance<'a>,
         defined: &Instance<'a>,

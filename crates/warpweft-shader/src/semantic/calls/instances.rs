@@ -49,11 +49,19 @@ impl Instance<'_> {
     }
 }
 
+/// A function's name that is a template's argument, with the template arguments that follow it.
+#[derive(Clone)]
+pub(super) struct FunctionSet<'a> {
+    pub overloads: Vec<Overload<'a>>,
+    pub explicit: Vec<TemplateArgument>,
+}
+
 /// The instances that have been made, and what has been found out about bodies.
 #[derive(Default)]
 pub struct Instances<'a> {
     all: Vec<Rc<Instance<'a>>>,
     ids: FxHashMap<(*const Function, ScopeId, Vec<TemplateArgument>), usize>,
+    pub(super) sets: Vec<FunctionSet<'a>>,
     usages: FxHashMap<*const Block, Rc<Usage<'a>>>,
 }
 
@@ -207,8 +215,13 @@ impl<'a> Lowering<'a> {
                 return special;
             }
         }
-        for overload in
-            definitions().filter(|overload| !is_defined(declared.function) && !overload.is_specialization())
+        if is_defined(declared.function) {
+            return declared.clone();
+        }
+        let linked = self.linked_definitions(declared);
+        for overload in definitions()
+            .chain(linked)
+            .filter(|overload| !overload.is_specialization())
         {
             if let Ok(defined) =
                 self.instantiate_function(overload, &declared.arguments, &Deduction::default())
@@ -220,11 +233,51 @@ impl<'a> Lowering<'a> {
         declared.clone()
     }
 
+    /// The functions that any file defines under the same name and namespaces.
+    fn linked_definitions(&self, declared: &Instance<'a>) -> Vec<Overload<'a>> {
+        let namespaces = self.namespaces_of(declared.scope);
+        let is_same = |overload: &Overload<'a>| {
+            let function = overload.function;
+            function
+                .name
+                .as_ident()
+                .is_some_and(|name| name.name == declared.name())
+                && matches!(function.body, FunctionBody::Defined(_))
+                && !function.specifiers.is_static
+                && self.namespaces_of(overload.scope) == namespaces
+        };
+        self.functions
+            .iter()
+            .copied()
+            .filter(|overload| self.owner_of(declared.scope).is_none() && is_same(overload))
+            .collect()
+    }
+
+    /// The functions that a path names as a template's argument. A call of them chooses one.
+    pub(in crate::semantic) fn function_argument(
+        &mut self,
+        path: &'a Path,
+        found: &[Symbol<'a>],
+    ) -> Result<Option<usize>> {
+        let overloads = match found.last() {
+            Some(&Symbol::Functions(id)) => return Ok(Some(id)),
+            Some(Symbol::Function(_)) => overloads_among(found),
+            _ => return Ok(None),
+        };
+        let (explicit, sets) = (self.explicit_arguments(path.last())?, &mut self.instances.sets);
+        let known = sets
+            .iter()
+            .position(|set| set.overloads[0].is_same(overloads[0]) && set.explicit == explicit);
+        Ok(Some(known.unwrap_or_else(|| {
+            sets.push(FunctionSet { overloads, explicit });
+            sets.len() - 1
+        })))
+    }
+
     /// The function that a path names without calling it.
     pub(in crate::semantic) fn named_function(&mut self, path: &'a Path) -> Result<Option<Rc<Instance<'a>>>> {
         let found = self.lookup_path(path, Wanted::Anything)?;
         match found.last() {
-            Some(&Symbol::Instance(id)) => Ok(Some(self.instances.get(id))),
             Some(Symbol::Function(_)) => self.pick_function(path, &overloads_among(&found), None).map(Some),
             _ => Ok(None),
         }

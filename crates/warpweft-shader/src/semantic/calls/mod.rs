@@ -84,9 +84,17 @@ impl<'a> Lowering<'a> {
             is_builtin && found.is_empty() && !self.dialect.writes_arguments(name),
         )?;
         match found.pop().filter(|_| overloads.is_empty()) {
-            Some(Symbol::Instance(id)) => {
-                let instance = self.instances.get(id);
-                return self.call_instance(&instance, &instance, None, arguments);
+            Some(Symbol::Functions(id)) => {
+                let set = self.instances.sets[id].clone();
+                let choice = self.choose(
+                    &set.overloads,
+                    &Request {
+                        name,
+                        explicit: &set.explicit,
+                        ..Request::new(&arguments)
+                    },
+                )?;
+                return self.call_choice(&choice, &set.overloads, None, arguments);
             }
             Some(symbol) => {
                 let callee = self.operand_of_symbol(symbol, segment)?;

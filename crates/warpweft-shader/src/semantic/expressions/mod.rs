@@ -106,20 +106,41 @@ impl<'a> Lowering<'a> {
 
     fn list(&mut self, written: &'a [ListItem]) -> Result<Value> {
         let mut items = Vec::with_capacity(written.len());
-        for ListItem { designator, value } in written {
+        for ListItem {
+            designator,
+            positions,
+            value,
+        } in written
+        {
             // Metal's lists can initialise references, so their places stay places.
             for operand in self.arguments(std::slice::from_ref(value), !self.is_metal())? {
-                items.push(Item {
-                    designator: designator.clone(),
-                    operand,
-                    span: value.span,
-                });
+                let count = positions
+                    .as_deref()
+                    .map_or(Ok(1), |bounds| self.repetitions(bounds, items.len()))?;
+                items.extend(std::iter::repeat_n(
+                    Item {
+                        designator: designator.clone(),
+                        operand,
+                        span: value.span,
+                    },
+                    count,
+                ));
             }
         }
         Ok(Value {
             origin: Origin::List(Rc::from(items)),
             ..Value::new(Type::List, [])
         })
+    }
+
+    /// How many elements `[first ... last] =` gives a value to, when `before` have one already.
+    fn repetitions(&mut self, [first, last]: &'a [Expr; 2], before: usize) -> Result<usize> {
+        let (first, last) = (self.constant_integer(first)?, self.constant_integer(last)?);
+        let count = usize::try_from(last - first + 1)
+            .ok()
+            .filter(|_| first == before as i128);
+        let count = count.ok_or_else(|| self.unsupported("an array designator that is out of order"))?;
+        self.spend(count).map(|()| count)
     }
 
     /// The type that `sizeof` or `alignof` is asked about.

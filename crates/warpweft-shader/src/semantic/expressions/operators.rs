@@ -1,6 +1,6 @@
 //! Operators on every kind of operand. Those on numbers end in [`numeric`](crate::semantic::numeric).
 
-use crate::semantic::{Lowering, Operand, Place, Result, Type, Value};
+use crate::semantic::{Lowering, Operand, Origin, Place, Result, Type, Value};
 use crate::syntax::ast::{BinaryOp, Expr, ExprKind, UnaryOp};
 
 impl<'a> Lowering<'a> {
@@ -113,7 +113,15 @@ impl<'a> Lowering<'a> {
         if is_pointer(&left) || is_pointer(&right) {
             return self.pointer_binary(op, left, right).map(Operand::Value);
         }
-        self.numeric_binary(op, left, right).map(Operand::Value)
+        let address = (op == BinaryOp::Add)
+            .then(|| self.address_of_sum(&left, &right))
+            .flatten();
+        let result = self.numeric_binary(op, left, right)?;
+        Ok(Value {
+            origin: address.map_or(result.origin, Origin::Address),
+            ..result
+        }
+        .into())
     }
 
     pub(super) fn assignment(

@@ -33,7 +33,7 @@ impl<'a> Lowering<'a> {
             (Symbol::Operand(operand), Wanted::Callee) => {
                 self.is_metal() && matches!(operand.ty(), Type::Struct(_) | Type::Lambda(_))
             }
-            (Symbol::Instance(_) | Symbol::Failed(_), Wanted::Callee) => true,
+            (Symbol::Functions(_) | Symbol::Failed(_), Wanted::Callee) => true,
             (Symbol::Field | Symbol::Global(_), Wanted::Callee) => self.is_metal(),
             _ => false,
         }
@@ -186,7 +186,7 @@ impl<'a> Lowering<'a> {
                 _ => Err(self.error(format!("`{name}` is a type, not a value"))),
             },
             Symbol::Failed(error) => Err(error),
-            Symbol::Function(_) | Symbol::Instance(_) => {
+            Symbol::Function(_) | Symbol::Functions(_) => {
                 Err(self.error(format!("`{name}` is a function, and must be called")))
             }
             _ => Err(self.error(format!("`{name}` is not a value"))),

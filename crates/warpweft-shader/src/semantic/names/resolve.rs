@@ -204,6 +204,14 @@ impl<'a> Lowering<'a> {
 }
 
 impl ast::Type {
+    /// Whether the object itself is written to be in `threadgroup` memory.
+    pub(in crate::semantic) fn names_threadgroup(&self) -> bool {
+        match &self.kind {
+            TypeKind::Array { element, .. } => element.names_threadgroup(),
+            _ => self.qualifiers.address_space == Some(AddressSpace::Threadgroup),
+        }
+    }
+
     /// Whether an initialiser must supply a part of this type.
     pub(in crate::semantic) fn contains_auto(&self) -> bool {
         match &self.kind {

@@ -9,6 +9,7 @@ use super::Wanted;
 use super::generics::Definition;
 use crate::diagnostic::Diagnostic;
 use crate::semantic::{Lowering, Operand, Qualified, Result};
+use crate::syntax::LINKED;
 use crate::syntax::ast::{ConstantBuffer, Decl, Function, Instantiation, Name, Namespace, Path};
 
 /// An index into [`Lowering`]'s scopes.
@@ -33,6 +34,8 @@ pub enum ScopeKind {
 pub struct Scope<'a> {
     pub parent: Option<ScopeId>,
     pub kind: ScopeKind,
+    /// That of a namespace, unless it only wraps a linked file.
+    name: Option<&'a str>,
     pub names: FxHashMap<Name, SmallVec<[Symbol<'a>; 1]>>,
     /// Used namespaces, and base classes.
     pub imports: Vec<ScopeId>,
@@ -54,8 +57,8 @@ pub enum Symbol<'a> {
     /// A field of `this`.
     Field,
     Function(Overload<'a>),
-    /// A function that is a template argument, by its index among the instances.
-    Instance(usize),
+    /// A function that is a template's argument, by its index among those.
+    Functions(usize),
     Type(Qualified),
     /// A struct, an alias or a variable template.
     Generic(usize),
@@ -76,6 +79,7 @@ impl<'a> Lowering<'a> {
         self.scopes.push(Scope {
             parent,
             kind,
+            name: None,
             names: FxHashMap::default(),
             imports: Vec::new(),
         });
@@ -119,6 +123,13 @@ impl<'a> Lowering<'a> {
     /// A scope and those around it, innermost first.
     pub(in crate::semantic) fn scope_chain(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
         std::iter::successors(Some(scope), |&scope| self.scope_at(scope).parent)
+    }
+
+    /// The names of the namespaces around a scope, innermost first.
+    pub(in crate::semantic) fn namespaces_of(&self, scope: ScopeId) -> Vec<&'a str> {
+        self.scope_chain(scope)
+            .filter_map(|scope| self.scope_at(scope).name)
+            .collect()
     }
 
     /// The struct whose member is declared in, or just inside, a scope.
@@ -237,6 +248,7 @@ impl<'a> Lowering<'a> {
                 outer => self.scope_at(outer).kind == ScopeKind::Namespace { is_library: true },
             };
             let scope = self.new_scope(Some(self.scope), ScopeKind::Namespace { is_library });
+            self.scopes[scope.0].name = Some(name.as_str()).filter(|name| !name.starts_with(LINKED));
             self.bind(self.scope, name, Symbol::Namespace(scope));
             scope
         });

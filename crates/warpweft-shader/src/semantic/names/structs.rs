@@ -184,8 +184,9 @@ impl<'a> Lowering<'a> {
         {
             let segments = &function.name.segments;
             let patterns = segments[segments.len() - 2].arguments.as_deref().unwrap_or(&[]);
-            let is_visible =
-                self.scope_chain(scope).any(|around| around == written_in) || written_in == ScopeId::GLOBAL;
+            let is_visible = self
+                .namespaces_of(scope)
+                .ends_with(&self.namespaces_of(written_in));
             let bound = match &function.owner_template {
                 Some(template) => {
                     let mut deduction = Deduction::new(template, 0);

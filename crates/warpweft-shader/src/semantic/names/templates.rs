@@ -4,7 +4,7 @@ use super::deduce::Deduction;
 use super::{ScopeId, ScopeKind, Symbol, Wanted};
 use crate::semantic::{Lowering, Operand, Result, TemplateArgument, Type, Value};
 use crate::syntax::ast::{
-    self, Path, Template, TemplateParameter, TemplateParameterKind, TypeKind, TypeOrExpr,
+    self, Expr, ExprKind, Path, Template, TemplateParameter, TemplateParameterKind, TypeKind, TypeOrExpr,
 };
 
 /// The state of one `pattern...`, whose pattern is evaluated once for each element of the packs in it.
@@ -84,6 +84,10 @@ impl<'a> Lowering<'a> {
         let value = match written {
             TypeOrExpr::Type(ty) => return Ok(TemplateArgument::Type(self.resolve_type(ty)?)),
             TypeOrExpr::Path(path) => return self.nested(path.span, |cx| cx.path_argument(path)),
+            TypeOrExpr::Expr(Expr {
+                kind: ExprKind::Path(path),
+                ..
+            }) => return self.path_argument(path),
             TypeOrExpr::Expr(expression) => self.constant_value(expression)?,
             TypeOrExpr::PackExpansion(_) => return Err(self.error("a pack cannot be expanded here")),
         };
@@ -103,8 +107,8 @@ impl<'a> Lowering<'a> {
             }
             _ => {}
         }
-        if let Some(instance) = self.named_function(path)? {
-            return Ok(TemplateArgument::Function(instance.id));
+        if let Some(id) = self.function_argument(path, &found)? {
+            return Ok(TemplateArgument::Function(id));
         }
         let value = self.at_compile_time(|cx| cx.path_operand(path).and_then(|operand| cx.load(operand)))?;
         self.value_argument(value)
@@ -211,7 +215,7 @@ impl<'a> Lowering<'a> {
             ))),
             TemplateArgument::Named(_, number) => Symbol::Operand(self.constant(*number).into()),
             TemplateArgument::Template(id) => Symbol::Generic(*id),
-            TemplateArgument::Function(id) => Symbol::Instance(*id),
+            TemplateArgument::Function(id) => Symbol::Functions(*id),
         }
     }
 }

@@ -82,6 +82,19 @@ impl Lowering<'_> {
         if arguments.len() == 1 && (self.is_metal() || given != wanted) {
             return self.convert_numeric(arguments.remove(0), ty, true);
         }
+        // Published libraries leave channels that they do not use out of a colour, as in `float4(xy, 0)`.
+        if self.is_metal()
+            && ty.is_vector()
+            && given < wanted
+            && arguments[0].ty.is_vector()
+            && arguments[1].ty.components() == 1
+        {
+            self.warn(format!(
+                "a `{ty}` is given only {given} components, so the rest are zero"
+            ));
+            arguments.extend((given..wanted).map(|_| self.constant(0)));
+            return self.construct_numeric(ty, arguments);
+        }
         let Some(scalar) = ty.scalar().filter(|_| given == wanted) else {
             return Err(self.error(format!(
                 "a `{ty}` needs {wanted} components, but is given {given}"

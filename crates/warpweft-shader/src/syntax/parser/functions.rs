@@ -18,7 +18,11 @@ impl Parser {
         match site {
             Site::Block => false,
             Site::Struct(name) => {
-                matches!(self.text(), "operator" | "~") || (self.at(name) && self.peek_at(1).is("("))
+                matches!(self.text(), "operator" | "~")
+                    || (self.at(name)
+                        && self.look_ahead(|parser| {
+                            parser.type_path().is_ok_and(|path| path.segments.len() == 1) && parser.at("(")
+                        }))
             }
             Site::Namespace => {
                 matches!(self.peek_at(1).text.as_str(), "::" | "<")

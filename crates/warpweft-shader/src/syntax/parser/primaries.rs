@@ -36,8 +36,19 @@ impl Parser {
             (_, "const_cast") => self.keyword_cast(CastKind::Const)?,
             (_, "operator") => ExprKind::Path(Path::from_ident(self.operator_name()?)),
             (_, "typename" | "decltype" | "unsigned" | "signed") => {
-                let ty = self.base_type()?;
-                self.construct(ty)?
+                let (is_declared_type, ty) = (self.at("decltype"), self.base_type()?);
+                match ty.kind {
+                    // A static member is reached just as well through the operand.
+                    TypeKind::Decltype { operand, mut members }
+                        if is_declared_type && members.len() == 1 && !self.at("{") =>
+                    {
+                        ExprKind::Member {
+                            base: operand,
+                            member: members.remove(0),
+                        }
+                    }
+                    kind => self.construct(Type { kind, ..ty })?,
+                }
             }
             _ if self.is_name_at(0) || self.at("::") => self.name_or_construction()?,
             _ => return Err(self.expected("an expression")),
@@ -121,6 +132,7 @@ impl Parser {
         let start = self.span();
         self.expect("{")?;
         let items = self.list("}", |parser| {
+            let positions = parser.array_designator()?;
             let designator = if parser.eat(".") {
                 Some(parser.ident()?)
             } else {
@@ -131,10 +143,33 @@ impl Parser {
             }
             Ok(ListItem {
                 designator,
+                positions,
                 value: parser.argument()?,
             })
         })?;
         Ok(self.node(start, ExprKind::List(items)))
+    }
+
+    /// `[index] =` or `[first ... last] =`, unless the bracket opens a lambda.
+    fn array_designator(&mut self) -> Parse<Option<Box<[Expr; 2]>>> {
+        let is_designator = self.at("[")
+            && self.look_ahead(|parser| {
+                parser.skip_group();
+                parser.at("=")
+            });
+        if !is_designator {
+            return Ok(None);
+        }
+        self.bump();
+        let first = self.bracketed(false, Self::conditional)?;
+        let last = if self.eat("...") {
+            self.bracketed(false, Self::conditional)?
+        } else {
+            first.clone()
+        };
+        self.expect("]")?;
+        self.expect("=")?;
+        Ok(Some(Box::new([first, last])))
     }
 
     fn size_of(&mut self) -> Parse<ExprKind> {

@@ -94,11 +94,11 @@ impl Parser {
             ("static", _) => specifiers.is_static = true,
             ("extern", _) => specifiers.is_extern = true,
             ("typedef", _) => modifiers.is_typedef = true,
-            ("inline", _) | ("__inline" | "__inline__" | "mutable", false) => {}
+            ("inline", _) | ("__inline" | "__inline__" | "__extension__" | "mutable", false) => {}
             ("constexpr", false) => specifiers.is_constexpr = true,
             ("explicit", false) => specifiers.is_explicit = true,
             ("friend", false) => specifiers.is_friend = true,
-            ("coherent", false) if self.peek_at(2).is("device") => {
+            ("coherent", false) if matches!(self.peek_at(2).text.as_str(), "device" | "system") => {
                 specifiers.is_coherent = true;
                 self.skip(3);
             }

@@ -97,10 +97,20 @@ impl Preprocessor<'_> {
                 if let Some(open) = std::mem::take(&mut self.file().conditionals).pop() {
                     self.report(Diagnostic::error(open.span, "this conditional has no `#endif`"));
                 }
-                if self.files.len() == 1 {
+                if self.files.len() > 1 {
+                    self.files.pop();
+                } else if let Some(input) = self.epilogue.take() {
+                    self.open(
+                        Include {
+                            input,
+                            identity: PathBuf::new(),
+                        },
+                        None,
+                        false,
+                    )?;
+                } else {
                     return Ok(token);
                 }
-                self.files.pop();
             } else if token.starts_line && token.is("#") {
                 self.directive()?;
             } else if !self.is_skipping() {

@@ -18,10 +18,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::directives::OpenFile;
 use self::expand::Context;
 use self::macros::Macro;
-use super::Options;
 use super::ast::Name;
 use super::lexer::{Interner, Lexer};
 use super::token::{Token, TokenKind};
+use super::{LINKED, Options};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{MAX_ERRORS, MAX_TOKENS};
 use crate::source::{Includes, Input, SourceMap, Span};
@@ -65,6 +65,8 @@ struct Preprocessor<'a> {
     contexts: Vec<Context>,
     /// The macros whose contexts are on the stack.
     active_macros: FxHashSet<Name>,
+    /// What is read after the top file.
+    epilogue: Option<Input>,
     in_condition: bool,
     counter: u32,
     usage: Usage,
@@ -95,6 +97,7 @@ pub fn run(input: &Input, options: &Options) -> Preprocessed {
         macros: FxHashMap::default(),
         contexts: Vec::new(),
         active_macros: FxHashSet::default(),
+        epilogue: epilogue(&options.linked_files),
         in_condition: false,
         counter: 0,
         usage: Usage::default(),
@@ -106,6 +109,17 @@ pub fn run(input: &Input, options: &Options) -> Preprocessed {
         included_files: preprocessor.includes.files_read(),
         ..preprocessor.output
     }
+}
+
+fn epilogue(linked_files: &[PathBuf]) -> Option<Input> {
+    let wrap = |(index, path): (usize, &PathBuf)| {
+        format!(
+            "namespace {LINKED}{index} {{\n#include \"{}\"\n}}\n",
+            path.display()
+        )
+    };
+    let text: String = linked_files.iter().enumerate().map(wrap).collect();
+    (!text.is_empty()).then(|| Input::from_text("<linked files>", &text))
 }
 
 impl Preprocessor<'_> {

@@ -92,6 +92,13 @@
 #define UINT64_MAX ULONG_MAX
 #define SIZE_MAX ULONG_MAX
 
+#define __builtin_ctz(x) int(metal::ctz(uint(x)))
+#define __builtin_clz(x) int(metal::clz(uint(x)))
+#define __builtin_popcount(x) int(metal::popcount(uint(x)))
+#define __builtin_expect(x, expected) (x)
+#define __builtin_assume(x) ((void)0)
+#define __builtin_unreachable() ((void)0)
+
 #include <metal_type_traits>
 
 namespace simd {}
@@ -143,6 +150,21 @@ enum class mem_flags {
     mem_object_data = 16,
 };
 constexpr mem_flags operator|(mem_flags a, mem_flags b) { return mem_flags(int(a) | int(b)); }
+
+// What a kernel writes for a later dispatch or draw to read.
+struct MTLDispatchThreadgroupsIndirectArguments { uint threadgroupsPerGrid[3]; };
+struct MTLDrawPrimitivesIndirectArguments { uint vertexCount, instanceCount, vertexStart, baseInstance; };
+struct MTLDrawIndexedPrimitivesIndirectArguments {
+    uint indexCount, instanceCount, indexStart;
+    int baseVertex;
+    uint baseInstance;
+};
+struct MTLQuadTessellationFactorsHalf { half edgeTessellationFactor[4], insideTessellationFactor[2]; };
+struct MTLTriangleTessellationFactorsHalf { half edgeTessellationFactor[3], insideTessellationFactor; };
+
+// The compiler finds uniform values by itself.
+template <typename T> using uniform = T;
+template <typename T> constexpr T make_uniform(T value) { return value; }
 
 // A reference without an address space stays in the space of what it refers to.
 template <typename T, size_t N> struct array {
