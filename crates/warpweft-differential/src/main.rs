@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use clap::{Parser, ValueEnum};
-use warpweft_backend::Result;
+use warpweft_backend::{Error, Result};
 use warpweft_differential::{Subject, check, generate};
 
 /// Compares the compiler with the interpreter on random programs, and prints those that differ, shrunk.
@@ -41,6 +41,7 @@ enum SubjectName {
     Passes,
     /// The same with the GPU scheduler, interpreted.
     Scheduled,
+    Cpu,
     Cuda,
 }
 
@@ -48,6 +49,9 @@ fn open(name: SubjectName) -> Result<Subject> {
     Ok(match name {
         SubjectName::Passes => Subject::Passes,
         SubjectName::Scheduled => Subject::Scheduled,
+        SubjectName::Cpu => Subject::Device(
+            warpweft_cpu::open(None).ok_or(Error::Unavailable("this processor has no AVX2".into()))?,
+        ),
         SubjectName::Cuda => Subject::Device(warpweft_cuda::open(0)?),
     })
 }

@@ -22,6 +22,13 @@ fn the_scheduler_agrees_with_the_interpreter() {
 }
 
 #[test]
+fn machine_code_agrees_with_the_interpreter() {
+    if let Some(processor) = warpweft_cpu::open(None) {
+        assert_agrees(&Subject::Device(processor), 200..400);
+    }
+}
+
+#[test]
 fn a_wrong_device_is_caught_and_its_program_shrunk() {
     let narrow = Subject::Device(warpweft_checked::open(Options {
         subgroup_size: 16,

@@ -30,7 +30,7 @@ pub(super) fn open(kind: DeviceKind, index: u32) -> Result<Arc<dyn Backend>> {
             "there is no device `{kind}:{index}`: `{kind}` is the only one of its kind"
         ))),
         DeviceKind::Checked => Ok(warpweft_checked::open(warpweft_checked::Options::default())),
-        DeviceKind::Cpu => Ok(open_cpu()),
+        DeviceKind::Cpu => open_cpu(),
         #[cfg(feature = "cuda")]
         DeviceKind::Cuda => Ok(warpweft_cuda::open(index)?),
         #[cfg(feature = "wgpu")]
@@ -51,8 +51,28 @@ fn wgpu_kind(kind: DeviceKind) -> warpweft_backend::Kind {
     }
 }
 
-fn open_cpu() -> Arc<dyn Backend> {
-    warpweft_checked::open(warpweft_checked::Options::unchecked())
+/// Machine code where the processor has a target, and otherwise the interpreter.
+fn open_cpu() -> Result<Arc<dyn Backend>> {
+    #[cfg(feature = "cpu")]
+    if let Some(processor) = warpweft_cpu::open(cpu_threads()?) {
+        return Ok(processor);
+    }
+    Ok(warpweft_checked::open(warpweft_checked::Options::unchecked()))
+}
+
+#[cfg(feature = "cpu")]
+fn cpu_threads() -> Result<Option<std::num::NonZero<usize>>> {
+    const VARIABLE: &str = "WARPWEFT_CPU_THREADS";
+    let Some(text) = std::env::var_os(VARIABLE).filter(|text| !text.is_empty()) else {
+        return Ok(None);
+    };
+    let text = text.to_string_lossy();
+    let refusal = |_| {
+        Error::NoDevice(format!(
+            "{VARIABLE} is `{text}`, which is not a number above zero"
+        ))
+    };
+    text.parse().map(Some).map_err(refusal)
 }
 
 fn left_out(kind: DeviceKind) -> Error {

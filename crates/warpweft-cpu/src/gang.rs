@@ -1,0 +1,221 @@
+//! How threads are put into gangs, which are the threads that run together in the lanes of a few vectors.
+
+use warpweft_ir::passes::schedule::Survey;
+use warpweft_ir::passes::{rewrite, simplify};
+use warpweft_ir::{Axis, BinaryOp, Builder, Error, Grid, Input, Kernel, Op, Value, Values};
+
+use crate::layout::MAX_WIDTH;
+use crate::machine::LANES;
+
+const SUBGROUP_SIZE: u32 = MAX_WIDTH as u32;
+
+/// Below this, sizes and ids leave room for any arithmetic on addresses in 32 bits.
+pub const SMALL: u64 = (1 << 31) - (1 << 16);
+
+/// Everything about a launch that its machine code depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Plan {
+    pub arrangement: Arrangement,
+    /// The vectors of a gang.
+    pub parts: usize,
+    /// Whether any binding or id is not [`SMALL`].
+    pub is_large: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrangement {
+    /// Threads are independent. A call runs a row of them along this axis, one gang after the other.
+    Rows(Axis),
+    /// Threads cooperate. A call runs one group, whose gangs take turns from barrier to barrier.
+    Groups {
+        /// Whether every lane of every gang has a thread.
+        are_whole: bool,
+    },
+}
+
+impl Plan {
+    /// The threads of a gang.
+    pub fn width(&self) -> usize {
+        self.parts * LANES
+    }
+
+    /// The gangs that run at once.
+    pub fn gangs(&self, kernel: &Kernel) -> usize {
+        match self.arrangement {
+            Arrangement::Rows(_) => 1,
+            Arrangement::Groups { .. } => (kernel.group_threads() as usize).div_ceil(self.width()),
+        }
+    }
+}
+
+/// Makes the plans for one prepared kernel.
+pub struct Planner {
+    pub survey: Survey,
+    group_size: [u32; 3],
+    parts: usize,
+}
+
+impl Planner {
+    pub fn new(kernel: &Kernel) -> Self {
+        let survey = Survey::of(kernel);
+        let [row, height, depth] = kernel.group_size.map(|size| size as usize);
+        let parts = if kernel
+            .body
+            .any(&|op| matches!(op, Op::Subgroup(..) | Op::SubgroupBarrier))
+        {
+            MAX_WIDTH / LANES
+        } else if !survey.cooperates {
+            2
+        } else if height * depth == 1 {
+            row.div_ceil(LANES).next_power_of_two().min(4)
+        } else {
+            // A gang that stays within one row of the group has contiguous accesses.
+            [4, 2, 1]
+                .into_iter()
+                .find(|parts| row.is_multiple_of(parts * LANES))
+                .unwrap_or(2)
+        };
+        Self {
+            survey,
+            group_size: kernel.group_size,
+            parts,
+        }
+    }
+
+    pub fn plan(&self, grid: &Grid, largest_binding: u64) -> Plan {
+        let is_large = grid
+            .end
+            .iter()
+            .fold(largest_binding, |most, &end| most.max(end.into()))
+            >= SMALL;
+        let arrangement = if self.survey.cooperates {
+            let is_aligned = |ids: [u32; 3]| {
+                ids.iter()
+                    .zip(self.group_size)
+                    .all(|(id, size)| id.is_multiple_of(size))
+            };
+            let threads = self.group_size.iter().product::<u32>() as usize;
+            Arrangement::Groups {
+                are_whole: is_aligned(grid.start)
+                    && is_aligned(grid.end)
+                    && threads.is_multiple_of(self.parts * LANES),
+            }
+        } else {
+            // The first axis that fills a vector, or else the longest.
+            let extents = self.extents(grid);
+            let shortfall = |axis: &Axis| (LANES as u32).saturating_sub(extents[*axis as usize]);
+            let axis = Axis::ALL.into_iter().min_by_key(shortfall).unwrap_or(Axis::X);
+            Arrangement::Rows(if extents.iter().all(|&extent| extent < LANES as u32) {
+                Axis::X
+            } else {
+                axis
+            })
+        };
+        Plan {
+            arrangement,
+            parts: self.parts,
+            is_large,
+        }
+    }
+
+    /// The independent threads along each axis, without those that only repeat others.
+    pub fn extents(&self, grid: &Grid) -> [u32; 3] {
+        std::array::from_fn(|axis| {
+            if self.survey.repeats[axis] {
+                1
+            } else {
+                grid.end[axis] - grid.start[axis]
+            }
+        })
+    }
+}
+
+/// Derives a thread's ids from those that the lane stage has: the global id in a row, and otherwise the group's
+/// id with the gang's number and the lane, which it calls `SubgroupId` and `SubgroupLane`.
+pub fn derive_ids(kernel: Kernel, plan: &Plan) -> Result<Kernel, Error> {
+    let ids = Ids {
+        size: kernel.group_size,
+        plan,
+    };
+    simplify(rewrite(kernel, |builder, instruction| match instruction.op {
+        Op::Input(input) => Some(Values::from_elem(ids.derive(builder, input), 1)),
+        _ => None,
+    })?)
+}
+
+struct Ids<'a> {
+    size: [u32; 3],
+    plan: &'a Plan,
+}
+
+impl Ids<'_> {
+    fn derive(&self, b: &mut Builder, input: Input) -> Value {
+        let is_row = matches!(self.plan.arrangement, Arrangement::Rows(_));
+        let size = |axis: Axis| self.size[axis as usize];
+        match input {
+            Input::SubgroupSize => b.constant(SUBGROUP_SIZE),
+            Input::SubgroupLane | Input::SubgroupId if self.plan.width() == MAX_WIDTH && !is_row => {
+                b.input(input)
+            }
+            Input::SubgroupLane => self.scaled(b, Input::LocalIndex, BinaryOp::Rem, SUBGROUP_SIZE),
+            Input::SubgroupId => self.scaled(b, Input::LocalIndex, BinaryOp::Div, SUBGROUP_SIZE),
+            Input::LocalId(axis) if is_row => {
+                self.scaled(b, Input::GlobalId(axis), BinaryOp::Rem, size(axis))
+            }
+            Input::GroupId(axis) if is_row => {
+                self.scaled(b, Input::GlobalId(axis), BinaryOp::Div, size(axis))
+            }
+            Input::LocalIndex if is_row => {
+                let zero = b.constant(0u32);
+                Axis::ALL.into_iter().rev().fold(zero, |index, axis| {
+                    let (size, local) = (b.constant(size(axis)), self.derive(b, Input::LocalId(axis)));
+                    b.fma(index, size, local)
+                })
+            }
+            Input::LocalIndex => {
+                let (first, lane) = self.first_and_lane(b);
+                b.add(first, lane)
+            }
+            Input::LocalId(axis) => self.local_id(b, axis),
+            Input::GlobalId(axis) if !is_row => {
+                let first = self.scaled(b, Input::GroupId(axis), BinaryOp::Mul, size(axis));
+                let local = self.local_id(b, axis);
+                b.add(first, local)
+            }
+            _ => b.input(input),
+        }
+    }
+
+    fn scaled(&self, b: &mut Builder, input: Input, op: BinaryOp, number: u32) -> Value {
+        let value = self.derive(b, input);
+        b.binary_with(op, value, number)
+    }
+
+    /// The local index of the gang's first thread, and the thread's distance from it.
+    fn first_and_lane(&self, b: &mut Builder) -> (Value, Value) {
+        let gang = b.input(Input::SubgroupId);
+        (
+            b.binary_with(BinaryOp::Mul, gang, self.plan.width() as u32),
+            b.input(Input::SubgroupLane),
+        )
+    }
+
+    fn local_id(&self, b: &mut Builder, axis: Axis) -> Value {
+        let (first, lane) = self.first_and_lane(b);
+        let (faster, slower) = (&self.size[..axis as usize], &self.size[axis as usize + 1..]);
+        let (pitch, size) = (faster.iter().product::<u32>(), self.size[axis as usize]);
+        let width = self.plan.width() as u32;
+        let is_shared_by_gang = pitch.is_multiple_of(width);
+        let is_contiguous = pitch == 1 && size.is_multiple_of(width);
+        let index = if is_shared_by_gang || is_contiguous {
+            first
+        } else {
+            b.add(first, lane)
+        };
+        let mut id = b.binary_with(BinaryOp::Div, index, pitch);
+        if slower.iter().any(|&size| size > 1) || size == 1 {
+            id = b.binary_with(BinaryOp::Rem, id, size);
+        }
+        if is_contiguous { b.add(id, lane) } else { id }
+    }
+}

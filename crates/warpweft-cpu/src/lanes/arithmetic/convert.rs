@@ -1,0 +1,160 @@
+//! Conversions between types.
+
+use warpweft_ir::Scalar::{self, Bool, F32, F64, I32, I64, U32, U64};
+use warpweft_ir::{CompareOp, UnaryOp};
+
+use super::float::{self, apply, number};
+use super::integer::{self, SIGN};
+use super::{Pair, each_vector, select, shift_right, single, wide};
+use crate::lanes::facts::Facts;
+use crate::machine::{Builder, FloatOp, Precision, Reg, Relation, VectorOp as V, Width};
+
+const TWO_TO_31: f64 = SIGN as f64;
+
+pub(super) fn needs_routine(from: Scalar, to: Scalar) -> bool {
+    matches!((from, to), (F32 | F64, I64 | U64) | (I64 | U64, F32))
+}
+
+/// Any conversion that does not [need a routine](needs_routine). `facts` are those of `a`.
+pub(super) fn convert(m: &Builder, from: Scalar, to: Scalar, a: Pair, facts: Facts) -> Pair {
+    let zeros = [m.words(0); 2];
+    let signed = from.is_signed() || facts.fits_signed_word();
+    match (from, to) {
+        _ if from == to => a,
+        (Bool, F32 | F64) => select(m, to, a[0], [number(m, to, 1.0); 2], zeros),
+        (Bool, _) => select(m, to, a[0], [m.words(1), zeros[0]], zeros),
+        (F32 | F64, Bool) => single(float::compare(m, CompareOp::Ne, from, a, zeros)),
+        (I64 | U64, Bool) => single(wide::compare(m, CompareOp::Ne, from, a, zeros)),
+        (_, Bool) => single(integer::compare(m, CompareOp::Ne, signed, a[0], zeros[0])),
+
+        (F32, F64) => spread(m, V::SingleToDouble, a[0]),
+        (F64, F32) => single(collect(m, V::DoubleToSingle, a)),
+        (F32, _) => single(single_to_word(m, a[0], to == I32, facts)),
+        (F64, _) => {
+            let clamped = each_vector(F64, |half| {
+                let is_nan = apply(m, FloatOp::Compare(Relation::Unordered), F64, a[half], a[half]);
+                let raised = apply(m, FloatOp::Max, F64, a[half], number(m, F64, to.range().0 as f64));
+                m.vector(
+                    V::AndNot,
+                    is_nan,
+                    apply(m, FloatOp::Min, F64, raised, number(m, F64, to.range().1 as f64)),
+                )
+            });
+            single(doubles_to_words(m, clamped, to == I32))
+        }
+
+        (_, F32) if signed => single(m.unary(V::ToFloat(Precision::Single), a[0])),
+        (_, F32) => {
+            let halves = [shift_right(m, a[0], 16, false), m.vector(V::And, a[0], 0xffff)];
+            let [high, low] = halves.map(|half| m.unary(V::ToFloat(Precision::Single), half));
+            single(float::fma(m, F32, [high, number(m, F32, 65536.0), low]))
+        }
+        (I32 | U32, F64) => words_to_doubles(m, a[0], signed),
+        (_, F64) => {
+            let (low, high) = (
+                words_to_doubles(m, a[0], false),
+                words_to_doubles(m, a[1], from == I64),
+            );
+            each_vector(F64, |half| {
+                float::fma(m, F64, [high[half], number(m, F64, 2.0 * TWO_TO_31), low[half]])
+            })
+        }
+        (I32 | U32, I64 | U64) => wide::extend(m, a[0], from == I32 && facts.low < 0.0),
+        (_, I64 | U64) => a,
+        _ => single(a[0]),
+    }
+}
+
+fn single_to_word(m: &Builder, a: Reg, signed: bool, facts: Facts) -> Reg {
+    let truncate = |float| m.unary(V::ToInteger(Precision::Single), float);
+    let reaches = |float, bound| {
+        apply(
+            m,
+            FloatOp::Compare(Relation::GreaterOrEqual),
+            F32,
+            float,
+            number(m, F32, bound),
+        )
+    };
+    let may_overflow = facts.high >= TWO_TO_31;
+    if signed {
+        let mut word = truncate(a);
+        if may_overflow {
+            word = m.vector(V::Xor, word, reaches(a, TWO_TO_31));
+        }
+        if facts.may_be_nan {
+            word = m.vector(
+                V::AndNot,
+                apply(m, FloatOp::Compare(Relation::Unordered), F32, a, a),
+                word,
+            );
+        }
+        return word;
+    }
+    let positive = if facts.may_be_nan || facts.low <= -1.0 {
+        apply(m, FloatOp::Max, F32, a, m.words(0))
+    } else {
+        a
+    };
+    let low = truncate(positive);
+    if !may_overflow {
+        return low;
+    }
+    let high = truncate(apply(m, FloatOp::Sub, F32, positive, number(m, F32, TWO_TO_31)));
+    let word = m.vector(V::Or, low, m.vector(V::And, high, shift_right(m, low, 31, true)));
+    m.vector(V::Or, word, reaches(positive, 2.0 * TWO_TO_31))
+}
+
+/// Widens eight words to the two vectors of an `f64`.
+fn spread(m: &Builder, op: V, words: Reg) -> Pair {
+    [0b10_00, 0b11_01].map(|pairs| m.unary(op, m.unary(V::PermutePairs(pairs), words)))
+}
+
+/// Narrows the two vectors of an `f64` to eight words.
+fn collect(m: &Builder, op: V, doubles: Pair) -> Reg {
+    let [first, second] = doubles.map(|vector| m.unary(V::PermutePairs(0b01_01_00_00), m.unary(op, vector)));
+    m.vector(
+        V::Interleave {
+            high: false,
+            element: Width::W64,
+        },
+        first,
+        second,
+    )
+}
+
+pub(super) fn words_to_doubles(m: &Builder, words: Reg, signed: bool) -> Pair {
+    if signed {
+        return spread(m, V::ToFloat(Precision::Double), words);
+    }
+    let lowered = words_to_doubles(m, m.vector(V::Xor, words, SIGN), true);
+    lowered.map(|vector| apply(m, FloatOp::Add, F64, vector, number(m, F64, TWO_TO_31)))
+}
+
+/// Truncates doubles that are in range.
+pub(super) fn doubles_to_words(m: &Builder, doubles: Pair, signed: bool) -> Reg {
+    if signed {
+        return collect(m, V::ToInteger(Precision::Double), doubles);
+    }
+    let lower = |vector| {
+        apply(
+            m,
+            FloatOp::Sub,
+            F64,
+            float::unary(m, UnaryOp::Trunc, F64, vector),
+            number(m, F64, TWO_TO_31),
+        )
+    };
+    m.vector(V::Xor, doubles_to_words(m, doubles.map(lower), true), SIGN)
+}
+
+/// The low one or two bytes of each word, side by side at the start of a vector.
+pub(in crate::lanes) fn narrow_to_low_half(m: &Builder, words: Reg, bytes: usize) -> Reg {
+    let low = m.vector(V::And, words, (1i64 << (8 * bytes)) - 1);
+    let shorts = m.unary(V::PermutePairs(0b10_00), m.vector(V::Narrow(2), low, low));
+    if bytes == 1 {
+        m.vector(V::Narrow(1), shorts, shorts)
+    } else {
+        shorts
+    }
+}

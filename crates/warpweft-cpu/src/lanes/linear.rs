@@ -1,0 +1,280 @@
+//! Forms that probably hold for a whole gang, and the scalar tests of whether they do.
+//!
+//! A *doubt* is a 64-bit scalar that is negative when a form may be wrong, so the doubt of several forms is the
+//! `or` of theirs. Doubts are pure values: they are shared, moved out of loops, and free unless tested.
+
+use warpweft_ir::{BinaryOp, CompareOp, Op, Scalar, UnaryOp, Value};
+
+use super::Lowering;
+use super::shapes::step_of;
+use crate::machine::{Builder, Reg, ScalarOp};
+
+/// Beyond this step, lanes are too far apart for a guess about them to pay.
+pub(super) const MAX_STEP: i64 = 1 << 20;
+
+/// A constant up to this is taken for the low edge of a grid, and anything else for the high edge.
+const LOW_EDGE: i128 = 8;
+
+/// Unless `doubt` is negative, lane `n` holds `base + n * step` in wrapping arithmetic.
+#[derive(Clone, Copy)]
+pub(super) struct Linear {
+    pub base: Reg,
+    pub step: i64,
+    pub doubt: Reg,
+}
+
+impl Linear {
+    pub fn certain(m: &Builder, base: Reg, step: i64) -> Self {
+        Self {
+            base,
+            step,
+            doubt: m.immediate(0),
+        }
+    }
+
+    fn doubting(self, m: &Builder, doubt: Reg) -> Self {
+        Self {
+            doubt: any_of(m, [self.doubt, doubt]),
+            ..self
+        }
+    }
+}
+
+/// For a `bool`: the doubt that it holds in every lane, and that it holds in none. Only what is likely is there.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Guess {
+    pub all: Option<Reg>,
+    pub none: Option<Reg>,
+}
+
+impl Guess {
+    fn negated(self) -> Self {
+        Self {
+            all: self.none,
+            none: self.all,
+        }
+    }
+}
+
+pub(super) fn any_of(m: &Builder, doubts: impl IntoIterator<Item = Reg>) -> Reg {
+    doubts
+        .into_iter()
+        .fold(m.immediate(0), |sum, doubt| m.long(ScalarOp::Or, sum, doubt))
+}
+
+/// The least and the greatest lane, as exact 64-bit numbers.
+#[derive(Clone, Copy)]
+struct Span {
+    first: Reg,
+    last: Reg,
+    doubt: Reg,
+    /// The doubt that the lanes between do not wrap. A bound on `last` makes it needless.
+    wraps: Reg,
+}
+
+impl Lowering<'_> {
+    /// The form that follows from the operands' forms by the rules of shapes.
+    pub(super) fn linear_result(&self, op: &Op, ty: Scalar) -> Option<Linear> {
+        let (mut has_floats, mut doubt) = (ty.is_float(), self.m.immediate(0));
+        op.for_each_operand(|operand| has_floats |= self.type_of(operand).is_float());
+        if has_floats {
+            return None;
+        }
+        let step = step_of(self.kernel, op, ty, |value| Some(self.linear(value)?.step))?;
+        op.for_each_operand(|operand| {
+            doubt = any_of(
+                self.m,
+                self.linear(operand)
+                    .map(|linear| linear.doubt)
+                    .into_iter()
+                    .chain([doubt]),
+            );
+        });
+        let base = self.scalar_result(op, ty)?;
+        Some(Linear { base, step, doubt })
+    }
+
+    /// The form that a varying integer has away from the edges.
+    pub(super) fn likely_linear(&self, op: &Op, ty: Scalar) -> Option<Linear> {
+        if !ty.is_integer() {
+            return None;
+        }
+        let m = self.m;
+        let is_stepping = |value| self.linear(value).is_some_and(|linear| linear.step != 0);
+        match *op {
+            Op::Convert(a) if self.type_of(a).is_integer() && self.type_of(a).size() < ty.size() => {
+                let span = self.span(a)?;
+                Some(Linear {
+                    base: span.first,
+                    step: self.linear(a)?.step,
+                    doubt: any_of(m, [span.doubt, span.wraps]),
+                })
+            }
+            Op::Binary(op @ (BinaryOp::Min | BinaryOp::Max), a, b) => {
+                let (inner, edge) = if is_stepping(a) { (a, b) } else { (b, a) };
+                let (low, high) = if op == BinaryOp::Min {
+                    (inner, edge)
+                } else {
+                    (edge, inner)
+                };
+                Some(
+                    self.linear(inner)?
+                        .doubting(m, self.doubt_order(low, high, false)?),
+                )
+            }
+            Op::Select(condition, a, b) => {
+                let guess = self.guess(condition);
+                let [first, second] = [(a, guess.all), (b, guess.none)]
+                    .map(|(side, doubt)| Some(self.linear(side)?.doubting(m, doubt?)));
+                if is_stepping(b) {
+                    second.or(first)
+                } else {
+                    first.or(second)
+                }
+            }
+            Op::Binary(op @ (BinaryOp::And | BinaryOp::Shr), a, b) => self.within_block(op, a, b),
+            _ => None,
+        }
+    }
+
+    /// The low or the high bits of lanes that all lie in one block of a power of two.
+    fn within_block(&self, op: BinaryOp, a: Value, b: Value) -> Option<Linear> {
+        let (m, ty, linear) = (self.m, self.type_of(a), self.linear(a)?);
+        let number = self.kernel.constant_of(b)?.bits;
+        let low_bits = if op == BinaryOp::And {
+            number
+        } else {
+            (1 << (number % u64::from(ty.bits()))) - 1
+        };
+        let room = i64::from(i32::try_from(low_bits).ok()?) - self.reach(linear.step)?;
+        if room < 0 || !(low_bits + 1).is_power_of_two() {
+            return None;
+        }
+        let place = m.long(ScalarOp::And, linear.base, low_bits as i64);
+        let base = super::scalar::binary(m, op, ty, linear.base, self.base(b))?;
+        let step = if op == BinaryOp::And { linear.step } else { 0 };
+        Some(Linear { base, step, ..linear }.doubting(m, m.long(ScalarOp::Sub, room, place)))
+    }
+
+    /// How much more the last lane holds than the first, for a step that is worth following.
+    pub(super) fn reach(&self, step: i64) -> Option<i64> {
+        (0..=MAX_STEP)
+            .contains(&step)
+            .then(|| step * (self.plan.width() as i64 - 1))
+    }
+
+    fn span(&self, value: Value) -> Option<Span> {
+        let (m, ty, linear) = (self.m, self.type_of(value), self.linear(value)?);
+        let reach = self.reach(linear.step)?;
+        if ty.size() == 8 {
+            // Differences cannot overflow among numbers that are not negative.
+            let last = m.long(ScalarOp::Add, linear.base, reach);
+            return Some(Span {
+                first: linear.base,
+                last,
+                doubt: any_of(m, [linear.doubt, linear.base, last]),
+                wraps: m.immediate(0),
+            });
+        }
+        let first = m.extend(linear.base, ty.is_signed());
+        Some(Span {
+            first,
+            last: m.long(ScalarOp::Add, first, reach),
+            doubt: linear.doubt,
+            wraps: match reach {
+                0 => m.immediate(0),
+                _ => m.long(ScalarOp::Sub, ty.range().1 as i64 - reach, first),
+            },
+        })
+    }
+
+    /// The doubt that every lane of `low` is below every lane of `high`, or at most that unless `is_strict`.
+    fn doubt_order(&self, low: Value, high: Value, is_strict: bool) -> Option<Reg> {
+        let (m, low, high) = (self.m, self.span(low)?, self.span(high)?);
+        let ceiling = m.long(ScalarOp::Sub, high.first, i64::from(is_strict));
+        let gap = m.long(ScalarOp::Sub, ceiling, low.last);
+        Some(any_of(m, [high.doubt, high.wraps, low.doubt, gap]))
+    }
+
+    pub(super) fn guess(&self, condition: Value) -> Guess {
+        let m = self.m;
+        match self.linear(condition) {
+            Some(Linear { base, doubt, .. }) => {
+                let unless = |flag| Some(any_of(m, [doubt, m.extend(flag, true)]));
+                Guess {
+                    all: unless(m.int(ScalarOp::Xor, base, -1)),
+                    none: unless(base),
+                }
+            }
+            None => self.forms[condition.index()].guess,
+        }
+    }
+
+    pub(super) fn guess_result(&self, op: &Op, ty: Scalar) -> Guess {
+        match *op {
+            _ if ty != Scalar::Bool => Guess::default(),
+            Op::Unary(UnaryOp::Not, a) => self.guess(a).negated(),
+            Op::Binary(BinaryOp::And, a, b) => self.guess_both([a, b], |guess| guess),
+            Op::Binary(BinaryOp::Or, a, b) => self.guess_both([a, b], Guess::negated).negated(),
+            Op::Compare(op, a, b) if self.type_of(a).is_integer() => self.guess_comparison(op, a, b),
+            _ => Guess::default(),
+        }
+    }
+
+    /// The guess for a conjunction of operands, each seen through `view`.
+    fn guess_both(&self, operands: [Value; 2], view: impl Fn(Guess) -> Guess) -> Guess {
+        let [a, b] = operands.map(|operand| view(self.guess(operand)));
+        match (a.all, b.all) {
+            (Some(a), Some(b)) => Guess {
+                all: Some(any_of(self.m, [a, b])),
+                none: None,
+            },
+            _ => Guess {
+                all: None,
+                none: [a, b]
+                    .into_iter()
+                    .filter(|guess| guess.all.is_none())
+                    .find_map(|guess| guess.none),
+            },
+        }
+    }
+
+    /// Most gangs lie inside the edges that a kernel compares its ids with.
+    fn guess_comparison(&self, op: CompareOp, a: Value, b: Value) -> Guess {
+        let a_steps = self.linear(a).is_some_and(|linear| linear.step != 0);
+        let edge = self.kernel.constant_of(if a_steps { b } else { a });
+        let is_low_edge = edge.is_some_and(|edge| edge.as_integer() <= LOW_EDGE);
+        let a_is_lower = a_steps != is_low_edge;
+        let (doubt, holds) = match op {
+            CompareOp::Lt | CompareOp::Le if a_is_lower => {
+                (self.doubt_order(a, b, op == CompareOp::Lt), true)
+            }
+            CompareOp::Lt | CompareOp::Le => (self.doubt_order(b, a, op == CompareOp::Le), false),
+            _ if a_is_lower => (self.doubt_order(a, b, true), op == CompareOp::Ne),
+            _ => (self.doubt_order(b, a, true), op == CompareOp::Ne),
+        };
+        let guess = Guess {
+            all: doubt,
+            none: None,
+        };
+        if holds { guess } else { guess.negated() }
+    }
+
+    /// The index of an address as a 64-bit linear form.
+    pub(super) fn linear_index(&self, index: Value) -> Option<Linear> {
+        let (ty, linear) = (self.type_of(index), self.linear(index)?);
+        if ty.size() == 8 {
+            return Some(linear);
+        }
+        let extended = Linear {
+            base: self.m.extend(linear.base, ty.is_signed()),
+            ..linear
+        };
+        // An index that wraps moves its address by 4 GiB, which within a small resource it cannot.
+        Some(if self.plan.is_large {
+            extended.doubting(self.m, self.span(index)?.wraps)
+        } else {
+            extended
+        })
+    }
+}

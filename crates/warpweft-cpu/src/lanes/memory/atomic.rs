@@ -1,0 +1,176 @@
+//! Atomics, one lane at a time. A group runs on one core, so those on its own memory need no lock.
+
+use warpweft_ir::{Access, AtomicOp, BinaryOp, Scalar, Value};
+
+use super::FIRST_DATA_PLANE;
+use crate::lanes::routine::plane;
+use crate::lanes::{Lowering, arithmetic, scalar, width_of};
+use crate::machine::{
+    self, Atomic, Class, Condition, FloatOp, Load, Pointer, Precision, Reg, ScalarOp, Store, VectorOp,
+};
+
+const EXPECTED_PLANE: usize = FIRST_DATA_PLANE + 2;
+const RESULT_PLANE: usize = FIRST_DATA_PLANE + 4;
+const TOTAL_PLANE: usize = FIRST_DATA_PLANE + 6;
+
+/// What one lane does to memory.
+#[derive(Clone, Copy)]
+struct Update {
+    op: AtomicOp,
+    ty: Scalar,
+    value: Reg,
+    expected: Reg,
+}
+
+impl Lowering<'_> {
+    pub(in crate::lanes) fn atomic(
+        &mut self,
+        op: AtomicOp,
+        access: &Access,
+        operands: &[Value],
+        result: Value,
+    ) {
+        let (m, ty, site) = (self.m, access.element, self.site(access));
+        let bits = self.permitted_bits(access);
+        let is_one_address = access
+            .address
+            .terms
+            .iter()
+            .all(|term| self.shapes.is_uniform(term.index));
+        // Lanes that add to one counter take their turns at a local total, which is then added once.
+        let counter = self.spaced(access, site).filter(|_| {
+            is_one_address && op == AtomicOp::Add && ty.is_integer() && ty.size() == 4 && !site.is_local
+        });
+        match counter {
+            Some(_) => m.store(Store::Scalar(4), plane(TOTAL_PLANE), m.immediate(0)),
+            None if site.is_private => self.write_offsets(|part| self.interleaved_offsets(access, 0, part)),
+            None => self.write_offsets(|part| self.offsets(access, part)),
+        }
+        let varying = || operands.iter().zip([FIRST_DATA_PLANE, EXPECTED_PLANE]);
+        let is_scalar = |operand: Value| self.shapes.is_uniform(operand) && !ty.is_float();
+        for (&operand, first) in varying().filter(|(operand, _)| !is_scalar(**operand)) {
+            self.write_planes(first, operand);
+        }
+
+        self.for_each_lane(bits, |lane| {
+            let mut scalars = varying().map(|(&operand, first)| match is_scalar(operand) {
+                true => self.base(operand),
+                false => self.read_lane(first, lane, ty.size() as usize),
+            });
+            let [value, expected] = [(); 2].map(|()| scalars.next().unwrap_or(Reg::NONE));
+            let update = Update {
+                op,
+                ty,
+                value,
+                expected,
+            };
+            let old = match counter {
+                Some(_) => self.update_locally(plane(TOTAL_PLANE), 4, update),
+                None if site.is_private => {
+                    self.update_locally(self.lane_pointer(site, lane), self.pitch(), update)
+                }
+                None if site.is_local => self.update_locally(self.lane_pointer(site, lane), 4, update),
+                None => self.update_indivisibly(self.lane_pointer(site, lane), update),
+            };
+            for word in 0..arithmetic::vector_count(ty) * usize::from(self.is_used[result.index()]) {
+                let piece = m.long(ScalarOp::Shr { signed: false }, old, 32 * word as i64);
+                m.store(Store::Scalar(4), self.lane_word(RESULT_PLANE + word, lane), piece);
+            }
+        });
+
+        let before = counter.map_or(m.immediate(0), |counter| {
+            let total = m.load(Load::Scalar(4), plane(TOTAL_PLANE));
+            let add = || vec![m.atomic(Atomic::Add, width_of(ty), counter.first, total, Reg::NONE)];
+            m.unless_zero(bits, add, || vec![m.immediate(0)])[0]
+        });
+        let vectors = self.read_planes(RESULT_PLANE, ty, |plane, part| {
+            let old = m.vector(
+                VectorOp::Add,
+                self.read_part(plane, part),
+                m.unary(VectorOp::Splat, before),
+            );
+            m.vector(VectorOp::And, old, self.guard_mask(access, part))
+        });
+        self.define_vectors(result, vectors);
+    }
+
+    /// What memory that held `old` holds after an update.
+    fn updated(
+        &self,
+        old: Reg,
+        Update {
+            op,
+            ty,
+            value,
+            expected,
+        }: Update,
+    ) -> Reg {
+        let (m, width) = (self.m, width_of(ty));
+        let op = match op {
+            AtomicOp::Exchange => return value,
+            AtomicOp::CompareExchange => {
+                let matches = m.scalar(ScalarOp::Compare(Condition::Equal), width, old, expected);
+                return m.pure(
+                    machine::Op::Scalar(ScalarOp::Select, width),
+                    &[matches, value, old],
+                );
+            }
+            AtomicOp::Add if ty.is_float() => {
+                let [old, value] = [old, value].map(|bits| m.unary(VectorOp::Splat, bits));
+                let sum = m.vector(VectorOp::Float(FloatOp::Add, Precision::Single), old, value);
+                return m.unary(VectorOp::FirstWord, sum);
+            }
+            AtomicOp::Add => BinaryOp::Add,
+            AtomicOp::And => BinaryOp::And,
+            AtomicOp::Or => BinaryOp::Or,
+            AtomicOp::Xor => BinaryOp::Xor,
+            AtomicOp::Min => BinaryOp::Min,
+            AtomicOp::Max => BinaryOp::Max,
+        };
+        scalar::binary(m, op, ty, old, value).unwrap_or(old)
+    }
+
+    /// The second word of a 64-bit scalar is `pitch` bytes after the first. Returns the old value.
+    fn update_locally(&self, at: Pointer, pitch: usize, update: Update) -> Reg {
+        let (m, is_wide) = (self.m, update.ty.size() == 8);
+        let mut old = m.load(Load::Scalar(4), at);
+        if is_wide {
+            old = scalar::join(m, old, m.load(Load::Scalar(4), at.plus(pitch)));
+        }
+        let new = self.updated(old, update);
+        m.store(Store::Scalar(4), at, new);
+        if is_wide {
+            m.store(
+                Store::Scalar(4),
+                at.plus(pitch),
+                m.long(ScalarOp::Shr { signed: false }, new, 32),
+            );
+        }
+        old
+    }
+
+    fn update_indivisibly(&self, at: Pointer, update: Update) -> Reg {
+        let (m, width) = (self.m, width_of(update.ty));
+        let native = match update.op {
+            AtomicOp::Add if update.ty.is_integer() => Some(Atomic::Add),
+            AtomicOp::Exchange => Some(Atomic::Exchange),
+            AtomicOp::CompareExchange => Some(Atomic::CompareExchange),
+            _ => None,
+        };
+        if let Some(op) = native {
+            return m.atomic(op, width, at, update.value, update.expected);
+        }
+        let (old, end) = (m.variable(Class::Scalar), m.new_label());
+        m.repeat(&[m.load(Load::Scalar(update.ty.size() as u8), at)], |seen| {
+            let new = self.updated(seen[0], update);
+            m.copy(old, seen[0]);
+            // An update that changes nothing, as most minima do, leaves the cache line shared.
+            m.branch(Condition::Equal, width, new, seen[0], end);
+            let found = m.atomic(Atomic::CompareExchange, width, at, new, seen[0]);
+            m.branch(Condition::Equal, width, found, seen[0], end);
+            vec![found]
+        });
+        m.place(end);
+        old
+    }
+}

@@ -1,0 +1,154 @@
+//! Loads. One may read more than it needs, as long as that is within its resource's padding.
+
+use warpweft_ir::{Access, Scalar, Value};
+
+use super::{Site, Spaced, guard_of, transpose};
+use crate::lanes::linear::any_of;
+use crate::lanes::{Lowering, arithmetic, width_of};
+use crate::machine::{LANES, Load, Pointer, Reg, ScalarOp, VectorOp, Width};
+
+impl Lowering<'_> {
+    pub(in crate::lanes) fn load(&mut self, access: &Access, results: &[Value]) {
+        let site = self.site(access);
+        if site.is_private {
+            return self.load_private(access, site, results);
+        }
+        if self.shapes.is_uniform(results[0]) {
+            return self.load_uniform(access, site, results);
+        }
+        let bytes = results.len() * access.element.size() as usize;
+        let words = self.load_words(access, site, bytes);
+        for (position, &result) in results.iter().enumerate() {
+            let parts = words.chunks(bytes.div_ceil(4));
+            self.define_vectors(
+                result,
+                parts
+                    .map(|words| self.unpack(access.element, position, words))
+                    .collect(),
+            );
+        }
+    }
+
+    fn load_uniform(&mut self, access: &Access, site: Site, results: &[Value]) {
+        let (m, element) = (self.m, access.element);
+        let first = self
+            .spaced(access, site)
+            .expect("a uniform address has a linear form")
+            .first;
+        let at = |position: usize| first.plus(position * element.size() as usize);
+        let (load, zero) = match element.is_float() {
+            true => (Load::Splat(width_of(element)), m.words(0)),
+            false => (Load::Scalar(element.size() as u8), m.immediate(0)),
+        };
+        let loaded = m.unless_zero(
+            guard_of(access).map_or(m.immediate(-1), |guard| self.base(guard)),
+            || {
+                (0..results.len())
+                    .map(|position| m.load(load, at(position)))
+                    .collect()
+            },
+            || vec![zero; results.len()],
+        );
+        for (&result, value) in results.iter().zip(loaded) {
+            match element {
+                Scalar::F32 => self.define_vectors(result, self.each_part(|_| [value, Reg::NONE])),
+                Scalar::F64 => self.define_vectors(result, self.each_part(|_| [value; 2])),
+                Scalar::I8 | Scalar::I16 => {
+                    let unused = i64::from(32 - element.bits());
+                    let raised = m.int(ScalarOp::Shl, value, unused);
+                    self.define_linear(result, m.int(ScalarOp::Shr { signed: true }, raised, unused));
+                }
+                _ => self.define_linear(result, value),
+            }
+        }
+    }
+
+    /// The words of the first part, then those of the second, and so on.
+    fn load_words(&self, access: &Access, site: Site, bytes: usize) -> Vec<Reg> {
+        let (m, count) = (self.m, bytes.div_ceil(4));
+        let guarded = |words: Vec<Reg>| {
+            let restrict =
+                |(position, word)| m.vector(VectorOp::And, word, self.guard_mask(access, position / count));
+            words.into_iter().enumerate().map(restrict).collect()
+        };
+        let gather = || guarded(self.gather(access, site, count));
+        let Some(spaced) = self.spaced(access, site) else {
+            return gather();
+        };
+        let guard_doubt = guard_of(access).map_or(Some(m.immediate(0)), |guard| self.guess(guard).all);
+        // If some lanes do not load, nothing says that their addresses are good.
+        let range_doubt = match guard_doubt {
+            Some(_) if self.lanes.is_usually_full => self.doubt_all(self.lanes.bits),
+            _ => self.doubt_within(spaced, site, spaced.step * (self.plan.width() - 1)),
+        };
+        let load = || {
+            let words = (0..self.plan.parts)
+                .flat_map(|part| self.load_spaced(spaced, bytes, part))
+                .collect();
+            if guard_doubt.is_some() {
+                words
+            } else {
+                guarded(words)
+            }
+        };
+        m.either(
+            any_of(m, [range_doubt, spaced.doubt].into_iter().chain(guard_doubt)),
+            load,
+            gather,
+        )
+    }
+
+    fn load_spaced(&self, Spaced { first, step, .. }: Spaced, bytes: usize, part: usize) -> Vec<Reg> {
+        let (m, count) = (self.m, bytes.div_ceil(4));
+        let lane = |lane: usize| first.plus(step * (part * LANES + lane));
+        let each_word = |load| {
+            (0..count)
+                .map(|word| m.load(load, lane(0).plus(4 * word)))
+                .collect()
+        };
+        match step {
+            0 => each_word(Load::Splat(Width::W32)),
+            4 => each_word(Load::Vector),
+            1 | 2 if bytes <= step => {
+                vec![m.unary(VectorOp::Widen(step as u8), m.load(Load::LowHalf, lane(0)))]
+            }
+            8 if count <= 2 => {
+                let pairs = [0, 2].map(|first| m.load_halves(lane(first), lane(first + 4)));
+                arithmetic::separate(m, pairs)[..count].to_vec()
+            }
+            _ => self.load_rows(count, lane),
+        }
+    }
+
+    /// Loads 16 bytes for each lane of a part, and turns them into words.
+    fn load_rows(&self, count: usize, lane: impl Fn(usize) -> Pointer) -> Vec<Reg> {
+        let m = self.m;
+        let four_words = |first: usize| {
+            let row = |row: usize| m.load_halves(lane(row).plus(4 * first), lane(row + 4).plus(4 * first));
+            transpose(m, std::array::from_fn(row))
+        };
+        (0..count).step_by(4).flat_map(four_words).take(count).collect()
+    }
+
+    /// Loads from anywhere. A lane that may not load reads the start of the resource instead.
+    fn gather(&self, access: &Access, site: Site, count: usize) -> Vec<Reg> {
+        let m = self.m;
+        let offsets = |part| {
+            let mask = self.permitted_mask(access, part);
+            self.offsets(access, part)
+                .map(|word| m.vector(VectorOp::And, word, mask))
+        };
+        let parts = 0..self.plan.parts;
+        if count == 1 && !self.plan.is_large {
+            return parts
+                .map(|part| m.load(Load::Gather, m.indexed(site.start, offsets(part)[0])))
+                .collect();
+        }
+        self.write_offsets(offsets);
+        let lane =
+            |part: usize, lane: usize| self.lane_pointer(site, m.immediate((part * LANES + lane) as i64));
+        parts
+            .flat_map(|part| self.load_rows(count, |number| lane(part, number)))
+            .collect()
+    }
+}

@@ -1,0 +1,157 @@
+//! Stores. One touches no byte that its lanes do not write, unless no other core could notice.
+
+use warpweft_ir::{Access, Value};
+
+use super::{FIRST_DATA_PLANE, Site, Spaced, guard_of, transpose};
+use crate::lanes::arithmetic::{self, Pair};
+use crate::lanes::linear::any_of;
+use crate::lanes::{Lowering, Parts};
+use crate::machine::{LANES, Load, Pointer, Reg, ScalarOp, Store, VectorOp, Width};
+
+impl Lowering<'_> {
+    pub(in crate::lanes) fn store(&self, access: &Access, values: &[Value]) {
+        let (m, site) = (self.m, self.site(access));
+        if site.is_private {
+            return self.store_private(access, site, values);
+        }
+        let bytes = values.len() * access.element.size() as usize;
+        let words = self.each_part(|part| self.pack(access.element, values, part));
+        let scatter = |bits| self.scatter(bits, site, |part| self.offsets(access, part), &words, bytes, 4);
+        let is_simple = |spaced: &Spaced| {
+            spaced.step == bytes && bytes <= 2 || spaced.step >= bytes && bytes.is_multiple_of(4)
+        };
+        let Some(spaced) = self.spaced(access, site).filter(is_simple) else {
+            return scatter(self.permitted_bits(access));
+        };
+
+        let guard_doubt = guard_of(access).map_or(Some(m.immediate(0)), |guard| self.guess(guard).all);
+        let lanes_doubt = match guard_doubt {
+            Some(guard_doubt) => any_of(m, [self.doubt_all(self.lanes.bits), guard_doubt]),
+            None => self.doubt_all(self.permitted_bits(access)),
+        };
+        let store_all = || {
+            words
+                .iter()
+                .enumerate()
+                .for_each(|(part, words)| self.store_spaced(spaced, words, part))
+        };
+        let store_some = || {
+            let scatter = || scatter(self.permitted_bits(access));
+            if (spaced.step, bytes) != (4, 4) {
+                return scatter();
+            }
+            let doubt = any_of(m, [spaced.doubt, self.doubt_within(spaced, site, 0)]);
+            m.do_either(
+                doubt,
+                || self.store_masked(access, site, spaced.first, &words),
+                scatter,
+            );
+        };
+        m.do_either(any_of(m, [lanes_doubt, spaced.doubt]), store_all, store_some);
+    }
+
+    fn store_spaced(&self, Spaced { first, step, .. }: Spaced, words: &[Reg], part: usize) {
+        let m = self.m;
+        let lane = |lane: usize| first.plus(step * (part * LANES + lane));
+        match (step, words) {
+            (1, &[word]) => m.store(Store::Pair, lane(0), arithmetic::narrow_to_low_half(m, word, 1)),
+            (2, &[word]) => m.store(
+                Store::LowHalf,
+                lane(0),
+                arithmetic::narrow_to_low_half(m, word, 2),
+            ),
+            (4, &[word]) => m.store(Store::Vector, lane(0), word),
+            (8, &[low, high]) => {
+                let pairs = arithmetic::interleave(m, Width::W32, [low, high]);
+                for (store, first) in [(Store::LowHalf, 0), (Store::HighHalf, 4)] {
+                    m.store(store, lane(first), pairs[0]);
+                    m.store(store, lane(first + 2), pairs[1]);
+                }
+            }
+            _ => {
+                for (chunk, words) in words.chunks(4).enumerate() {
+                    self.store_rows(words, |number| lane(number).plus(16 * chunk));
+                }
+            }
+        }
+    }
+
+    /// Stores up to four words at the address of each lane of a part.
+    fn store_rows(&self, words: &[Reg], lane: impl Fn(usize) -> Pointer) {
+        let m = self.m;
+        let rows = transpose(m, std::array::from_fn(|word| words[word.min(words.len() - 1)]));
+        for number in 0..LANES {
+            let (at, row, is_high) = (lane(number), rows[number % 4], number >= 4);
+            let half = |vector| {
+                if is_high {
+                    m.unary(VectorOp::HighHalf, vector)
+                } else {
+                    vector
+                }
+            };
+            match words.len() {
+                1 => m.store(Store::Word(number as u8 % 4), at, half(words[0])),
+                4 => m.store(if is_high { Store::HighHalf } else { Store::LowHalf }, at, row),
+                count => {
+                    m.store(Store::Pair, at, half(row));
+                    if count == 3 {
+                        m.store(Store::Word(2), at.plus(8), half(row));
+                    }
+                }
+            }
+        }
+    }
+
+    fn store_masked(&self, access: &Access, site: Site, first: Pointer, words: &Parts<Vec<Reg>>) {
+        for (part, words) in words.iter().enumerate() {
+            let (at, mask) = (first.plus(4 * LANES * part), self.permitted_mask(access, part));
+            if site.is_local {
+                self.store_blended(at, words[0], mask);
+            } else {
+                self.m.store_masked(at, words[0], mask);
+            }
+        }
+    }
+
+    pub(super) fn store_blended(&self, at: Pointer, vector: Reg, mask: Reg) {
+        let m = self.m;
+        m.store(
+            Store::Vector,
+            at,
+            m.select(mask, vector, m.load(Load::Vector, at)),
+        );
+    }
+
+    /// Stores `bytes` for each lane in `bits`, one lane at a time, with its words `pitch` bytes apart.
+    pub(super) fn scatter(
+        &self,
+        bits: Reg,
+        site: Site,
+        offsets: impl Fn(usize) -> Pair,
+        words: &Parts<Vec<Reg>>,
+        bytes: usize,
+        pitch: usize,
+    ) {
+        let m = self.m;
+        self.write_offsets(offsets);
+        for word in 0..bytes.div_ceil(4) {
+            self.write_plane(FIRST_DATA_PLANE + word, |part| words[part][word]);
+        }
+        // Eight bytes go at once where they can, since they may be one scalar that another core reads.
+        let widest = if pitch == 4 { 8 } else { 4 };
+        self.for_each_lane(bits, |lane| {
+            let (at, mut done) = (self.lane_pointer(site, lane), 0);
+            while done < bytes {
+                let size = 1 << (bytes - done).min(widest).ilog2();
+                let word = self.read_lane(FIRST_DATA_PLANE + done / 4, lane, size);
+                let piece = m.long(ScalarOp::Shr { signed: false }, word, (done % 4 * 8) as i64);
+                m.store(
+                    Store::Scalar(size as u8),
+                    at.plus(done / 4 * pitch + done % 4),
+                    piece,
+                );
+                done += size;
+            }
+        });
+    }
+}

@@ -1,0 +1,271 @@
+//! The lane stage: turns the code of one thread into machine code for a gang of them.
+//!
+//! A value that is the same in every lane, or that steps evenly across them, is kept as a scalar. Any other is
+//! kept as vectors, one *part* for each eight lanes. Where a value is merely likely to step evenly, as a clamped
+//! index is, it is kept both ways, with a scalar *doubt* that is negative if the even form may be wrong. An access
+//! tests the doubt, so the usual one is contiguous and the gather is in cold code.
+
+mod arithmetic;
+mod control;
+mod facts;
+mod linear;
+mod memory;
+mod routine;
+mod scalar;
+mod shapes;
+
+use smallvec::SmallVec;
+use warpweft_ir::{Input, Instruction, Kernel, MathMode, Op, Scalar, Value};
+
+use self::arithmetic::{Pair, wide};
+use self::control::{Lanes, Region};
+use self::facts::Facts;
+use self::linear::{Guess, Linear};
+pub use self::routine::Routines;
+use self::shapes::Shapes;
+use crate::gang::{Arrangement, Plan};
+use crate::layout::{self, Layout};
+use crate::machine::{self, Builder, Code, Condition, LANES, Place, Reg, ScalarOp, VectorOp, Width};
+
+/// Something for each part.
+type Parts<T = Reg> = SmallVec<[T; 4]>;
+
+/// The forms that a value is known in.
+#[derive(Clone, Default)]
+struct Forms {
+    linear: Option<Linear>,
+    /// Empty if the linear form is certain and nothing has needed more.
+    vectors: Parts<Pair>,
+    guess: Guess,
+}
+
+struct Lowering<'a> {
+    m: &'a Builder,
+    kernel: &'a Kernel,
+    plan: &'a Plan,
+    layout: &'a Layout,
+    math: MathMode,
+    routines: &'a Routines,
+    shapes: Shapes,
+    facts: Vec<Facts>,
+    is_used: Vec<bool>,
+    forms: Vec<Forms>,
+    /// The global id of the gang's first thread, along the row.
+    row_position: Reg,
+    lanes: Lanes,
+    /// The kernel itself, then each open loop or scope.
+    regions: Vec<Region>,
+    /// How many enclosing constructs may have set some lanes aside.
+    splits: usize,
+}
+
+/// Lowers a hoisted kernel whose ids have been [derived](crate::gang::derive_ids). The code calls `routines`.
+pub fn lower(kernel: &Kernel, plan: &Plan, layout: &Layout, math: MathMode, routines: &Routines) -> Code {
+    let m = &Builder::new();
+    let mut lowering = Lowering {
+        m,
+        kernel,
+        plan,
+        layout,
+        math,
+        routines,
+        shapes: Shapes::of(kernel, plan),
+        facts: facts::find(kernel, plan),
+        is_used: used_values(kernel),
+        forms: vec![Forms::default(); kernel.value_count()],
+        row_position: Reg::NONE,
+        lanes: Lanes::all(Reg::NONE),
+        regions: Vec::new(),
+        splits: 0,
+    };
+    match plan.arrangement {
+        Arrangement::Groups { are_whole: true } => lowering.gang(lowering.all_bits()),
+        Arrangement::Groups { are_whole: false } => {
+            lowering.gang(m.fixed(Place::Frame(layout::EXISTING_LANES)))
+        }
+        Arrangement::Rows(axis) => {
+            let first = m.fixed(Place::Context(layout::IDS + 8 * axis as i32));
+            let (width, done) = (plan.width() as i64, m.new_label());
+            let shortfall = m.long(ScalarOp::Sub, width, m.fixed(Place::Context(layout::ROW_LENGTH)));
+            m.repeat(&[first, shortfall], |carried| {
+                let (position, shortfall) = (carried[0], carried[1]);
+                let missing = m.long(ScalarOp::Pick(Condition::Greater { signed: true }), shortfall, 0);
+                lowering.row_position = position;
+                lowering.gang(m.int(ScalarOp::Shr { signed: false }, lowering.all_bits(), missing));
+                m.branch(
+                    Condition::GreaterOrEqual { signed: true },
+                    Width::W64,
+                    shortfall,
+                    0,
+                    done,
+                );
+                vec![
+                    m.int(ScalarOp::Add, position, width),
+                    m.long(ScalarOp::Add, shortfall, width),
+                ]
+            });
+            m.place(done);
+        }
+    }
+    m.finish()
+}
+
+fn used_values(kernel: &Kernel) -> Vec<bool> {
+    let mut is_used = vec![false; kernel.value_count()];
+    let mut mark = |value: Value| is_used[value.index()] = true;
+    kernel
+        .body
+        .walk(&mut |instruction| instruction.op.for_each_operand(&mut mark));
+    kernel
+        .body
+        .walk_exits(&mut |exit| exit.values().iter().copied().for_each(&mut mark));
+    is_used
+}
+
+fn width_of(ty: Scalar) -> Width {
+    if ty.size() == 8 { Width::W64 } else { Width::W32 }
+}
+
+impl Lowering<'_> {
+    fn type_of(&self, value: Value) -> Scalar {
+        self.kernel.type_of(value)
+    }
+
+    fn each_part<T>(&self, make: impl FnMut(usize) -> T) -> Parts<T> {
+        (0..self.plan.parts).map(make).collect()
+    }
+
+    /// A bit for each lane.
+    fn all_bits(&self) -> Reg {
+        self.m.immediate((1 << self.plan.width()) - 1)
+    }
+
+    /// A vector whose words depend on their lane's number.
+    fn by_lane(&self, part: usize, word: impl Fn(usize) -> u32) -> Reg {
+        self.m
+            .constant(std::array::from_fn(|lane| word(part * LANES + lane)))
+    }
+
+    fn linear(&self, value: Value) -> Option<Linear> {
+        let Some(constant) = self.kernel.constant_of(value) else {
+            return self.forms[value.index()].linear;
+        };
+        let number = if constant.ty == Scalar::Bool {
+            constant.bits.wrapping_neg()
+        } else {
+            constant.bits
+        };
+        Some(Linear::certain(self.m, self.m.immediate(number as i64), 0))
+    }
+
+    /// The first lane of an integer or `bool` that has a linear form.
+    fn base(&self, value: Value) -> Reg {
+        self.linear(value)
+            .expect("a value of linear shape has that form")
+            .base
+    }
+
+    fn pair(&self, value: Value, part: usize) -> Pair {
+        if let Some(&pair) = self.forms[value.index()].vectors.get(part) {
+            return pair;
+        }
+        let (m, ty) = (self.m, self.type_of(value));
+        let Linear { base, step, .. } = self.linear(value).expect("a value has vectors or a linear form");
+        let ramp = |shift: u32| self.by_lane(part, |lane| (step.wrapping_mul(lane as i64) >> shift) as u32);
+        let low = m.unary(VectorOp::Splat, base);
+        if ty.size() < 8 {
+            return [m.vector(VectorOp::Add, low, ramp(0)), Reg::NONE];
+        }
+        if let Some(bits) = m.immediate_of(base).filter(|_| ty == Scalar::F64) {
+            return [arithmetic::double(m, f64::from_bits(bits as u64)); 2];
+        }
+        let pair = [
+            low,
+            m.unary(VectorOp::Splat, m.long(ScalarOp::Shr { signed: false }, base, 32)),
+        ];
+        match step {
+            0 => arithmetic::from_words(m, ty, pair),
+            _ => wide::add(m, pair, [ramp(0), ramp(32)]),
+        }
+    }
+
+    /// One part of a value of at most 32 bits.
+    fn vector(&self, value: Value, part: usize) -> Reg {
+        self.pair(value, part)[0]
+    }
+
+    fn define_linear(&mut self, value: Value, base: Reg) {
+        let step = self.shapes.step(value).unwrap_or(0);
+        self.forms[value.index()] = Forms {
+            linear: Some(Linear::certain(self.m, base, step)),
+            ..Forms::default()
+        };
+    }
+
+    /// A uniform integer or `bool` is taken from the first lane as well.
+    fn define_vectors(&mut self, value: Value, vectors: Parts<Pair>) {
+        let (m, ty) = (self.m, self.type_of(value));
+        self.forms[value.index()] = Forms::default();
+        if self.shapes.is_uniform(value) && !ty.is_float() {
+            let first = |vector| m.unary(VectorOp::FirstWord, vector);
+            let [low, high] = vectors[0];
+            let base = if ty.size() == 8 {
+                scalar::join(m, first(low), first(high))
+            } else {
+                first(low)
+            };
+            self.define_linear(value, base);
+        }
+        self.forms[value.index()].vectors = vectors;
+    }
+
+    /// Lowers an instruction that is no region.
+    fn leaf(&mut self, Instruction { op, results, .. }: &Instruction) {
+        let fixed = |place| self.m.fixed(place);
+        match op {
+            Op::Input(input) => {
+                let base = match *input {
+                    Input::GlobalId(axis) if self.plan.arrangement == Arrangement::Rows(axis) => {
+                        self.row_position
+                    }
+                    Input::GlobalId(axis) | Input::GroupId(axis) => {
+                        fixed(Place::Context(layout::IDS + 8 * axis as i32))
+                    }
+                    Input::SubgroupId => fixed(Place::Frame(layout::GANG_NUMBER)),
+                    Input::SubgroupLane => self.m.immediate(0),
+                    _ => unreachable!("{input:?} has been derived or hoisted"),
+                };
+                self.define_linear(results[0], base);
+            }
+            Op::Argument(offset) => {
+                self.define_linear(
+                    results[0],
+                    fixed(Place::Context(layout::ARGUMENTS + *offset as i32)),
+                );
+            }
+            Op::Load(access) => self.load(access, results),
+            Op::Store(access, values) => self.store(access, values),
+            Op::Atomic(op, access, operands) => self.atomic(*op, access, operands, results[0]),
+            Op::Subgroup(op, operands) => self.subgroup(*op, operands, results[0]),
+            Op::Fence => self.m.effect(machine::Op::Fence, &[]),
+            Op::Barrier if self.plan.gangs(self.kernel) > 1 => self.m.effect(machine::Op::Barrier, &[]),
+            // The lanes of one gang are always in step.
+            Op::Barrier | Op::SubgroupBarrier => {}
+            _ => self.arithmetic(op, results[0]),
+        }
+    }
+
+    fn arithmetic(&mut self, op: &Op, result: Value) {
+        let ty = self.type_of(result);
+        let linear = self.linear_result(op, ty);
+        if let Some(linear) = linear.filter(|_| self.shapes.step(result).is_some()) {
+            return self.define_linear(result, linear.base);
+        }
+        let vectors = self.vector_result(op, result);
+        self.define_vectors(result, vectors);
+        if self.shapes.step(result).is_none() {
+            self.forms[result.index()].linear = linear.or_else(|| self.likely_linear(op, ty));
+            self.forms[result.index()].guess = self.guess_result(op, ty);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Runs a launch: checks its bindings, fills its context, and divides its grid among the cores.
+
+mod job;
+mod team;
+mod workspace;
+
+use std::any::Any;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use warpweft_backend::{Binding, Error, Launch, Memory, Result, downcast};
+use warpweft_ir::{Grid, Resource, ResourceKind, SlotKey, texel};
+
+use self::job::Job;
+pub use self::team::Team;
+use self::workspace::Workspace;
+use crate::layout::{self, Location};
+use crate::memory::Allocation;
+use crate::program::{Compiled, Prepared};
+
+/// A launch that takes fewer nanoseconds than this is over before another core could wake.
+const SHARING_TIME: u64 = 20_000;
+
+pub fn allocation_of(memory: &dyn Memory) -> Result<&Allocation> {
+    downcast(memory as &dyn Any)
+}
+
+/// Runs `launch` over `grid`, and returns when it is done.
+///
+/// # Safety
+///
+/// Nothing else may use the bound memory meanwhile.
+pub unsafe fn run(team: &Team, program: &Prepared, launch: &Launch<'_>, grid: Grid) -> Result<()> {
+    if grid.is_empty() {
+        return Ok(());
+    }
+    for resource in &program.kernel.resources {
+        check_binding(resource, &program.specialisation.slots, launch.bindings)?;
+    }
+    let largest = launch.bindings.iter().map(|binding| binding.memory.size()).max();
+    let compiled = program.compiled(program.planner.plan(&grid, largest.unwrap_or(0)))?;
+    let job = Job::new(&compiled, grid, program.planner.extents(&grid))?;
+    let gangs = job.gang_count();
+    let expected_time = gangs.saturating_mul(compiled.gang_time.load(Relaxed));
+
+    Workspace::with(&compiled, |workspace| {
+        fill_context(workspace.header(&compiled), program, &compiled, launch, &grid)?;
+        let started = compiled.has_loops.then(Instant::now);
+        let cores = if expected_time < SHARING_TIME || job.unit_count() == 1 {
+            // SAFETY: the context describes bindings that have been checked, and that the launch keeps alive.
+            unsafe { job.run(&compiled, workspace, 0..job.unit_count()) };
+            1
+        } else {
+            // SAFETY: as above, and the team has finished when this returns.
+            unsafe { team.run(&compiled, job, workspace, expected_time) }
+        };
+        if let Some(started) = started {
+            compiled
+                .gang_time
+                .store(started.elapsed().as_nanos() as u64 * cores / gangs + 1, Relaxed);
+        }
+        Ok(())
+    })?
+}
+
+/// Generated code trusts a binding's extent, so this is what keeps a wrong one from being unsafe.
+fn check_binding(resource: &Resource, keys: &[SlotKey], bindings: &[Binding]) -> Result<()> {
+    let Some(slot) = resource.slot().map(|slot| slot as usize) else {
+        return Ok(());
+    };
+    let key = keys.get(slot).copied().unwrap_or_default();
+    let is_sound = |Binding { memory, extent }: &Binding| {
+        let held = extent.held();
+        let texture_size = |format: warpweft_ir::Format| {
+            texel::level_start(extent.texels, extent.layers, extent.levels)
+                .saturating_mul(format.size().into())
+        };
+        let is_texture = matches!(resource.kind, ResourceKind::Texture { .. });
+        let is_aliased_rightly = key.alias.is_none_or(|first| {
+            bindings
+                .get(first as usize)
+                .is_some_and(|first| std::sync::Arc::ptr_eq(&first.memory, memory))
+        });
+        held.start <= held.end
+            && held.end - held.start <= memory.size()
+            && (key.windowed || extent.size <= memory.size())
+            && (!is_texture || key.format.map_or(0, texture_size) <= extent.size)
+            && is_aliased_rightly
+    };
+    match bindings.get(slot).is_some_and(is_sound) {
+        true => Ok(()),
+        false => Err(Error::Invalid(format!(
+            "`{}` lacks the memory that it claims",
+            resource.name
+        ))),
+    }
+}
+
+fn fill_context(
+    context: &mut [u8],
+    program: &Prepared,
+    compiled: &Compiled,
+    launch: &Launch<'_>,
+    grid: &Grid,
+) -> Result<()> {
+    let extent = |slot: u32| &launch.bindings[slot as usize].extent;
+    compiled.prologue.run(
+        grid,
+        launch.uniforms,
+        extent,
+        &mut context[layout::ARGUMENTS as usize..],
+    );
+    for (index, location) in compiled.layout.locations.iter().enumerate() {
+        let Location::Bound(offset) = *location else {
+            continue;
+        };
+        let memory = match (&program.tables[index], program.kernel.resources[index].slot()) {
+            (Some(table), _) => table,
+            (None, Some(slot)) => allocation_of(&*launch.bindings[slot as usize].memory)?,
+            (None, None) => return Err(Error::Invalid("a kernel accesses a sampler's bytes".into())),
+        };
+        workspace::write_word(context, offset, memory.start() as u64);
+        workspace::write_word(context, offset + 8, memory.size());
+    }
+    Ok(())
+}

@@ -1,0 +1,124 @@
+//! The memory that generated code works in: one *context* for a call, and one *frame* for each of its gangs.
+
+use warpweft_backend::{Error, Result};
+use warpweft_ir::{Kernel, ResourceKind};
+
+/// The most threads in a gang.
+pub const MAX_WIDTH: usize = 32;
+
+/// How far past the end of any resource a load may reach. What it finds there is never used.
+pub const PADDING: usize = 4 * MAX_WIDTH + 64;
+
+/// In the context, three `u64`: the id of the group, or the global id of the first thread of a row.
+pub const IDS: i32 = 0;
+/// In the context: the threads in the row.
+pub const ROW_LENGTH: i32 = 24;
+/// In the context: the gangs that have not ended.
+pub const RUNNING_GANGS: i32 = 32;
+/// In the context: room for one value on its way between two places.
+pub const SPARE: i32 = 64;
+/// In the context: arrays of one word for each lane, through which lanes are taken one at a time.
+pub const PLANES: i32 = 128;
+pub const PLANE_SIZE: usize = 4 * MAX_WIDTH;
+pub const PLANE_COUNT: usize = 10;
+/// In the context: the argument block.
+pub const ARGUMENTS: i32 = PLANES + (PLANE_COUNT * PLANE_SIZE) as i32;
+
+/// In a frame: the address at which the gang goes on.
+pub const RESUME: i32 = 0;
+/// In a frame: the address of the frame whose turn is next.
+pub const NEXT_FRAME: i32 = 8;
+/// In a frame: the gang's place in its group.
+pub const GANG_NUMBER: i32 = 16;
+/// In a frame: a bit for each lane whose thread exists.
+pub const EXISTING_LANES: i32 = 24;
+const FRAME_HEADER: u64 = 32;
+
+/// The most private memory of the threads that are running on one core.
+const PRIVATE_LIMIT: u64 = 1 << 29;
+
+/// Where a resource is.
+#[derive(Clone, Copy, Debug)]
+pub enum Location {
+    Unused,
+    /// Elsewhere. The context holds its address at this offset, and then its size.
+    Bound(i32),
+    Context(i32),
+    /// Interleaved: each word of the resource is a row with one word for each lane.
+    Frame(i32),
+}
+
+pub struct Layout {
+    /// For each resource.
+    pub locations: Vec<Location>,
+    /// The part of the context that is zero when a group starts.
+    pub shared: std::ops::Range<usize>,
+    pub context_size: usize,
+    /// The part of a frame that is zero when a gang starts. Spill slots follow it.
+    pub private: std::ops::Range<u32>,
+}
+
+impl Layout {
+    /// For a hoisted kernel whose calls have `gangs` gangs of `width` threads.
+    pub fn new(kernel: &Kernel, arguments_size: u32, width: usize, gangs: usize) -> Result<Self> {
+        let mut locations = vec![Location::Unused; kernel.resources.len()];
+        let used = accessed_resources(kernel);
+        let mut context_size = ARGUMENTS as usize + arguments_size as usize;
+        let mut frame_size = FRAME_HEADER;
+        for &index in &used {
+            match kernel.resources[index].kind {
+                ResourceKind::Shared { .. } => {}
+                ResourceKind::Uniform { offset, .. } => {
+                    locations[index] = Location::Context(ARGUMENTS + offset as i32)
+                }
+                ResourceKind::Private { size } => {
+                    locations[index] = Location::Frame(frame_size as i32);
+                    frame_size += u64::from(size).next_multiple_of(4) * width as u64;
+                }
+                _ => {
+                    locations[index] = Location::Bound(context_size as i32);
+                    context_size += 16;
+                }
+            }
+        }
+        if frame_size * gangs as u64 > PRIVATE_LIMIT {
+            return Err(Error::Unsupported(format!(
+                "kernel `{}` needs {} bytes of local arrays in each thread, and the limit is {}",
+                kernel.name,
+                (frame_size - FRAME_HEADER) / width as u64,
+                PRIVATE_LIMIT / (width * gangs) as u64
+            )));
+        }
+        let shared_start = context_size.next_multiple_of(64);
+        context_size = shared_start;
+        for &index in &used {
+            if let ResourceKind::Shared { size } = kernel.resources[index].kind {
+                locations[index] = Location::Context(context_size as i32);
+                context_size += (size as usize).next_multiple_of(32);
+            }
+        }
+        Ok(Self {
+            locations,
+            shared: shared_start..context_size,
+            context_size: (context_size + PADDING).next_multiple_of(64),
+            private: FRAME_HEADER as u32..frame_size as u32,
+        })
+    }
+}
+
+/// The indices of the resources that a kernel loads from or stores to.
+pub fn accessed_resources(kernel: &Kernel) -> Vec<usize> {
+    let mut is_accessed = vec![false; kernel.resources.len()];
+    kernel.body.walk(&mut |instruction| {
+        if let Some(id) = instruction
+            .op
+            .access()
+            .and_then(|access| access.address.target.fixed())
+        {
+            is_accessed[id.index()] = true;
+        }
+    });
+    (0..is_accessed.len())
+        .filter(|&index| is_accessed[index])
+        .collect()
+}

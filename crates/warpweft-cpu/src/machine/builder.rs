@@ -1,0 +1,518 @@
+//! Writes machine code. A pure operation is computed once, and outside every loop that it does not depend on.
+
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Atomic, Class, Code, Condition, Instruction, LANES, Label, Load, Op, Place, Reach, Reg, RegInfo,
+    ScalarOp, Store, VectorOp, Width, fold, prune,
+};
+
+/// An operation with its operands.
+type Expression = (Op, [Reg; 4]);
+
+/// Its methods take `&self`, so that expressions can nest.
+pub struct Builder(RefCell<State>);
+
+struct State {
+    registers: Vec<RegInfo>,
+    origins: Vec<Origin>,
+    constants: Vec<[u32; LANES]>,
+    vectors: FxHashMap<[u32; LANES], Reg>,
+    scalars: FxHashMap<Place, Reg>,
+    available: FxHashMap<Expression, Reg>,
+    /// The code outside every loop, then that of each open loop.
+    levels: Vec<Level>,
+    label_count: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Origin {
+    level: usize,
+    definition: Option<Expression>,
+    /// Whether it is assigned again while others read it.
+    changes: bool,
+}
+
+#[derive(Default)]
+struct Level {
+    instructions: Vec<Instruction>,
+    /// What this level has made available, in order.
+    trail: Vec<Expression>,
+    is_cold: bool,
+}
+
+/// A register, or a number that stands for a constant one.
+pub trait Operand: Copy {
+    fn into_reg(self, builder: &Builder, class: Class) -> Reg;
+}
+
+impl Operand for Reg {
+    fn into_reg(self, _: &Builder, _: Class) -> Reg {
+        self
+    }
+}
+
+impl Operand for i64 {
+    fn into_reg(self, builder: &Builder, class: Class) -> Reg {
+        match class {
+            Class::Scalar => builder.immediate(self),
+            Class::Vector => builder.constant([self as u32; LANES]),
+        }
+    }
+}
+
+/// The address of an access.
+#[derive(Clone, Copy)]
+pub struct Pointer {
+    base: Reg,
+    index: Reg,
+    reach: Reach,
+}
+
+impl Pointer {
+    pub fn new(base: Reg, displacement: i32) -> Self {
+        Self {
+            base,
+            index: Reg::NONE,
+            reach: Reach {
+                scale: 1,
+                displacement,
+            },
+        }
+    }
+
+    #[must_use]
+    pub fn plus(mut self, bytes: usize) -> Self {
+        self.reach.displacement += bytes as i32;
+        self
+    }
+}
+
+impl State {
+    fn new_register(&mut self, class: Class, home: Option<Place>, level: usize) -> Reg {
+        let reg = Reg(self.registers.len() as u32);
+        self.registers.push(RegInfo {
+            class,
+            home: home.unwrap_or(Place::Slot(reg)),
+            is_pure: false,
+        });
+        self.origins.push(Origin {
+            level,
+            definition: None,
+            changes: false,
+        });
+        reg
+    }
+
+    fn innermost(&self) -> usize {
+        self.levels.len() - 1
+    }
+
+    fn push(&mut self, level: usize, result: Reg, (op, operands): Expression) {
+        let level = &mut self.levels[level];
+        level.instructions.push(Instruction {
+            op,
+            result,
+            operands,
+            is_cold: level.is_cold,
+        });
+    }
+
+    fn forget_since(&mut self, mark: usize) {
+        let level = self.innermost();
+        for expression in self.levels[level].trail.drain(mark..) {
+            self.available.remove(&expression);
+        }
+    }
+}
+
+fn padded(operands: &[Reg]) -> [Reg; 4] {
+    std::array::from_fn(|position| operands.get(position).copied().unwrap_or(Reg::NONE))
+}
+
+impl Builder {
+    pub fn new() -> Self {
+        let mut state = State {
+            registers: Vec::new(),
+            origins: Vec::new(),
+            constants: Vec::new(),
+            vectors: FxHashMap::default(),
+            scalars: FxHashMap::default(),
+            available: FxHashMap::default(),
+            levels: vec![Level::default()],
+            label_count: 0,
+        };
+        for home in [Place::Nowhere, Place::ContextPointer, Place::FramePointer] {
+            state.new_register(Class::Scalar, Some(home), 0);
+        }
+        Self(RefCell::new(state))
+    }
+
+    /// The code, without what nothing uses.
+    pub fn finish(&self) -> Code {
+        let mut state = self.0.replace(Self::new().0.into_inner());
+        let mut code = Code {
+            instructions: state.levels.swap_remove(0).instructions,
+            registers: state.registers,
+            constants: state.constants,
+            label_count: state.label_count as usize,
+        };
+        prune::prune(&mut code);
+        code
+    }
+
+    /// The scalar in a place that does not change while the code runs.
+    pub fn fixed(&self, place: Place) -> Reg {
+        let mut state = self.0.borrow_mut();
+        if let Some(&reg) = state.scalars.get(&place) {
+            return reg;
+        }
+        let reg = state.new_register(Class::Scalar, Some(place), 0);
+        state.scalars.insert(place, reg);
+        reg
+    }
+
+    pub fn immediate(&self, number: i64) -> Reg {
+        self.fixed(Place::Immediate(number))
+    }
+
+    pub fn constant(&self, words: [u32; LANES]) -> Reg {
+        let mut state = self.0.borrow_mut();
+        if let Some(&reg) = state.vectors.get(&words) {
+            return reg;
+        }
+        let place = Place::Constant(state.constants.len() as u32);
+        let reg = state.new_register(Class::Vector, Some(place), 0);
+        state.constants.push(words);
+        state.vectors.insert(words, reg);
+        reg
+    }
+
+    /// A vector with this in every word.
+    pub fn words(&self, word: u32) -> Reg {
+        self.constant([word; LANES])
+    }
+
+    pub fn immediate_of(&self, reg: Reg) -> Option<i64> {
+        match self.0.borrow().registers[reg.index()].home {
+            Place::Immediate(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    /// The word that a constant vector repeats.
+    pub fn word_of(&self, reg: Reg) -> Option<u32> {
+        let state = self.0.borrow();
+        let Place::Constant(index) = state.registers[reg.index()].home else {
+            return None;
+        };
+        let words = state.constants[index as usize];
+        (words == [words[0]; LANES]).then_some(words[0])
+    }
+
+    pub fn definition_of(&self, reg: Reg) -> Option<Expression> {
+        self.0.borrow().origins[reg.index()].definition
+    }
+
+    pub fn class_of(&self, reg: Reg) -> Class {
+        self.0.borrow().registers[reg.index()].class
+    }
+
+    pub fn pure(&self, op: Op, operands: &[Reg]) -> Reg {
+        let mut operands = padded(operands);
+        let is_constant = |reg| self.immediate_of(reg).is_some() || self.word_of(reg).is_some();
+        if op.is_commutative() && is_constant(operands[0]) {
+            operands.swap(0, 1);
+        }
+        if operands
+            .iter()
+            .any(|reg| self.0.borrow().origins[reg.index()].changes)
+        {
+            return self.once(op, &operands);
+        }
+        if let Some(simpler) = fold::fold(self, op, operands) {
+            return simpler;
+        }
+        let mut state = self.0.borrow_mut();
+        if let Some(&reg) = state.available.get(&(op, operands)) {
+            return reg;
+        }
+        let level = operands
+            .iter()
+            .fold(0, |level, reg| level.max(state.origins[reg.index()].level));
+        let level = level.min(state.innermost());
+        let result = state.new_register(op.result_class(), None, level);
+        state.registers[result.index()].is_pure = true;
+        state.origins[result.index()].definition = Some((op, operands));
+        state.available.insert((op, operands), result);
+        state.levels[level].trail.push((op, operands));
+        state.push(level, result, (op, operands));
+        result
+    }
+
+    /// An operation that happens exactly here.
+    fn once(&self, op: Op, operands: &[Reg]) -> Reg {
+        let result = self.variable(op.result_class());
+        self.assign(result, op, operands);
+        result
+    }
+
+    /// A register that several paths assign, and that is read by pure operations only once they have met.
+    pub fn variable(&self, class: Class) -> Reg {
+        let mut state = self.0.borrow_mut();
+        let level = state.innermost();
+        state.new_register(class, None, level)
+    }
+
+    /// A variable that starts as `initial`, and may be assigned at any time.
+    pub fn mutable(&self, initial: Reg) -> Reg {
+        let variable = self.snapshot(initial);
+        self.0.borrow_mut().origins[variable.index()].changes = true;
+        variable
+    }
+
+    /// The value that a register has now.
+    pub fn snapshot(&self, reg: Reg) -> Reg {
+        self.once(Op::Copy(self.class_of(reg)), &[reg])
+    }
+
+    pub fn assign(&self, variable: Reg, op: Op, operands: &[Reg]) {
+        let mut state = self.0.borrow_mut();
+        let level = state.innermost();
+        state.push(level, variable, (op, padded(operands)));
+    }
+
+    pub fn copy(&self, variable: Reg, value: Reg) {
+        self.assign(variable, Op::Copy(self.class_of(variable)), &[value]);
+    }
+
+    pub fn effect(&self, op: Op, operands: &[Reg]) {
+        self.assign(Reg::NONE, op, operands);
+    }
+
+    pub fn scalar(&self, op: ScalarOp, width: Width, a: impl Operand, b: impl Operand) -> Reg {
+        let operands = [a.into_reg(self, Class::Scalar), b.into_reg(self, Class::Scalar)];
+        self.pure(Op::Scalar(op, width), &operands)
+    }
+
+    /// A scalar operation on 32 bits.
+    pub fn int(&self, op: ScalarOp, a: impl Operand, b: impl Operand) -> Reg {
+        self.scalar(op, Width::W32, a, b)
+    }
+
+    /// A scalar operation on 64 bits.
+    pub fn long(&self, op: ScalarOp, a: impl Operand, b: impl Operand) -> Reg {
+        self.scalar(op, Width::W64, a, b)
+    }
+
+    pub fn extend(&self, a: Reg, signed: bool) -> Reg {
+        self.long(ScalarOp::Extend { signed }, a, Reg::NONE)
+    }
+
+    pub fn vector(&self, op: VectorOp, a: impl Operand, b: impl Operand) -> Reg {
+        let operands = [a.into_reg(self, Class::Vector), b.into_reg(self, Class::Vector)];
+        self.pure(Op::Vector(op), &operands)
+    }
+
+    pub fn unary(&self, op: VectorOp, a: Reg) -> Reg {
+        self.pure(Op::Vector(op), &[a])
+    }
+
+    pub fn select(&self, mask: Reg, when_set: Reg, otherwise: Reg) -> Reg {
+        self.pure(Op::Vector(VectorOp::Blend), &[otherwise, when_set, mask])
+    }
+
+    /// `pointer`, which has no index yet, moved by `offset`: a 64-bit scalar, or for a gather a vector.
+    pub fn indexed(&self, mut pointer: Pointer, offset: Reg) -> Pointer {
+        match (self.immediate_of(offset), self.definition_of(offset)) {
+            (Some(small @ 0..0x1000_0000), _) => return pointer.plus(small as usize),
+            (_, Some((Op::Scalar(ScalarOp::Shl, Width::W64), [index, count, ..]))) => {
+                if let Some(count @ 1..=3) = self.immediate_of(count) {
+                    (pointer.index, pointer.reach.scale) = (index, 1 << count);
+                    return pointer;
+                }
+            }
+            _ => {}
+        }
+        pointer.index = offset;
+        pointer
+    }
+
+    pub fn load(&self, load: Load, at: Pointer) -> Reg {
+        self.once(Op::Load(load, at.reach), &[at.base, at.index])
+    }
+
+    pub fn load_halves(&self, low: Pointer, high: Pointer) -> Reg {
+        let low = self.load(Load::LowHalf, low);
+        self.once(
+            Op::Load(Load::HighHalf, high.reach),
+            &[high.base, high.index, low],
+        )
+    }
+
+    pub fn store(&self, store: Store, at: Pointer, value: Reg) {
+        self.effect(Op::Store(store, at.reach), &[at.base, at.index, value]);
+    }
+
+    pub fn store_masked(&self, at: Pointer, value: Reg, mask: Reg) {
+        self.effect(
+            Op::Store(Store::Masked, at.reach),
+            &[at.base, at.index, value, mask],
+        );
+    }
+
+    pub fn atomic(&self, op: Atomic, width: Width, at: Pointer, value: Reg, expected: Reg) -> Reg {
+        self.once(
+            Op::Atomic(op, width, at.reach),
+            &[at.base, at.index, value, expected],
+        )
+    }
+
+    pub fn new_label(&self) -> Label {
+        let mut state = self.0.borrow_mut();
+        state.label_count += 1;
+        Label(state.label_count - 1)
+    }
+
+    pub fn place(&self, label: Label) {
+        self.effect(Op::Label(label), &[]);
+    }
+
+    pub fn jump(&self, label: Label) {
+        self.effect(Op::Jump(label), &[]);
+    }
+
+    pub fn branch(&self, condition: Condition, width: Width, a: Reg, b: impl Operand, to: Label) {
+        self.effect(
+            Op::Branch(condition, width, to),
+            &[a, b.into_reg(self, Class::Scalar)],
+        );
+    }
+
+    /// Jumps if the low 32 bits of `a` are zero.
+    pub fn branch_if_zero(&self, a: Reg, to: Label) {
+        match self.definition_of(a) {
+            Some((Op::Scalar(ScalarOp::Compare(condition), width), [a, b, ..])) => {
+                self.branch(condition.negated(), width, a, b, to);
+            }
+            _ => self.branch(Condition::Equal, Width::W32, a, 0, to),
+        }
+    }
+
+    /// Builds code that control may pass by, so that nothing after it relies on what it computes.
+    pub fn scoped<T>(&self, build: impl FnOnce() -> T) -> T {
+        let mark = {
+            let state = self.0.borrow();
+            state.levels[state.innermost()].trail.len()
+        };
+        let built = build();
+        self.0.borrow_mut().forget_since(mark);
+        built
+    }
+
+    /// The results of `usual`, or of `unusual` if the 64-bit `doubt` is negative.
+    pub fn either(
+        &self,
+        doubt: Reg,
+        usual: impl FnOnce() -> Vec<Reg>,
+        unusual: impl FnOnce() -> Vec<Reg>,
+    ) -> Vec<Reg> {
+        match self.immediate_of(doubt) {
+            Some(0..) => usual(),
+            Some(_) => unusual(),
+            None => {
+                let test = |cold| self.branch(Condition::Less { signed: true }, Width::W64, doubt, 0, cold);
+                self.fork(test, usual, unusual)
+            }
+        }
+    }
+
+    /// The same as [`either`](Self::either), for code without results.
+    pub fn do_either(&self, doubt: Reg, usual: impl FnOnce(), unusual: impl FnOnce()) {
+        fn without_results(build: impl FnOnce()) -> Vec<Reg> {
+            build();
+            Vec::new()
+        }
+        self.either(doubt, || without_results(usual), || without_results(unusual));
+    }
+
+    /// The results of `usual`, or of `unusual` if the low 32 bits of `flag` are zero.
+    pub fn unless_zero(
+        &self,
+        flag: Reg,
+        usual: impl FnOnce() -> Vec<Reg>,
+        unusual: impl FnOnce() -> Vec<Reg>,
+    ) -> Vec<Reg> {
+        match self.immediate_of(flag).map(|flag| flag as u32) {
+            Some(0) => unusual(),
+            Some(_) => usual(),
+            None => self.fork(|cold| self.branch_if_zero(flag, cold), usual, unusual),
+        }
+    }
+
+    fn fork(
+        &self,
+        branch_to: impl FnOnce(Label),
+        usual: impl FnOnce() -> Vec<Reg>,
+        unusual: impl FnOnce() -> Vec<Reg>,
+    ) -> Vec<Reg> {
+        let [hot, cold, end] = [(); 3].map(|()| self.new_label());
+        branch_to(cold);
+        self.jump(hot);
+
+        // The cold path comes first in the list, so that values die where the hot path last uses them.
+        let was_cold = self.set_cold(true);
+        self.place(cold);
+        let results: Vec<_> = self.scoped(|| unusual().into_iter().map(|reg| self.snapshot(reg)).collect());
+        self.jump(end);
+        self.set_cold(was_cold);
+
+        self.place(hot);
+        self.scoped(|| {
+            for (&result, value) in results.iter().zip(usual()) {
+                self.copy(result, value);
+            }
+        });
+        self.place(end);
+        results
+    }
+
+    fn set_cold(&self, is_cold: bool) -> bool {
+        let mut state = self.0.borrow_mut();
+        let level = state.innermost();
+        std::mem::replace(&mut state.levels[level].is_cold, is_cold)
+    }
+
+    /// A loop. `body` is given its parameters, and returns their next values. It leaves by jumping.
+    pub fn repeat(&self, initial: &[Reg], body: impl FnOnce(&[Reg]) -> Vec<Reg>) {
+        let label = self.new_label();
+        {
+            let mut state = self.0.borrow_mut();
+            let is_cold = state.levels[state.innermost()].is_cold;
+            state.levels.push(Level {
+                is_cold,
+                ..Level::default()
+            });
+        }
+        let parameters: Vec<_> = initial
+            .iter()
+            .map(|&value| self.variable(self.class_of(value)))
+            .collect();
+        let carry = |values: &[Reg]| {
+            for (&parameter, &value) in parameters.iter().zip(values) {
+                self.assign(parameter, Op::Carry, &[value]);
+            }
+        };
+        carry(initial);
+        self.effect(Op::Loop(label), &[]);
+        carry(&self.scoped(|| body(&parameters)));
+        self.effect(Op::Repeat(label), &[]);
+
+        let mut state = self.0.borrow_mut();
+        let mut inner = state.levels.pop().unwrap_or_default();
+        let level = state.innermost();
+        state.levels[level].instructions.append(&mut inner.instructions);
+    }
+}

@@ -1,0 +1,103 @@
+//! Identities that let the lane stage write the general case of everything.
+
+use super::{Builder, Op, Reg, ScalarOp, VectorOp, Width};
+
+/// A register that equals the result, if one can be had for less. A constant comes second where it can.
+pub(super) fn fold(m: &Builder, op: Op, [a, b, c, _]: [Reg; 4]) -> Option<Reg> {
+    match op {
+        Op::Scalar(op, width) => scalar(m, op, width, a, b),
+        Op::Vector(VectorOp::Blend) => blend(m, a, b, c),
+        Op::Vector(op) => vector(m, op, a, b),
+        _ => None,
+    }
+}
+
+fn scalar(m: &Builder, op: ScalarOp, width: Width, a: Reg, b: Reg) -> Option<Reg> {
+    use ScalarOp::{Add, And, Compare, Extend, Mul, Or, Shl, Shr, Sub, Xor};
+    let number = |reg| {
+        let number = m.immediate_of(reg)?;
+        Some(if width == Width::W32 {
+            (number as i32).into()
+        } else {
+            number
+        })
+    };
+    if let Extend { signed } = op {
+        let low = number(a)? as i32;
+        return Some(m.immediate(if signed {
+            low.into()
+        } else {
+            low.cast_unsigned().into()
+        }));
+    }
+    if a == b && matches!(op, And | Or) {
+        return Some(a);
+    }
+    Some(match (op, number(a), number(b)?) {
+        (Add, Some(x), y) => m.immediate(x.wrapping_add(y)),
+        (Mul, Some(x), y) => m.immediate(x.wrapping_mul(y)),
+        (And, Some(x), y) => m.immediate(x & y),
+        (Or, Some(x), y) => m.immediate(x | y),
+        (Shl, Some(x), y) if width == Width::W64 => m.immediate(x.wrapping_shl(y as u32)),
+        (Xor, Some(x), y) => m.immediate(x ^ y),
+        (Add | Or | Xor | Shl | Shr { .. }, _, 0) | (Mul, _, 1) | (And, _, -1) => a,
+        (Mul | And, _, 0) => b,
+        (Sub, _, y) => m.scalar(Add, width, a, y.wrapping_neg()),
+        (Mul, _, y @ 1..) if y.count_ones() == 1 => m.scalar(Shl, width, a, i64::from(y.ilog2())),
+        (Add | Xor, _, y) => match m.definition_of(a)? {
+            (Op::Scalar(Add, same), [x, first, ..]) if op == Add && same == width => {
+                m.scalar(Add, width, x, number(first)?.wrapping_add(y))
+            }
+            (Op::Scalar(Compare(condition), compared), [first, second, ..])
+                if (op, width, y) == (Xor, Width::W32, -1) =>
+            {
+                m.scalar(Compare(condition.negated()), compared, first, second)
+            }
+            _ => return None,
+        },
+        _ => return None,
+    })
+}
+
+fn vector(m: &Builder, op: VectorOp, a: Reg, b: Reg) -> Option<Reg> {
+    use VectorOp::{Add, And, AndNot, Equal, Mul, MulEven, Or, Shl, ShlBy, Shr, ShrBy, Splat, Sub, Xor};
+    Some(match (op, m.word_of(a), m.word_of(b)) {
+        (Splat, ..) => m.words(m.immediate_of(a)? as u32),
+        (And, Some(x), Some(y)) => m.words(x & y),
+        (Xor, Some(x), Some(y)) => m.words(x ^ y),
+        (Sub, Some(x), Some(y)) => m.words(x.wrapping_sub(y)),
+        (Equal, Some(x), Some(y)) => m.words(if x == y { u32::MAX } else { 0 }),
+        (Add | Sub | Or | Xor, _, Some(0)) | (And, _, Some(u32::MAX)) => a,
+        (Mul | MulEven { .. } | And | AndNot, _, Some(0)) | (AndNot, Some(0), _) => b,
+        (ShlBy(0) | ShrBy { count: 0, .. }, ..) | (ShlBy(_) | ShrBy { .. }, Some(0), _) => a,
+        (Mul, _, Some(y)) if y.is_power_of_two() => m.unary(ShlBy(y.ilog2() as u8), a),
+        (Shl | Shr { signed: false }, _, Some(32..)) => m.words(0),
+        (Shl, _, Some(count)) => m.unary(ShlBy(count as u8), a),
+        (Shr { signed }, _, Some(count)) => m.unary(
+            ShrBy {
+                signed,
+                count: count.min(31) as u8,
+            },
+            a,
+        ),
+        _ => return None,
+    })
+}
+
+fn blend(m: &Builder, otherwise: Reg, when_set: Reg, mask: Reg) -> Option<Reg> {
+    if let Some(word) = m.word_of(mask) {
+        return Some(if word == 0 { otherwise } else { when_set });
+    }
+    if let Some((Op::Vector(VectorOp::Xor), [opposite, ones, ..])) = m.definition_of(mask)
+        && m.word_of(ones) == Some(u32::MAX)
+    {
+        return Some(m.select(opposite, otherwise, when_set));
+    }
+    match (m.word_of(when_set), m.word_of(otherwise)) {
+        _ if when_set == otherwise => Some(when_set),
+        (_, Some(0)) => Some(m.vector(VectorOp::And, mask, when_set)),
+        (Some(0), _) => Some(m.vector(VectorOp::AndNot, mask, otherwise)),
+        (Some(u32::MAX), _) => Some(m.vector(VectorOp::Or, mask, otherwise)),
+        _ => None,
+    }
+}

@@ -1,0 +1,132 @@
+//! A kernel on its way to machine code, which is made for each plan when a launch first needs it.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use warpweft_backend::{Error, Limits, Program, Result};
+use warpweft_ir::passes::{Native, Prologue, hoist, prepare};
+use warpweft_ir::{Grid, Kernel, Op, ResourceKind, Specialisation};
+
+use crate::allocate::allocate;
+use crate::executable::Executable;
+use crate::gang::{Plan, Planner, derive_ids};
+use crate::lanes::{Routines, lower};
+use crate::layout::{self, Layout};
+use crate::memory::Allocation;
+use crate::x86;
+
+pub struct Prepared {
+    pub kernel: Kernel,
+    pub specialisation: Specialisation,
+    pub planner: Planner,
+    /// For each resource, its bytes if it is a table.
+    pub tables: Vec<Option<Allocation>>,
+    variants: Mutex<Vec<Arc<Compiled>>>,
+}
+
+impl Program for Prepared {}
+
+pub struct Compiled {
+    pub plan: Plan,
+    pub layout: Layout,
+    pub prologue: Prologue,
+    pub executable: Executable,
+    pub group_size: [u32; 3],
+    pub gangs: usize,
+    pub frame_size: usize,
+    /// Whether one group may wait for another.
+    pub signals: bool,
+    /// About how long a gang takes, in nanoseconds. It is measured again by each launch if there are loops.
+    pub gang_time: AtomicU64,
+    pub has_loops: bool,
+    _routines: Box<dyn Send + Sync>,
+}
+
+/// What a gang with loops is taken to need until it has been measured.
+const UNKNOWN_TIME: u64 = 100_000;
+
+impl Prepared {
+    pub fn new(source: &Kernel, specialisation: &Specialisation, limits: &Limits) -> Result<Self> {
+        let kernel = prepare(source, specialisation, &Native { math: |_, _| false })?;
+        check_limits(&kernel, limits)?;
+        let tables = kernel.resources.iter().map(|resource| match &resource.kind {
+            ResourceKind::Constant(bytes) => Allocation::copy_of(bytes).map(Some),
+            _ => Ok(None),
+        });
+        let planner = Planner::new(&kernel);
+        let plan = planner.plan(&Grid::of_threads(kernel.group_size), 0);
+        Layout::new(&kernel, 0, plan.width(), plan.gangs(&kernel))?;
+        Ok(Self {
+            tables: tables.collect::<Result<_>>()?,
+            planner,
+            specialisation: specialisation.clone(),
+            variants: Mutex::new(Vec::new()),
+            kernel,
+        })
+    }
+
+    pub fn compiled(&self, plan: Plan) -> Result<Arc<Compiled>> {
+        let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = variants.iter().find(|known| known.plan == plan) {
+            return Ok(known.clone());
+        }
+        let compiled = Arc::new(self.compile(plan)?);
+        variants.push(compiled.clone());
+        Ok(compiled)
+    }
+
+    fn compile(&self, plan: Plan) -> Result<Compiled> {
+        let (kernel, prologue) = hoist(derive_ids(self.kernel.clone(), &plan)?, true)?;
+        let gangs = plan.gangs(&kernel);
+        let layout = Layout::new(&kernel, prologue.size(), plan.width(), gangs)?;
+        let routines = Routines::default();
+        let code = lower(&kernel, &plan, &layout, self.specialisation.math, &routines);
+        let allocated = allocate::<x86::Avx2>(&code, layout.private.end);
+        let has_loops = kernel.body.any(&|op| matches!(op, Op::Loop { .. }));
+        let straight_time = allocated.steps.iter().filter(|step| !step.is_cold).count() as u64 / 6 + 1;
+        Ok(Compiled {
+            executable: Executable::new(&x86::emit(&code, &allocated))?,
+            group_size: kernel.group_size,
+            // An odd number of cache lines, so that the frames do not all fall in the same sets.
+            frame_size: (allocated.frame_size as usize + 32).next_multiple_of(64) | 64,
+            signals: self.planner.survey.signals,
+            gang_time: AtomicU64::new(if has_loops { UNKNOWN_TIME } else { straight_time }),
+            has_loops,
+            _routines: routines.into_anchor(),
+            plan,
+            layout,
+            prologue,
+            gangs,
+        })
+    }
+}
+
+fn check_limits(kernel: &Kernel, limits: &Limits) -> Result<()> {
+    let shared =
+        layout::accessed_resources(kernel)
+            .into_iter()
+            .map(|index| match kernel.resources[index].kind {
+                ResourceKind::Shared { size } => u64::from(size),
+                _ => 0,
+            });
+    for (needed, limit, what) in [
+        (
+            kernel.group_threads().into(),
+            limits.group_threads,
+            "threads in a group",
+        ),
+        (
+            shared.sum::<u64>(),
+            limits.shared_memory,
+            "bytes of shared memory",
+        ),
+    ] {
+        if needed > limit.into() {
+            let name = &kernel.name;
+            return Err(Error::Unsupported(format!(
+                "kernel `{name}` needs {needed} {what}, and the limit is {limit}"
+            )));
+        }
+    }
+    Ok(())
+}

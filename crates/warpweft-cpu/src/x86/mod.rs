@@ -1,0 +1,288 @@
+//! The x86-64 target: AVX2, FMA, F16C and BMI.
+//!
+//! `rbx` points to the context and `rbp` to the frame. `rax` and `ymm15` are the emitter's own.
+
+mod assembler;
+mod memory;
+mod scalar;
+mod vector;
+
+use iced_x86::{Code, Register};
+
+use self::assembler::{Assembler, Operand};
+use crate::allocate::{Allocated, Move, Step, Target};
+use crate::executable::Image;
+use crate::layout;
+use crate::machine::{self, Class, Label, Load, Op, Place, Store, VectorOp, Width};
+
+const RAX: Place = Place::Register(Class::Scalar, 0);
+const RDX: Place = Place::Register(Class::Scalar, 2);
+const RDI: Place = Place::Register(Class::Scalar, 7);
+const YMM15: Place = Place::Register(Class::Vector, 15);
+
+const CALLEE_SAVED: [Register; 6] = [
+    Register::RBX,
+    Register::RBP,
+    Register::R12,
+    Register::R13,
+    Register::R14,
+    Register::R15,
+];
+
+/// Whether this processor runs what [`emit`] makes.
+pub fn is_supported() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("fma")
+        && is_x86_feature_detected!("f16c")
+        && is_x86_feature_detected!("bmi1")
+        && is_x86_feature_detected!("bmi2");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
+/// The processor's own name for itself.
+pub fn processor_name() -> String {
+    let mut bytes: Vec<u8> = Vec::new();
+    #[cfg(target_arch = "x86_64")]
+    for leaf in (0x8000_0002..=0x8000_0004).map(std::arch::x86_64::__cpuid) {
+        bytes.extend(
+            [leaf.eax, leaf.ebx, leaf.ecx, leaf.edx]
+                .into_iter()
+                .flat_map(u32::to_le_bytes),
+        );
+    }
+    bytes.retain(|&byte| byte != 0);
+    String::from_utf8_lossy(&bytes).trim().into()
+}
+
+pub struct Avx2;
+
+impl Target for Avx2 {
+    const REGISTERS: [u32; 2] = [0b1111_1111_1100_0110, 0x7fff];
+
+    fn needs_registers(op: Op, places: &[Place; 4]) -> [bool; 4] {
+        let is_held = places.map(|place| matches!(place, Place::Register(..)));
+        let all_but = |free: usize| std::array::from_fn(|position| position != free);
+        match op {
+            Op::Vector(VectorOp::Fma { .. }) => {
+                all_but((0..3).rfind(|&position| !is_held[position]).unwrap_or(0))
+            }
+            Op::Vector(_) if op.is_commutative() && is_held[1] => all_but(0),
+            Op::Vector(op) if places[1] == Place::Nowhere && vector::reads_memory(op) => all_but(0),
+            Op::Vector(_) => all_but(1),
+            Op::Atomic(..) | Op::Store(Store::Scalar(_), _) => [true, true, true, false],
+            Op::Load(..) | Op::Store(..) => [true; 4],
+            _ => [false; 4],
+        }
+    }
+
+    fn overwrites_operand(op: Op) -> bool {
+        matches!(op, Op::Scalar(..) | Op::Vector(VectorOp::Fma { .. }))
+    }
+
+    fn writes_early(op: Op) -> bool {
+        matches!(op, Op::Load(Load::Gather, _))
+    }
+}
+
+/// The image holds the constants, then the hot code, then the cold.
+pub fn emit(code: &machine::Code, allocated: &Allocated) -> Image {
+    let data = code
+        .constants
+        .iter()
+        .flatten()
+        .flat_map(|word| word.to_le_bytes())
+        .collect();
+    let mut emitter = Emitter {
+        assembler: Assembler::new(data, code.label_count),
+        constants: &code.constants,
+        detours: Vec::new(),
+    };
+    let entry = emitter.assembler.position();
+    emitter.enter();
+    let gang_start = emitter.assembler.position();
+    for is_cold in [false, true] {
+        let steps: Vec<_> = allocated
+            .steps
+            .iter()
+            .filter(|step| step.is_cold == is_cold)
+            .collect();
+        for (position, step) in steps.iter().enumerate() {
+            emitter.step(step, &steps[position + 1..]);
+        }
+        if !is_cold {
+            emitter.end_gang();
+        }
+    }
+    for (label, moves, to) in std::mem::take(&mut emitter.detours) {
+        emitter.assembler.place(label);
+        emitter.moves(moves);
+        emitter.assembler.jump(Code::Jmp_rel32_64, to);
+    }
+    Image {
+        bytes: emitter.assembler.finish(),
+        entry,
+        gang_start,
+    }
+}
+
+struct Emitter<'a> {
+    assembler: Assembler,
+    constants: &'a [[u32; machine::LANES]],
+    /// The moves that branches make on their way: where they are, and where they lead.
+    detours: Vec<(Label, &'a [Move], Label)>,
+}
+
+/// A register by its number, counted from `first`, or a place in memory.
+fn operand(place: Place, first: Register) -> Operand {
+    let register = |number: u8| Operand::Register(first + u32::from(number));
+    match place {
+        Place::Register(_, number) => register(number),
+        Place::ContextPointer => register(3),
+        Place::FramePointer => register(5),
+        Place::Constant(index) => Operand::at(Register::RIP, index as i32 * 32),
+        Place::Context(offset) => Operand::at(Register::RBX, offset),
+        Place::Frame(offset) => Operand::at(Register::RBP, offset),
+        Place::Nowhere | Place::Slot(_) | Place::Immediate(_) => unreachable!("{place:?} is no operand"),
+    }
+}
+
+fn r32(place: Place) -> Operand {
+    operand(place, Register::EAX)
+}
+
+fn r64(place: Place) -> Operand {
+    operand(place, Register::RAX)
+}
+
+fn xmm(place: Place) -> Operand {
+    operand(place, Register::XMM0)
+}
+
+fn ymm(place: Place) -> Operand {
+    operand(place, Register::YMM0)
+}
+
+fn is_register(place: Place) -> bool {
+    matches!(
+        place,
+        Place::Register(..) | Place::ContextPointer | Place::FramePointer
+    )
+}
+
+impl<'a> Emitter<'a> {
+    fn emit(&mut self, code: Code, operands: &[Operand]) {
+        self.assembler.emit(code, operands);
+    }
+
+    fn step(&mut self, step: &'a Step, following: &[&Step]) {
+        let [a, b, c, _] = step.operands;
+        match step.op {
+            Op::Copy(class) => self.copy(class, step.result, a),
+            Op::Scalar(op, width) => self.scalar(op, width, step.result, [a, b, c]),
+            Op::Vector(op) => self.vector(op, step.result, [a, b, c]),
+            Op::Load(load, reach) => self.load(load, reach, step),
+            Op::Store(store, reach) => self.store(store, reach, step),
+            Op::Atomic(op, width, reach) => self.atomic(op, width, reach, step),
+            Op::Fence => self.emit(Code::Mfence, &[]),
+            Op::Carry => {}
+            Op::Label(label) => self.assembler.place(label),
+            Op::Loop(label) => {
+                self.moves(&step.moves);
+                self.assembler.align(if step.is_cold { 1 } else { 16 });
+                self.assembler.place(label);
+            }
+            Op::Jump(to) | Op::Repeat(to) => {
+                self.moves(&step.moves);
+                let mut next_labels = following
+                    .iter()
+                    .take_while(|next| matches!(next.op, Op::Label(_)));
+                if !next_labels.any(|next| next.op == Op::Label(to)) {
+                    self.assembler.jump(Code::Jmp_rel32_64, to);
+                }
+            }
+            Op::Branch(condition, width, mut to) => {
+                if !step.moves.is_empty() {
+                    let detour = self.assembler.new_label();
+                    self.detours
+                        .push((detour, &step.moves, std::mem::replace(&mut to, detour)));
+                }
+                self.branch(condition, width, a, b, to);
+            }
+            Op::Barrier => {
+                let after = self.assembler.new_label();
+                self.resume_at(after);
+                self.run_next_gang();
+                self.assembler.place(after);
+            }
+            Op::Call => {
+                self.move_scalar(Width::W32, RDX, c);
+                self.move_scalar(Width::W64, RDI, b);
+                self.move_scalar(Width::W64, RAX, a);
+                self.emit(
+                    Code::Lea_r64_m,
+                    &[
+                        Operand::Register(Register::RSI),
+                        r64(Place::Context(layout::PLANES)),
+                    ],
+                );
+                self.emit(Code::VEX_Vzeroupper, &[]);
+                self.emit(Code::Call_rm64, &[r64(RAX)]);
+            }
+        }
+    }
+
+    fn moves(&mut self, moves: &[Move]) {
+        for step in moves {
+            self.copy(step.class, step.to, step.from);
+        }
+    }
+
+    fn copy(&mut self, class: Class, to: Place, from: Place) {
+        match class {
+            Class::Scalar => self.move_scalar(Width::W64, to, from),
+            Class::Vector => self.move_vector(to, from),
+        }
+    }
+
+    /// The System V entry: it takes the context and the first gang's frame.
+    fn enter(&mut self) {
+        // The seventh push aligns the stack for calls.
+        for register in CALLEE_SAVED.into_iter().chain([Register::RAX]) {
+            self.emit(Code::Push_r64, &[Operand::Register(register)]);
+        }
+        self.move_scalar(Width::W64, Place::ContextPointer, RDI);
+        self.emit(
+            Code::Mov_r64_rm64,
+            &[r64(Place::FramePointer), Operand::Register(Register::RSI)],
+        );
+    }
+
+    /// A gang that has ended passes its turns on. The last one returns.
+    fn end_gang(&mut self) {
+        let [pass, exit] = [(); 2].map(|()| self.assembler.new_label());
+        self.emit(Code::Dec_rm64, &[r64(Place::Context(layout::RUNNING_GANGS))]);
+        self.assembler.jump(Code::Je_rel32_64, exit);
+        self.resume_at(pass);
+        self.assembler.place(pass);
+        self.run_next_gang();
+
+        self.assembler.place(exit);
+        for register in CALLEE_SAVED.into_iter().chain([Register::RAX]).rev() {
+            self.emit(Code::Pop_r64, &[Operand::Register(register)]);
+        }
+        self.emit(Code::VEX_Vzeroupper, &[]);
+        self.emit(Code::Retnq, &[]);
+    }
+
+    fn resume_at(&mut self, label: Label) {
+        self.assembler.load_address(r64(RAX), label);
+        self.move_scalar(Width::W64, Place::Frame(layout::RESUME), RAX);
+    }
+
+    fn run_next_gang(&mut self) {
+        self.move_scalar(Width::W64, Place::FramePointer, Place::Frame(layout::NEXT_FRAME));
+        self.emit(Code::Jmp_rm64, &[r64(Place::Frame(layout::RESUME))]);
+    }
+}
