@@ -27,9 +27,9 @@ struct Arguments {
     /// Start no program after this many failures.
     #[arg(long, default_value_t = 3)]
     failures: u64,
-    /// The most runs to spend on shrinking one failure. With 0, programs are not printed.
-    #[arg(long, default_value_t = 1000)]
-    shrink: usize,
+    /// The most seconds to spend on shrinking one failure. With 0, programs are not printed.
+    #[arg(long, default_value_t = 20)]
+    shrink: u64,
     /// Print each seed as it starts, to find one that crashes or hangs. Twice, print its program too.
     #[arg(long, short, action = clap::ArgAction::Count)]
     verbose: u8,
@@ -86,7 +86,7 @@ fn main() -> ExitCode {
                 1 => println!("seed {seed}"),
                 _ => println!("seed {seed}\n{}", generate(seed, subject.abilities())),
             }
-            if let Err(failure) = check(&subject, seed, arguments.shrink) {
+            if let Err(failure) = check(&subject, seed, Duration::from_secs(arguments.shrink)) {
                 failures.fetch_add(1, Relaxed);
                 match arguments.shrink {
                     0 => println!("{failure}"),

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::mem::discriminant;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
 
@@ -26,8 +27,8 @@ enum Fault {
     WrongResult(String),
 }
 
-/// Runs the program of one seed. A failure is shrunk, in at most `attempts` further runs.
-pub fn check(subject: &Subject, seed: u64, attempts: usize) -> Result<(), Box<Failure>> {
+/// Runs the program of one seed. A failure is shrunk, for at most the time of `patience`.
+pub fn check(subject: &Subject, seed: u64, patience: Duration) -> Result<(), Box<Failure>> {
     let mut pruned = FxHashSet::default();
     let (case, mut nodes) = generate_without(seed, subject.abilities(), &pruned);
     let Some(fault) = fault_of(subject, &case) else {
@@ -36,10 +37,8 @@ pub fn check(subject: &Subject, seed: u64, attempts: usize) -> Result<(), Box<Fa
     let mut failure = Failure { seed, case, fault };
     // Nodes are tried from the root down, round and round, until none can go.
     let (mut next, mut since_progress) = (0, 0);
-    for _ in 0..attempts {
-        if since_progress >= nodes.len() {
-            break;
-        }
+    let start = Instant::now();
+    while since_progress < nodes.len() && start.elapsed() < patience {
         let node = nodes[next % nodes.len()];
         pruned.insert(node);
         let (case, remaining) = generate_without(seed, subject.abilities(), &pruned);

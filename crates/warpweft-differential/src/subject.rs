@@ -40,7 +40,7 @@ impl Subject {
 pub(crate) fn interpreter() -> Arc<dyn Backend> {
     warpweft_checked::open(Options {
         max_findings: usize::MAX,
-        step_budget: 1_000_000,
+        step_budget: 50_000,
         ..Options::default()
     })
 }

@@ -1,11 +1,15 @@
 //! A fixed set of seeds, small enough for every run of the tests.
 
+use std::time::Duration;
+
 use warpweft_checked::Options;
 use warpweft_differential::{Subject, check};
 
+const PATIENCE: Duration = Duration::from_secs(120);
+
 fn assert_agrees(subject: &Subject, seeds: std::ops::Range<u64>) {
     for seed in seeds {
-        if let Err(failure) = check(subject, seed, 300) {
+        if let Err(failure) = check(subject, seed, PATIENCE) {
             panic!("{failure:#}");
         }
     }
@@ -35,7 +39,7 @@ fn a_wrong_device_is_caught_and_its_program_shrunk() {
         ..Options::default()
     }));
     let failure = (0..200)
-        .find_map(|seed| check(&narrow, seed, 300).err())
+        .find_map(|seed| check(&narrow, seed, PATIENCE).err())
         .expect("a program differs");
     assert!(failure.to_string().contains("wrong result"), "{failure}");
     let mut instructions = 0;

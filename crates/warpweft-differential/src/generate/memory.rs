@@ -34,6 +34,7 @@ struct Array {
 }
 
 /// Where `count` scalars of one type are.
+#[derive(Clone)]
 pub(super) struct Place {
     pub address: Address,
     pub ty: Scalar,
@@ -250,7 +251,17 @@ impl Generator<'_> {
         }
     }
 
-    fn changing(&mut self, ty: Scalar, depth: u32, may_be_anothers: bool) -> Option<Place> {
+    pub(super) fn changing(&mut self, ty: Scalar, depth: u32, may_be_anothers: bool) -> Option<Place> {
+        let recent = &self.context.places[self.context.places.len().saturating_sub(3)..];
+        if self.random.one_in(2) && !recent.is_empty() {
+            return Some(self.random.pick(recent));
+        }
+        let place = self.new_changing(ty, depth, may_be_anothers)?;
+        self.context.places.push(place.clone());
+        Some(place)
+    }
+
+    fn new_changing(&mut self, ty: Scalar, depth: u32, may_be_anothers: bool) -> Option<Place> {
         match self.random.below(4) {
             0 if self.features.updates => Some(self.in_record(ty, depth, may_be_anothers)),
             1 if self.features.updates => {

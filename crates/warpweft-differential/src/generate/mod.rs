@@ -15,7 +15,7 @@ use warpweft_backend::Info;
 use warpweft_ir::{Builder, Label, Scalar, Value};
 
 use self::launch::Shape;
-use self::memory::Memory;
+use self::memory::{Memory, Place};
 use crate::Case;
 use crate::random::Random;
 
@@ -147,6 +147,8 @@ struct Context {
     is_exchanging: bool,
     /// The regions that a break may leave, each with whether the group must leave it together.
     exits: Vec<(Label, bool)>,
+    /// Where this thread has been in memory that changes, for later accesses to come back to.
+    places: Vec<Place>,
     depth: u32,
     loop_depth: u32,
 }

@@ -30,6 +30,7 @@ impl Generator<'_> {
         let menu: [Offer<Self>; _] = [
             (true, 8, Self::assignment),
             (true, 4, Self::store),
+            (!features.repeats, 3, Self::traffic),
             (!features.repeats, 3, Self::observation),
             (may_nest, 4, Self::branch),
             (may_nest, 1, Self::scope),
@@ -81,6 +82,22 @@ impl Generator<'_> {
         match self.writable(ty) {
             Some(place) => self.store_to(&place),
             None => self.assignment(),
+        }
+    }
+
+    /// A run of stores and loads that often meet at the same places.
+    fn traffic(&mut self) {
+        let ty = self.any_type();
+        for _ in 0..self.random.within(2..=6) {
+            self.node(|this| {
+                if this.random.one_in(2) {
+                    this.writable(ty).inspect(|place| this.store_to(place));
+                } else if let Some(place) = this.changing(ty, 1, this.context.is_exchanging) {
+                    let values = this.builder.load(&place.address, place.ty, place.count as usize);
+                    let value = this.random.pick(&values);
+                    this.observe(value);
+                }
+            });
         }
     }
 
