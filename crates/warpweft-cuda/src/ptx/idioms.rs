@@ -164,8 +164,9 @@ impl Writer<'_> {
         let (word, biased) = (self.operand(word), self.temporary(Scalar::F32));
         emit!(
             self,
-            "prmt.b32 {biased}, {word}, {:#x}, 0x765{position}",
-            BYTE_BIAS.to_bits()
+            "prmt.b32 {biased}, {:#x}, {word}, 0x321{}",
+            BYTE_BIAS.to_bits(),
+            4 + position
         );
         biased
     }

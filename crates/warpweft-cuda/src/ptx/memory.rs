@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use warpweft_ir::passes::schedule::reads_fresh_shared_memory;
 use warpweft_ir::{Access, AtomicOp, BinaryOp, Bounds, Kernel, Op, ResourceKind, Scalar, Value};
 
 use super::Writer;
@@ -181,7 +182,7 @@ impl Writer<'_> {
             let first = Operand::integer(Scalar::U32, 0);
             self.zero_pieces("local", "thread_memory", self.storage.private, first, 1);
         }
-        if self.storage.shared > 0 {
+        if reads_fresh_shared_memory(self.kernel) {
             let first = self.temporary(Scalar::U32);
             emit!(self, "mov.u32 {first}, %thread");
             self.zero_pieces(
@@ -282,7 +283,10 @@ impl Writer<'_> {
     fn add_term(&mut self, base: Operand, width: Scalar, index: Value, stride: u32) {
         let (ty, index) = (self.kernel.type_of(index), self.operand(index));
         if ty.size() < width.size() && i32::try_from(stride).is_ok() {
-            return emit!(self, "mad.wide.{} {base}, {index}, {stride}, {base}", typed(ty));
+            // The assembler makes one instruction of these two, and up to four of a `mad.wide`.
+            let product = self.temporary(width);
+            emit!(self, "mul.wide.{} {product}, {index}, {stride}", typed(ty));
+            return emit!(self, "add.s64 {base}, {base}, {product}");
         }
         let fitted = self.temporary(width);
         self.convert(ty, width, fitted, index);

@@ -14,11 +14,13 @@ mod plan;
 mod survey;
 mod threads;
 mod variance;
+mod zeroing;
 
 pub use indirect::{IndirectGrid, indirect_kernel};
 pub use plan::Plan;
 pub use survey::Survey;
 pub use variance::Variance;
+pub use zeroing::reads_fresh_shared_memory;
 
 use self::plan::{Arrangement, Interleaving};
 use crate::{Axis, Grid, Kernel};

@@ -3,12 +3,17 @@
 use rustc_hash::FxHashSet;
 
 use super::Variance;
-use crate::{Axis, Input, Kernel, Op, ResourceKind};
+use crate::passes::launch_invariants;
+use crate::{Axis, BinaryOp, Input, Kernel, Op, ResourceKind};
 
 /// Up to this many instructions, a thread without loops costs little more than its accesses.
 const LIGHT_SIZE: usize = 160;
 /// The most instructions that interleaving may make. Beyond, registers and compile time cost more than it gains.
-const INTERLEAVED_SIZE: usize = 1600;
+const INTERLEAVED_SIZE: usize = 800;
+/// The same for a stencil, most of whose copies turn out to be shared.
+const INTERLEAVED_STENCIL_SIZE: usize = 10_000;
+/// A stencil has at least this many loads.
+const STENCIL_LOADS: usize = 6;
 
 /// The facts about a prepared kernel that decide how its threads may be arranged.
 #[derive(Clone, Debug)]
@@ -46,20 +51,39 @@ impl Survey {
         kernel
             .body
             .walk(&mut |instruction| uses.note(kernel, &instruction.op));
-        let size = kernel.body.size();
+        let (invariant, mut size) = (launch_invariants(kernel, true), 0);
+        kernel.body.walk(&mut |instruction| {
+            size += usize::from(
+                !instruction
+                    .results
+                    .first()
+                    .is_some_and(|result| invariant[result.index()]),
+            );
+        });
 
         let is_idempotent = !uses.has_atomics && !uses.signals && uses.read.is_disjoint(&uses.written);
         let diverges = uses.has_loops && has_divergent_loop(kernel, &Variance::within_group(kernel));
         let may_interleave = !(uses.signals || uses.has_private_memory || diverges);
-        let copies = [4, 2]
-            .into_iter()
-            .find(|&copies| may_interleave && size * copies as usize <= INTERLEAVED_SIZE)
-            .unwrap_or(1);
+        let copies = |axis: Axis| {
+            // Copies along a row lie a whole group apart, and share nothing.
+            let is_stencil =
+                axis != Axis::X && uses.loads >= STENCIL_LOADS && looks_at_neighbours(kernel, axis);
+            let limit = if is_stencil {
+                INTERLEAVED_STENCIL_SIZE
+            } else {
+                INTERLEAVED_SIZE
+            };
+            let fits = |&copies: &u32| size * copies as usize <= limit;
+            (may_interleave && uses.axes[axis as usize])
+                .then(|| [4, 2].into_iter().find(fits))
+                .flatten()
+                .unwrap_or(1)
+        };
         Self {
             cooperates: uses.cooperates,
             signals: uses.signals,
             repeats: uses.axes.map(|is_read| is_idempotent && !is_read),
-            copies: uses.axes.map(|is_read| if is_read { copies } else { 1 }),
+            copies: Axis::ALL.map(copies),
             is_light: size <= LIGHT_SIZE && !uses.has_loops,
             row_width: match uses.loads {
                 // Threads that lie close together leave a loop at about the same time.
@@ -117,6 +141,20 @@ pub(super) fn differs_along(input: Input, axis: Axis, group_size: [u32; 3]) -> b
         Input::LocalIndex => is_wide,
         _ => false,
     }
+}
+
+/// Whether the kernel adds several constants to its id along `axis`.
+fn looks_at_neighbours(kernel: &Kernel, axis: Axis) -> bool {
+    let (mut ids, mut neighbours) = (FxHashSet::default(), 0);
+    kernel.body.walk(&mut |instruction| match instruction.op {
+        Op::Input(input) if input == Input::GlobalId(axis) => ids.extend(instruction.results.iter().copied()),
+        Op::Convert(id) if ids.contains(&id) => ids.extend(instruction.results.iter().copied()),
+        Op::Binary(BinaryOp::Add, id, step) if ids.contains(&id) && kernel.constant_of(step).is_some() => {
+            neighbours += 1
+        }
+        _ => {}
+    });
+    neighbours > 1
 }
 
 fn has_divergent_loop(kernel: &Kernel, variance: &Variance) -> bool {

@@ -133,6 +133,13 @@ impl Numbering<'_> {
                 let from = self.kernel.type_of(original);
                 (is_lossless(from, via) || (truncates && from.is_integer())).then_some(Op::Convert(original))
             }
+            // With the constant outermost, `int(id + 1) + 1` and `int(id) + 2` become one value.
+            Op::Binary(BinaryOp::Add, first, second)
+                if (via, to) == (Scalar::U32, Scalar::I32) && self.kernel.constant_of(second).is_some() =>
+            {
+                let [first, second] = [first, second].map(|value| self.pure(Op::Convert(value), to));
+                Some(Op::Binary(BinaryOp::Add, first, second))
+            }
             // A `bool` that went through a variable comes back as a choice between integers.
             Op::Select(condition, first, second)
                 if to == Scalar::Bool && self.holds_a_bool(first) && self.holds_a_bool(second) =>
