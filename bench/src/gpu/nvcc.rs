@@ -1,0 +1,77 @@
+//! The CUDA ports, and NVIDIA's two compilers for them.
+
+use std::ffi::CString;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use cudarc::nvrtc::{result as nvrtc, sys};
+
+macro_rules! ports {
+    ($($name:ident)*) => {
+        [$((stringify!($name), include_str!(concat!("../../peers/cuda/", stringify!($name), ".cu")))),*]
+    };
+}
+
+const PORTS: [(&str, &str); 18] = ports!(
+    square_1 square_64 add distance copy particles mandelbrot path_tracer histogram reduction matmul hexagon
+    nbody blur resample advect stencil empty
+);
+
+fn source(name: &str) -> Result<String> {
+    let (_, port) = PORTS
+        .iter()
+        .find(|port| port.0 == name)
+        .with_context(|| format!("`{name}` has no port"))?;
+    Ok([include_str!("../../peers/cuda/prelude.cuh"), port].concat())
+}
+
+fn nvcc(command: &mut Command) -> Result<String> {
+    let output = command.output().context("cannot run nvcc")?;
+    ensure!(
+        output.status.success(),
+        "nvcc failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+pub fn version() -> Result<String> {
+    let text = nvcc(Command::new("nvcc").arg("--version"))?;
+    let release = text
+        .split("release ")
+        .nth(1)
+        .and_then(|rest| rest.split(',').next());
+    Ok(format!("nvcc {}", release.context("nvcc gave no version")?))
+}
+
+/// Machine code for a port and its variants.
+pub fn build(name: &str, architecture: u32, flags: &[&str]) -> Result<Vec<u8>> {
+    let folder = tempfile::tempdir()?;
+    std::fs::write(folder.path().join("port.cu"), source(name)?)?;
+    let mut command = Command::new("nvcc");
+    command
+        .current_dir(&folder)
+        .arg(format!("-arch=sm_{architecture}"))
+        .args(flags);
+    nvcc(command.args(["-O3", "-DVARIANTS", "-cubin", "port.cu"]))?;
+    Ok(std::fs::read(folder.path().join("port.cubin"))?)
+}
+
+/// Machine code for a port alone, from the run-time compiler.
+pub fn build_at_run_time(name: &str, architecture: u32) -> Result<Vec<u8>> {
+    // SAFETY: this loads NVIDIA's library, whose initialisers are harmless.
+    let is_present = unsafe { sys::is_culib_present() };
+    ensure!(is_present, "libnvrtc is not on the library path");
+    let text = CString::new(source(name)?)?;
+    let program = nvrtc::create_program(&text, None)?;
+    // SAFETY: the program is alive until the last call, and `code` has the size that the library asks for.
+    unsafe {
+        nvrtc::compile_program(program, &[format!("-arch=sm_{architecture}")])?;
+        let mut size = 0;
+        sys::nvrtcGetCUBINSize(program, &raw mut size).result()?;
+        let mut code = vec![0u8; size];
+        sys::nvrtcGetCUBIN(program, code.as_mut_ptr().cast()).result()?;
+        nvrtc::destroy_program(program)?;
+        Ok(code)
+    }
+}

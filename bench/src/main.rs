@@ -1,0 +1,63 @@
+//! Times warpweft beside its peers, in one run, and prints the ratios. docs/performance.md has the method.
+
+mod allocations;
+mod chart;
+mod gpu;
+mod report;
+mod suite;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{Args, Parser};
+
+use self::suite::{Case, Scale};
+
+#[derive(Parser)]
+enum Command {
+    /// Compare `cuda` and `vulkan` with nvcc, which must be on the PATH
+    Gpu(gpu::Options),
+    /// Draw the saved results of `gpu` as SVG
+    Chart { results: PathBuf, output: PathBuf },
+    /// Part of `gpu` that needs a process of its own
+    #[command(hide = true)]
+    FirstLaunches(Selection),
+}
+
+/// Which kernels to run.
+#[derive(Args)]
+struct Selection {
+    /// Only these kernels
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<String>,
+    /// Take shaders from this folder, where it has a file named as one in bench/kernels
+    #[arg(long)]
+    sources: Option<PathBuf>,
+}
+
+impl Selection {
+    fn cases(&self, scale: Scale) -> Result<Vec<Case>> {
+        let mut cases = suite::all(scale);
+        for name in &self.only {
+            ensure!(
+                cases.iter().any(|case| case.name == name),
+                "there is no kernel `{name}`"
+            );
+        }
+        cases.retain(|case| self.only.is_empty() || self.only.iter().any(|name| name == case.name));
+        if let Some(folder) = &self.sources {
+            cases
+                .iter_mut()
+                .try_for_each(|case| case.prefer_source_in(folder))?;
+        }
+        Ok(cases)
+    }
+}
+
+fn main() -> Result<()> {
+    match Command::parse() {
+        Command::Gpu(options) => gpu::run(&options),
+        Command::Chart { results, output } => chart::draw(&results, &output),
+        Command::FirstLaunches(selection) => gpu::print_first_launches(&selection.cases(Scale::Gpu)?),
+    }
+}

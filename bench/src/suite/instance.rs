@@ -1,0 +1,129 @@
+//! A case on one of our devices.
+
+use anyhow::Result;
+use rayon::prelude::*;
+use warpweft::{Buffer, Device, Format, Grid, Shader, ShaderKernel, Texture};
+
+use super::{Case, Kind, Number, Resource, Role, Source};
+
+/// One of a case's resources, on a device.
+pub enum Bound {
+    Buffer(Buffer<u32>),
+    Image(Texture),
+}
+
+impl Bound {
+    fn zeroed(device: &Device, resource: &Resource) -> Result<Self> {
+        Ok(match resource.kind {
+            Kind::Buffer(words) => Self::Buffer(device.buffer_zeroed(words)?),
+            Kind::Image(shape) => Self::Image(device.texture(shape, Format::Rgba8)?),
+        })
+    }
+
+    pub fn write(&self, words: &[u32]) -> Result<()> {
+        match self {
+            Self::Buffer(buffer) => Ok(buffer.write(words)?),
+            Self::Image(texture) => Ok(texture.write(words)?),
+        }
+    }
+
+    pub fn read_into(&self, words: &mut [u32]) -> Result<()> {
+        match self {
+            Self::Buffer(buffer) => Ok(buffer.read_into(words)?),
+            Self::Image(texture) => Ok(texture.read_into(words)?),
+        }
+    }
+}
+
+type Launcher<'a> = Box<dyn Fn(&[Bound]) -> Result<()> + 'a>;
+
+pub struct Instance<'a> {
+    case: &'a Case,
+    pub resources: Vec<Bound>,
+    /// What an updated buffer holds before a launch.
+    fresh: Option<Buffer<u32>>,
+    launcher: Launcher<'a>,
+}
+
+impl<'a> Instance<'a> {
+    pub fn new(device: &'a Device, case: &'a Case, inputs: &[Vec<u32>]) -> Result<Self> {
+        let mut instance = Self::with_resources(device, case, Self::allocate(device, case)?)?;
+        for ((bound, resource), input) in instance.resources.iter().zip(&case.resources).zip(inputs) {
+            match resource.role {
+                Role::Input => bound.write(input)?,
+                Role::Updated => instance.fresh = Some(device.buffer(input)?),
+                Role::Output => {}
+            }
+        }
+        instance.restore()?;
+        Ok(instance)
+    }
+
+    /// The case's resources, full of zeros.
+    pub fn allocate(device: &Device, case: &Case) -> Result<Vec<Bound>> {
+        case.resources
+            .iter()
+            .map(|resource| Bound::zeroed(device, resource))
+            .collect()
+    }
+
+    /// Reads the source. The first launch compiles it for the device.
+    pub fn with_resources(device: &'a Device, case: &'a Case, resources: Vec<Bound>) -> Result<Self> {
+        let launcher: Launcher<'a> = match &case.source {
+            Source::Rust(launch) => Box::new(move |resources| launch(device, case, resources)),
+            Source::Shader { file, text } => {
+                let kernel = Shader::from_source(file, text)?.kernel_at(0)?;
+                bind(&kernel, case, &resources)?;
+                let grid = case.grid();
+                Box::new(move |_| Ok(kernel.dispatch(device, &grid)?))
+            }
+        };
+        Ok(Self {
+            case,
+            resources,
+            fresh: None,
+            launcher,
+        })
+    }
+
+    pub fn launch(&self) -> Result<()> {
+        (self.launcher)(&self.resources)
+    }
+
+    /// Undoes what a launch has done to its own input.
+    pub fn restore(&self) -> Result<()> {
+        if let (Some(fresh), Bound::Buffer(updated)) = (&self.fresh, &self.resources[self.case.result()]) {
+            updated.copy_from(fresh)?;
+        }
+        Ok(())
+    }
+
+    pub fn result(&self) -> Result<Vec<u32>> {
+        let place = self.case.result();
+        let mut words: Vec<_> = rayon::iter::repeat_n(1, self.case.resources[place].words()).collect();
+        self.resources[place].read_into(&mut words)?;
+        Ok(words)
+    }
+}
+
+impl Case {
+    pub fn grid(&self) -> Grid {
+        Grid::threads(self.threads).group_size(self.group_size)
+    }
+}
+
+fn bind(kernel: &ShaderKernel, case: &Case, resources: &[Bound]) -> Result<()> {
+    for (resource, bound) in case.resources.iter().zip(resources) {
+        match bound {
+            Bound::Buffer(buffer) => kernel.set_buffer(resource.name, &buffer.cast::<u8>()?)?,
+            Bound::Image(texture) => kernel.set_texture(resource.name, texture)?,
+        };
+    }
+    for &(name, number) in &case.constants {
+        match number {
+            Number::Integer(integer) => kernel.set(name, integer)?,
+            Number::Float(float) => kernel.set(name, float)?,
+        };
+    }
+    Ok(())
+}
