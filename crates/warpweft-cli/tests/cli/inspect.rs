@@ -1,0 +1,85 @@
+use serde_json::{Value, json};
+
+use crate::{Folder, SQUARE};
+
+fn folder() -> Folder {
+    Folder::with(&[
+        ("square.compute", SQUARE),
+        ("typo.compute", &SQUARE.replace("* Gain", "* Gian")),
+    ])
+}
+
+#[test]
+fn check_reports_every_file() {
+    let printed = folder().run("check typo.compute square.compute", 1);
+    assert_eq!(printed.stdout, "square.compute: ok (Square)\n");
+    assert!(
+        printed.stderr.contains("typo.compute:5:79") && printed.stderr.contains("`Gain`"),
+        "{}",
+        printed.stderr
+    );
+}
+
+#[test]
+fn check_describes_kernels_and_faults_as_json() {
+    let files: Value =
+        serde_json::from_str(&folder().run("check --json square.compute typo.compute", 1).stdout).unwrap();
+    let kernel = &files[0]["kernels"][0];
+    assert_eq!(
+        (&files[0]["ok"], &kernel["group_size"]),
+        (&json!(true), &json!([4, 1, 1]))
+    );
+    assert_eq!(
+        (&kernel["parameters"][0]["name"], &kernel["parameters"][0]["size"]),
+        (&json!("Data"), &json!(4))
+    );
+    let fault = &files[1]["diagnostics"][0];
+    assert_eq!(
+        (&fault["severity"], &fault["line"], &fault["column"]),
+        (&json!("error"), &json!(5), &json!(79))
+    );
+}
+
+#[test]
+fn list_shows_how_to_set_each_parameter() {
+    let stdout = folder().run("list square.compute", 0).stdout;
+    let lines: Vec<_> = stdout.lines().collect();
+    assert_eq!(lines[0], "Square (groups of 4x1x1)");
+    assert!(
+        lines[1].contains("Data") && lines[1].ends_with("--out") && lines[2].ends_with("--set"),
+        "{stdout}"
+    );
+}
+
+#[test]
+fn emit_writes_to_a_file_or_to_standard_output() {
+    let folder = folder();
+    folder.run("emit square.compute --target ir -o square.ir", 0);
+    assert!(folder.read("square.ir").contains("Square"));
+    assert_eq!(
+        folder.run("emit square.compute --target ir", 0).stdout,
+        folder.read("square.ir")
+    );
+    folder.assert_says("emit square.compute --target cobol", 2, "ptx");
+}
+
+#[test]
+fn devices_always_include_the_processor() {
+    let devices: Vec<Value> = serde_json::from_str(&folder().run("devices --json", 0).stdout).unwrap();
+    assert!(devices.iter().any(|device| device["id"] == "checked"));
+    assert!(
+        devices
+            .iter()
+            .any(|device| device["id"] == "cpu" && device["default"] == true)
+    );
+}
+
+#[test]
+fn completions_know_the_flags() {
+    assert!(
+        folder()
+            .run("completions bash", 0)
+            .stdout
+            .contains("--group-size")
+    );
+}

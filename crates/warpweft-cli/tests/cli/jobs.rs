@@ -1,0 +1,131 @@
+use crate::{Folder, SQUARE};
+
+const ADD: &str = "kernel void add(const device int* from, device int* to, constant int& amount,
+                uint id [[thread_position_in_grid]]) { to[id] = 2 * from[id] + amount; }
+";
+
+const FILTER: &str = "#pragma kernel Keep
+#pragma kernel Shade
+StructuredBuffer<int> Points;
+AppendStructuredBuffer<int> Kept;
+RWStructuredBuffer<int> Survivors;
+[numthreads(8, 1, 1)] void Keep(uint id : SV_DispatchThreadID) { if (Points[id] > 0) Kept.Append(Points[id]); }
+[numthreads(1, 1, 1)] void Shade(uint id : SV_DispatchThreadID) { Survivors[id] *= 10; }
+";
+
+const DIFFUSE: &str = "#pragma kernel Diffuse
+Texture2D<float> Heat;
+RWTexture2D<float> Next;
+float Rate;
+[numthreads(8, 8, 1)] void Diffuse(uint2 id : SV_DispatchThreadID) { Next[id] = Heat[id] + Rate; }
+";
+
+/// The TOML blocks of the manual.
+fn documented_job(index: usize) -> String {
+    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/jobs.md")).unwrap();
+    let block = manual.split("```toml\n").nth(index + 1).unwrap();
+    block.split("```").next().unwrap().to_owned()
+}
+
+#[test]
+fn the_documented_ping_pong_ends_in_the_first_texture() {
+    let folder = Folder::with(&[("heat.toml", &documented_job(0)), ("heat.compute", DIFFUSE)]);
+    folder.run(
+        "run heat.compute --new Heat=2x1 --new Next=2x1 --set Rate=1 --out Next=start.npy",
+        0,
+    );
+    let printed = folder.run("run heat.toml --new Next=2x1 --set Rate=0.5 --out Heat=-", 0);
+    assert_eq!(printed.stdout, "251  251\n");
+}
+
+#[test]
+fn the_documented_count_stays_on_the_device() {
+    let files = [
+        ("in/job.toml", &*documented_job(1)),
+        ("in/filter.compute", FILTER),
+        ("in/points.csv", "3\n-1\n0\n5\n"),
+    ];
+    let folder = Folder::with(&files);
+    assert_eq!(folder.run("run in/job.toml", 0).stderr, "");
+    let mut kept: Vec<_> = folder.read("in/kept.csv").lines().map(str::to_owned).collect();
+    kept.sort();
+    assert_eq!(kept, ["30", "50"]);
+}
+
+#[test]
+fn steps_nest_and_mix_languages() {
+    let job = r#"
+        [resources]
+        from = { values = [1, 2], out = "-" }
+        to = { new = 2 }
+        saved = { new = 2, out = "-" }
+        Data = { values = [3], out = "-" }
+        Points = { values = [4] }
+        Kept = { new = 4, counter = 3, out = "-" }
+
+        [[setup]]
+        reset_counter = "Kept"
+
+        [[steps]]
+        repeat = 3
+        index = "amount"
+        steps = [{ file = "add.metal", swap = ["from", "to"] }, { file = "filter.compute", kernel = "Keep" , threads = 1 }]
+
+        [[steps]]
+        copy = "from"
+        to = "saved"
+
+        [[steps]]
+        clear = "from"
+
+        [[steps]]
+        file = "square.compute"
+        set = { Gain = -1 }
+    "#;
+    let folder = Folder::with(&[
+        ("job.toml", job),
+        ("add.metal", ADD),
+        ("square.compute", SQUARE),
+        ("filter.compute", FILTER),
+    ]);
+    let expected = "# Data\n-9\n# Kept\n4\n4\n4\n# from\n0\n0\n# saved\n12\n20\n";
+    assert_eq!(folder.run("run job.toml", 0).stdout, expected);
+}
+
+#[test]
+fn a_fault_names_its_line() {
+    let start = "file = 'square.compute'\n[resources]\nData = { new = 4 }\n[[steps]]\n";
+    let faults = [
+        (
+            "kernel = 'Square'\nrepeats = 2",
+            "job.toml:6:1: unknown field `repeats`",
+        ),
+        (
+            "kernel = 'Square'\ngroups = [1, -1]",
+            "job.toml:4:1: groups: -1 is not a whole number",
+        ),
+        (
+            "kernel = 'Square'\nbind = { Data = 'Dat' }",
+            "job.toml:4:1: no resource is named `Dat`",
+        ),
+        (
+            "kernel = 'Square'\nswap = ['Data', 'Other']",
+            "job.toml:4:1: no resource is named `Other`",
+        ),
+        ("kernel = 'Square'\nclear = 'Data'", "a step does one of"),
+        ("clear = 'Data'\nthreads = 4", "`threads` means nothing"),
+        ("kernel = 'Cube'", "`Cube`"),
+    ];
+    for (step, expected) in faults {
+        let folder = Folder::with(&[
+            ("job.toml", &format!("{start}{step}")),
+            ("square.compute", SQUARE),
+        ]);
+        folder.assert_says("run job.toml", 1, expected);
+    }
+    Folder::with(&[("job.toml", "version = 2\nnovelty = 1")]).assert_says(
+        "run job.toml",
+        1,
+        "version 1, not 2",
+    );
+}
