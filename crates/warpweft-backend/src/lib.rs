@@ -9,6 +9,7 @@
 //!
 //! Internal to `warpweft`, which is the only stable API.
 
+mod cache;
 mod command;
 mod error;
 mod info;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 
 use warpweft_ir::{Kernel, Specialisation};
 
+pub use cache::Cache;
 pub use command::{Binding, Command, Launch, Threads};
 pub use error::{Error, Finding, FindingKind, Result};
 pub use info::{Info, Kind, Limits};
