@@ -144,6 +144,9 @@ fn a_doubtful_table_is_refused_with_its_place() {
         &float(),
         "row 1, column 1: `N/A` is not a number",
     );
+    assert_refused("\"\"\n2\n", CSV, &float(), "row 1, column 1: the cell is empty");
+    assert_refused("１．５\n2\n", CSV, &float(), "row 1, column 1");
+    assert_refused("", CSV, &float(), "no row holds a number");
     assert_refused("1\n2\nTotal\n", CSV, &float(), "row 3, column 1");
 }
 
@@ -175,7 +178,7 @@ fn json_takes_lists_objects_and_lines() {
             r#"[{"position": [1, 2], "id": 1, "id": 2}]"#,
             "both `id` and `id`",
         ),
-        ("[1, 2,\n]", "line 2"),
+        ("[1, 2,\nNaN]", "line 2 column 1, at `NaN]`"),
     ];
     for (document, expected) in faults {
         assert_refused(document, FileFormat::Json, &particle(), expected);

@@ -14,7 +14,17 @@ use super::{names, number};
 /// The elements in `text`, as bytes. The list may also be JSON Lines, or the one list inside an object.
 pub fn read(text: &str, element: &Element, warnings: &mut Vec<String>) -> Result<Vec<u8>> {
     let documents: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(text).into_iter().collect();
-    let documents = documents.context("not valid JSON")?;
+    let documents = documents.map_err(|error| {
+        let line = text
+            .lines()
+            .nth(error.line().saturating_sub(1))
+            .unwrap_or_default();
+        let rest = line.get(error.column().saturating_sub(1)..).unwrap_or_default();
+        anyhow!(
+            "not valid JSON: {error}, at `{}`",
+            rest.chars().take(20).collect::<String>()
+        )
+    })?;
     if documents.is_empty() {
         bail!("the file is empty");
     }

@@ -14,6 +14,8 @@ const MISSING_MARKERS: [&str; 7] = ["na", "n/a", "#n/a", "null", "none", "?", "-
 pub struct Sheet {
     pub header: Option<Row>,
     pub data: Vec<Row>,
+    /// The rows above the data that have a digit in them, and so might have been meant as data.
+    pub doubtful: Vec<usize>,
 }
 
 impl Sheet {
@@ -44,10 +46,17 @@ impl Sheet {
             rows.extend(data.drain(..=late));
         }
 
-        let ends_with_header = rows.last().is_none_or(is_whole_header);
+        let ends_with_header = rows.last().is_some_and(is_whole_header);
         if data.is_empty() && !ends_with_header {
             bail!("no row holds a number");
         }
+
+        let has_digit = |row: &&Row| row.cells.as_slice().contains(char::is_numeric);
+        let doubtful = rows
+            .iter()
+            .filter(has_digit)
+            .filter(|row| !is_comment(row) && score(row) == 0);
+        let doubtful = doubtful.map(|row| row.number).collect();
 
         let width = data.first().map(|row| row.filled().count());
         let header = rows
@@ -59,7 +68,11 @@ impl Sheet {
             // Files that were joined repeat their header.
             data.retain(|row| row.cells != header.cells);
         }
-        Ok(Self { header, data })
+        Ok(Self {
+            header,
+            data,
+            doubtful,
+        })
     }
 
     /// A list of scalars may be written along one row.
@@ -158,7 +171,7 @@ fn named_scalars(row: &Row, element: &Element) -> usize {
 /// Whether at least half the row is numbers, or attempts at them that deserve an error.
 fn is_mostly_numbers(row: &Row) -> bool {
     let is_attempt = |cell: &str| {
-        let digits = cell.chars().filter(char::is_ascii_digit).count();
+        let digits = cell.chars().filter(|c| c.is_numeric()).count();
         let starts_as_number = !cell.starts_with(char::is_alphabetic) && digits > 0;
         (starts_as_number && 3 * digits >= cell.chars().count())
             || is_spreadsheet_error(cell)

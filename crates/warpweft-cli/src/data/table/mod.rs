@@ -24,6 +24,20 @@ pub fn read(
     warnings: &mut Vec<String>,
 ) -> Result<Vec<u8>> {
     let (sheet, delimiter) = split(text, element, mark)?;
+    // This is how a table of one column writes a missing value. It is no blank row.
+    if let Some(line) = text
+        .lines()
+        .position(|line| line == "\"\"")
+        .filter(|_| element.members.len() == 1)
+    {
+        bail!("row {}, column 1: the cell is empty", line + 1);
+    }
+    warnings.extend(
+        sheet
+            .doubtful
+            .iter()
+            .map(|row| format!("row {row} is taken for a title, and left out")),
+    );
     let columns = sheet.columns(element, resource, warnings)?;
     let cells = || {
         let cells_of = |row| {
