@@ -21,7 +21,8 @@ use crate::syntax::ast::{AddressSpace, Attribute, Expr};
 const TABLES: [&str; 4] = ["buffer", "texture", "sampler", "threadgroup"];
 
 /// Attributes that change nothing here.
-const HINTS: [&str; 7] = [
+const HINTS: [&str; 8] = [
+    "id",
     "maybe_unused",
     "unused",
     "raster_order_group",
@@ -37,8 +38,7 @@ const MOST_UNIFORM_BYTES: u32 = 2048;
 /// The most textures or samplers in one array.
 const LONGEST_ARRAY: u32 = 1024;
 
-#[derive(Clone)]
-enum Kind {
+enum Kind<'a> {
     Input(ThreadInput),
     /// A `constant T&` that is given as a plain value.
     Uniform(Qualified),
@@ -46,13 +46,15 @@ enum Kind {
     Threadgroup(Qualified),
     Texture(Texture),
     Sampler,
+    /// A struct that holds resources: an argument buffer. The host sets each field as `argument.field`.
+    Fields(Vec<Argument<'a>>),
 }
 
-impl Kind {
+impl Kind<'_> {
     fn table(&self) -> Option<&'static str> {
         match self {
             Self::Input(_) => None,
-            Self::Uniform(_) | Self::Buffer(_) => Some("buffer"),
+            Self::Uniform(_) | Self::Buffer(_) | Self::Fields(_) => Some("buffer"),
             Self::Threadgroup(_) => Some("threadgroup"),
             Self::Texture(_) => Some("texture"),
             Self::Sampler => Some("sampler"),
@@ -64,7 +66,7 @@ struct Argument<'a> {
     name: String,
     span: Span,
     ty: Type,
-    kind: Kind,
+    kind: Kind<'a>,
     /// For an array of textures or samplers.
     array_length: Option<u32>,
     index: Option<u32>,
@@ -83,7 +85,7 @@ impl<'a> Arguments<'a> {
         let mut uniform_bytes = 0;
         for parameter in &instance.parameters {
             let mut argument = cx.nested(parameter.syntax.span, |cx| {
-                Argument::new(cx, parameter, instance.scope)
+                Argument::of_parameter(cx, parameter, instance.scope)
             })?;
             if let (Kind::Buffer(pointee), Type::Reference(_)) = (&argument.kind, &argument.ty)
                 && pointee.space == Some(AddressSpace::Constant)
@@ -114,7 +116,7 @@ impl<'a> Arguments<'a> {
         (
             self.0
                 .iter()
-                .filter_map(|argument| argument.describe(cx))
+                .flat_map(|argument| argument.describe_all(cx))
                 .collect(),
             uniform_size(cx),
         )
@@ -187,36 +189,85 @@ fn split_array(cx: &mut Lowering, ty: &Type) -> Result<(Type, Option<u32>)> {
 }
 
 impl<'a> Argument<'a> {
-    fn new(cx: &mut Lowering<'a>, parameter: &ResolvedParameter<'a>, scope: ScopeId) -> Result<Self> {
+    fn of_parameter(
+        cx: &mut Lowering<'a>,
+        parameter: &ResolvedParameter<'a>,
+        scope: ScopeId,
+    ) -> Result<Self> {
         let (syntax, mut ty) = (parameter.syntax, parameter.ty.ty.clone());
         let name = syntax
             .name
             .as_ref()
             .map_or_else(|| cx.quote(syntax.span), |name| name.name.to_string());
-        syntax.attributes.iter().try_for_each(check_attribute)?;
+        // An array of textures has been taken for a pointer.
         if matches!(&ty, Type::Pointer(pointee) if pointee.ty.as_object().is_some() && pointee.space.is_none())
         {
             ty = cx.resolve_type(&syntax.ty)?.ty;
         }
+        let span = syntax.name.as_ref().map_or(syntax.span, |name| name.span);
+        Self::new(cx, name, span, ty, &syntax.attributes, scope)
+    }
+
+    fn fields(cx: &mut Lowering<'a>, owner: &str, ty: &Type, scope: ScopeId) -> Result<Kind<'a>> {
+        let mut fields = Vec::new();
+        for (field, mut ty) in cx.struct_fields(ty)? {
+            let name = format!("{owner}.{}", field.name.name);
+            let is_plain = !holds_resources(cx, &ty)?;
+            let value = Qualified {
+                space: Some(AddressSpace::Constant),
+                ..ty.clone().into()
+            };
+            if is_plain {
+                ty = Type::Reference(Rc::new(value.clone()));
+            }
+            let argument = cx.nested(field.span, |cx| {
+                Self::new(cx, name, field.name.span, ty, &field.attributes, scope)
+            })?;
+            fields.push(if is_plain {
+                Self {
+                    kind: Kind::Uniform(value),
+                    ..argument
+                }
+            } else {
+                argument
+            });
+        }
+        Ok(Kind::Fields(fields))
+    }
+
+    fn new(
+        cx: &mut Lowering<'a>,
+        name: String,
+        span: Span,
+        ty: Type,
+        attributes: &'a [Attribute],
+        scope: ScopeId,
+    ) -> Result<Self> {
+        attributes.iter().try_for_each(check_attribute)?;
+        let whole = Qualified::from(ty.clone()).referent().ty.clone();
         let (element, array_length) = split_array(cx, &ty)?;
         if array_length.is_some_and(|length| !(1..=LONGEST_ARRAY).contains(&length)) {
             return Err(cx.error(format!(
                 "an array of textures or samplers must have 1 to {LONGEST_ARRAY}"
             )));
         }
-        let input = syntax
-            .attributes
+        let input = attributes
             .iter()
             .find_map(|its| Some((&its.name.name, ThreadInput::named(&its.name.name)?)));
         let kind = match input {
             Some((attribute, input)) => input
                 .check_type(cx, attribute, &ty)
                 .map(|()| Kind::Input(input))?,
+            None if matches!(whole, Type::Struct(_))
+                && array_length.is_none()
+                && holds_resources(cx, &whole)? =>
+            {
+                Self::fields(cx, &name, &whole, scope)?
+            }
             None => resource_kind(cx, &name, &element, array_length.is_some())?,
         };
         let mut index = None;
-        for attribute in syntax
-            .attributes
+        for attribute in attributes
             .iter()
             .filter(|its| TABLES.contains(&its.name.name.as_str()))
         {
@@ -229,10 +280,9 @@ impl<'a> Argument<'a> {
             }
             index = Some(count(cx, only_argument(attribute)?)?);
         }
-        let condition = find_attribute(&syntax.attributes, "function_constant")
+        let condition = find_attribute(attributes, "function_constant")
             .map(only_argument)
             .transpose()?;
-        let span = syntax.name.as_ref().map_or(syntax.span, |name| name.span);
         Ok(Self {
             name,
             span,
@@ -277,6 +327,7 @@ impl<'a> Argument<'a> {
         let (resource, pointee) = match &self.kind {
             Kind::Input(input) => return Ok(input.value(cx, &self.ty).into()),
             Kind::Texture(_) | Kind::Sampler => return self.bind_objects(cx),
+            Kind::Fields(fields) => return self.bind_fields(cx, fields),
             Kind::Uniform(pointee) => {
                 let layout = element_layout(cx, pointee)?;
                 let offset = uniform_size(cx).next_multiple_of(layout.align.min(16));
@@ -296,6 +347,37 @@ impl<'a> Argument<'a> {
             Type::Reference(_) => Place::in_memory(pointee, Address::start_of(resource), cx.span).into(),
             _ => cx.pointer(pointee.clone(), Address::start_of(resource)).into(),
         })
+    }
+
+    fn bind_fields(&self, cx: &mut Lowering<'a>, fields: &[Self]) -> Result<Operand> {
+        let mut parts = Vec::new();
+        for field in fields {
+            let operand = field.bind(cx)?;
+            let value = if matches!(field.kind, Kind::Buffer(_)) {
+                cx.convert(operand, &field.ty)
+            } else {
+                cx.load(operand)
+            };
+            parts.extend(value?.parts);
+        }
+        let whole = Qualified::from(self.ty.clone()).referent().clone();
+        if parts.len() != cx.part_types(&whole.ty)?.len() {
+            return Err(cx.unsupported(format_args!("a union in the argument buffer `{}`", self.name)));
+        }
+        let place = Place::frozen(Value::new(whole.ty.clone(), parts), cx.span);
+        Ok(Place {
+            space: whole.space.unwrap_or(place.space),
+            is_const: whole.is_read_only(),
+            ..place
+        }
+        .into())
+    }
+
+    fn describe_all(&self, cx: &mut Lowering<'a>) -> Vec<Parameter> {
+        match &self.kind {
+            Kind::Fields(fields) => fields.iter().flat_map(|field| field.describe_all(cx)).collect(),
+            _ => self.describe(cx).into_iter().collect(),
+        }
     }
 
     fn bind_objects(&self, cx: &mut Lowering<'a>) -> Result<Operand> {
@@ -336,7 +418,7 @@ impl<'a> Argument<'a> {
         let mut layout = |pointee| element_layout(cx, pointee).unwrap_or_else(|_| Layout::scalar(Scalar::U8));
         let array_length = self.array_length;
         let kind = match &self.kind {
-            Kind::Input(_) => return None,
+            Kind::Input(_) | Kind::Fields(_) => return None,
             Kind::Uniform(pointee) => ParameterKind::Constant {
                 layout: layout(pointee),
                 offset,
@@ -392,7 +474,7 @@ fn element_layout(cx: &mut Lowering, pointee: &Qualified) -> Result<Layout> {
     cx.layout(&pointee.ty)
         .map_err(|error| match error.message.ends_with("is not supported") {
             true => error
-                .with_note("argument buffers, which hold pointers or textures, are not supported")
+                .with_help("pass an argument buffer by reference, and set its fields by name")
                 .into(),
             false => error,
         })
@@ -417,7 +499,20 @@ fn check_attribute(attribute: &Attribute) -> Result<()> {
     Err(error.with_suggestion(name, known()).into())
 }
 
-fn resource_kind(cx: &Lowering, name: &str, ty: &Type, is_array: bool) -> Result<Kind> {
+fn holds_resources(cx: &mut Lowering, ty: &Type) -> Result<bool> {
+    match ty {
+        Type::Pointer(_) | Type::Reference(_) | Type::Object(_) => Ok(true),
+        Type::Array(element, _) => holds_resources(cx, element),
+        _ => cx
+            .struct_fields(ty)?
+            .iter()
+            .try_fold(false, |found, (field, ty)| {
+                Ok(found || cx.nested(field.span, |cx| holds_resources(cx, ty))?)
+            }),
+    }
+}
+
+fn resource_kind<'a>(cx: &Lowering, name: &str, ty: &Type, is_array: bool) -> Result<Kind<'a>> {
     match ty {
         Type::Pointer(pointee) | Type::Reference(pointee) if !is_array => {
             let pointee = Qualified::clone(pointee);

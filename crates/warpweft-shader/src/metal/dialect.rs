@@ -21,7 +21,7 @@ const UNSUPPORTED: &[(&[&str], &str)] = &[
             "simdgroup_multiply",
             "make_filled_simdgroup",
         ],
-        "a simdgroup_matrix feature",
+        "the `simdgroup_matrix` family",
     ),
     (
         &[
@@ -47,6 +47,7 @@ const UNSUPPORTED: &[(&[&str], &str)] = &[
         &["dfdx", "dfdy", "fwidth", "discard_fragment"],
         "the fragment stage",
     ),
+    (&["rasterization_rate_map"], "rasterization rate maps"),
     (&["os_log"], "logging"),
     (
         &[

@@ -1,20 +1,20 @@
 //! Finds the other files that a library needs.
 //!
 //! Xcode links all the `.metal` files of a target, so a kernel may call a function that its own file only
-//! declares. Such a function is looked for beside its declaration and beside the top file.
+//! declares. Such a function is looked for in and below the folders of its declaration and of the top file.
 
 use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::source::{Input, Span};
+use crate::source::{Input, Span, entries_below};
 use crate::syntax::ast::{Decl, FunctionBody};
 use crate::syntax::{self, Parsed};
 
 /// Linked files may need others in turn, this many times over.
 const MOST_ROUNDS: usize = 4;
 
-/// The most files of one folder that are searched.
+/// The most files that are read in one round.
 const MOST_SEARCHED_FILES: usize = 1000;
 
 /// The source again, with the files that define what it only declares. Any that does not parse is left out.
@@ -72,32 +72,48 @@ fn defining_files(input: &Input, parsed: &Parsed) -> Vec<PathBuf> {
         .declared
         .values()
         .map(|&span| Path::new(parsed.sources.locate(span).file));
-    let folders: FxHashSet<_> = headers
+    let mut files: Vec<_> = headers
         .chain([top])
-        .filter_map(|file| Some(file.canonicalize().ok()?.parent()?.to_owned()))
-        .collect();
-    let listings = folders.iter().filter_map(|folder| folder.read_dir().ok());
-    let paths = listings.flat_map(|listing| {
-        listing
-            .flatten()
-            .map(|entry| entry.path())
-            .filter(|path| is_metal(path))
-            .take(MOST_SEARCHED_FILES)
-    });
-    let top = top.canonicalize().ok();
-    let mut files: Vec<_> = paths
-        .filter(|path| Some(path) != top.as_ref() && !parsed.included_files.contains(path))
-        .filter(|path| {
-            Input::from_path(path).is_ok_and(|file| {
-                functions
-                    .declared
-                    .keys()
-                    .any(|name| seems_to_define(file.file().text(), name))
-            })
-        })
+        .filter_map(|file| file.canonicalize().ok())
         .collect();
     files.sort();
-    files
+    let mut folders: Vec<_> = files.iter().flat_map(|file| folders_to_search(file)).collect();
+    folders.dedup();
+
+    let mut seen: FxHashSet<_> = parsed
+        .included_files
+        .iter()
+        .cloned()
+        .chain(top.canonicalize())
+        .collect();
+    let candidates = folders.iter().flat_map(|folder| entries_below(folder));
+    let mut found = Vec::new();
+    for path in candidates
+        .filter(|path| is_metal(path) && seen.insert(path.clone()))
+        .take(MOST_SEARCHED_FILES)
+    {
+        let Ok(file) = Input::from_path(&path) else {
+            continue;
+        };
+        let wanted = functions.declared.len();
+        functions
+            .declared
+            .retain(|name, _| !seems_to_define(file.file().text(), name));
+        found.extend((functions.declared.len() < wanted).then_some(path));
+        if functions.declared.is_empty() {
+            break;
+        }
+    }
+    found
+}
+
+/// A file's own folder, and for a header in an `include` folder, the `src` beside that.
+fn folders_to_search(file: &Path) -> impl Iterator<Item = PathBuf> {
+    let sources = file
+        .ancestors()
+        .find(|folder| folder.ends_with("include"))
+        .map(|folder| folder.with_file_name("src"));
+    file.parent().map(Path::to_owned).into_iter().chain(sources)
 }
 
 fn is_metal(path: &Path) -> bool {

@@ -1,7 +1,6 @@
 //! Finds the file that an `#include` names, by the rules of Unity and of C.
 
 use std::collections::VecDeque;
-use std::ffi::OsStr;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
@@ -10,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::{Input, headers};
 use crate::syntax::Language;
 
-/// The most files and folders that are looked at to find one header of an Xcode project.
+/// The most files and folders below one folder that a search looks at.
 const MOST_SEARCHED_ENTRIES: usize = 20_000;
 
 /// A file that was found.
@@ -115,10 +114,9 @@ impl<'a> Includes<'a> {
             .flat_map(|folder| [folder.join(name), folder.join("include").join(name)]);
         nearby.find(|path| path.is_file()).or_else(|| {
             let root = enclosing.clone().position(|folder| is_project_root(folder))?;
-            let (file_name, mut budget) = (Path::new(name).file_name()?, MOST_SEARCHED_ENTRIES);
-            enclosing
-                .take(root + 1)
-                .find_map(|folder| find_below(folder, file_name, &mut budget))
+            let file_name = Path::new(name).file_name()?;
+            let mut candidates = enclosing.take(root + 1).flat_map(|folder| entries_below(folder));
+            candidates.find(|path| path.ends_with(file_name) && path.is_file())
         })
     }
 
@@ -155,24 +153,20 @@ fn is_project_root(folder: &Path) -> bool {
     })
 }
 
-/// The shallowest file of this name, outside hidden folders and links.
-fn find_below(folder: &Path, file_name: &OsStr, budget: &mut usize) -> Option<PathBuf> {
-    let mut pending = VecDeque::from([folder.to_owned()]);
-    while let Some(folder) = pending.pop_front() {
-        for entry in entries(&folder) {
-            *budget = budget.checked_sub(1)?;
-            let name = entry.file_name()?;
-            if name == file_name && entry.is_file() {
-                return Some(entry);
-            }
-            if !name.as_encoded_bytes().starts_with(b".")
-                && entry.symlink_metadata().is_ok_and(|its| its.is_dir())
-            {
-                pending.push_back(entry);
-            }
+/// What lies in a folder and below it, shallowest first. Hidden folders and links are not entered.
+pub fn entries_below(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut pending = VecDeque::from(entries(folder));
+    let next = move || {
+        let entry = pending.pop_front()?;
+        let is_hidden = entry
+            .file_name()
+            .is_none_or(|name| name.as_encoded_bytes().starts_with(b"."));
+        if !is_hidden && entry.symlink_metadata().is_ok_and(|its| its.is_dir()) {
+            pending.extend(entries(&entry));
         }
-    }
-    None
+        Some(entry)
+    };
+    std::iter::from_fn(next).take(MOST_SEARCHED_ENTRIES)
 }
 
 fn is_package(folder: &Path, package: &str) -> bool {

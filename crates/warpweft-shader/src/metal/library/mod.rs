@@ -15,7 +15,7 @@ use warpweft_ir::Scalar;
 pub use self::samplers::Samplers;
 pub use self::textures::call_method;
 use crate::semantic::maths::{self, Intrinsic, exactly};
-use crate::semantic::{Call, Lowering, Result, TemplateArgument, Type, Value};
+use crate::semantic::{Call, Lowering, Operand, Place, Result, TemplateArgument, Type, Value};
 
 /// A function whose arguments have rules of their own.
 type Special = (&'static str, fn(&mut Lowering, &Call) -> Result<Value>);
@@ -94,12 +94,14 @@ pub fn call(cx: &mut Lowering, call: &Call) -> Result<Value> {
     }
 }
 
-/// The arguments, read.
+/// The arguments, read. A list in braces takes the type of the first vector among them.
 fn values(cx: &mut Lowering, call: &Call) -> Result<Vec<Value>> {
-    call.arguments
-        .iter()
-        .map(|argument| cx.arithmetic_value(argument.clone()))
-        .collect()
+    let vector = call.arguments.iter().map(Operand::ty).find(|ty| ty.is_vector());
+    let read = |argument: &Operand| match (argument.as_list(), vector) {
+        (Some(_), Some(ty)) => cx.convert(argument.clone(), ty),
+        _ => cx.arithmetic_value(argument.clone()),
+    };
+    call.arguments.iter().map(read).collect()
 }
 
 fn exact_values<const N: usize>(cx: &mut Lowering, call: &Call) -> Result<[Value; N]> {
@@ -144,9 +146,5 @@ fn as_type(cx: &mut Lowering, call: &Call) -> Result<Value> {
     value.ty = from;
     let copy = cx.private_copy("a temporary", value)?;
     let address = cx.address_of(&copy)?;
-    cx.load(crate::semantic::Place::in_memory(
-        &to.clone().into(),
-        address,
-        cx.span,
-    ))
+    cx.load(Place::in_memory(&to.clone().into(), address, cx.span))
 }

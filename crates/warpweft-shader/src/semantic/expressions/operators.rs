@@ -107,7 +107,10 @@ impl<'a> Lowering<'a> {
         if let Some(result) = self.call_operator(op.symbol(), &operands)? {
             return Ok(result);
         }
-        let [left, right] = operands;
+        let [left, mut right] = operands;
+        if right.as_list().is_some() {
+            right = self.convert(right, left.ty())?.into();
+        }
         let (left, right) = (self.arithmetic_value(left)?, self.arithmetic_value(right)?);
         let is_pointer = |value: &Value| matches!(value.ty, Type::Pointer(_) | Type::Null);
         if is_pointer(&left) || is_pointer(&right) {

@@ -232,6 +232,7 @@ impl<'a> Lowering<'a> {
         let shape = match ty {
             Type::Scalar(scalar) | Type::Atomic(scalar) => Shape::Scalar(*scalar),
             Type::Enum(ty) => Shape::Scalar(ty.underlying),
+            &Type::Vector(scalar, count @ 5..) => Layout::array(component(scalar), count).shape,
             &Type::Vector(scalar, count) | &Type::Packed(scalar, count) => Shape::Vector {
                 component: Arc::new(component(scalar)),
                 count,

@@ -277,10 +277,14 @@ impl<'a> Lowering<'a> {
         };
         let owners = around.map(|scope| self.lookup_from(scope, &owner.ident.name, Wanted::Scope));
         if let Ok(Some(&Symbol::Namespace(scope))) = owners.as_ref().map(|owners| owners.last()) {
+            let inside = self.joined(scope, overload.scope);
             self.bind(
                 scope,
                 &name.ident.name,
-                Symbol::Function(Overload { scope, ..overload }),
+                Symbol::Function(Overload {
+                    scope: inside,
+                    ..overload
+                }),
             );
         } else {
             self.outside_members
@@ -288,6 +292,20 @@ impl<'a> Lowering<'a> {
                 .or_default()
                 .push(overload);
         }
+    }
+
+    /// Where names are looked up for a member of `owner` that is defined in another scope. Only in a linked
+    /// file does that scope have names that the owner does not see.
+    pub(super) fn joined(&mut self, owner: ScopeId, written_in: ScopeId) -> ScopeId {
+        if self.scope_chain(owner).any(|around| around == written_in) {
+            return owner;
+        }
+        let scope = self.new_scope(Some(owner), ScopeKind::Block);
+        if matches!(self.scope_at(owner).kind, ScopeKind::Namespace { .. }) {
+            self.import(scope, owner);
+        }
+        self.import(scope, written_in);
+        scope
     }
 
     /// Every function that the source declares outside a struct, in order.

@@ -202,13 +202,8 @@ impl<'a> Lowering<'a> {
             };
             let written = self.in_scope(bound, |cx| cx.template_arguments(patterns));
             if written.is_ok_and(|written| written.iter().zip(&arguments).all(|(a, b)| a.matches(b))) {
-                self.add_method(
-                    id,
-                    Overload {
-                        function,
-                        scope: bound,
-                    },
-                );
+                let scope = self.joined(bound, written_in);
+                self.add_method(id, Overload { function, scope });
             }
         }
     }

@@ -26,7 +26,11 @@ impl Lowering<'_> {
 fn of_vector(length: u32, name: &str) -> Option<Components> {
     ["xyzw", "rgba"].into_iter().find_map(|letters| {
         name.chars()
-            .map(|letter| letters[..length as usize].find(letter).map(|index| index as u32))
+            .map(|letter| {
+                letters[..length.min(4) as usize]
+                    .find(letter)
+                    .map(|index| index as u32)
+            })
             .collect()
     })
 }

@@ -192,19 +192,13 @@ impl Parser {
                 self.expect("]")?;
                 ExprKind::Index { base: operand, index }
             } else if self.eat(".") {
-                ExprKind::Member {
-                    base: operand,
-                    member: self.member_name()?,
-                }
+                self.member_of(operand)?
             } else if self.eat("->") {
                 let target = Expr {
                     kind: ExprKind::Unary(UnaryOp::Dereference, operand),
                     span: start,
                 };
-                ExprKind::Member {
-                    base: Box::new(target),
-                    member: self.member_name()?,
-                }
+                self.member_of(Box::new(target))?
             } else {
                 let op = if self.word().name == "++" {
                     UnaryOp::PostIncrement
@@ -217,6 +211,25 @@ impl Parser {
             base = self.node(start, kind);
         }
         Ok(base)
+    }
+
+    /// What follows `.` or `->`. A call of a conversion operator by its name is a cast.
+    fn member_of(&mut self, base: Box<Expr>) -> Parse<ExprKind> {
+        if !(self.at("operator") && self.peek_at(1).is_identifier()) {
+            return Ok(ExprKind::Member {
+                base,
+                member: self.member_name()?,
+            });
+        }
+        self.bump();
+        let ty = Box::new(self.base_type()?);
+        self.expect("(")?;
+        self.expect(")")?;
+        Ok(ExprKind::Cast {
+            kind: CastKind::Static,
+            ty,
+            operand: base,
+        })
     }
 
     pub(super) fn arguments(&mut self) -> Parse<Vec<Expr>> {

@@ -91,6 +91,20 @@
 #define INT64_MIN LONG_MIN
 #define UINT64_MAX ULONG_MAX
 #define SIZE_MAX ULONG_MAX
+#define __INT8_MAX__ INT8_MAX
+#define __UINT8_MAX__ UINT8_MAX
+#define __INT16_MAX__ INT16_MAX
+#define __UINT16_MAX__ UINT16_MAX
+#define __INT32_MAX__ INT32_MAX
+#define __UINT32_MAX__ UINT32_MAX
+#define __INT64_MAX__ INT64_MAX
+#define __UINT64_MAX__ UINT64_MAX
+#define __INT_MAX__ INT_MAX
+#define __LONG_MAX__ LONG_MAX
+#define __FLT_MAX__ FLT_MAX
+#define __FLT_MIN__ FLT_MIN
+#define __FLT_EPSILON__ FLT_EPSILON
+#define __HALF_MAX__ HALF_MAX
 
 #define __builtin_ctz(x) int(metal::ctz(uint(x)))
 #define __builtin_clz(x) int(metal::clz(uint(x)))
@@ -182,7 +196,12 @@ template <typename T, size_t N> struct array {
     void fill(T value) { for (uint i = 0; i < N; ++i) __elements[i] = value; }
 };
 
-template <typename T> struct numeric_limits { static constexpr constant bool is_specialized = false; };
+// Libraries extend `numeric_limits` through the names that Apple's header uses inside.
+struct _fp_numeric_limits_impl_base { static constexpr constant bool is_specialized = true, is_signed = true; };
+template <typename T, typename = void> struct _numeric_limits_impl {
+    static constexpr constant bool is_specialized = false;
+};
+template <typename T> struct numeric_limits : _numeric_limits_impl<T> {};
 template <typename T> struct numeric_limits<const T> : numeric_limits<T> {};
 
 template <typename T, T Least, T Greatest> struct __integer_limits {
