@@ -12,7 +12,7 @@ use crate::{Buffer, Device, GpuData};
 
 mod sealed {
     /// Up to three numbers, wide enough that none is cut before it is checked.
-    pub trait Axes {
+    pub trait Axes: Copy {
         fn axes(self) -> [Option<i128>; 3];
     }
 
@@ -28,7 +28,17 @@ use sealed::{Axes, Integer};
     message = "`{Self}` is not one, two or three integers",
     note = "use `count`, `(width, height)`, `[x, y, z]` or one of glam's integer vectors"
 )]
-pub trait Dimensions: Axes {}
+pub trait Dimensions: Axes {
+    /// How many numbers there are.
+    fn axis_count(self) -> usize {
+        self.axes().iter().flatten().count()
+    }
+
+    /// The numbers as a size, with 1 for each that is left out. It is an error if one is no `u32`.
+    fn to_extent(self) -> Result<[u32; 3]> {
+        narrow(self.axes(), [1; 3], "a size")
+    }
+}
 
 macro_rules! integers {
     ($($ty:ty),*) => {$(

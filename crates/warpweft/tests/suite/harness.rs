@@ -6,7 +6,7 @@
 use std::io::Write;
 use std::sync::LazyLock;
 
-use warpweft::{Device, DeviceKind, Error, Result};
+use warpweft::{Device, DeviceKind, Error, Result, Shader, ShaderKernel};
 
 /// One of each stays open, so that drivers are not started again for every test.
 static PRESENT: LazyLock<Result<Vec<Device>>> = LazyLock::new(open_all);
@@ -48,6 +48,11 @@ pub fn each_device(mut test: impl FnMut(&Device) -> Result<()>) {
             panic!("on {present}: {error}");
         }
     }
+}
+
+/// The first kernel of a shader, whose language is that of the extension of `name`.
+pub fn kernel_of(name: &str, source: &str) -> Result<ShaderKernel> {
+    Shader::from_source(name, source)?.kernel_at(0)
 }
 
 /// Asserts that a call failed, with each of `words` in its message.

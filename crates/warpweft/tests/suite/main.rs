@@ -5,3 +5,8 @@
 mod buffers;
 mod harness;
 mod language;
+mod launches;
+mod memory;
+mod queue;
+mod shader_arguments;
+mod textures;
