@@ -15,6 +15,8 @@ pub struct Compiled {
     pub parameters: Vec<Parameter>,
     /// The bytes of the launch's uniform block.
     pub uniform_size: u32,
+    /// HLSL's arrays of resources without a length, which the [`Variant`](crate::Variant) gives.
+    pub open_arrays: Vec<String>,
     pub warnings: Vec<Report>,
 }
 

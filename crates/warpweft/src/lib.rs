@@ -41,7 +41,8 @@ pub use kernel::{
 };
 pub use launch::{Dimensions, Grid};
 pub use resource::{
-    Buffer, Filter, Format, Pinned, Region, Sampler, Slot, Texture, TextureKind, TextureShape, Uniform, Wrap,
+    Buffer, Comparison, Filter, Format, Pinned, Region, Sampler, Slot, Texture, TextureKind, TextureShape,
+    Uniform, Wrap,
 };
 pub use shader::{
     BufferKind, Globals, Key, Language, Layout, LayoutKind, LayoutPart, Number, Parameter, ParameterKind,

@@ -12,6 +12,7 @@ use warpweft_ir::{
 use super::samplers;
 use super::types::{self, Class, TextureClass};
 use crate::limits::{MAX_RESOURCES, MAX_UNIFORM_BYTES};
+use crate::options::Variant;
 use crate::reflection::{BufferKind, Parameter, ParameterKind, place_of};
 use crate::semantic::{Lowering, Operand, Place, Qualified, Result, Type, Value};
 use crate::syntax::ast::{self, AddressSpace, ConstantBuffer, Decl, Initializer, Name, Variable};
@@ -20,6 +21,7 @@ pub struct Bindings {
     global_names: FxHashSet<Name>,
     /// Whether a constant that is assigned to becomes a variable of each thread.
     copies_written_constants: bool,
+    array_lengths: Vec<(String, u32)>,
     state: RefCell<State>,
 }
 
@@ -28,6 +30,7 @@ struct State {
     /// The parameters of each global that is reached. A struct that holds resources has several.
     parameters: FxHashMap<*const Variable, Vec<Parameter>>,
     uniform_size: u32,
+    open_arrays: Vec<String>,
     coherent: FxHashSet<ResourceId>,
     /// The buffers that can have a counter, and the counters that are used.
     counters: Vec<(ResourceId, Option<ResourceId>)>,
@@ -79,12 +82,13 @@ fn is_external(variable: &Variable) -> bool {
 }
 
 impl Bindings {
-    pub fn new(declarations: &[Decl], copies_written_constants: bool) -> Self {
+    pub fn new(declarations: &[Decl], copies_written_constants: bool, variant: &Variant) -> Self {
         let globals = external_globals(declarations, None).into_iter();
         let global_names = globals.map(|(variable, _)| variable.name.name.clone()).collect();
         Self {
             global_names,
             copies_written_constants,
+            array_lengths: variant.array_lengths.clone(),
             state: RefCell::default(),
         }
     }
@@ -121,8 +125,12 @@ impl Bindings {
         Ok(Some(operand))
     }
 
-    /// Every parameter, reached or not, and the size of the uniform block.
-    pub fn finish<'a>(&self, cx: &mut Lowering<'a>, declarations: &'a [Decl]) -> (Vec<Parameter>, u32) {
+    /// Every parameter, reached or not; the size of the uniform block; and the arrays without a length.
+    pub fn finish<'a>(
+        &self,
+        cx: &mut Lowering<'a>,
+        declarations: &'a [Decl],
+    ) -> (Vec<Parameter>, u32, Vec<String>) {
         self.fill_counter_table(&mut cx.builder);
         let mut parameters = Vec::new();
         for (variable, block) in external_globals(declarations, None) {
@@ -144,6 +152,12 @@ impl Bindings {
                     .unwrap_or_default()
             }));
         }
+        // A source may declare again what a stand-in header has. The last declaration is the one in use.
+        let last: FxHashMap<_, _> = parameters
+            .iter()
+            .map(|its| (its.name.clone(), its.place.clone()))
+            .collect();
+        parameters.retain(|parameter| parameter.is_reached || last[&parameter.name] == parameter.place);
         let state = self.state.borrow();
         let slot_of = |id: ResourceId| cx.builder.kernel().resource(id).slot();
         let counted = state
@@ -162,7 +176,7 @@ impl Bindings {
                     .collect();
             }
         }
-        (parameters, state.uniform_size)
+        (parameters, state.uniform_size, state.open_arrays.clone())
     }
 
     fn declare<'a>(&self, cx: &mut Lowering<'a>, global: &mut Global<'a>) -> Result<Operand> {
@@ -170,6 +184,7 @@ impl Bindings {
         let name = variable.name.name.as_str();
         let ty = cx.resolve_type(&variable.ty)?.ty;
         if types::holds_objects(cx, &ty)? {
+            let ty = self.with_length(name, ty);
             let parts = self.declare_parts(cx, global, name, &ty)?;
             return Ok(Value::new(ty, parts).into());
         }
@@ -190,6 +205,21 @@ impl Bindings {
         };
         let initial = in_leaf_order(cx, &value.ty, &constants)?;
         self.declare_constant(cx, global, name, &value.ty, Some(initial))
+    }
+
+    /// An array of resources without a length is long enough for those that the host has set.
+    fn with_length(&self, name: &str, ty: Type) -> Type {
+        let Type::Array(row, 0) = &ty else { return ty };
+        let (element, per_row) = innermost(row);
+        if element.as_object().is_none() {
+            return ty;
+        }
+        self.state.borrow_mut().open_arrays.push(name.to_owned());
+        let set = self.array_lengths.iter().find(|(array, _)| array == name);
+        Type::Array(
+            row.clone(),
+            set.map_or(1, |(_, count)| count.div_ceil(per_row.max(1))),
+        )
     }
 
     fn declare_constant(
@@ -251,12 +281,9 @@ impl Bindings {
         name: &str,
         ty: &Type,
     ) -> Result<Vec<ir::Value>> {
-        let (mut element, mut count) = (ty, 1u32);
-        while let Type::Array(inner, length) = element {
-            (element, count) = (inner, count.saturating_mul(*length));
-        }
+        let (element, count) = innermost(ty);
         if count == 0 {
-            return Err(cx.unsupported("an array of resources without a length"));
+            return Err(cx.error(format!("the array `{name}` needs a length")));
         }
         if !types::holds_objects(cx, element)? {
             let constant = self.declare_constant(cx, global, name, ty, None)?;
@@ -422,6 +449,15 @@ impl Bindings {
         let bytes = words.into_iter().flat_map(u32::to_le_bytes).collect();
         builder.kernel_mut().resources[table.index()].kind = ResourceKind::Constant(bytes);
     }
+}
+
+/// What an array of any number of dimensions holds, and how many.
+fn innermost(ty: &Type) -> (&Type, u32) {
+    let (mut element, mut count) = (ty, 1u32);
+    while let Type::Array(inner, length) = element {
+        (element, count) = (inner, count.saturating_mul(*length));
+    }
+    (element, count)
 }
 
 fn ensure_counter(

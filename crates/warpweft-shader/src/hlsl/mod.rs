@@ -9,6 +9,8 @@ mod intrinsics;
 mod objects;
 mod pragmas;
 mod samplers;
+#[cfg(test)]
+mod tests;
 mod types;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -47,6 +49,7 @@ struct Shader {
     input: Input,
     /// With the macros that every kernel has.
     options: syntax::Options,
+    language: Language,
     rules: Rules,
     pragmas: Pragmas,
     /// The latest tree, with the macros of its kernel. Most files need only one.
@@ -79,6 +82,7 @@ pub(crate) fn load(
     let mut shader = Shader {
         input,
         options: syntax_options,
+        language,
         rules,
         pragmas,
         latest: Mutex::default(),
@@ -169,7 +173,7 @@ impl Frontend for Shader {
         // The pragma was found by another pass, whose spans mean the same only in the top file.
         let span =
             Some(entry.name.span).filter(|span| span.file == FileId::default() && span.expansion.is_none());
-        let dialect = Hlsl::new(declarations, self.rules);
+        let dialect = Hlsl::new(declarations, self.language, variant);
         let builder = Builder::new(name, [1; 3]);
         let mut cx = Lowering::new(
             builder,
@@ -181,7 +185,7 @@ impl Frontend for Shader {
         );
         let result = entry::lower(&mut cx, name).and_then(|()| cx.check_assertions());
         cx.report(result);
-        let (parameters, uniform_size) = dialect.bindings.finish(&mut cx, declarations);
+        let (parameters, uniform_size, open_arrays) = dialect.bindings.finish(&mut cx, declarations);
         let (kernel, diagnostics) = cx.finish();
         let warnings = Error::check(&diagnostics, sources)?;
         let kernel = kernel.ok_or_else(|| Error::new(format!("`{name}` could not be compiled")))?;
@@ -190,6 +194,7 @@ impl Frontend for Shader {
             kernel,
             parameters,
             uniform_size,
+            open_arrays,
             warnings,
         })
     }

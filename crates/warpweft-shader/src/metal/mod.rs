@@ -159,6 +159,7 @@ impl Frontend for Library {
         }
         parameters.extend(dialect.function_constants.take_missing());
         Ok(Compiled {
+            open_arrays: Vec::new(),
             kernel,
             group_size,
             parameters,

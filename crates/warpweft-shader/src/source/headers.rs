@@ -23,11 +23,15 @@ const UNITY_BUILT_IN_FAMILY: &[&str] = &[
     "lighting.cginc",
     "unitydeferredlibrary.cginc",
     "unitygbuffer.cginc",
+    "unityglobalillumination.cginc",
+    "unityimagebasedlighting.cginc",
     "unityinstancing.cginc",
     "unitylightingcommon.cginc",
     "unitypbslighting.cginc",
     "unityshaderutilities.cginc",
     "unityshadowlibrary.cginc",
+    "unitystandardbrdf.cginc",
+    "unitystandardconfig.cginc",
     "unitystandardutils.cginc",
 ];
 

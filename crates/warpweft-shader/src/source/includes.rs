@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
+use super::map::BUILT_IN_FOLDER;
 use super::{Input, headers};
 use crate::syntax::Language;
 
@@ -59,7 +60,7 @@ impl<'a> Includes<'a> {
         };
         let Some(path) = self.find_on_disk(&name, includers).or_else(in_project) else {
             return Ok(built_in.map(|(name, text)| {
-                let name = format!("<built-in>/{name}");
+                let name = format!("{BUILT_IN_FOLDER}{name}");
                 Include {
                     input: Input::from_text(&name, text),
                     identity: name.into(),

@@ -6,6 +6,9 @@ use std::sync::Arc;
 
 use crate::syntax::ast::Name;
 
+/// Where the stand-in headers are said to lie.
+pub(super) const BUILT_IN_FOLDER: &str = "<built-in>/";
+
 /// One inclusion of a file. A header that is included twice has two.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct FileId(u32);
@@ -67,6 +70,11 @@ impl SourceFile {
     /// The name that diagnostics show.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether this is one of our stand-ins for a header.
+    pub fn is_built_in(&self) -> bool {
+        self.name.starts_with(BUILT_IN_FOLDER)
     }
 
     /// The whole text.

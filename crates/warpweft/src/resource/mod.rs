@@ -23,7 +23,7 @@ use allocation::Allocation;
 pub use buffer::Buffer;
 pub use format::Format;
 pub use pinned::Pinned;
-pub use sampler::{Filter, Sampler, Wrap};
+pub use sampler::{Comparison, Filter, Sampler, Wrap};
 pub use shape::{Region, TextureKind, TextureShape};
 pub use texture::Texture;
 pub(crate) use uniform::LiveUniform;

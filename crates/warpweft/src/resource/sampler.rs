@@ -1,6 +1,6 @@
 //! How a texture is filtered, and what lies outside it.
 
-use warpweft_ir::SamplerState;
+use warpweft_ir::{CompareOp, SamplerState};
 
 /// How a point between texels is read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -26,6 +26,24 @@ pub enum Wrap {
     Mirror,
     /// Zeros.
     Zero,
+}
+
+/// How a depth lookup compares its reference value with a texel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Comparison {
+    /// `reference < texel`
+    Less,
+    /// `reference <= texel`, which holds unless another is chosen.
+    LessEqual,
+    /// `reference > texel`
+    Greater,
+    /// `reference >= texel`
+    GreaterEqual,
+    /// `reference == texel`
+    Equal,
+    /// `reference != texel`
+    NotEqual,
 }
 
 /// How a kernel samples a texture. It is a plain value, and belongs to no device.
@@ -73,6 +91,22 @@ impl Sampler {
     pub const fn pixel_coordinates(self) -> Self {
         Self(SamplerState {
             pixel_coordinates: true,
+            ..self.0
+        })
+    }
+
+    /// The test of HLSL's `SampleCmpLevelZero` and `GatherCmp`, and of Metal's `sample_compare`.
+    pub const fn compare(self, comparison: Comparison) -> Self {
+        let compare = Some(match comparison {
+            Comparison::Less | Comparison::Greater => CompareOp::Lt,
+            Comparison::LessEqual | Comparison::GreaterEqual => CompareOp::Le,
+            Comparison::Equal => CompareOp::Eq,
+            Comparison::NotEqual => CompareOp::Ne,
+        });
+        let compare_reversed = matches!(comparison, Comparison::Greater | Comparison::GreaterEqual);
+        Self(SamplerState {
+            compare,
+            compare_reversed,
             ..self.0
         })
     }

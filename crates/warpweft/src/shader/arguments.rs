@@ -6,7 +6,7 @@ use std::sync::Arc;
 use warpweft_ir::{Layout, ResourceKind, SamplerState};
 use warpweft_shader::{BufferKind, Parameter, ParameterKind};
 
-use super::table::{Tables, Value, root_of};
+use super::table::{Tables, Value, index_after};
 use super::variant::Variant;
 use super::{Language, Shader, constants};
 use crate::error::{Diagnostic, Error, Place, Result};
@@ -95,6 +95,8 @@ impl Arguments {
         } else {
             element_of(parameter, path)?
         };
+        // A way into a value starts at the last word of the parameter's name.
+        let inner = &path[parameter.name.rfind('.').map_or(0, |dot| dot + 1)..];
         let elements = &mut self.given[index];
         if elements.len() <= element {
             elements.resize(element + 1, Given::Nothing);
@@ -107,10 +109,10 @@ impl Arguments {
                     true => constants::write(
                         layout,
                         &mut self.uniforms[*offset as usize..][..size],
-                        path,
+                        inner,
                         value,
                     )?,
-                    false => constants::write(layout, &mut vec![0; size], path, value)?,
+                    false => constants::write(layout, &mut vec![0; size], inner, value)?,
                 }
                 Given::Constant
             }
@@ -130,7 +132,7 @@ impl Arguments {
                 };
                 match (kind, value) {
                     (BufferKind::Bytes, Value::Data { bytes: raw, .. }) => bytes = raw.to_vec(),
-                    _ => constants::write_elements(element, &mut bytes, path, value)?,
+                    _ => constants::write_elements(element, &mut bytes, inner, value)?,
                 }
                 Given::Bytes(bytes, None)
             }
@@ -363,12 +365,9 @@ fn element_name(parameter: &Parameter, element: usize) -> String {
 
 /// Which element of an array of resources a path names, or 0 for a single one.
 fn element_of(parameter: &Parameter, path: &str) -> Result<usize> {
-    let (name, rest) = (&parameter.name, &path[root_of(path).len()..]);
-    let index = rest
-        .strip_prefix('[')
-        .and_then(|rest| rest.strip_suffix(']')?.parse::<u32>().ok());
-    match (array_length(parameter), index) {
-        (None, _) if rest.is_empty() => Ok(0),
+    let name = &parameter.name;
+    match (array_length(parameter), index_after(path, name)) {
+        (None, _) if path == name => Ok(0),
         (Some(length), Some(index)) if index < length => Ok(index as usize),
         (None, _) => Err(Error::argument(format!(
             "`{name}` is bound whole, so `{path}` cannot be"

@@ -135,7 +135,7 @@ impl ShaderKernel {
             Key::Index(index) => state.arguments.path_at(index, &value)?,
         };
         let name = root_of(&path);
-        let parameter = variant.find(name);
+        let parameter = variant.find(&path);
         if !self.shader.check_variant_choice(&path, &value)? && parameter.is_none() {
             let declared = variant.parameters.iter().map(|parameter| parameter.name.as_str());
             let hint = suggest(name, declared.chain(self.shader.function_constants()));
@@ -191,7 +191,7 @@ impl ShaderKernel {
             };
             let variant = state.arguments.variant.clone();
             if !changes().any(|(path, value)| self.changes_variant(&variant, root_of(path), value)) {
-                for index in changes().filter_map(|(path, _)| variant.find(root_of(path))) {
+                for index in changes().filter_map(|(path, _)| variant.find(path)) {
                     state
                         .arguments
                         .resolve(index, Tables([&globals, &shared, &state.own]))?;
@@ -209,6 +209,7 @@ impl ShaderKernel {
     fn changes_variant(&self, variant: &Variant, name: &str, value: &Value) -> bool {
         match value {
             Value::Keyword(_) => true,
+            _ if variant.open_arrays.iter().any(|array| array == name) => true,
             Value::Buffer { .. } => variant.find(name).is_some_and(|index| {
                 matches!(variant.parameters[index].kind, ParameterKind::Constant { .. })
             }),

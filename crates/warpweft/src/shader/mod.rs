@@ -144,7 +144,11 @@ impl Shader {
         let (mut refusal, mut compile_error) = (None, None);
         for kernel in plain.chain(with_keywords) {
             match kernel.and_then(|kernel| Ok((kernel.parameters()?, kernel))) {
-                Ok((parameters, kernel)) if parameters.iter().any(|parameter| parameter.name == name) => {
+                Ok((parameters, kernel))
+                    if parameters
+                        .iter()
+                        .any(|parameter| table::lies_in(path, &parameter.name)) =>
+                {
                     match kernel.store(path.into(), value.clone()) {
                         Ok(()) => return Ok(()),
                         Err(error) => refusal = refusal.or(Some(error)),

@@ -152,13 +152,27 @@ impl<'a> Tables<'a> {
 
     /// What has been set for the parameter with this name, or for parts of it.
     pub(super) fn entries_for(self, name: &str) -> impl Iterator<Item = (&'a str, &'a Value)> {
-        self.entries().filter(move |(path, value)| {
-            path.starts_with(name) && root_of(path) == name && !matches!(value, Value::Keyword(_))
-        })
+        self.entries()
+            .filter(move |(path, value)| lies_in(path, name) && !matches!(value, Value::Keyword(_)))
     }
+}
+
+/// Whether a path is a parameter's name, or leads on from it.
+pub(super) fn lies_in(path: &str, name: &str) -> bool {
+    path.strip_prefix(name)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
 
 /// The name that a path starts with.
 pub(super) fn root_of(path: &str) -> &str {
     path.find(['.', '[']).map_or(path, |end| &path[..end])
+}
+
+/// The `3` of `name[3]`.
+pub(super) fn index_after(path: &str, name: &str) -> Option<u32> {
+    path.strip_prefix(name)?
+        .strip_prefix('[')?
+        .strip_suffix(']')?
+        .parse()
+        .ok()
 }

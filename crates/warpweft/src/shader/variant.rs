@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use warpweft_ir::Constant;
 use warpweft_shader::{self as front, FunctionConstant, Parameter, ParameterKind};
 
-use super::table::{Tables, Value};
+use super::table::{Tables, Value, index_after};
 use super::{Shader, constants, diagnostic};
 use crate::error::{Diagnostic, Result};
 use crate::launch::{GroupSize, Runnable};
@@ -20,6 +20,8 @@ pub(super) struct Variant {
     pub(super) warnings: Vec<Diagnostic>,
     /// The parameters that are constants in the source, and buffers here.
     pub(super) constants_in_buffers: Vec<String>,
+    /// The arrays of resources that are as long as what has been set.
+    pub(super) open_arrays: Vec<String>,
     indices: FxHashMap<String, usize>,
 }
 
@@ -50,7 +52,16 @@ impl Variant {
         };
         let in_buffers = plain.parameters.iter().filter(is_given_a_buffer);
         choice.constants_in_buffers = in_buffers.map(|parameter| parameter.name.clone()).collect();
-        if choice.constants_in_buffers.is_empty() {
+        for name in &plain.open_arrays {
+            let last = tables
+                .entries_for(name)
+                .filter_map(|(path, _)| index_after(path, name))
+                .max();
+            choice
+                .array_lengths
+                .extend(last.map(|last| (name.clone(), last.saturating_add(1))));
+        }
+        if choice.constants_in_buffers.is_empty() && choice.array_lengths.is_empty() {
             Ok(plain)
         } else {
             Self::compile(shader, index, &choice)
@@ -79,6 +90,7 @@ impl Variant {
             uniform_size: compiled.uniform_size as usize,
             warnings: compiled.warnings.iter().map(diagnostic).collect(),
             constants_in_buffers: choice.constants_in_buffers.clone(),
+            open_arrays: compiled.open_arrays,
         };
         Ok(lock(&shader.0.variants)
             .entry(key)
@@ -86,9 +98,14 @@ impl Variant {
             .clone())
     }
 
-    /// The index of the parameter with this name.
-    pub(super) fn find(&self, name: &str) -> Option<usize> {
-        self.indices.get(name).copied()
+    /// The index of the parameter that a path names or leads into. A struct that holds resources is several
+    /// parameters, with names such as `lists[0].items`.
+    pub(super) fn find(&self, path: &str) -> Option<usize> {
+        let mut ends = path
+            .match_indices(['.', '['])
+            .map(|(end, _)| end)
+            .chain([path.len()]);
+        ends.find_map(|end| self.indices.get(&path[..end]).copied())
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod buffers;
 mod harness;
+mod hlsl;
 mod language;
 mod launches;
 mod memory;

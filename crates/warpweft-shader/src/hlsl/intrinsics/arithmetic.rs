@@ -36,6 +36,22 @@ pub const SPECIAL: &[Family] = &[
     }),
 ];
 
+/// The functions that Direct3D gives zero in the place of a subnormal `float`, where that changes the result.
+pub const ELEMENTARY: &[&str] = &[
+    "sqrt", "rsqrt", "rcp", "log", "log2", "log10", "sin", "tan", "asin", "atan", "sinh", "tanh", "degrees",
+    "radians",
+];
+
+/// A `float`, or the zero of its sign if it is subnormal.
+pub fn flushed(builder: &mut Builder, x: ir::Value) -> ir::Value {
+    let (magnitude, least_normal) = (builder.abs(x), builder.constant(f32::MIN_POSITIVE));
+    let (is_tiny, zero) = (
+        builder.lt(magnitude, least_normal),
+        builder.binary_with(BinaryOp::Mul, x, 0.0),
+    );
+    builder.select(is_tiny, zero, x)
+}
+
 fn scaled(builder: &mut Builder, x: ir::Value, factor: f64) -> ir::Value {
     let wide = builder.widen(x);
     let product = builder.binary_with(BinaryOp::Mul, wide, factor);

@@ -9,6 +9,7 @@ mod waves;
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
+use warpweft_ir::Scalar;
 
 use super::objects;
 use crate::semantic::maths::{self, Intrinsic};
@@ -60,17 +61,27 @@ pub fn has(name: &str) -> bool {
     INTRINSICS.contains_key(name)
 }
 
-pub fn call(cx: &mut Lowering, call: &Call) -> Result<Value> {
-    match INTRINSICS.get(call.name) {
-        Some(Meaning::Special(function)) => function(cx, call),
-        Some(Meaning::Regular(intrinsic)) => {
-            let arguments = load_all(cx, call.arguments)?;
-            maths::apply(cx, intrinsic, arguments)
+pub fn call(cx: &mut Lowering, call: &Call, flushes_subnormals: bool) -> Result<Value> {
+    let meaning = INTRINSICS.get(call.name);
+    if let Some(Meaning::Special(function)) = meaning {
+        return function(cx, call);
+    }
+    let mut arguments = load_all(cx, call.arguments)?;
+    if flushes_subnormals && arithmetic::ELEMENTARY.contains(&call.name) {
+        for argument in arguments
+            .iter_mut()
+            .filter(|argument| argument.ty.scalar() == Some(Scalar::F32))
+        {
+            let parts = argument
+                .parts
+                .iter()
+                .map(|&part| arithmetic::flushed(&mut cx.builder, part));
+            *argument = Value::new(argument.ty.clone(), parts);
         }
-        Some(Meaning::Shared) | None => {
-            let arguments = load_all(cx, call.arguments)?;
-            maths::call(cx, call.name, arguments)
-        }
+    }
+    match meaning {
+        Some(Meaning::Regular(intrinsic)) => maths::apply(cx, intrinsic, arguments),
+        _ => maths::call(cx, call.name, arguments),
     }
 }
 

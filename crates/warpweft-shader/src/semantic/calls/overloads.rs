@@ -53,6 +53,15 @@ fn generality(function: &Function) -> (bool, i32) {
         .map_or((false, 0), |template| (true, -specificity(template, types, &[])))
 }
 
+/// HLSL's `half` is usually a `float`. Of two overloads that differ only so, the one for `float` is meant.
+fn narrow_spellings(function: &Function) -> usize {
+    let is_narrow = |name: &str| name.starts_with("half") || name.starts_with("min1");
+    let kinds = function.parameters.iter().map(|parameter| &parameter.ty.kind);
+    kinds
+        .filter(|kind| matches!(kind, TypeKind::Named(path) if is_narrow(&path.last().ident.name)))
+        .count()
+}
+
 impl<'a> Lowering<'a> {
     pub(super) fn takes_this(&self, overload: Overload) -> bool {
         let specifiers = overload.function.specifiers;
@@ -64,8 +73,19 @@ impl<'a> Lowering<'a> {
         let mut refusals = Vec::new();
         for &overload in overloads.iter().filter(|overload| !overload.is_specialization()) {
             self.spend(1)?;
-            let rank = |choice: &Choice| (choice.cost, generality(choice.instance.function));
-            match self.try_overload(overload, request) {
+            let outcome = self.try_overload(overload, request);
+            let rank = |choice: &Choice| {
+                let function = choice.instance.function;
+                // What the source defines itself replaces what a stand-in header offers.
+                let is_stand_in = self.sources.file(function.name.span.file).is_built_in();
+                (
+                    choice.cost,
+                    is_stand_in,
+                    generality(function),
+                    narrow_spellings(function),
+                )
+            };
+            match outcome {
                 Ok(choice) if best.as_ref().is_none_or(|best| rank(&choice) < rank(best)) => {
                     best = Some(choice)
                 }

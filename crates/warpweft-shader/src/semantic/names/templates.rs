@@ -105,6 +105,10 @@ impl<'a> Lowering<'a> {
             _ if self.names_a_type(&found, &path.last().ident.name) => {
                 return Ok(TemplateArgument::Type(self.path_type(path)?));
             }
+            // `ConstantBuffer<Frame> Frame;`
+            Some(Symbol::Global(_)) if found.iter().any(|symbol| matches!(symbol, Symbol::Generic(_))) => {
+                return Ok(TemplateArgument::Type(self.path_type(path)?));
+            }
             _ => {}
         }
         if let Some(id) = self.function_argument(path, &found)? {

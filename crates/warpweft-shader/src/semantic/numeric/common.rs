@@ -113,9 +113,9 @@ impl Lowering<'_> {
     }
 }
 
-/// Whether an HLSL literal takes on the type of what it is combined with.
+/// Whether an HLSL literal takes on the type of what it is combined with. One too large for `int` does not.
 fn absorbs(typed: Scalar, literal: Scalar) -> bool {
-    typed.is_float() || (typed.is_integer() && literal.is_integer())
+    typed.is_float() || (typed.is_integer() && literal == Scalar::I32)
 }
 
 /// C++'s integral promotion.

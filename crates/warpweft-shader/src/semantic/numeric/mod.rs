@@ -33,7 +33,9 @@ impl Lowering<'_> {
                     })
                     .find(|scalar| i128::from(value) <= scalar.range().1);
                 match scalar.unwrap_or(Scalar::U64) {
-                    Scalar::I32 => self.unsuffixed(Scalar::I32, value as f64),
+                    scalar @ (Scalar::I32 | Scalar::U32) if !is_unsigned => {
+                        self.unsuffixed(scalar, value as f64)
+                    }
                     scalar => self.scalar_constant(Constant::from_bits(scalar, value)),
                 }
             }

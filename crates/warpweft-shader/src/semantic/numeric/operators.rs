@@ -27,6 +27,9 @@ impl Lowering<'_> {
         if let Origin::Literal(number) = operand.origin {
             match op {
                 UnaryOp::Plus => return Ok(operand),
+                UnaryOp::Negate if -number == f64::from(i32::MIN) && scalar == Scalar::U32 => {
+                    return Ok(self.unsuffixed(Scalar::I32, -number));
+                }
                 UnaryOp::Negate if scalar.is_float() => return Ok(self.unsuffixed(scalar, -number)),
                 _ => {}
             }

@@ -129,7 +129,8 @@ impl Parser {
                 "shared" | "export" | "linear" | "centroid" | "sample" | "nointerpolation" | "noperspective",
                 true,
             )
-            | ("point" | "line" | "triangle" | "lineadj" | "triangleadj", true) => {}
+            | ("point" | "line" | "triangle" | "lineadj" | "triangleadj", true)
+            | ("vertices" | "indices" | "primitives" | "payload", true) => {}
             ("kernel" | "vertex" | "fragment", false) => {
                 let name = self.word();
                 modifiers.attributes.push(Attribute {

@@ -1,0 +1,134 @@
+//! Buffers, textures and samplers.
+
+use warpweft::{Comparison, Format, Sampler, Shader, TextureShape};
+
+use super::{MODEL_6, Program, UNITY};
+use crate::harness::each_device;
+
+#[test]
+fn byte_address_buffers_hold_any_type() {
+    Program {
+        declarations: "RWByteAddressBuffer Bytes; struct Pair { float a; int b; };",
+        statements: "uint size, before; Bytes.GetDimensions(size);
+            Bytes.Store3(4, uint3(1, 2, 3)); Pair pair = { 0.5, -4 }; Bytes.Store(16, pair);
+            Bytes.InterlockedMin(20, -9 * one, before); Bytes.InterlockedAdd(8, 40);",
+        table: &[
+            ("size", 32.0),
+            ("Bytes.Load2(4 * two).x", 42.0),
+            ("asint(before)", -4.0),
+            ("Bytes.Load<Pair>(16).a + Bytes.Load<int>(20)", -8.5),
+        ],
+    }
+    .check_with(MODEL_6, |device, kernel| {
+        kernel
+            .set_buffer("Bytes", &device.buffer_zeroed::<u32>(8)?)
+            .map(drop)
+    });
+}
+
+#[test]
+fn a_resource_chosen_at_run_time_brings_its_counter() {
+    Program {
+        declarations: "struct Lists { RWStructuredBuffer<int> of[2]; int base; }; Lists lists;
+            int Take(RWStructuredBuffer<int> list) { return list[list.IncrementCounter()] + lists.base; }",
+        statements: "RWStructuredBuffer<int> chosen = lists.of[0]; if (one) chosen = lists.of[1];",
+        table: &[
+            ("Take(lists.of[one])", 120.0),
+            ("Take(chosen)", 121.0),
+            ("Take(lists.of[0])", 110.0),
+            ("chosen.DecrementCounter()", 1.0),
+        ],
+    }
+    .check_with(MODEL_6, |device, kernel| {
+        kernel.set_buffer("lists.of[0]", &device.buffer(&[10, 11])?)?;
+        kernel.set_buffer("lists.of[1]", &device.buffer(&[20, 21])?)?;
+        kernel.set("lists.base", 100).map(drop)
+    });
+}
+
+#[test]
+fn an_array_without_a_length_holds_what_is_set() {
+    Program {
+        declarations: "Buffer<int> Rows[][2];",
+        table: &[("Rows[one][zero][0] * 10 + Rows[0][1][0]", 21.0)],
+        ..Program::default()
+    }
+    .check_with(MODEL_6, |device, kernel| {
+        (0..4).try_for_each(|index| {
+            kernel
+                .set_buffer(&format!("Rows[{index}]"), &device.buffer(&[index])?)
+                .map(drop)
+        })
+    });
+}
+
+#[test]
+fn a_texture_is_read_sampled_and_gathered() {
+    Program {
+        declarations: "Texture2D<float> Map; SamplerComparisonState given; sampler2D Old; SamplerState sampler_linear_clamp, point_repeat;
+            SamplerComparisonState shadow { Filter = COMPARISON_MIN_MAG_LINEAR_MIP_POINT; ComparisonFunc = LESS; };",
+        statements: "uint width, height, levels; Map.GetDimensions(one, width, height, levels);",
+        table: &[
+            ("width * 100 + height * 10 + levels", 112.0),
+            ("Map.Length.x", 2.0),
+            ("Map[uint3(one, 0, 7)] + Map.Load(int3(0, 0, 0), int2(0, 1)) * 10", 32.0),
+            ("Map.mips[one][uint2(0, 0)]", 9.0),
+            ("Map.SampleLevel(sampler_linear_clamp, 0.5, 0)", 2.5),
+            ("Map.SampleLevel(point_repeat, float2(1.25, 0.25), 0, int2(1, 0))", 2.0),
+            ("Map.SampleGrad(point_repeat, 0.25, float2(one, 0), 0)", 9.0),
+            ("dot(Map.Gather(sampler_linear_clamp, 0.5), float4(1, 10, 100, 1000))", 1243.0),
+            ("Map.SampleCmpLevelZero(shadow, 0.5, 3.5)", 0.25),
+            ("dot(Map.GatherCmp(given, 0.5, 3), 1)", 2.0),
+("tex2Dlod(Old, float4(0.5, 0.25, 0, 0)).r", 1.5),
+        ],
+    }
+    .check_with(UNITY, |device, kernel| {
+        let map = device.texture(TextureShape::d2(2, 2).with_levels(2), Format::R32Float)?;
+        map.level(0)?.write(&[1f32, 2.0, 3.0, 4.0])?;
+        map.level(1)?.write(&[9f32])?;
+kernel.set_sampler("given", Sampler::NEAREST.compare(Comparison::Greater))?;
+        kernel.set_texture("Map", &map)?.set_texture("Old", &map).map(drop)
+    });
+}
+
+#[test]
+fn a_texel_is_updated_in_parts_and_atomically() {
+    Program {
+        declarations: "RWTexture2DArray<float4> Colours; RWTexture3D<uint> Counts;",
+        statements: "uint3 at = uint3(0, 1, one); uint before;
+            Colours[at] = 1; Colours[at].gb += float2(1, 2);
+            InterlockedAdd(Counts[at], 5); InterlockedMax(Counts[at].x, 7, before);",
+        table: &[
+            ("dot(Colours[at], float4(1, 10, 100, 1000))", 1321.0),
+            ("before * 10 + Counts.Load(at)", 57.0),
+        ],
+    }
+    .check_with(UNITY, |device, kernel| {
+        kernel.set_texture(
+            "Colours",
+            &device.texture(TextureShape::d2_array(2, 2, 2), Format::Rgba32Float)?,
+        )?;
+        kernel
+            .set_texture(
+                "Counts",
+                &device.texture(TextureShape::d3(2, 2, 2), Format::R32Uint)?,
+            )
+            .map(drop)
+    });
+}
+
+#[test]
+fn the_edge_detector_marks_a_step() {
+    each_device(|device| {
+        let shader = Shader::from_source(UNITY, include_str!("../../../examples/edges/edges.compute"))?;
+        let (kernel, shape) = (shader.kernel("FindEdges")?, TextureShape::d2(3, 2));
+        let source = device.texture_from(shape, Format::R32Float, &[0f32, 0.0, 1.0, 0.0, 0.0, 1.0])?;
+        let edges = device.texture(shape, Format::R32Float)?;
+        kernel
+            .set_texture("Source", &source)?
+            .set_texture("Edges", &edges)?;
+        kernel.set("Threshold", 0.1)?.dispatch(device, [3, 2])?;
+        assert_eq!(edges.to_vec::<f32>()?, [0.0, 1.0, 0.0, 0.0, 1.0, 0.0]);
+        Ok(())
+    });
+}
