@@ -29,6 +29,8 @@ enum Command {
     List(commands::list::List),
     /// Write the code that a kernel compiles to
     Emit(commands::emit::Emit),
+    /// Draw a picture from the gallery of examples
+    Demo(commands::demo::Demo),
     /// List the devices that kernels can run on
     Devices(commands::devices::Devices),
     /// Print a completion script for a shell
@@ -42,6 +44,7 @@ impl Command {
             Self::Check(check) => return check.execute(),
             Self::List(list) => return list.execute(),
             Self::Emit(emit) => emit.execute()?,
+            Self::Demo(demo) => demo.execute()?,
             Self::Devices(devices) => devices.execute()?,
             Self::Completions { shell } => {
                 let mut script = Vec::new();

@@ -1,6 +1,7 @@
 //! The subcommands that are small enough for one file each.
 
 pub mod check;
+pub mod demo;
 pub mod devices;
 pub mod emit;
 pub mod list;

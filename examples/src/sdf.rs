@@ -1,12 +1,27 @@
-//! A hexagon that turns into a star, drawn from their signed distances. Writes `sdf.png`.
+//! A hexagon that turns into a star, drawn from their signed distances.
 
+use warpweft::Result;
 use warpweft::prelude::*;
 
+use crate::{Demo, Painter};
+
+pub const DEMO: Demo = Demo {
+    name: "sdf",
+    about: "A hexagon that turns into a star (Rust)",
+    seconds: 0.6,
+    start,
+};
+
 #[derive(Clone, Copy, GpuStruct)]
-struct Radii {
-    hexagon: f32,
-    star: f32,
+pub struct Radii {
+    pub hexagon: f32,
+    pub star: f32,
 }
+
+pub const RADII: Radii = Radii {
+    hexagon: 0.3,
+    star: 0.5,
+};
 
 const ROOT_3: f32 = 1.732_050_8;
 
@@ -22,10 +37,9 @@ fn edge(p: Vec2, left: f32, right: f32, y: f32) -> f32 {
     p.distance(vec2(p.x.clamp(left, right), y)).copysign(p.y - y)
 }
 
-#[kernel]
-fn draw(id: UVec2, image: &mut Image2D, radii: Radii, seconds: f32) {
-    let size = image.size().as_vec2();
-    let p = ((2.0 * id.as_vec2() - size) / size.y).abs();
+#[callable]
+pub fn shade(pixel: Vec2, size: Vec2, radii: Radii, seconds: f32) -> Vec3 {
+    let p = ((2.0 * pixel - size) / size.y).abs();
     let (slant, reach) = (vec2(-0.5, 0.5 * ROOT_3), radii.hexagon / ROOT_3);
     let hexagon = edge(fold(p, -slant.yx()), -reach, reach, radii.hexagon);
     let tip = fold(fold(p, slant), slant.yx());
@@ -39,16 +53,23 @@ fn draw(id: UVec2, image: &mut Image2D, radii: Radii, seconds: f32) {
     };
     colour *= (1.0 - (-6.0 * d.abs()).exp()) * (0.8 + 0.2 * (140.0 * d).cos());
     let outline = 1.0 - d.abs().smoothstep(0.0, 0.015);
-    image.write(id, colour.lerp(Vec3::ONE, outline).extend(1.0));
+    colour.lerp(Vec3::ONE, outline)
 }
 
-fn main() -> warpweft::Result<()> {
-    let device = Device::auto()?;
-    let image = device.texture_2d(640, 480, Format::Rgba8)?;
-    let radii = Radii {
-        hexagon: 0.3,
-        star: 0.5,
-    };
-    draw::launch(&device, (640, 480), &image, radii, 0.6)?;
-    image.save("sdf.png")
+#[kernel]
+pub fn draw(id: UVec2, image: &mut Image2D, radii: Radii, seconds: f32) {
+    let colour = shade(id.as_vec2(), image.size().as_vec2(), radii, seconds);
+    image.write(id, colour.extend(1.0));
+}
+
+fn start(image: Texture) -> Result<Painter> {
+    Ok(Box::new(move |seconds| {
+        draw::launch(
+            image.device(),
+            (image.width(), image.height()),
+            &image,
+            RADII,
+            seconds,
+        )
+    }))
 }

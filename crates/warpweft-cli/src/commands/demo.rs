@@ -1,0 +1,82 @@
+//! `warpweft demo`.
+
+use std::io::Cursor;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use image::{DynamicImage, ImageFormat};
+use warpweft::Format;
+use warpweft_gallery::DEMOS;
+
+use crate::data::output;
+use crate::device::DeviceFlags;
+use crate::job::syntax::Triple;
+use crate::report::milliseconds;
+
+#[derive(Debug, clap::Args)]
+pub struct Demo {
+    /// Which picture to draw
+    #[arg(value_name = "NAME", default_value = "sdf", value_parser = demo_index())]
+    index: usize,
+    /// A .png, .jpg or .exr file [default: NAME.png]
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// The picture's size in pixels
+    #[arg(long, value_name = "WxH", default_value = "640x480", value_parser = picture_size)]
+    size: [u32; 2],
+    /// The moment to draw [default: one that suits the demo]
+    #[arg(long, value_name = "MILLISECONDS")]
+    at: Option<u32>,
+    #[command(flatten)]
+    device: DeviceFlags,
+}
+
+impl Demo {
+    pub fn execute(self) -> Result<()> {
+        let demo = &DEMOS[self.index];
+        let path = self.output.unwrap_or_else(|| format!("{}.png", demo.name).into());
+        output::check_destination(&path)?;
+        let format = ImageFormat::from_path(&path)
+            .ok()
+            .filter(ImageFormat::writing_enabled);
+        let format = format
+            .with_context(|| format!("cannot write {}: name a .png, .jpg or .exr file", path.display()))?;
+
+        let (device, [width, height]) = (self.device.open()?, self.size);
+        let image = device.texture_2d(width, height, Format::Rgba8)?;
+        let start = Instant::now();
+        (demo.start)(image.clone())?(self.at.map_or(demo.seconds, |at| at as f32 / 1000.0))?;
+        device.wait()?;
+        let time = milliseconds(start.elapsed());
+
+        let picture: DynamicImage = match format {
+            ImageFormat::OpenExr => image.to_image()?.into_rgb32f().into(),
+            _ => image.to_image()?.into_rgb8().into(),
+        };
+        let mut encoded = Cursor::new(Vec::new());
+        picture.write_to(&mut encoded, format)?;
+        output::write_file(&path, |file| Ok(file.write_all(encoded.get_ref())?))?;
+        super::print(format_args!(
+            "{}: {width}x{height}, compiled and drawn in {time} on {device}",
+            path.display()
+        ))
+    }
+}
+
+fn demo_index() -> impl TypedValueParser<Value = usize> {
+    let names = DEMOS
+        .iter()
+        .map(|demo| PossibleValue::new(demo.name).help(demo.about));
+    PossibleValuesParser::new(names).map(|name| DEMOS.iter().take_while(|demo| demo.name != name).count())
+}
+
+fn picture_size(text: &str) -> Result<[u32; 2], &'static str> {
+    match text.parse() {
+        Ok(Triple([width @ (1..), height @ (1..), 1])) if text.contains(['x', 'X', ',']) => {
+            Ok([width, height])
+        }
+        _ => Err("expected a width and a height, such as 640x480"),
+    }
+}
