@@ -43,6 +43,8 @@ enum SubjectName {
     Scheduled,
     Cpu,
     Cuda,
+    #[cfg(feature = "wgpu")]
+    Vulkan,
 }
 
 fn open(name: SubjectName) -> Result<Subject> {
@@ -53,6 +55,11 @@ fn open(name: SubjectName) -> Result<Subject> {
             warpweft_cpu::open(None).ok_or(Error::Unavailable("this processor has no AVX2".into()))?,
         ),
         SubjectName::Cuda => Subject::Device(warpweft_cuda::open(0)?),
+        #[cfg(feature = "wgpu")]
+        SubjectName::Vulkan => {
+            let gpu = warpweft_wgpu::Gpu::open(warpweft_backend::Kind::Vulkan, 0)?;
+            Subject::Device(std::sync::Arc::new(gpu))
+        }
     })
 }
 
