@@ -80,7 +80,10 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
             impl #parameters __ww::KernelType for #name #arguments #conditions {
                 const FOOTPRINT: __ww::Footprint = Self::__PLACEMENT.footprint;
 
-                fn describe() -> __ww::Type { #describe }
+                fn describe() -> __ww::Type {
+                    const { __ww::refuse_drop::<Self>() };
+                    #describe
+                }
 
                 #[inline]
                 fn write(&self, __bytes: &mut [u8]) -> ::core::result::Result<(), __ww::DataError> {

@@ -22,7 +22,6 @@ pub fn derive_gpu_struct(input: TokenStream) -> TokenStream {
         .into()
 }
 
-/// Lets kernels call a function, or the functions of an `impl` block or a trait. They stay ordinary Rust.
 #[proc_macro_attribute]
 pub fn callable(options: TokenStream, item: TokenStream) -> TokenStream {
     let expansion =
@@ -30,7 +29,6 @@ pub fn callable(options: TokenStream, item: TokenStream) -> TokenStream {
     or_item(expansion, item)
 }
 
-/// Makes a function a kernel, which `name::launch` runs once for each thread.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     let expansion =
@@ -38,7 +36,6 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     or_item(expansion, item)
 }
 
-/// Makes a kernel from a closure, which captures resources and constants.
 #[proc_macro]
 pub fn kernel_closure(input: TokenStream) -> TokenStream {
     syn::parse(input)

@@ -59,6 +59,19 @@ pub const PRELUDE_METHODS: &[&str] = &[
     "to_string",
 ];
 
+/// The methods of glam's `FloatExt`, whose names users often give to their own.
+pub const FLOAT_EXTENSIONS: &[&str] = &[
+    "lerp",
+    "lerp_monotonic",
+    "inverse_lerp",
+    "smoothstep",
+    "remap",
+    "fract_gl",
+    "step",
+    "saturate",
+    "move_towards",
+];
+
 pub fn text(name: &Ident) -> String {
     name.unraw().to_string()
 }

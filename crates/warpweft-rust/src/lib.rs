@@ -22,6 +22,7 @@ pub use warpweft_macros::GpuStruct;
 pub mod __private {
     pub use crate::data::{
         DataError, Footprint, GpuData, KernelType, KernelValue, Placement, Position, Type, family,
+        refuse_drop,
     };
     pub use crate::twin::*;
 }

@@ -18,6 +18,7 @@
 // What the macros generate names `::warpweft`, in this crate too.
 extern crate self as warpweft;
 
+pub mod algorithms;
 mod device;
 mod emit;
 mod error;
@@ -25,6 +26,7 @@ mod error;
 mod interop;
 mod kernel;
 mod launch;
+pub mod math;
 mod resource;
 mod shader;
 mod sync;
@@ -35,6 +37,7 @@ pub use device::{
 };
 pub use emit::{EmitOptions, Target};
 pub use error::{Diagnostic, Error, Finding, FindingKind, Place, Result};
+pub use kernel::macros::{callable, kernel, kernel_closure};
 pub use kernel::{
     Append, Appender, Image1D, Image2D, Image2DArray, Image3D, ImageCube, ImageView, Kernel, ReadArgument,
     Texel, ThreadId, ValueArgument, WriteArgument,
@@ -48,7 +51,6 @@ pub use shader::{
     BufferKind, Globals, Key, Language, Layout, LayoutKind, LayoutPart, Number, Parameter, ParameterKind,
     ScalarType, Shader, ShaderKernel, ShaderOptions,
 };
-pub use warpweft_macros::{callable, kernel, kernel_closure};
 pub use warpweft_rust::device::{atomic, subgroup, thread};
 pub use warpweft_rust::number::{Integer, Numeric};
 pub use warpweft_rust::{GpuData, GpuStruct};
@@ -66,6 +68,8 @@ pub mod prelude {
         Vec2, Vec2Swizzles, Vec3, Vec3Swizzles, Vec4, Vec4Swizzles, ivec2, ivec3, ivec4, uvec2, uvec3, uvec4,
         vec2, vec3, vec4,
     };
+    pub use crate::kernel::macros::{callable, kernel, kernel_closure};
+    pub use crate::math::ShaderMath;
     pub use crate::thread::{
         barrier, fence, global_id, group_count, group_id, group_size, local_id, local_index, shared,
         thread_count,
@@ -74,7 +78,6 @@ pub mod prelude {
     pub use crate::{
         Buffer, Device, Format, GpuStruct, Grid, Sampler, Shader, Texture, TextureShape, Uniform,
     };
-    pub use warpweft_macros::{callable, kernel, kernel_closure};
 }
 
 /// What the macros' output refers to.

@@ -245,6 +245,14 @@ impl Body {
         self.methods
             .entry(names::text(name))
             .or_insert_with(|| name.clone());
-        self.witness(quote_spanned!(span=> __ww::method(#found, #concrete)))
+        let mut witness = quote_spanned!(span=> __ww::method(#found, #concrete));
+        if names::FLOAT_EXTENSIONS.contains(&names::text(name).as_str()) {
+            let probe = quote!({
+                use __ww::WithoutFloatExt as _;
+                0_f32.lerp_monotonic(0.0, 0.0)
+            });
+            witness = quote_spanned!(span=> __ww::float_extension(#witness, #probe));
+        }
+        self.witness(witness)
     }
 }

@@ -9,7 +9,7 @@ mod transfer;
 mod types;
 mod vectors;
 
-pub use placement::{Footprint, Placement, Position};
+pub use placement::{Footprint, Placement, Position, refuse_drop};
 pub use transfer::{as_bytes, as_bytes_mut, decode, decode_into, encode, encode_into, layout_of, stride_of};
 pub use types::{Field, Kind, Type};
 

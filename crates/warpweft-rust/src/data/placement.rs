@@ -78,6 +78,14 @@ pub struct Placement<const N: usize> {
     pub offsets: [usize; N],
 }
 
+/// Fails to compile for a type that a kernel would have to drop.
+pub const fn refuse_drop<T>() {
+    assert!(
+        !std::mem::needs_drop::<T>(),
+        "a type that implements `Drop` cannot be used in a kernel"
+    );
+}
+
 impl<const N: usize> Placement<N> {
     /// One field after another, each at its alignment.
     pub const fn in_order(fields: [Footprint; N]) -> Self {

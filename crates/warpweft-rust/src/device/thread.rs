@@ -37,7 +37,8 @@ intrinsics! {
     /// Makes this thread's earlier writes visible to the whole device before its later ones.
     pub fn fence() -> () {}
 
-    /// Memory that the threads of a group share. It is zero when the group starts.
+    /// Memory that the threads of a group share. Write it before you read it: it starts as zeros, but the
+    /// `checked` device reports a kernel that relies on that.
     ///
     /// Each call in the source has memory of its own, which a loop around the call does not clear.
     pub fn shared<T: GpuData>() -> Shared<T> {

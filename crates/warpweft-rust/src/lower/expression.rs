@@ -330,6 +330,13 @@ impl Lowering {
     }
 
     pub(super) fn index(&mut self, base: &Place, index: &Value) -> Flow<Place> {
+        let (ty, index_type) = (self.type_at(base), self.type_of(index));
+        let is_position = matches!(index_type.kind, Kind::Scalar(Scalar::U32) | Kind::Range { .. });
+        if !is_position || !matches!(ty.kind, Kind::Array(..) | Kind::Slice(_) | Kind::Vector) {
+            return self.fail(format!(
+                "a kernel cannot index `{ty}` by `{index_type}`; write a `#[callable]` method instead of `Index`"
+            ));
+        }
         if let Value::Aggregate(..) = index {
             let (start, end) = self.bounds(index)?;
             return self.slice(base, start, end);

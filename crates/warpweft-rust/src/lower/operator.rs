@@ -5,7 +5,7 @@ use warpweft_ir::{self as ir, BinaryOp, UnaryOp};
 use super::builtin::{matrix_product, quaternion_product};
 use super::value::Value;
 use super::{Flow, Lowering};
-use crate::data::Kind;
+use crate::data::{Kind, Type};
 use crate::twin::Witness;
 use crate::twin::tree::Operator;
 
@@ -23,6 +23,11 @@ fn arithmetic(operator: Operator) -> Option<BinaryOp> {
         Operator::Shr => BinaryOp::Shr,
         _ => return None,
     })
+}
+
+/// Where glam keeps a vector in one register, its `%` has the divisor's sign.
+fn has_floored_remainder(ty: &Type) -> bool {
+    matches!(ty.name, "Vec3A" | "Vec4") && (glam::Vec4::NEG_ONE % glam::Vec4::splat(2.0)).x > 0.0
 }
 
 impl Lowering {
@@ -74,11 +79,13 @@ impl Lowering {
         } else {
             ty
         };
+        let is_floored = op == BinaryOp::Rem && has_floored_remainder(ty);
         let results = self.with_numbers(&[left, right], |operands| {
             let (a, b) = (operands[0], operands[1]);
             Some(match left_type.kind {
                 Kind::Matrix if is_product => matrix_product(a, b),
                 Kind::Quaternion if is_product => quaternion_product(a, b),
+                _ if is_floored => a - (a / b).floor() * b,
                 _ => a.binary(op, b),
             })
         })?;

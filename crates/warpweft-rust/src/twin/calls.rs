@@ -3,7 +3,7 @@
 use std::any::type_name;
 
 use super::{Concreteness, Function, Slot, Target, Unique, Witness};
-use crate::data::{KernelType, KernelValue};
+use crate::data::{KernelType, KernelValue, Kind};
 
 /// A type that stands for what a call does.
 pub trait Twin {
@@ -69,6 +69,27 @@ impl<T: Provides<KEY> + ?Sized, R: KernelType, Arguments, const KEY: u64> Twin
 
 pub fn method<T: Twin, C: Concreteness>(_: Slot<T>, _: Slot<C>) -> Witness {
     Witness::Method(T::TARGET, C::OWNER)
+}
+
+/// Gives the result of `lerp_monotonic` another type where glam's `FloatExt` is not in scope.
+pub trait WithoutFloatExt {
+    fn lerp_monotonic(&self, _: f32, _: f32) -> Unique {
+        Unique
+    }
+}
+
+impl WithoutFloatExt for f32 {}
+
+/// The witness of a method that is named like one of `FloatExt`. Without that trait, the host calls another.
+pub fn float_extension<Probe>(witness: Witness, _: Probe) -> Witness {
+    match witness {
+        Witness::Method(Target::Builtin(_), Some(owner))
+            if size_of::<Probe>() == 0 && matches!(owner().kind, Kind::Scalar(_)) =>
+        {
+            Witness::Refused("this is not the method of glam's `FloatExt`, so its trait needs `#[callable]`")
+        }
+        _ => witness,
+    }
 }
 
 /// The companion of a function that is known by its path: glam's, the standard library's, or an intrinsic.

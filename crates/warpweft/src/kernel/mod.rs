@@ -5,6 +5,7 @@ mod arguments;
 mod closure;
 mod compiled;
 mod images;
+pub(crate) mod macros;
 
 pub use append::{Append, Appender};
 pub use arguments::{ReadArgument, ValueArgument, WriteArgument};

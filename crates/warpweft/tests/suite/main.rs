@@ -2,6 +2,7 @@
 //!
 //! It reads no file of the repository, so its executable can be copied to a machine with a GPU.
 
+mod algorithms;
 mod buffers;
 mod harness;
 mod hlsl;

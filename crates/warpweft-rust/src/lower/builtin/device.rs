@@ -203,7 +203,10 @@ impl Lowering {
     fn atomic(&mut self, name: &str, arguments: &[Value]) -> Flow<Value> {
         let place = self.peel(Place::Value(arguments[0].clone()))?;
         if name == "load" {
-            let Memory { address, ty, .. } = self.in_memory(&place)?;
+            let Place::Memory(Memory { address, ty, .. }) = place else {
+                return self
+                    .fail("`atomic::load` needs a place borrowed in the call, such as `&flags[index]`");
+            };
             return Ok(Value::Scalar(
                 self.builder.load_value(&address, &ty.layout(), true)[0],
             ));

@@ -121,10 +121,16 @@ const ALL_NAMES: [Names; 8] = [
     vectors::NAMES,
 ];
 
+/// Whether other types of the family have a method, but not this one.
+fn lacks(owner: &Type, name: &str) -> bool {
+    owner.kind == Kind::Vector && !vectors::exists(name, owner.fields.len())
+}
+
 impl Lowering {
     pub(super) fn has_builtin(owner: &Type, name: &str) -> bool {
         let mut groups = ALL_NAMES.iter().copied().flatten();
-        groups.any(|(families, names)| families.contains(&Family::of(owner)) && names.contains(&name))
+        !lacks(owner, name)
+            && groups.any(|(families, names)| families.contains(&Family::of(owner)) && names.contains(&name))
     }
 
     /// A method or associated function of `owner`.
@@ -132,6 +138,11 @@ impl Lowering {
         let (family, name) = (Family::of(owner), call.name);
         if name == "clone" {
             return self.coerce(call.arguments[0].clone(), &call.result);
+        }
+        if lacks(owner, name) {
+            return self.fail(format!(
+                "`{name}` of `{owner}` comes from a trait that needs `#[callable]`"
+            ));
         }
         for find in [device::find, iterators::find, options::find, slices::find] {
             if let Some(result) = find(family, name, self, call)? {

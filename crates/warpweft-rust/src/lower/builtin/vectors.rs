@@ -84,7 +84,6 @@ table! {
         clamp => lesser(greater(a, b), c),
         is_nan_mask => a.is_nan(),
         is_finite_mask => a.is_finite(),
-        is_non_zero => dot(a, a).gt(0.0),
         distance => length(a - b),
         midpoint => (a + b) * 0.5,
         to_homogeneous => N::join([a, a.like(1.0)]),
@@ -127,6 +126,19 @@ table! {
         },
         any_orthonormal_vector => orthonormal_pair(a).pick(3..6),
         any_orthonormal_pair => orthonormal_pair(a),
+    }
+}
+
+/// Whether glam gives vectors of `count` components a method that some of them have.
+pub(super) fn exists(name: &str, count: usize) -> bool {
+    match name {
+        "perp" | "perp_dot" | "rotate" | "rotate_angle" | "from_angle" | "to_angle" => count == 2,
+        "cross" | "angle_between" | "rotate_x" | "rotate_y" | "rotate_z" => count == 3,
+        "any_orthogonal_vector" | "any_orthonormal_vector" | "any_orthonormal_pair" => count == 3,
+        "to_homogeneous" | "from_homogeneous" => count == 3,
+        "extend" | "angle_to" => count < 4,
+        "truncate" => count > 2,
+        _ => true,
     }
 }
 
@@ -211,6 +223,10 @@ fn greater<'a>(a: N<'a>, b: N<'a>) -> N<'a> {
 
 /// The index of the first component that `beats` all others.
 fn position<'a>(v: N<'a>, beats: fn(N<'a>, N<'a>) -> N<'a>) -> N<'a> {
+    if let [x, y] = Vec::from_iter(v.components())[..] {
+        // Of two, glam prefers the second when one is NaN.
+        return (!(beats(x, y) | x.eq(y))).convert(Scalar::U32);
+    }
     let (mut best, mut position) = (v.at(0), v.constant(0u32));
     for (component, index) in v.components().zip(0u32..).skip(1) {
         let wins = beats(component, best);

@@ -1,10 +1,12 @@
 //! The Rust kernel language. Nearly every test runs one callable on the host and on each device.
 
+mod builtins;
 mod calls;
 mod control;
 mod data;
 mod groups;
 mod kernels;
+mod refusals;
 
 use std::fmt::Debug;
 

@@ -1,0 +1,62 @@
+//! What the threads of one group compute together.
+//!
+//! A *warp* here is 32 threads with consecutive local indices. With `WARPS`, it is also a subgroup, and so
+//! can exchange values without waiting for the rest of the group.
+
+use crate::prelude::*;
+use crate::{DeviceKind, Numeric};
+
+/// The threads of a group.
+pub const THREADS: usize = 256;
+
+/// The threads of a warp.
+pub const LANES: usize = 32;
+
+/// Whether a device's subgroups are warps. The graphics APIs promise neither their size nor their order.
+pub fn has_warps(device: &Device) -> bool {
+    matches!(
+        device.info().kind,
+        DeviceKind::Cuda | DeviceKind::Cpu | DeviceKind::Checked
+    )
+}
+
+/// Waits for at least the other threads of the warp.
+#[callable]
+pub fn warp_barrier<const WARPS: bool>() {
+    if WARPS { subgroup::barrier() } else { barrier() }
+}
+
+/// The sum of `value` over the threads before this one, and over the whole group.
+///
+/// The group has to pass a barrier before it makes the same call again.
+#[callable]
+pub fn prefix_and_total<T: Numeric, const WARPS: bool>(value: T) -> (T, T) {
+    let own = local_index();
+    if WARPS {
+        let mut totals = shared::<[T; THREADS / LANES]>();
+        let in_warp = subgroup::exclusive_sum(value);
+        if own % LANES == LANES - 1 {
+            totals[own / LANES] = in_warp.plus(value);
+        }
+        barrier();
+        let (mut before, mut total) = (T::ZERO, T::ZERO);
+        for (warp, &sum) in totals.iter().enumerate() {
+            before = if warp == own / LANES { total } else { before };
+            total = total.plus(sum);
+        }
+        return (before.plus(in_warp), total);
+    }
+    let mut sums = shared::<[T; THREADS]>();
+    let mut sum = value;
+    for level in 0..THREADS.ilog2() {
+        sums[own] = sum;
+        barrier();
+        if own >= 1 << level {
+            sum = sums[own - (1 << level)].plus(sum);
+        }
+        barrier();
+    }
+    sums[own] = sum;
+    barrier();
+    (if own == 0 { T::ZERO } else { sums[own - 1] }, sums[THREADS - 1])
+}

@@ -1,0 +1,44 @@
+//! Reductions, prefix sums and sorting, for buffers of any length on any device.
+//!
+//! They are ordinary kernels, queued like any other. Each takes a [`Scratch`], which keeps its temporary
+//! buffers for the next call. The order of operations depends only on the length, so a sum of floats is the
+//! same on every run.
+//!
+//! ```
+//! use warpweft::algorithms::{Max, Scratch, exclusive_sum, reduce, sort_pairs};
+//!
+//! let device = warpweft::Device::auto()?;
+//! let scratch = &mut Scratch::new();
+//! let (depths, counts) = (device.buffer(&[0.5_f32, -2.0, 0.25])?, device.buffer(&[3_u32, 1, 2])?);
+//!
+//! sort_pairs(&depths, &counts, scratch)?;
+//! assert_eq!(counts.to_vec()?, [1, 2, 3]);
+//! exclusive_sum(&counts, &counts, scratch)?;
+//! assert_eq!(counts.to_vec()?, [0, 1, 3]);
+//! assert_eq!(reduce(&depths, Max, scratch)?, 0.5);
+//! # Ok::<(), warpweft::Error>(())
+//! ```
+
+mod group;
+mod reduce;
+mod scan;
+mod scratch;
+mod sort;
+
+pub use reduce::{Max, Min, Reduction, Sum, reduce, reduce_into};
+pub use scan::{exclusive_sum, inclusive_sum};
+pub use scratch::Scratch;
+pub use sort::{SortKey, sort, sort_pairs};
+
+use crate::{Error, Result};
+
+/// Refuses two buffers that should be equally long and are not.
+fn check_lengths(what: &str, first: usize, second: usize) -> Result<()> {
+    if first == second {
+        Ok(())
+    } else {
+        Err(Error::argument(format!(
+            "{what} must be equally long, but have {first} and {second} elements"
+        )))
+    }
+}
