@@ -10,6 +10,8 @@ mod function_constants;
 mod inputs;
 mod library;
 mod linking;
+#[cfg(test)]
+mod tests;
 mod types;
 
 use warpweft_ir::{Builder, Scalar};

@@ -108,7 +108,8 @@ impl Runnable {
         match own_limit {
             _ if threads == 0 => Err(Error::argument(format!("a group of {size:?} has no threads"))),
             Some(limit) if threads > limit.into() => {
-                Err(Error::argument(too_many(limit, format!("kernel `{name}`"))))
+                let whose = format!("kernel `{name}` (its `max_total_threads_per_threadgroup`)");
+                Err(Error::argument(too_many(limit, whose)))
             }
             _ if threads > device_limit.into() => {
                 Err(Error::Unsupported(too_many(device_limit, "the device".into())))

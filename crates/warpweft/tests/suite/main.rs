@@ -9,6 +9,7 @@ mod hlsl;
 mod language;
 mod launches;
 mod memory;
+mod metal;
 mod queue;
 mod shader_arguments;
 mod textures;

@@ -186,9 +186,10 @@ impl<'a> Lowering<'a> {
                 _ => Err(self.error(format!("`{name}` is a type, not a value"))),
             },
             Symbol::Failed(error) => Err(error),
-            Symbol::Function(_) | Symbol::Functions(_) => {
-                Err(self.error(format!("`{name}` is a function, and must be called")))
-            }
+            Symbol::Function(_) | Symbol::Functions(_) => Err(self
+                .error(format!("`{name}` is a function, and must be called"))
+                .with_note("function pointers are not supported")
+                .into()),
             _ => Err(self.error(format!("`{name}` is not a value"))),
         }
     }

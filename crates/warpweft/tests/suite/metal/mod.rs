@@ -1,0 +1,74 @@
+//! Metal kernels. Most of the language is tested by `.metal` files that check their own results.
+
+mod arguments;
+
+use warpweft::{Grid, Shader};
+
+use crate::harness::each_device;
+
+/// What the files are written with. `opaque` hides a value from the compiler.
+const PRELUDE: &str = "\
+#include <metal_stdlib>
+#define TEST(name) kernel void name(device uint *memory, device atomic_uint *verdicts, constant uint &zero, \
+    uint id [[thread_position_in_grid]], uint lane [[thread_index_in_simdgroup]], \
+    uint width [[threads_per_simdgroup]])
+#define EXPECT(...) atomic_fetch_or_explicit(&verdicts[__LINE__], all(__VA_ARGS__) ? 1 : 2, memory_order_relaxed)
+#define opaque(...) (zero == 0 ? (__VA_ARGS__) : decay_t<decltype(__VA_ARGS__)>())
+using namespace metal;
+";
+
+const HELD: u32 = 1;
+
+/// Runs every kernel of a file in one group. Each `EXPECT` must be reached, and hold in every thread.
+fn run_checks(name: &str, text: &str, threads: u32) {
+    let source = format!("{PRELUDE}{text}");
+    let shader = Shader::from_source(name, &source).unwrap_or_else(|error| panic!("{error}"));
+    let lines: Vec<&str> = source.lines().collect();
+    each_device(|device| {
+        let verdicts = device.buffer_zeroed::<u32>(lines.len() + 1)?;
+        for name in shader.kernel_names() {
+            let (kernel, memory) = (shader.kernel(name)?, device.buffer_zeroed::<u32>(256)?);
+            kernel
+                .set_buffer("memory", &memory)?
+                .set_buffer("verdicts", &verdicts)?
+                .set("zero", 0u32)?;
+            kernel.dispatch(device, Grid::groups(1).group_size(threads))?;
+        }
+        let verdicts = verdicts.to_vec()?;
+        let checks = lines
+            .iter()
+            .zip(&verdicts[1..])
+            .filter(|(line, _)| line.trim_start().starts_with("EXPECT"));
+        let wrong: Vec<_> = checks.filter(|(_, verdict)| **verdict != HELD).collect();
+        assert!(
+            wrong.is_empty(),
+            "not reached (0) or false (2, 3) in {name}: {wrong:#?}"
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn expressions_and_statements() {
+    run_checks("expressions.metal", include_str!("expressions.metal"), 1);
+}
+
+#[test]
+fn pointers_and_layouts() {
+    run_checks("memory.metal", include_str!("memory.metal"), 1);
+}
+
+#[test]
+fn structs_and_templates() {
+    run_checks("classes.metal", include_str!("classes.metal"), 1);
+}
+
+#[test]
+fn standard_library() {
+    run_checks("library.metal", include_str!("library.metal"), 1);
+}
+
+#[test]
+fn threads_cooperate() {
+    run_checks("cooperation.metal", include_str!("cooperation.metal"), 64);
+}
