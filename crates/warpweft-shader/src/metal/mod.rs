@@ -10,6 +10,7 @@ mod function_constants;
 mod inputs;
 mod library;
 mod linking;
+mod shuffles;
 #[cfg(test)]
 mod tests;
 mod types;
@@ -124,7 +125,10 @@ impl Library {
             sources,
             span,
             dialect,
-            RULES,
+            Rules {
+                fuses_multiply_add: !self.parsed.forbids_contraction,
+                ..RULES
+            },
         )
     }
 }
@@ -156,6 +160,7 @@ impl Frontend for Library {
         else {
             return Err(Error::new(format!("`{}` could not be compiled", entry.name)));
         };
+        shuffles::move_out_of_branches(&mut kernel);
         if let GroupSize::Declared(size) = group_size {
             kernel.group_size = size;
         }

@@ -63,6 +63,8 @@ pub struct Parsed {
     pub diagnostics: Vec<Diagnostic>,
     /// The headers that were read from disk.
     pub included_files: Vec<PathBuf>,
+    /// Whether any pragma asks that multiplications and additions are rounded apart.
+    pub forbids_contraction: bool,
 }
 
 impl Parsed {
@@ -94,10 +96,17 @@ pub fn parse(input: &Input, options: &Options) -> Parsed {
             parser::run(tokens, &pragmas, options.language, &mut diagnostics)
         };
         Parsed {
+            forbids_contraction: pragmas.iter().any(forbids_contraction),
             unit,
             sources,
             diagnostics,
             included_files,
         }
     })
+}
+
+/// `#pragma METAL fp contract(off)`, and Clang's and C's spellings of it.
+fn forbids_contraction(pragma: &Pragma) -> bool {
+    let words: String = pragma.tokens.iter().map(|token| token.text.as_str()).collect();
+    words.contains("contract(off)") || words.ends_with("FP_CONTRACTOFF")
 }

@@ -11,9 +11,11 @@ pub(super) use instances::Instances;
 pub use instances::{Instance, ResolvedParameter};
 pub(super) use lambdas::LambdaEntry;
 
+use warpweft_ir::log::Piece;
+
 use self::overloads::{Choice, Request};
 use super::names::{Symbol, Wanted};
-use super::{Call, Lowering, Operand, Overload, Place, Result, TemplateArgument, Type};
+use super::{Call, Lowering, Operand, Overload, Place, Result, TemplateArgument, Type, Value};
 use crate::syntax::ast::{Expr, ExprKind, Path, PathSegment};
 
 fn overloads_among<'a>(symbols: &[Symbol<'a>]) -> Vec<Overload<'a>> {
@@ -69,6 +71,9 @@ impl<'a> Lowering<'a> {
             let ty = self.path_type(path)?.ty;
             let arguments = self.arguments(written, ty.is_numeric())?;
             return Ok(self.construct(&ty, arguments)?.into());
+        }
+        if let ("assert", [], [condition]) = (name, &found[..], written) {
+            return self.assert(condition).map(|()| Value::void().into());
         }
         let dialect = self.dialect;
         if let Some(result) = found
@@ -138,6 +143,22 @@ impl<'a> Lowering<'a> {
             }
         };
         self.call_choice(&choice, &overloads, this, arguments)
+    }
+
+    /// Ends the thread, and makes the launch fail, unless a condition holds.
+    fn assert(&mut self, condition: &'a Expr) -> Result<()> {
+        let (holds, text) = (self.condition(condition)?, self.quote(condition.span));
+        if self.is_unevaluated() || self.builder.constant_of(holds) == Some(true.into()) {
+            return Ok(());
+        }
+        if self.is_compile_time() {
+            return Err(self.error(format!("the assertion `{text}` does not hold at compile time")));
+        }
+        let fails = self.builder.not(holds);
+        let message = Piece::Text(format!("assertion failed: {text}"));
+        self.builder
+            .when(fails, |builder| builder.fail_assertion(vec![message], &[]));
+        Ok(())
     }
 
     /// Whether the source's own function is taken rather than the built-in of the same name.

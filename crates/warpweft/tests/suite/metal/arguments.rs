@@ -161,3 +161,22 @@ fn an_array_of_textures_is_indexed_at_run_time() {
         Ok(())
     });
 }
+
+#[test]
+fn a_pragma_keeps_a_product_and_a_sum_apart() {
+    each_device(|device| {
+        for (pragma, expected) in [("", 2f32.powi(-24)), ("#pragma METAL fp contract(off)", 0.0)] {
+            let kernel = kernel(&format!(
+                "{pragma}\nkernel void k(device float *x) {{ x[0] = x[0] * x[0] - x[1]; }}"
+            ));
+            let numbers = device.buffer(&[1.0 + 2f32.powi(-12), 1.0 + 2f32.powi(-11)])?;
+            kernel.set_buffer("x", &numbers)?.dispatch(device, 1)?;
+            let result = numbers.to_vec()?[0];
+            assert!(
+                result == expected || (!device.info().is_exact && result.abs() < 1e-6),
+                "{result}"
+            );
+        }
+        Ok(())
+    });
+}

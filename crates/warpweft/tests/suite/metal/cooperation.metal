@@ -14,6 +14,13 @@ TEST(shuffles) {
     EXPECT(simd_broadcast(lane * 2, 3) == 6);
 }
 
+TEST(shuffles_from_lanes_that_a_branch_has_left_out) {
+    uint sum = 1;
+    for (uint reach = 1; reach < width; reach *= 2)
+        if (lane >= reach) sum += simd_shuffle_up(sum, reach);
+    EXPECT(sum == lane + 1);
+}
+
 TEST(quads) {
     uint first = lane & ~3u;
     EXPECT(quad_sum(lane) == 4 * first + 6 && quad_min(lane) == first);

@@ -3,7 +3,9 @@
 
 #define METAL_FUNC inline
 #define NULL nullptr
+#ifdef NDEBUG
 #define assert(condition) ((void)0)
+#endif
 
 #define M_E_F 2.718281828459045f
 #define M_LOG2E_F 1.4426950408889634f
