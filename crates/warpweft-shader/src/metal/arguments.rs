@@ -200,8 +200,7 @@ impl<'a> Argument<'a> {
             .as_ref()
             .map_or_else(|| cx.quote(syntax.span), |name| name.name.to_string());
         // An array of textures has been taken for a pointer.
-        if matches!(&ty, Type::Pointer(pointee) if pointee.ty.as_object().is_some() && pointee.space.is_none())
-        {
+        if matches!(&ty, Type::Pointer(to) if to.ty.as_object().is_some() && to.space.is_none()) {
             ty = cx.resolve_type(&syntax.ty)?.ty;
         }
         let span = syntax.name.as_ref().map_or(syntax.span, |name| name.span);
@@ -399,8 +398,12 @@ impl<'a> Argument<'a> {
     fn describe(&self, cx: &mut Lowering<'a>) -> Option<Parameter> {
         let resources = self.resources.take();
         let (mut slots, mut offset) = (Vec::new(), 0);
-        let is_writable = matches!(&self.kind, Kind::Buffer(pointee)
-            if !pointee.is_read_only() || (cx.casts_const_away() && pointee.space == Some(AddressSpace::Device)));
+        let is_writable = match &self.kind {
+            Kind::Buffer(pointee) if pointee.space == Some(AddressSpace::Device) => {
+                !pointee.is_const || cx.casts_const_away()
+            }
+            _ => false,
+        };
         for resource in &resources {
             match &mut cx.builder.kernel_mut().resources[resource.index()].kind {
                 ResourceKind::Buffer { slot, writable, .. } => {

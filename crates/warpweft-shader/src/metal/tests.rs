@@ -70,7 +70,8 @@ fn headers_and_definitions_are_found_in_the_project() {
     write(
         "Shared/Private/Noise.metal",
         "#include \"Noise.h\"\nconstant float seed = 3;\nstatic float mixed(float x) { return x * seed; }
-         float noise::white(float x) { return mixed(x); }\nfloat gain(float x) { return x; }\nkernel void other() {}",
+         float noise::white(float x) { return mixed(x); }
+         float gain(float x) { return x; }\nkernel void other() {}",
     );
     let top = write(
         "Filters/Grain.metal",

@@ -21,6 +21,7 @@ impl Lowering<'_> {
             (_, Type::Reference(referent)) => self.reference_cost(operand, referent, may_use_code),
             (from, _) if from == to => Some(0),
             (from, _) if from.has_same_parts(to) => Some(u32::from(self.is_metal())),
+            (Type::FunctionName(_), _) => to.is_function_pointer().then_some(1),
             (Type::List, _) => {
                 let fits = self.unevaluated(|cx| cx.convert(operand.clone(), to)).is_ok();
                 fits.then_some(COST_OF_CONVERSION)
@@ -107,6 +108,9 @@ impl Lowering<'_> {
         match (&from, to) {
             (_, Type::Void) => Ok(Value::void()),
             (Type::List, _) => self.convert(operand, to),
+            (Type::FunctionName(_), Type::Pointer(_)) => {
+                Err(self.unsupported("a function pointer that changes at run time"))
+            }
             _ if from.has_same_parts(to) => self.convert(operand, to),
             (Type::Array(a, _), Type::Array(b, 0)) if a.has_same_parts(b) => self.load(operand),
             (Type::Scalar(_) | Type::Enum(_), Type::Enum(target)) => {

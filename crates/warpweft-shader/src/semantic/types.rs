@@ -29,6 +29,8 @@ pub enum Type {
     /// What `decltype` says of a function: the types of its parameters.
     Function(Rc<[Qualified]>),
     Lambda(usize),
+    /// The name of a function, as an argument. Calls are inlined, so the type tells which function it is.
+    FunctionName(usize),
     /// The type of `nullptr`.
     Null,
     /// The type of a string literal.
@@ -162,6 +164,14 @@ impl Type {
 
     pub fn is_vector(&self) -> bool {
         matches!(self, Self::Vector(..) | Self::Packed(..))
+    }
+
+    pub fn is_callable(&self) -> bool {
+        matches!(self, Self::Struct(_) | Self::Lambda(_) | Self::FunctionName(_))
+    }
+
+    pub fn is_function_pointer(&self) -> bool {
+        matches!(self, Self::Pointer(pointee) if matches!(pointee.ty, Self::Function(_)))
     }
 
     pub fn is_numeric(&self) -> bool {
@@ -328,6 +338,7 @@ impl fmt::Display for Type {
             Self::Object(object) => write!(f, "{}<{}>", object.name, comma_list(&object.arguments)),
             Self::Function(parameters) => write!(f, "function({})", comma_list(parameters.iter())),
             Self::Lambda(_) => f.write_str("lambda"),
+            Self::FunctionName(_) => f.write_str("function"),
             Self::Null => f.write_str("nullptr_t"),
             Self::Text => f.write_str("string"),
             Self::List => f.write_str("{...}"),

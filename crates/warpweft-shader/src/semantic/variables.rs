@@ -150,6 +150,9 @@ impl<'a> Lowering<'a> {
         if let Type::Reference(referent) = &ty.ty {
             return self.bind_reference(initial, referent);
         }
+        if matches!(initial.ty(), Type::FunctionName(_)) && ty.ty.is_function_pointer() {
+            return Ok(initial.into_place(self.span));
+        }
         let is_const = ty.is_read_only();
         let may_change = !is_const
             && match &ty.ty {

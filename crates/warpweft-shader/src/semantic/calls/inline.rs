@@ -355,7 +355,10 @@ impl<'a> Lowering<'a> {
             && self.measure(ty)?.parts > MOST_COPIED_PARTS
             && !self.is_global_memory(address)
         {
-            let overlaps = |other: &&Operand| matches!(other, Operand::Place(other) if other.address().is_some_and(|its| its.target == address.target));
+            let overlaps = |other: &&Operand| match other {
+                Operand::Place(other) => other.address().is_some_and(|its| its.target == address.target),
+                Operand::Value(_) => false,
+            };
             if arguments.iter().filter(overlaps).count() == 1 {
                 return Ok(argument.clone());
             }

@@ -76,7 +76,7 @@ impl Overload<'_> {
         std::ptr::eq(self.function, other.function) && self.scope == other.scope
     }
 
-    /// Whether this is `template <> void f(..)`, which is found only through the template that it specialises.
+    /// Whether this is `template <> void f(..)`, which is found only through its template.
     pub fn is_specialization(self) -> bool {
         self.function
             .template
@@ -292,7 +292,7 @@ impl<'a> Lowering<'a> {
         self.pick_function(&instantiation.name, &overloads, Some(&types))
     }
 
-    /// The first overload that takes a path's template arguments, or the first of those with these parameters.
+    /// The first overload that takes a path's template arguments, and has these parameters if any has.
     fn pick_function(
         &mut self,
         path: &'a Path,

@@ -89,21 +89,10 @@ impl<'a> Lowering<'a> {
             is_builtin && found.is_empty() && !self.dialect.writes_arguments(name),
         )?;
         match found.pop().filter(|_| overloads.is_empty()) {
-            Some(Symbol::Functions(id)) => {
-                let set = self.instances.sets[id].clone();
-                let choice = self.choose(
-                    &set.overloads,
-                    &Request {
-                        name,
-                        explicit: &set.explicit,
-                        ..Request::new(&arguments)
-                    },
-                )?;
-                return self.call_choice(&choice, &set.overloads, None, arguments);
-            }
+            Some(Symbol::Functions(id)) => return self.call_function_set(id, arguments),
             Some(symbol) => {
                 let callee = self.operand_of_symbol(symbol, segment)?;
-                if !is_builtin || matches!(callee.ty(), Type::Struct(_) | Type::Lambda(_)) {
+                if !is_builtin || callee.ty().is_callable() {
                     return self.call_operand(callee, arguments);
                 }
             }
@@ -258,8 +247,23 @@ impl<'a> Lowering<'a> {
         self.call_choice(&choice, &methods, Some(this), arguments)
     }
 
+    fn call_function_set(&mut self, id: usize, arguments: Vec<Operand>) -> Result<Operand> {
+        let set = self.instances.sets[id].clone();
+        let name = &set.overloads[0].function.name.last().ident.name;
+        let choice = self.choose(
+            &set.overloads,
+            &Request {
+                name,
+                explicit: &set.explicit,
+                ..Request::new(&arguments)
+            },
+        )?;
+        self.call_choice(&choice, &set.overloads, None, arguments)
+    }
+
     fn call_operand(&mut self, callee: Operand, arguments: Vec<Operand>) -> Result<Operand> {
         match callee.ty() {
+            &Type::FunctionName(id) => self.call_function_set(id, arguments),
             &Type::Lambda(id) => self.call_lambda(id, arguments),
             ty if !self.methods_of(ty, "operator()").is_empty() => {
                 self.call_method(callee, "operator()", &[], arguments)

@@ -173,7 +173,7 @@ impl<'a> Lowering<'a> {
         Err(self.error(format!("`{name}` takes {expected}, not {given}")))
     }
 
-    /// Qualifiers only choose among methods. What a method then does with its object is checked where it does it.
+    /// Qualifiers only choose among methods. What a method does with its object is checked there.
     pub(super) fn receiver_cost(&self, overload: Overload, this: Option<&Place>) -> u32 {
         const MISMATCH: u32 = 50;
         let is_method = self.takes_this(overload) && overload.function.kind != FunctionKind::Constructor;

@@ -18,6 +18,9 @@ impl<'a> Lowering<'a> {
         }
         let operand = operands.swap_remove(0);
         Ok(match op {
+            UnaryOp::Dereference | UnaryOp::AddressOf if matches!(operand.ty(), Type::FunctionName(_)) => {
+                operand
+            }
             UnaryOp::Dereference => {
                 let pointer = self.decay(operand)?;
                 self.dereference(&pointer)?.into()

@@ -85,7 +85,7 @@ impl<'a> Lowering<'a> {
             Type::Struct(ty) => self.struct_body(ty)?.measure,
             Type::Pointer(_) | Type::Reference(_) => POINTER,
             Type::Object(object) => self.measure_vector(Scalar::U32, object.handles, false),
-            Type::Lambda(_) | Type::Null => Measure {
+            Type::Lambda(_) | Type::FunctionName(_) | Type::Null => Measure {
                 size: 1,
                 align: 1,
                 parts: 0,

@@ -91,8 +91,7 @@ impl<'a> Lowering<'a> {
             return Ok(object.clone());
         }
         for field in &self.struct_body(ty)?.fields {
-            if matches!(&field.ty.ty, Type::Struct(direct) if direct == base || self.derives_from(direct, base))
-            {
+            if matches!(&field.ty.ty, Type::Struct(own) if own == base || self.derives_from(own, base)) {
                 let inner = self.field_storage(object, field)?;
                 return self.base_part(&inner, base);
             }

@@ -42,6 +42,8 @@ impl<'a> Definition<'a> {
 pub struct Generic<'a> {
     pub(super) definitions: Vec<(Definition<'a>, ScopeId)>,
     instances: FxHashMap<Vec<TemplateArgument>, Symbol<'a>>,
+    /// In `using Op = Op<T>;`, the name on the right is an outer one.
+    pub(super) is_hidden: bool,
 }
 
 impl Generic<'_> {
@@ -81,6 +83,7 @@ impl<'a> Lowering<'a> {
         self.generics.push(Generic {
             definitions: vec![(definition, scope)],
             instances: FxHashMap::default(),
+            is_hidden: false,
         });
         self.bind(scope, &name.name, Symbol::Generic(self.generics.len() - 1));
     }
@@ -138,7 +141,12 @@ impl<'a> Lowering<'a> {
     fn create_instance(&mut self, id: usize, arguments: Vec<TemplateArgument>) -> Result<Symbol<'a>> {
         let (definition, scope) = self.choose_definition(id, &arguments)?;
         let symbol = match definition {
-            Definition::Alias(alias) => Symbol::Type(self.in_scope(scope, |cx| cx.resolve_alias(alias))?),
+            Definition::Alias(alias) => {
+                self.generics[id].is_hidden = alias.template.is_none();
+                let ty = self.in_scope(scope, |cx| cx.resolve_alias(alias));
+                self.generics[id].is_hidden = false;
+                Symbol::Type(ty?)
+            }
             Definition::Variable(variable) => Symbol::Global(self.add_global(variable, None, scope)),
             Definition::Struct(definition) => {
                 let ty = self.add_struct(definition, scope, id, &arguments);

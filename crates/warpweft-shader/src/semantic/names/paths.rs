@@ -2,7 +2,7 @@
 
 use super::{ScopeId, ScopeKind, Symbol};
 use crate::diagnostic::Diagnostic;
-use crate::semantic::{Failure, Lowering, Operand, Result, Type};
+use crate::semantic::{Failure, Lowering, Operand, Result, Type, Value};
 use crate::syntax::ast::{Ident, Path, PathSegment};
 
 /// The kinds of symbol that a lookup accepts. It passes over the others, since shaders often name a variable
@@ -23,6 +23,7 @@ pub enum Wanted {
 impl<'a> Lowering<'a> {
     pub(super) fn is_wanted(&self, symbol: &Symbol, wanted: Wanted) -> bool {
         match (symbol, wanted) {
+            (&Symbol::Generic(id), _) if self.generics[id].is_hidden => false,
             (_, Wanted::Anything) | (Symbol::Function(_), Wanted::Function) => true,
             (_, Wanted::Function) => false,
             (Symbol::Generic(_), _) => true,
@@ -30,9 +31,7 @@ impl<'a> Lowering<'a> {
             (_, Wanted::Template) => false,
             (Symbol::Type(_) | Symbol::Enum(_) | Symbol::Pack(_), _) => true,
             (Symbol::Namespace(_), Wanted::Scope) => true,
-            (Symbol::Operand(operand), Wanted::Callee) => {
-                self.is_metal() && matches!(operand.ty(), Type::Struct(_) | Type::Lambda(_))
-            }
+            (Symbol::Operand(operand), Wanted::Callee) => self.is_metal() && operand.ty().is_callable(),
             (Symbol::Functions(_) | Symbol::Failed(_), Wanted::Callee) => true,
             (Symbol::Field | Symbol::Global(_), Wanted::Callee) => self.is_metal(),
             _ => false,
@@ -145,6 +144,9 @@ impl<'a> Lowering<'a> {
     pub(in crate::semantic) fn path_operand(&mut self, path: &'a Path) -> Result<Operand> {
         let segment = path.last();
         let mut found = self.lookup_path(path, Wanted::Anything)?;
+        if let Some(id) = self.function_argument(path, &found)?.filter(|_| self.is_metal()) {
+            return Ok(Value::new(Type::FunctionName(id), []).into());
+        }
         let is_type =
             |symbol: &Symbol| matches!(symbol, Symbol::Generic(_) | Symbol::Enum(_) | Symbol::Function(_));
         let chosen = found
@@ -186,10 +188,9 @@ impl<'a> Lowering<'a> {
                 _ => Err(self.error(format!("`{name}` is a type, not a value"))),
             },
             Symbol::Failed(error) => Err(error),
-            Symbol::Function(_) | Symbol::Functions(_) => Err(self
-                .error(format!("`{name}` is a function, and must be called"))
-                .with_note("function pointers are not supported")
-                .into()),
+            Symbol::Function(_) | Symbol::Functions(_) => {
+                Err(self.error(format!("`{name}` is a function, and must be called")))
+            }
             _ => Err(self.error(format!("`{name}` is not a value"))),
         }
     }

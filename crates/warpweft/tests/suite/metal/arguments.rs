@@ -14,7 +14,9 @@ fn kernel(text: &str) -> ShaderKernel {
 fn an_argument_without_an_index_takes_the_first_free_one() {
     each_device(|device| {
         let kernel = kernel(
-            "kernel void k(constant int *a, device int *out [[buffer(1)]], constant int &b) { *out = *a * 10 + b; }",
+            "kernel void k(constant int *a, device int *out [[buffer(1)]], constant int &b) {
+                 *out = *a * 10 + b;
+             }",
         );
         let out = device.buffer(&[0])?;
         kernel
@@ -63,7 +65,7 @@ fn a_function_constant_switches_arguments_off() {
 fn the_fields_of_an_argument_buffer_are_set_by_name() {
     each_device(|device| {
         let kernel = kernel(
-            "struct Job { const device int *input [[id(0)]]; int2 line [[id(1)]]; device int *output [[id(2)]]; };
+            "struct Job { const device int *input [[id(0)]]; int2 line; device int *output; };
              kernel void k(constant Job &job, uint i [[thread_position_in_grid]]) {
                  job.output[i] = job.input[i] * job.line.x + job.line.y;
              }",
@@ -114,7 +116,8 @@ fn the_index_in_a_partial_threadgroup_has_no_gaps() {
 fn textures_are_sampled_gathered_and_measured() {
     each_device(|device| {
         let kernel = kernel(
-            "template <typename T, access A> T corner(texture2d<T, A> image) { return image.read(ushort2(1), 0).r; }
+            "template <typename T, access A>
+             T corner(texture2d<T, A> image) { return image.read(ushort2(1), 0).r; }
              kernel void k(device float *out, texture2d<float> image, sampler given) {
                  constexpr sampler flat(filter::nearest), deep(mip_filter::nearest);
                  out[0] = corner(image);

@@ -76,6 +76,20 @@ template <typename T> void halve(thread T &value) { value /= 2; }
 template <void (*change)(thread float &)> float changed(float value) { change(value); return value; }
 template <template <typename> class Holder> int held() { return Holder<int>(9).content; }
 
+template <typename T> float boxed(T value) {
+    using Box = Box<T>;
+    return Box(value).content;
+}
+float square(float x) { return x * x; }
+float twice(float (*f)(float), float x) { return f((*f)(x)); }
+template <typename F> float once(F f, float x) { return f(x); }
+
+TEST(functions_as_arguments) {
+    float a = opaque(2.0f), b = 3;
+    swap(a, b);
+    EXPECT(twice(&square, a) == 81 && once(square, b) == 4 && boxed(a) == 3);
+}
+
 TEST(templates) {
     EXPECT(Traits<int>::id == 0 && Traits<half>::id == 2 && Traits<float, 7>::id == 7);
     EXPECT(Box<float>(opaque(2.7f)).template as<int>().content == 2);

@@ -68,7 +68,8 @@ int first_square_above(int limit) {
 }
 
 TEST(control_flow) {
-    EXPECT(int4(classify(opaque(0)), classify(opaque(1)), classify(opaque(2)), classify(opaque(5))) == int4(-1, 3, 2, 105));
+    EXPECT(classify(opaque(0)) == -1 && classify(opaque(1)) == 3);
+    EXPECT(classify(opaque(2)) == 2 && classify(opaque(5)) == 105);
     EXPECT(classify(1) == 3 && classify(9) == 5);
     EXPECT(first_square_above(opaque(20)) == 6);
     int numbers[] = {1, 2, 3}, sum = 0;

@@ -4,8 +4,10 @@ TEST(floats) {
     EXPECT(sinpi(opaque(float3(1, 0.5, -2.5))) == float3(0, 1, -1));
     EXPECT(cospi(opaque(float3(0.5, 1, 4))) == float3(0, -1, 1));
     EXPECT(abs(tanpi(opaque(1.25f)) - 1) < 1e-3f && abs(exp10(opaque(2.0f)) - 100) < 1e-3f);
-    EXPECT(median3(opaque(3), 9, 5) == 5 && fmax3(1.0f, opaque(4.0f), 2.0f) == 4 && fdim(opaque(1.0f), 3.0f) == 0);
-    EXPECT(nextafter(opaque(1.0f), 2.0f) == 1 + FLT_EPSILON && nextafter(opaque(-1.0h), -2.0h) == -1 - HALF_EPSILON);
+    EXPECT(median3(opaque(3), 9, 5) == 5 && fmax3(1.0f, opaque(4.0f), 2.0f) == 4);
+    EXPECT(fdim(opaque(1.0f), 3.0f) == 0);
+    EXPECT(nextafter(opaque(1.0f), 2.0f) == 1 + FLT_EPSILON);
+    EXPECT(nextafter(opaque(-1.0h), -2.0h) == -1 - HALF_EPSILON);
     EXPECT(ilogb(opaque(float2(10, 0))) == int2(3, FP_ILOGB0) && ldexp(opaque(3.0f), 2) == 12);
     float whole, cosine;
     int exponent;

@@ -12,7 +12,8 @@ const PRELUDE: &str = "\
 #define TEST(name) kernel void name(device uint *memory, device atomic_uint *verdicts, constant uint &zero, \
     uint id [[thread_position_in_grid]], uint lane [[thread_index_in_simdgroup]], \
     uint width [[threads_per_simdgroup]])
-#define EXPECT(...) atomic_fetch_or_explicit(&verdicts[__LINE__], all(__VA_ARGS__) ? 1 : 2, memory_order_relaxed)
+#define EXPECT(...) atomic_fetch_or_explicit(&verdicts[__LINE__], all(__VA_ARGS__) ? 1 : 2, \
+    memory_order_relaxed)
 #define opaque(...) (zero == 0 ? (__VA_ARGS__) : decay_t<decltype(__VA_ARGS__)>())
 using namespace metal;
 ";

@@ -156,7 +156,9 @@ enum memory_order {
     memory_order_acq_rel,
     memory_order_seq_cst,
 };
-enum thread_scope { thread_scope_thread, thread_scope_simdgroup, thread_scope_threadgroup, thread_scope_device };
+enum thread_scope {
+    thread_scope_thread, thread_scope_simdgroup, thread_scope_threadgroup, thread_scope_device
+};
 enum class mem_flags {
     mem_none = 0,
     mem_device = 1,
@@ -177,6 +179,12 @@ struct MTLDrawIndexedPrimitivesIndirectArguments {
 };
 struct MTLQuadTessellationFactorsHalf { half edgeTessellationFactor[4], insideTessellationFactor[2]; };
 struct MTLTriangleTessellationFactorsHalf { half edgeTessellationFactor[3], insideTessellationFactor; };
+
+template <typename T> void swap(T &a, T &b) {
+    T old = a;
+    a = b;
+    b = old;
+}
 
 // The compiler finds uniform values by itself.
 template <typename T> using uniform = T;
@@ -199,7 +207,9 @@ template <typename T, size_t N> struct array {
 };
 
 // Libraries extend `numeric_limits` through the names that Apple's header uses inside.
-struct _fp_numeric_limits_impl_base { static constexpr constant bool is_specialized = true, is_signed = true; };
+struct _fp_numeric_limits_impl_base {
+    static constexpr constant bool is_specialized = true, is_signed = true;
+};
 template <typename T, typename = void> struct _numeric_limits_impl {
     static constexpr constant bool is_specialized = false;
 };
@@ -254,7 +264,8 @@ uint pack_float_to_unorm2x16(float2 x) { return as_type<uint>(ushort2(__to_unorm
 uint pack_float_to_snorm2x16(float2 x) { return as_type<uint>(short2(__to_snorm(x, 32767))); }
 uint pack_float_to_srgb_unorm4x8(float4 x) {
     float3 c = saturate(x.rgb);
-    return pack_float_to_unorm4x8(float4(select(1.055f * pow(c, 1 / 2.4f) - 0.055f, 12.92f * c, c <= 0.0031308f), x.a));
+    c = select(1.055f * pow(c, 1 / 2.4f) - 0.055f, 12.92f * c, c <= 0.0031308f);
+    return pack_float_to_unorm4x8(float4(c, x.a));
 }
 uint pack_float_to_unorm10a2(float4 x) {
     uint4 n = uint4(__to_unorm(x, float4(1023, 1023, 1023, 3)));
@@ -309,17 +320,21 @@ simd_vote simd_active_threads_mask() { return simd_ballot(true); }
 bool simd_is_helper_thread() { return false; }
 
 // Each run of `modulo` lanes shifts as one, and takes what it lacks from `filling`.
-template <typename T> T simd_shuffle_and_fill_down(T data, T filling, ushort delta, ushort modulo = __simd_width()) {
+template <typename T>
+T simd_shuffle_and_fill_down(T data, T filling, ushort delta, ushort modulo = __simd_width()) {
     uint place = __simd_lane() % modulo, source = __simd_lane() - place + (place + delta) % modulo;
     T shifted = simd_shuffle(data, source), filled = simd_shuffle(filling, source);
     return place + delta < modulo ? shifted : filled;
 }
-template <typename T> T simd_shuffle_and_fill_up(T data, T filling, ushort delta, ushort modulo = __simd_width()) {
+template <typename T>
+T simd_shuffle_and_fill_up(T data, T filling, ushort delta, ushort modulo = __simd_width()) {
     return simd_shuffle_and_fill_down(filling, data, modulo - delta, modulo);
 }
 
 uint __quad_lane() { return __simd_lane() & 3; }
-quad_vote quad_ballot(bool condition) { return quad_vote(__simd_ballot(condition) >> (__simd_lane() & ~3u) & 15); }
+quad_vote quad_ballot(bool condition) {
+    return quad_vote(__simd_ballot(condition) >> (__simd_lane() & ~3u) & 15);
+}
 quad_vote quad_active_threads_mask() { return quad_ballot(true); }
 bool quad_any(bool condition) { return quad_ballot(condition).any(); }
 bool quad_all(bool condition) { return !quad_any(!condition); }
@@ -327,12 +342,20 @@ uint __first_in_quad() { return ctz(quad_active_threads_mask().__bits); }
 bool quad_is_first() { return __quad_lane() == __first_in_quad(); }
 bool quad_is_helper_thread() { return false; }
 
-template <typename T> T quad_shuffle(T data, ushort lane) { return simd_shuffle(data, __simd_lane() & ~3u | lane & 3); }
+template <typename T> T quad_shuffle(T data, ushort lane) {
+    return simd_shuffle(data, __simd_lane() & ~3u | lane & 3);
+}
 template <typename T> T quad_broadcast(T data, ushort lane) { return quad_shuffle(data, lane); }
 template <typename T> T quad_broadcast_first(T data) { return quad_shuffle(data, __first_in_quad()); }
-template <typename T> T quad_shuffle_xor(T data, ushort mask) { return quad_shuffle(data, __quad_lane() ^ mask); }
-template <typename T> T quad_shuffle_rotate_up(T data, ushort delta) { return quad_shuffle(data, __quad_lane() - delta); }
-template <typename T> T quad_shuffle_rotate_down(T data, ushort delta) { return quad_shuffle(data, __quad_lane() + delta); }
+template <typename T> T quad_shuffle_xor(T data, ushort mask) {
+    return quad_shuffle(data, __quad_lane() ^ mask);
+}
+template <typename T> T quad_shuffle_rotate_up(T data, ushort delta) {
+    return quad_shuffle(data, __quad_lane() - delta);
+}
+template <typename T> T quad_shuffle_rotate_down(T data, ushort delta) {
+    return quad_shuffle(data, __quad_lane() + delta);
+}
 template <typename T> T quad_shuffle_up(T data, ushort delta) {
     return quad_shuffle_rotate_up(data, __quad_lane() >= delta ? delta : 0);
 }

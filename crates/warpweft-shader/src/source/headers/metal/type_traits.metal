@@ -104,13 +104,15 @@ __PREDICATE(is_array, !is_same_v<T, remove_extent_t<T>>)
 __PREDICATE(is_pointer, !is_same_v<remove_cv_t<T>, remove_pointer_t<remove_cv_t<T>>>)
 __PREDICATE(is_scalar, is_arithmetic_v<T> || is_pointer_v<T>)
 __PREDICATE(is_vector, !is_same_v<remove_cv_t<T>, make_scalar_t<remove_cv_t<T>>>)
-__PREDICATE(__is_valid_simdgroup_type, __is_among<make_scalar_t<T>, char, uchar, short, ushort, int, uint, half, float>)
+__PREDICATE(__is_valid_simdgroup_type,
+            __is_among<make_scalar_t<T>, char, uchar, short, ushort, int, uint, half, float>)
 #undef __PREDICATE
 
 template <typename To> true_type __converts(To);
 template <typename From, typename To, typename = void> struct is_convertible : false_type {};
 template <typename From, typename To>
 struct is_convertible<From, To, void_t<decltype(__converts<To>(declval<From>()))>> : true_type {};
-template <typename From, typename To> constexpr constant bool is_convertible_v = is_convertible<From, To>::value;
+template <typename From, typename To>
+constexpr constant bool is_convertible_v = is_convertible<From, To>::value;
 
 } // namespace metal
