@@ -14,6 +14,9 @@ use crate::bytes::Bytes;
 use crate::decode::{self, Code};
 use crate::run::{self, Bound};
 
+/// The most bytes that the local variables of a whole group may take.
+const PRIVATE_MEMORY: u64 = 1 << 29;
+
 pub struct Interpreter {
     info: Info,
     options: Options,
@@ -123,6 +126,11 @@ impl Interpreter {
                 "bytes of shared memory",
                 code.shared_size,
                 u64::from(limits.shared_memory),
+            ),
+            (
+                "bytes of local variables in each thread",
+                code.private_size,
+                PRIVATE_MEMORY / threads.next_multiple_of(limits.subgroup_size.into()).max(1),
             ),
         ];
         match demands.into_iter().find(|(_, needed, limit)| needed > limit) {

@@ -1,5 +1,6 @@
 //! The `warpweft` binary, run as a user runs it.
 
+mod gallery;
 mod inspect;
 mod jobs;
 mod run;

@@ -2,13 +2,21 @@
 
 use warpweft_ir::{Address, BinaryOp, CompareOp, Label, Scalar, Value};
 
+use super::memory::Variable;
 use super::{Generator, Spread};
 
 impl Generator<'_> {
+    /// A few statements. A variable of the block's own is not reset when a loop comes round.
     fn block(&mut self) {
+        let outer = self.memory.variables.len();
+        if self.random.one_in(4) {
+            let local = Variable::declare(&mut self.builder, self.random.pick(&self.features.types));
+            self.memory.variables.extend([local.clone(), local]);
+        }
         for _ in 0..self.random.within(1..=3) {
             self.node(Self::statement);
         }
+        self.memory.variables.truncate(outer);
     }
 
     /// Opens an `if`, and returns whether the group may part at it.

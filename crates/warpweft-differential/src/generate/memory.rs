@@ -67,14 +67,13 @@ impl Memory {
     pub fn declare(builder: &mut Builder, random: &mut Random, shape: &Shape, features: &Features) -> Self {
         let table = random.bytes(48);
         let mut variables = Vec::new();
-        for index in 0..random.within(2..=7) * features.scale {
+        for _ in 0..random.within(2..=7) * features.scale {
             let ty = if random.one_in(8) {
                 Scalar::Bool
             } else {
                 random.pick(&features.types)
             };
-            let address = Address::start_of(builder.private(format!("variable{index}"), stored(ty).size()));
-            variables.push(Variable { ty, address });
+            variables.push(Variable::declare(builder, ty));
         }
         let lengths = [random.within(2..=6), random.within(3..=40)];
         let mut array = |length, declare: &mut dyn FnMut(u32) -> ResourceId| {
@@ -146,6 +145,13 @@ impl Memory {
             zeroed(self.result_count * threads * 8),
         ]);
         buffers
+    }
+}
+
+impl Variable {
+    pub fn declare(builder: &mut Builder, ty: Scalar) -> Self {
+        let address = Address::start_of(builder.private("variable", stored(ty).size()));
+        Self { ty, address }
     }
 }
 
@@ -330,7 +336,11 @@ impl Generator<'_> {
         }
         let spread = self.any_spread();
         let index = self.index(array.length, spread, depth);
-        let place = self.in_array(array, index, Some(array.length));
+        let mut place = self.in_array(array, index, Some(array.length));
+        let resources = [array.resource, self.random.pick(&self.memory.arrays).resource];
+        if self.features.pointers {
+            place.address.target = self.one_of(&resources, spread, depth).target;
+        }
         Place {
             address: self.through_pointer(place.address),
             ..place

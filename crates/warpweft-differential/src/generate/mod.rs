@@ -205,8 +205,10 @@ impl Generator<'_> {
     fn body(&mut self) {
         for variable in self.memory.variables.clone() {
             self.node(|this| {
-                let value = this.expression(variable.ty, Spread::Varying, 1);
-                this.assign(&variable, value);
+                if !this.random.one_in(5) {
+                    let value = this.expression(variable.ty, Spread::Varying, 1);
+                    this.assign(&variable, value);
+                }
             });
         }
         for _ in 0..self.random.within(1..=10) * self.features.scale {

@@ -4,10 +4,13 @@
 
 mod algorithms;
 mod buffers;
+mod findings;
 mod harness;
 mod hlsl;
 mod language;
 mod launches;
+mod limits;
+mod math;
 mod memory;
 mod metal;
 mod queue;

@@ -87,6 +87,8 @@ impl Nester<'_> {
         }
 
         let mut rest = block.instructions.split_off(position + 1);
+        // Or each level of a long chain would keep room for all the rest.
+        block.instructions.shrink_to_fit();
         let branch = &mut block.instructions[position];
         let new_results: Values = self.types.iter().map(|&ty| self.kernel.new_value(ty)).collect();
         let old_results = std::mem::replace(&mut branch.results, new_results.clone());
