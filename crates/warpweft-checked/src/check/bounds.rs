@@ -1,8 +1,8 @@
 //! Names the parts of a resource in the source's own terms: elements and texels rather than bytes.
 
-use warpweft_ir::{ResourceId, ResourceKind};
+use warpweft_ir::{ResourceId, ResourceKind, Term};
 
-use super::Event;
+use super::{Event, Touch};
 use crate::run::Context;
 
 /// How an access is out of range.
@@ -113,11 +113,18 @@ impl Miss {
 }
 
 /// The part of a resource that lies at `offset` in its memory.
-pub fn name_of_byte(context: &Context<'_>, id: ResourceId, offset: usize) -> String {
+pub fn name_of_byte(context: &Context<'_>, id: ResourceId, &Touch { offset, array, .. }: &Touch) -> String {
     let code = context.code;
     let (resource, name) = (code.kernel.resource(id), &code.kernel.resource(id).name);
     let Some(slot) = resource.slot() else {
-        return format!("byte {} of `{name}`", offset as u64 - code.bases[id.index()]);
+        let byte = offset as u64 - code.bases[id.index()];
+        let is_whole = |array: &Term| {
+            array.limit.map(|limit| limit.saturating_mul(array.stride)) == resource.fixed_size()
+        };
+        return match array.filter(is_whole) {
+            Some(array) => format!("element {} of `{name}`", byte / u64::from(array.stride)),
+            None => format!("byte {byte} of `{name}`"),
+        };
     };
     let extent = context.bindings[slot as usize].extent;
     let byte = extent.held().start + offset as u64;

@@ -5,7 +5,7 @@ mod races;
 
 use rustc_hash::FxHashMap;
 use warpweft_backend::{Finding, FindingKind};
-use warpweft_ir::{Constant, Op, ResourceId, ResourceKind, Span, Value};
+use warpweft_ir::{Constant, Op, ResourceId, ResourceKind, Span, Term, Value};
 
 pub use self::bounds::Miss;
 use self::races::{Clock, Shadow, Stamp, Trouble};
@@ -51,6 +51,8 @@ pub struct Touch {
     pub is_atomic: bool,
     /// Whether the bytes now differ from what they were.
     pub changed: bool,
+    /// How the access indexes its outermost array.
+    pub array: Option<Term>,
 }
 
 /// The source lines of a finding's places, by which findings are grouped.
@@ -137,13 +139,13 @@ impl<'a> Checker<'a> {
             return;
         };
         if let Some(trouble) = self.shadows[shadow].record(&self.clock, event, &touch) {
-            self.report_trouble(event, resource, touch.offset, trouble);
+            self.report_trouble(event, resource, &touch, trouble);
         }
     }
 
-    fn report_trouble(&mut self, event: &Event, resource: ResourceId, offset: usize, trouble: Trouble) {
+    fn report_trouble(&mut self, event: &Event, resource: ResourceId, touch: &Touch, trouble: Trouble) {
         let context = self.context;
-        let place = || bounds::name_of_byte(context, resource, offset);
+        let place = || bounds::name_of_byte(context, resource, touch);
         let actor = || format!("{} {}", context.describe(event.thread), event.verb.text());
         match trouble {
             Trouble::Uninitialised => {

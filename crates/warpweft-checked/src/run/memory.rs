@@ -223,6 +223,7 @@ impl<'a> Subgroup<'a> {
                                     size,
                                     is_atomic,
                                     changed,
+                                    array: access.address.terms.first().copied(),
                                 },
                             );
                         }

@@ -176,6 +176,7 @@ impl<'a> Subgroup<'a> {
                     size: surface.texel_size(),
                     is_atomic,
                     changed,
+                    array: None,
                 },
             );
         }
@@ -225,6 +226,7 @@ impl<'a> Subgroup<'a> {
                         size: surface.texel_size(),
                         is_atomic: false,
                         changed: false,
+                        array: None,
                     },
                 );
             }

@@ -205,7 +205,7 @@ fn shared_memory_must_be_written_before_it_is_read() {
     case.finds(
         CheckOptions::new(),
         FindingKind::UninitialisedRead,
-        &["(32, 0, 0)"],
+        &["(32, 0, 0)", "element 32"],
     );
 }
 
