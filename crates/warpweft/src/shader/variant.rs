@@ -12,6 +12,10 @@ use crate::error::{Diagnostic, Result};
 use crate::launch::{GroupSize, Runnable};
 use crate::sync::lock;
 
+/// Past this many, a shader drops the variants that no kernel is using: a function constant has no end of
+/// values.
+const MAX_KEPT: usize = 1024;
+
 pub(super) struct Variant {
     pub(super) runnable: Runnable,
     pub(super) parameters: Vec<Parameter>,
@@ -92,10 +96,11 @@ impl Variant {
             constants_in_buffers: choice.constants_in_buffers.clone(),
             open_arrays: compiled.open_arrays,
         };
-        Ok(lock(&shader.0.variants)
-            .entry(key)
-            .or_insert(Arc::new(variant))
-            .clone())
+        let mut variants = lock(&shader.0.variants);
+        if variants.len() >= MAX_KEPT {
+            variants.retain(|_, variant| Arc::strong_count(variant) > 1);
+        }
+        Ok(variants.entry(key).or_insert(Arc::new(variant)).clone())
     }
 
     /// The index of the parameter that a path names or leads into. A struct that holds resources is several

@@ -199,3 +199,30 @@ fn what_kernels_print_comes_in_order() {
         Ok(())
     });
 }
+
+#[test]
+fn a_buffer_may_be_larger_than_four_gibibytes() {
+    each_device(|device| {
+        if !matches!(device.info().kind, DeviceKind::Cuda | DeviceKind::Cpu) {
+            return Ok(());
+        }
+        // Only the pages that are touched take memory on the host.
+        let length = (1 << 30) + 8;
+        let ids = match device.buffer_zeroed::<u32>(length) {
+            Err(Error::OutOfMemory { .. }) => {
+                println!("skipped: {device} has no room");
+                return Ok(());
+            }
+            other => other?,
+        };
+        numbering()?
+            .set_buffer("Ids", &ids)?
+            .dispatch(device, Grid::threads(length).range(length - 2..length))?;
+        ids.fill_range(length - 4..length - 3, 7)?;
+        ids.copy_range_from(&ids, length - 1.., 0)?;
+        let last = length as u32;
+        assert_eq!(ids.read(length - 4..)?, [7, 0, last - 1, last]);
+        assert_eq!(ids.read(..8)?, [last, 0, 0, 0, 0, 0, 0, 0]);
+        Ok(())
+    });
+}

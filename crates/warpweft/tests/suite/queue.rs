@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 
-use warpweft::{Buffer, Device, Grid, Result, ShaderKernel};
+use warpweft::{Buffer, Device, Grid, Result, ShaderKernel, Uniform, kernel};
 
 use crate::harness::{assert_fails, each_device, kernel_of};
 
@@ -217,6 +217,35 @@ fn resources_outlive_their_handles_and_their_device() {
         device.buffer(&vec![u32::MAX; 100_000])?;
         drop(device);
         assert!(result.to_vec()?.iter().all(|&value| value == 6));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_replay_takes_the_present_value_of_a_uniform() {
+    #[kernel]
+    fn append_digit(id: usize, numbers: &mut [u32], base: u32, digit: u32) {
+        assert!(digit < base);
+        numbers[id] = numbers[id] * base + digit;
+    }
+
+    each_device(|device| {
+        let (numbers, digit) = (device.buffer(&[0_u32])?, Uniform::new(1));
+        let recording = device.record(|| append_digit::launch(device, 1, &numbers, 10, &digit))?;
+        for value in [1, 2, 2, 2, 3] {
+            digit.set(value);
+            recording.replay()?;
+        }
+        assert_eq!(numbers.to_vec()?, [12223]);
+
+        digit.set(10);
+        for _ in 0..2 {
+            assert_fails(
+                recording.replay().and_then(|()| numbers.to_vec()),
+                &["digit < base"],
+            );
+        }
+        assert_eq!(numbers.to_vec()?, [12223]);
         Ok(())
     });
 }
