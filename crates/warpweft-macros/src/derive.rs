@@ -45,7 +45,13 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let (parameters, arguments, conditions) = generics.split_for_impl();
     // A type that borrows exists only inside kernels.
     let data = input.generics.lifetimes().next().is_none().then(|| {
-        let generics = bounded(&input.generics, &quote!(__ww::GpuData));
+        // With `for<'a>`, a bound is not an error if it never holds: the type then exists only in kernels.
+        let mut generics = bounded(&input.generics, &quote!(__ww::GpuData));
+        let predicates = &mut generics.make_where_clause().predicates;
+        predicates.push(parse_quote!(for<'a> Self: ::core::marker::Copy));
+        for ty in field_types(&input.data) {
+            predicates.push(parse_quote!(for<'a> #ty: __ww::GpuData));
+        }
         let (parameters, _, conditions) = generics.split_for_impl();
         quote! {
             unsafe impl #parameters __ww::GpuData for #name #arguments #conditions {
@@ -58,7 +64,6 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let equality = match &input.data {
         Data::Enum(data) if is_fieldless(data) && input.generics.params.is_empty() => {
             let variants = data.variants.iter().map(|variant| &variant.ident);
-            // With `for<'a>`, the bound is not an error if it never holds.
             quote! {
                 impl __ww::Equality<Self> for #name where for<'a> #name: ::core::cmp::PartialEq {
                     fn witness() -> __ww::Witness { __ww::distinct(&[#(Self::#variants),*]) }
@@ -100,6 +105,15 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
             #equality
         };
     })
+}
+
+fn field_types(data: &Data) -> Vec<&Type> {
+    let fields: Vec<_> = match data {
+        Data::Struct(data) => data.fields.iter().collect(),
+        Data::Enum(data) => data.variants.iter().flat_map(|variant| &variant.fields).collect(),
+        Data::Union(_) => Vec::new(),
+    };
+    fields.into_iter().map(|field| &field.ty).collect()
 }
 
 fn bounded(generics: &Generics, bound: &TokenStream) -> Generics {

@@ -6,7 +6,7 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Error, Expr, ExprPath, PathArguments, Result};
+use syn::{Error, Expr, ExprLit, ExprPath, Lit, LitStr, PathArguments, Result, parse_quote_spanned};
 
 use super::tree::{self, node, text};
 use super::{Body, Role};
@@ -99,7 +99,7 @@ impl Body {
                 return Ok(node!("Constant", self.constant_witness(expression, span)));
             }
             if !is_local {
-                let function = tree::at(span, self.function(&mut call.func, span)?);
+                let function = tree::at(span, self.function(&mut call.func, span, true)?);
                 return Ok(node!("Call", function, self.expressions(&mut call.args)?));
             }
         }
@@ -111,7 +111,7 @@ impl Body {
     }
 
     /// A path that names a function, whether it is called here or passed on.
-    pub(super) fn function(&mut self, expression: &mut Expr, span: Span) -> Result<String> {
+    pub(super) fn function(&mut self, expression: &mut Expr, span: Span, is_called: bool) -> Result<String> {
         let Expr::Path(mut path) = expression.clone() else {
             unreachable!("the caller matched a path")
         };
@@ -157,15 +157,21 @@ impl Body {
                 } else {
                     (quote!(NotCallable), turbofish)
                 };
-                let resolution = self.with_items(quote_spanned! {span=> {
-                    type __Companion = __ww::#fallback;
-                    {
-                        use #path as __Companion;
-                        __ww::tag(#found, __Companion::__twin #turbofish(#signature));
-                    }
-                }});
+                let resolution = if is_called || names::may_be_foreign(&name) {
+                    quote_spanned! {span=> {
+                        type __Companion = __ww::#fallback;
+                        {
+                            use #path as __Companion;
+                            __ww::tag(#found, __Companion::__twin #turbofish(#signature));
+                        }
+                    }}
+                } else {
+                    // It may well be a misspelt variable, which rustc should not report as an import.
+                    quote_spanned!(span=> __ww::tag(#found, #path::__twin #turbofish(#signature));)
+                };
+                let resolution = self.with_items(resolution);
                 self.resolutions.extend(resolution);
-                self.witness(quote_spanned!(span=> __ww::function(#found, #item)))
+                self.witness(quote_spanned!(span=> __ww::function(#item, #found)))
             }
         };
         Ok(node!("Function", text(names::text(&name)), witness))
@@ -175,6 +181,22 @@ impl Body {
         let Expr::MethodCall(call) = expression else {
             unreachable!("the caller matched a method call")
         };
+        // A kernel has no text, except in a format.
+        if let (
+            true,
+            Some(Expr::Lit(ExprLit {
+                lit: Lit::Str(message),
+                ..
+            })),
+        ) = (call.method == "expect", call.args.first())
+        {
+            let format = LitStr::new(
+                &message.value().replace('{', "{{").replace('}', "}}"),
+                message.span(),
+            );
+            call.method = Ident::new("unwrap_or_else", span);
+            call.args[0] = parse_quote_spanned!(span=> || panic!(#format));
+        }
         let (name, turbofish) = (call.method.clone(), call.turbofish.clone());
         let receiver = self.expression(&mut call.receiver)?;
         let arguments = self.expressions(&mut call.args)?;

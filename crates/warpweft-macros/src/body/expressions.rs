@@ -212,7 +212,7 @@ impl Body {
                 node!("Constant", self.constant_witness(expression, span))
             }
             None if single && self.role == Role::Closure => node!("Local", self.capture(&last)),
-            None => self.function(expression, span)?,
+            None => self.function(expression, span, false)?,
         })
     }
 
@@ -246,7 +246,7 @@ impl Body {
         span: Span,
     ) -> usize {
         let marker = format_ident!("{name}", span = span);
-        self.witness(quote_spanned!(span=> __ww::operator(__ww::op::#marker, #left, #right)))
+        self.witness(quote_spanned!(span=> __ww::operator(__ww::op::#marker, #right, #left)))
     }
 
     fn binary(&mut self, binary: &mut ExprBinary) -> Result<String> {
@@ -277,9 +277,9 @@ impl Body {
         };
         let right_slot = self.tag(&mut binary.right, span);
         let witness = match name {
-            _ if is_equality => self.witness(quote_spanned!(span=> __ww::equality(#left_slot, #right_slot))),
+            _ if is_equality => self.witness(quote_spanned!(span=> __ww::equality(#right_slot, #left_slot))),
             "Lt" | "Le" | "Gt" | "Ge" => {
-                self.witness(quote_spanned!(span=> __ww::order(#left_slot, #right_slot)))
+                self.witness(quote_spanned!(span=> __ww::order(#right_slot, #left_slot)))
             }
             _ if assigns => self.operator_witness(&format!("{name}Assign"), left_slot, right_slot, span),
             _ => self.operator_witness(name, left_slot, right_slot, span),

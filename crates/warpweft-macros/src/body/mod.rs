@@ -148,14 +148,14 @@ pub fn twin(source: Source) -> Result<Twin> {
     Ok(Twin { function, captures })
 }
 
-/// A variable that the user's code cannot name. Errors about it point at `span`.
+/// A variable of the twin. Errors about it point at `span` only if it has the user's own hygiene.
 fn hidden(stem: &str, number: usize, span: Span) -> Ident {
-    format_ident!("__{stem}{number}", span = Span::call_site().located_at(span))
+    format_ident!("__{stem}{number}", span = span)
 }
 
 /// The variable that collects the values of constants.
 fn constants(span: Span) -> Ident {
-    hidden("constants", 0, span)
+    hidden("constants", 0, Span::call_site().located_at(span))
 }
 
 /// A macro sees code before `#[cfg]` removes it, so the kernel would keep what the host drops.

@@ -71,7 +71,7 @@ pub trait KernelValue: KernelType {
     message = "`{Self}` cannot be sent to a device",
     label = "not device data",
     note = "use numbers, `bool`, glam's types, arrays, tuples, `Option`, or structs and enums with \
-            `#[derive(GpuStruct)]`"
+            `#[derive(Clone, Copy, GpuStruct)]`"
 )]
 pub unsafe trait GpuData: KernelValue + Copy + Send + Sync + 'static {
     /// Reads a value from the start of `bytes`, which are at least as many as the footprint.

@@ -1,5 +1,7 @@
 //! The standard library's types as kernel types.
 
+use std::cmp::Ordering;
+
 use half::{bf16, f16};
 use warpweft_ir::Scalar;
 
@@ -220,6 +222,24 @@ unsafe impl<T: GpuData> GpuData for Option<T> {
             tag => Err(DataError::bad_tag::<Self>(tag)),
         }
     }
+}
+
+impl KernelType for Ordering {
+    const FOOTPRINT: Footprint = i32::FOOTPRINT;
+
+    fn describe() -> Type {
+        let variants =
+            [("Less", -1), ("Equal", 0), ("Greater", 1)].map(|(name, tag)| (name, tag, Vec::new()));
+        Type::enumeration("Ordering", Self::FOOTPRINT, variants.into())
+    }
+
+    fn write(&self, bytes: &mut [u8]) -> Result<(), DataError> {
+        (*self as i32).write(bytes)
+    }
+}
+
+impl KernelValue for Ordering {
+    type Family = family::Other;
 }
 
 macro_rules! tuples {

@@ -124,7 +124,8 @@ pub trait TwinOf<F>: Twin {}
 #[diagnostic::do_not_recommend]
 impl<T: Twin, F> TwinOf<F> for T {}
 
-pub fn function<T: TwinOf<F>, F>(_: Slot<T>, _: Slot<F>) -> Witness {
+/// `F` comes first, so that rustc knows it by the time it finds that `T` is no twin.
+pub fn function<T: TwinOf<F>, F>(_: Slot<F>, _: Slot<T>) -> Witness {
     Witness::Function(T::TARGET, type_name::<F>())
 }
 

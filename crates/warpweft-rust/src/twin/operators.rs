@@ -74,7 +74,7 @@ primitives! {
     others: Vec2 Vec3 Vec3A Vec4 DVec2 DVec3 DVec4 Quat DQuat Mat2 Mat3 Mat4 DMat2 DMat3 DMat4
         I8Vec2 I8Vec3 I8Vec4 U8Vec2 U8Vec3 U8Vec4 I16Vec2 I16Vec3 I16Vec4 U16Vec2 U16Vec3 U16Vec4
         IVec2 IVec3 IVec4 UVec2 UVec3 UVec4 I64Vec2 I64Vec3 I64Vec4 U64Vec2 U64Vec3 U64Vec4
-        USizeVec2 USizeVec3 USizeVec4 BVec2 BVec3 BVec3A BVec4 BVec4A
+        USizeVec2 USizeVec3 USizeVec4 BVec2 BVec3 BVec3A BVec4 BVec4A std::cmp::Ordering
 }
 
 impl<T: Primitive> Primitive for &T {}
@@ -138,15 +138,16 @@ pub fn distinct<T: PartialEq>(variants: &[T]) -> Witness {
     }
 }
 
-pub fn operator<Op, Left: Operator<Op, Right>, Right>(_: Op, _: Slot<Left>, _: Slot<Right>) -> Witness {
+/// Here and below the right side comes first, so that an error about the left one can name both.
+pub fn operator<Op, Left: Operator<Op, Right>, Right>(_: Op, _: Slot<Right>, _: Slot<Left>) -> Witness {
     Left::witness()
 }
 
-pub fn equality<Left: Equality<Right> + ?Sized, Right>(_: Slot<Left>, _: Slot<Right>) -> Witness {
+pub fn equality<Left: Equality<Right> + ?Sized, Right>(_: Slot<Right>, _: Slot<Left>) -> Witness {
     Left::witness()
 }
 
-pub fn order<Left: Ordered<Right>, Right>(_: Slot<Left>, _: Slot<Right>) -> Witness {
+pub fn order<Left: Ordered<Right>, Right>(_: Slot<Right>, _: Slot<Left>) -> Witness {
     Witness::Builtin
 }
 

@@ -22,7 +22,7 @@ pub trait ValueArgument<T> {
 /// A slice takes a [`&Buffer`](Buffer), an image takes a [`&Texture`](Texture), and either takes a
 /// [`&Slot`](Slot) that holds one. Any other `&T` takes a `&T` or a [`&Uniform<T>`](Uniform).
 #[diagnostic::on_unimplemented(
-    message = "the kernel takes `&{T}` here, not `{Self}`",
+    message = "`{Self}` is not device data that a kernel can use as `&{T}`",
     label = "wrong argument",
     note = "pass `&Buffer<T>` for a slice `&[T]`, and `&Texture` for an image"
 )]
@@ -36,7 +36,7 @@ pub trait ReadArgument<T: ?Sized> {
 /// A slice or an [`Append`] takes a [`&Buffer`](Buffer), an image takes a [`&Texture`](Texture), and each takes
 /// a [`&Slot`](Slot) that holds one. Any other `&mut T` takes a buffer of one element.
 #[diagnostic::on_unimplemented(
-    message = "the kernel takes `&mut {T}` here, not `{Self}`",
+    message = "`{Self}` is not device data that a kernel can use as `&mut {T}`",
     label = "wrong argument",
     note = "pass `&Buffer<T>` for a slice `&mut [T]`, and `&Texture` for an image"
 )]

@@ -4,6 +4,7 @@ use std::f64::consts::PI;
 
 use warpweft_ir::{Builder, Constant, MathFn, Scalar, UnaryOp};
 
+use super::integers::ordering;
 use super::{Numbers as N, table};
 use crate::data::Type;
 
@@ -71,6 +72,7 @@ table! {
     }
 
     [Float] {
+        total_cmp => ordering(in_total_order(a), in_total_order(b)),
         round_ties_even => a.unary(UnaryOp::RoundEven),
         tan => a.math(MathFn::Tan),
         asin => a.math(MathFn::Asin),
@@ -127,6 +129,13 @@ fn saturate(x: N) -> N {
     } else {
         x.max(0.0).min(1.0)
     }
+}
+
+/// A signed integer that is ordered as `total_cmp` orders the float.
+fn in_total_order(x: N) -> N {
+    let bits = x.bitcast(x.ty().signed());
+    let magnitude = bits.constant(Constant::from_bits(bits.ty(), bits.ty().mask() >> 1));
+    bits.lt(0.0).select(bits ^ magnitude, bits)
 }
 
 fn least_normal(like: N) -> N {

@@ -6,7 +6,7 @@ use super::{Numbers as N, table};
 use crate::data::Type;
 
 table! {
-    fn<'a>([a, b, c]: [N<'a>; 3], _: &[N<'a>], _: &Type) -> N<'a>;
+    fn<'a>([a, b, c]: [N<'a>; 3], _: &[N<'a>], result: &Type) -> N<'a>;
 
     [Integer Float IntegerVector FloatVector Matrix] {
         abs => a.abs(),
@@ -38,7 +38,16 @@ table! {
         checked_div => divides(a, b).all().then_some(a / b),
     }
 
+    [Integer Float] {
+        partial_cmp => (a.le(b) | a.gt(b)).then_some(ordering(a, b)),
+    }
+
     [Integer] {
+        cmp => ordering(a, b),
+        to_le_bytes => N::join(bytes(a)),
+        to_be_bytes => N::join(bytes(a).rev()),
+        from_le_bytes => from_bytes(a.components(), result.number().unwrap_or(a.ty())),
+        from_be_bytes => from_bytes(a.components().rev(), result.number().unwrap_or(a.ty())),
         checked_rem => divides(a, b).then_some(a % b),
         overflowing_add => N::join([a + b, add_overflows(a, b)]),
         overflowing_sub => N::join([a - b, sub_overflows(a, b)]),
@@ -82,6 +91,11 @@ fn unsigned(x: N) -> N {
 
 pub(super) fn abs_diff<'a>(a: N<'a>, b: N<'a>) -> N<'a> {
     unsigned(a.max(b) - a.min(b))
+}
+
+/// The tag of an `Ordering`.
+pub(super) fn ordering<'a>(a: N<'a>, b: N<'a>) -> N<'a> {
+    a.gt(b).convert(Scalar::I32) - a.lt(b).convert(Scalar::I32)
 }
 
 fn div_ceil<'a>(a: N<'a>, b: N<'a>) -> N<'a> {

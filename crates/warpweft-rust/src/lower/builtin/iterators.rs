@@ -55,8 +55,16 @@ table! {
             fold(this, call, zero, &|this, count, _| this.arithmetic(BinaryOp::Add, &count, &one))?
         },
         reduce => reduce(this, call, &|this, a, b| this.call(&call.arguments[1], vec![a, b]))?,
-        min => reduce(this, call, &|this, a, b| extreme(this, &b, &a, &b, &a))?,
-        max => reduce(this, call, &|this, a, b| extreme(this, &b, &a, &a, &b))?,
+        min | min_by | min_by_key | max | max_by | max_by_key => {
+            // Among equals, the least is the first and the greatest is the last.
+            reduce(this, call, &|this, earlier, later| {
+                let descends = is_greater(this, call, &earlier, &later)?;
+                match call.name.starts_with("min") {
+                    true => this.select(descends, &later, &earlier),
+                    false => this.select(descends, &earlier, &later),
+                }
+            })?
+        },
         any | all | find | find_map | position => search(this, call)?,
     }
 }
@@ -194,11 +202,23 @@ fn reduce(this: &mut Lowering, call: &Call, combine: &Step) -> Flow<Value> {
     })
 }
 
-/// `if a < b { then } else { otherwise }`.
-fn extreme(this: &mut Lowering, a: &Value, b: &Value, then: &Value, otherwise: &Value) -> Flow<Value> {
-    let (a, b) = (this.scalar(a)?, this.scalar(b)?);
-    let is_less = this.builder.lt(a, b);
-    this.select(is_less, then, otherwise)
+/// Whether `a` comes after `b`, for `min`, `max` and their forms that take a closure.
+fn is_greater(this: &mut Lowering, call: &Call, a: &Value, b: &Value) -> Flow<ir::Value> {
+    let borrowed = [a, b].map(|item| item.clone().borrowed());
+    let [a, b] = match call.arguments.get(1) {
+        None => borrowed,
+        Some(key) if call.name.ends_with("_key") => {
+            let [a, b] = borrowed.map(|item| this.call(key, vec![item]));
+            [a?, b?]
+        }
+        Some(compare) => {
+            let ordering = this.call(compare, borrowed.into())?;
+            let (tag, greater) = (this.flatten(&ordering)?[0], this.builder.constant(1u32));
+            return Ok(this.builder.eq(tag, greater));
+        }
+    };
+    let (a, b) = (this.scalar(&a)?, this.scalar(&b)?);
+    Ok(this.builder.gt(a, b))
 }
 
 /// A method that stops at the first item that its closure picks.

@@ -211,6 +211,8 @@ macro_rules! integers {
                 (a.overflowing_add(b), a.overflowing_sub(b), a.overflowing_mul(b));
                 (a.min(b), a.max(b), a.clamp(b.min(c), std::cmp::max(b, c)), a.abs_diff(b), a.midpoint(b));
                 (a.count_ones(), a.count_zeros(), a.leading_zeros(), a.leading_ones(), a.trailing_zeros(), a.trailing_ones());
+                (a.to_le_bytes(), a.to_be_bytes(), a.cmp(&b) as i32);
+                ($ty::from_le_bytes(a.to_be_bytes()), $ty::from_be_bytes(a.to_be_bytes()));
                 (a.reverse_bits(), a.swap_bytes(), (a > 0).then(|| a.ilog2()));
                 (a as i16, a as u16, a as f32, (a as i16) as i32);
             );
@@ -283,6 +285,7 @@ macro_rules! floats {
                 (a.rem_euclid(b), a.div_euclid(b), a.powi(3), a.powi(-2));
                 (a.is_nan(), a.is_finite(), a.is_infinite(), a.is_normal(), a.is_sign_negative(), a.is_sign_positive());
                 (a.to_bits(), $ty::from_bits(a.to_bits() ^ 1));
+                (a.total_cmp(&b) as i32, a.partial_cmp(&b).map(|order| order as i32));
                 (a as i32, a as u32, a as u8, a as i16, a as f32);
                 (a.lerp(b, c), a.lerp_monotonic(b, c), $ty::inverse_lerp(a, b, c), a.remap(b, c, 1.0, 3.0));
                 (a.step(b), (b < c).then(|| a.smoothstep(b, c)), a.move_towards(b, c));

@@ -1,5 +1,7 @@
 //! Branches, loops, patterns and iterators.
 
+use std::cmp::Ordering;
+
 use warpweft::prelude::*;
 
 use super::agrees;
@@ -278,4 +280,33 @@ fn iterators_compute() {
         )
     }
     agrees!(statistics, [[1, 2, 3, 4, 5, 6], [3, -1, 0, 9, -4, 2], [0; 6]]);
+}
+
+#[test]
+fn extremes_are_chosen_among_equals_as_on_the_host() {
+    #[callable]
+    fn extremes(lengths: [f32; 4]) -> ([i32; 3], bool) {
+        let spans: [Span; 4] = std::array::from_fn(|at| Span {
+            start: at as i32,
+            length: lengths[at],
+        });
+        let shortest = spans.iter().min_by(|a, b| a.length.total_cmp(&b.length));
+        let longest = spans
+            .into_iter()
+            .max_by(|a, b| a.length.partial_cmp(&b.length).expect("no {NaN}"));
+        let roundest = spans.iter().min_by_key(|span| span.length as i32 % 2);
+        let is_rising = match lengths[0].total_cmp(&lengths[1]) {
+            Ordering::Less => true,
+            other => other == Ordering::Equal,
+        };
+        (
+            [
+                shortest.unwrap().start,
+                longest.unwrap().start,
+                roundest.unwrap().start,
+            ],
+            is_rising,
+        )
+    }
+    agrees!(extremes, [[1.0, 3.0, 1.0, 3.0], [4.0, -1.0, 2.0, 0.0], [2.0; 4]]);
 }

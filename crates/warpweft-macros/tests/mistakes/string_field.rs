@@ -1,0 +1,8 @@
+use warpweft::prelude::*;
+
+#[derive(Clone, GpuStruct)]
+pub struct Named {
+    name: String,
+}
+
+fn main() {}

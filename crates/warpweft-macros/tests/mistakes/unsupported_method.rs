@@ -1,0 +1,10 @@
+use warpweft::prelude::*;
+
+#[kernel]
+fn run(id: usize, values: &mut [u32]) {
+    if id == 0 {
+        values.sort();
+    }
+}
+
+fn main() {}
