@@ -1,16 +1,6 @@
-//! A hexagon that turns into a star, drawn from their signed distances.
+//! A hexagon that turns into a star, drawn from their signed distances. Writes `sdf.png`.
 
-use warpweft::Result;
 use warpweft::prelude::*;
-
-use crate::{Demo, Painter};
-
-pub const DEMO: Demo = Demo {
-    name: "sdf",
-    about: "A hexagon that turns into a star (Rust)",
-    seconds: 0.6,
-    start,
-};
 
 #[derive(Clone, Copy, GpuStruct)]
 pub struct Radii {
@@ -62,14 +52,9 @@ pub fn draw(id: UVec2, image: &mut Image2D, radii: Radii, seconds: f32) {
     image.write(id, colour.extend(1.0));
 }
 
-fn start(image: Texture) -> Result<Painter> {
-    Ok(Box::new(move |seconds| {
-        draw::launch(
-            image.device(),
-            (image.width(), image.height()),
-            &image,
-            RADII,
-            seconds,
-        )
-    }))
+fn main() -> warpweft::Result<()> {
+    let device = Device::auto()?;
+    let image = device.texture_2d(640, 480, Format::Rgba8)?;
+    draw::launch(&device, (640, 480), &image, RADII, 0.6)?;
+    image.save("sdf.png")
 }
