@@ -9,6 +9,7 @@ mod device;
 mod export;
 mod lower;
 mod spirv;
+mod stack;
 mod target;
 mod translate;
 

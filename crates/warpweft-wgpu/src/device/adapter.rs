@@ -1,9 +1,17 @@
 //! Finds adapters, and says what each can do.
+//!
+//! An adapter is opened once, and stays open for the rest of the process. That takes up to half a second, and
+//! NVIDIA's driver can hang when threads create and destroy instances and devices at once.
+
+use std::sync::{LazyLock, Mutex};
 
 use naga::valid::Capabilities;
+use rustc_hash::FxHashMap;
 use warpweft_backend::{Error, Info, Kind, Limits, Result};
 use wgpu::{DeviceType, Features};
 
+use super::context::is_lost;
+use super::lock;
 use crate::target::{Language, Target};
 
 /// The features that let a shader say more.
@@ -32,9 +40,17 @@ pub(super) const CLOCK_FEATURES: Features =
 /// A ballot has a bit for each lane.
 const WIDEST_SUBGROUP: u32 = 64;
 
+/// The adapters of each kind that has been asked for.
+static FOUND: LazyLock<Mutex<FxHashMap<Kind, Vec<Found>>>> = LazyLock::new(Mutex::default);
+
+struct Found {
+    adapter: wgpu::Adapter,
+    opened: Option<(wgpu::Device, wgpu::Queue)>,
+}
+
 /// The adapters of one kind, hardware first. A kind that is not wgpu's, or not this platform's, has none.
 pub fn adapters(kind: Kind) -> Vec<Info> {
-    let describe_one = |(adapter, index): (wgpu::Adapter, u32)| {
+    let describe_one = |(Found { adapter, .. }, index): (&Found, u32)| {
         describe(
             kind,
             index,
@@ -43,10 +59,17 @@ pub fn adapters(kind: Kind) -> Vec<Info> {
             &adapter.limits(),
         )
     };
-    enumerate(kind).into_iter().zip(0..).map(describe_one).collect()
+    let mut found = lock(&FOUND);
+    found
+        .entry(kind)
+        .or_insert_with(|| enumerate(kind))
+        .iter()
+        .zip(0..)
+        .map(describe_one)
+        .collect()
 }
 
-fn enumerate(kind: Kind) -> Vec<wgpu::Adapter> {
+fn enumerate(kind: Kind) -> Vec<Found> {
     let backends = wgpu::Instance::enabled_backend_features()
         & match kind {
             Kind::Vulkan => wgpu::Backends::VULKAN,
@@ -73,30 +96,41 @@ fn enumerate(kind: Kind) -> Vec<wgpu::Adapter> {
         DeviceType::Cpu => 3,
     });
     adapters
+        .into_iter()
+        .map(|adapter| Found {
+            adapter,
+            opened: None,
+        })
+        .collect()
 }
 
 /// Opens an adapter with its own limits, and every feature of use here.
 pub(super) fn open(kind: Kind, index: u32) -> Result<(wgpu::Device, wgpu::Queue)> {
-    let adapters = enumerate(kind);
-    let Some(adapter) = adapters.get(index as usize) else {
+    let mut found = lock(&FOUND);
+    let adapters = found.entry(kind).or_insert_with(|| enumerate(kind));
+    let Some(Found { adapter, opened }) = adapters.get_mut(index as usize) else {
         let api = api_name(kind);
         return Err(Error::Unavailable(match adapters.len() {
             0 => format!("no {api} adapter was found: that takes a GPU driver with {api} support"),
             count => format!("there is no {api} adapter {index}: the last is {}", count - 1),
         }));
     };
+    if let Some(opened) = opened.as_ref().filter(|(device, _)| !is_lost(device)) {
+        return Ok(opened.clone());
+    }
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("warpweft"),
         required_features: useful_features() & adapter.features(),
         required_limits: adapter.limits(),
         ..Default::default()
     };
-    pollster::block_on(adapter.request_device(&descriptor)).map_err(|error| {
-        Error::Unavailable(format!(
+    match pollster::block_on(adapter.request_device(&descriptor)) {
+        Ok(device) => Ok(opened.insert(device).clone()),
+        Err(error) => Err(Error::Unavailable(format!(
             "{} could not be opened: {error}",
             adapter.get_info().name
-        ))
-    })
+        ))),
+    }
 }
 
 pub(super) fn useful_features() -> Features {

@@ -73,7 +73,7 @@ impl Context {
     pub fn check(&self) -> Result<()> {
         match self.failure.get() {
             Some(reason) => Err(Error::Driver(reason.clone())),
-            None if self.device.as_core().is_some_and(|core| !core.is_valid()) => Err(self.fail(
+            None if is_lost(&self.device) => Err(self.fail(
                 "the GPU device is lost: it was destroyed or reset, perhaps because a kernel ran for too long".into(),
             )),
             None => Ok(()),
@@ -105,6 +105,10 @@ impl Context {
         }
         self.check()
     }
+}
+
+pub(super) fn is_lost(device: &wgpu::Device) -> bool {
+    device.as_core().is_some_and(|core| !core.is_valid())
 }
 
 pub(super) fn describe(error: &wgpu::Error) -> String {

@@ -15,6 +15,7 @@ use super::batch::bind_group_layout;
 use super::{Gpu, lock};
 use crate::lower::{NATIVE, read_launch_from_memory};
 use crate::spirv;
+use crate::stack::with_large_stack;
 use crate::target::Language;
 use crate::translate::{Contents, ENTRY_POINT, Shader};
 
@@ -23,6 +24,9 @@ const GRID_SLOT: u32 = u32::MAX;
 
 /// wgpu does not say how large a GPU is. A large one holds about this many threads.
 const RESIDENT_THREADS: u32 = 1 << 18;
+
+/// Drivers state no limit for a thread's arrays, and crash or stall on huge ones. This is CUDA's.
+const MOST_PRIVATE_MEMORY: u64 = 512 << 10;
 
 pub(super) struct GpuProgram {
     pub kernel: Kernel,
@@ -74,7 +78,7 @@ impl GpuProgram {
         if let Some(pipeline) = pipelines.get(&(plan, grid_is_known)) {
             return Ok(pipeline.clone());
         }
-        let pipeline = Arc::new(self.build(gpu, plan, grid_is_known)?);
+        let pipeline = Arc::new(with_large_stack(|| self.build(gpu, plan, grid_is_known))?);
         pipelines.insert((plan, grid_is_known), pipeline.clone());
         Ok(pipeline)
     }
@@ -89,8 +93,13 @@ impl GpuProgram {
             ("threads in a group", threads.into(), limits.group_threads.into()),
             (
                 "bytes of shared memory",
-                shader.shared_memory.into(),
+                shader.shared_memory,
                 limits.shared_memory.into(),
+            ),
+            (
+                "bytes of local arrays",
+                shader.private_memory,
+                MOST_PRIVATE_MEMORY,
             ),
             (
                 "bytes of constants",

@@ -11,12 +11,17 @@ use warpweft_ir::{Kernel, Specialisation, passes};
 use self::interface::Interface;
 use crate::lower::NATIVE;
 use crate::spirv;
+use crate::stack::with_large_stack;
 use crate::target::{Language, Target};
 use crate::translate::{ARGUMENT_GROUP, ENTRY_POINT, Shader, internal_error};
 
 /// A front end's kernel in `language`: little-endian words for SPIR-V, and otherwise UTF-8 that starts with a
 /// comment on how to bind it. The kernel keeps its own groups, and reads all it needs from an argument block.
 pub fn export(kernel: &Kernel, specialisation: &Specialisation, language: Language) -> Result<Vec<u8>> {
+    with_large_stack(|| write_shader(kernel, specialisation, language))
+}
+
+fn write_shader(kernel: &Kernel, specialisation: &Specialisation, language: Language) -> Result<Vec<u8>> {
     let target = target(language);
     let prepared = passes::prepare(kernel, specialisation, &NATIVE)?;
     let interface = Interface::of(&prepared);

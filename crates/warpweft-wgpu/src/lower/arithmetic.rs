@@ -4,7 +4,7 @@ use naga::valid::Capabilities;
 use rustc_hash::FxHashMap;
 use warpweft_ir::library::math;
 use warpweft_ir::passes::rewrite;
-use warpweft_ir::{BinaryOp, Builder, Constant, Error, Kernel, Op, Scalar, UnaryOp, Value, Values};
+use warpweft_ir::{BinaryOp, Builder, Constant, Error, Kernel, MathFn, Op, Scalar, UnaryOp, Value, Values};
 
 use super::NATIVE;
 use super::pairs::{Pair, multiply_high};
@@ -43,6 +43,7 @@ pub(super) fn lower(kernel: Kernel, target: &Target) -> Result<Kernel, Error> {
             Op::Convert(x) if b.type_of(x).is_float() && ty.is_integer() && !in_range[result.index()] => {
                 saturate(b, x, ty)
             }
+            Op::Math(MathFn::Fmod, ref operands) => remainder(b, operands[0], operands[1]),
             Op::PackHalf(x) => round_to_half(b, x),
             _ => return None,
         };
@@ -70,6 +71,50 @@ fn divide(b: &mut Builder, op: BinaryOp, dividend: Value, divisor: Value) -> Val
     let divisor = b.select(is_undefined, one, divisor);
     let result = b.binary(op, dividend, divisor);
     b.select(is_zero, ones, result)
+}
+
+/// Divides the significands as integers, a few bits at a time. The library's remainder is exact only where
+/// a multiply-add is really fused, which no shader language promises.
+fn remainder(b: &mut Builder, x: Value, y: Value) -> Value {
+    let ty = b.type_of(x);
+    let (fraction_bits, bias) = if ty == Scalar::F32 {
+        (23u32, 127)
+    } else {
+        (52, 1023)
+    };
+    let [(dividend, high), (divisor, low)] = [x, y].map(|number| {
+        let size = b.abs(number);
+        let bits = b.bitcast(size, ty.unsigned());
+        let exponent = b.binary_with(BinaryOp::Shr, bits, fraction_bits);
+        let exponent = b.binary_with(BinaryOp::Max, exponent, 1u32);
+        // Taking off one less than the exponent leaves the hidden bit.
+        let excess = b.binary_with(BinaryOp::Sub, exponent, 1u32);
+        let excess = b.binary_with(BinaryOp::Shl, excess, fraction_bits);
+        (b.sub(bits, excess), b.convert(exponent, Scalar::I32))
+    });
+    let (safe_divisor, zero) = (b.binary_with(BinaryOp::Max, divisor, 1u32), b.constant(0i32));
+    let distance = b.sub(high, low);
+    let distance = b.max(distance, zero);
+
+    let (label, state) = b.begin_loop(&[dividend, distance]);
+    let step = b.binary_with(BinaryOp::Min, state[1], ty.bits() - fraction_bits - 1);
+    let raised = b.shl(state[0], step);
+    let (rest, left) = (b.rem(raised, safe_divisor), b.sub(state[1], step));
+    let goes_on = b.lt(zero, left);
+    b.break_unless(goes_on, label, &[rest]);
+    let rest = b.end_loop(&[rest, left])[0];
+
+    let (rest, scale) = (
+        b.convert(rest, ty),
+        b.binary_with(BinaryOp::Sub, low, bias + fraction_bits),
+    );
+    let size = b.ldexp(rest, scale);
+    let (signed, is_smaller) = (b.copy_sign(size, x), b.lt(high, low));
+    let number = b.select(is_smaller, x, signed);
+    let (is_finite, has_divisor, is_nan) = (b.is_finite(x), b.convert(divisor, Scalar::Bool), b.is_nan(y));
+    let (is_defined, nan) = (b.and(is_finite, has_divisor), b.constant_like(x, f64::NAN));
+    let result = b.select(is_defined, number, nan);
+    b.select(is_nan, y, result)
 }
 
 fn multiply_wide(b: &mut Builder, x: Value, y: Value) -> Value {

@@ -8,8 +8,8 @@ use warpweft_ir::{
 
 use super::{View, Views};
 
-/// Also zeroes shared memory, which wgpu would leave to a single thread on most adapters.
-pub(super) fn access_cells(mut kernel: Kernel, views: &Views) -> Result<Kernel, Error> {
+/// Can also zero shared memory, which wgpu would leave to a single thread on most adapters.
+pub(super) fn access_cells(mut kernel: Kernel, views: &Views, zeroes_shared: bool) -> Result<Kernel, Error> {
     let body = std::mem::take(&mut kernel.body);
     let mut rewriter = Rewriter::new(kernel, |builder: &mut Builder, instruction: &Instruction| {
         let access = instruction.op.access()?;
@@ -42,7 +42,9 @@ pub(super) fn access_cells(mut kernel: Kernel, views: &Views) -> Result<Kernel, 
             }
         })
     });
-    zero_shared_memory(&mut rewriter.builder, views);
+    if zeroes_shared {
+        zero_shared_memory(&mut rewriter.builder, views);
+    }
     rewriter.copy(&body);
     rewriter.builder.finish()
 }

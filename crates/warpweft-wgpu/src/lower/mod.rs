@@ -16,21 +16,24 @@ pub(crate) use self::inputs::{Block as ArgumentBlock, read_launch_from_memory};
 pub(crate) use self::views::{View, Views};
 use crate::target::Target;
 
-/// The functions that GPUs have instructions for. The rest come from the library, with C's edge cases.
+/// The functions that GPUs have instructions for, and the remainder, which is lowered here. The rest come
+/// from the library, with C's edge cases.
 pub(crate) const NATIVE: Native = Native {
     math: |function, ty| {
-        use MathFn::{Cos, Exp, Exp2, Log, Log2, Rsqrt, Sin};
-        ty == Scalar::F32 && matches!(function, Sin | Cos | Exp | Exp2 | Log | Log2 | Rsqrt)
+        use MathFn::{Cos, Exp, Exp2, Fmod, Log, Log2, Rsqrt, Sin};
+        function == Fmod
+            || (ty == Scalar::F32 && matches!(function, Sin | Cos | Exp | Exp2 | Log | Log2 | Rsqrt))
     },
 };
 
 /// Lowers a kernel that reads its launch from memory. Each access then moves one cell of its resource's view.
 pub(crate) fn lower(kernel: Kernel, target: &Target) -> Result<(Kernel, Views)> {
     check_support(&kernel, target)?;
+    let zeroes_shared = target.is_exported || passes::schedule::reads_fresh_shared_memory(&kernel);
     let kernel = arithmetic::expand_math(kernel)?;
     let kernel = subgroup::lower(kernel, target)?;
     let views = Views::choose(&kernel, target);
-    let kernel = memory::access_cells(kernel, &views)?;
+    let kernel = memory::access_cells(kernel, &views, zeroes_shared)?;
     let mut kernel = arithmetic::lower(kernel, target)?;
     if !target.has(Capabilities::SHADER_INT64) {
         kernel = pairs::split_wide_integers(kernel)?;

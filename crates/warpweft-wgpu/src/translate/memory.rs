@@ -32,12 +32,13 @@ impl Translator<'_> {
         let count = resource.fixed_size().map(|size| view.cells_in(size));
         let name = &resource.name;
         let global = match &resource.kind {
-            ResourceKind::Private { .. } => {
+            ResourceKind::Private { size } => {
+                self.shader.private_memory += u64::from(*size);
                 let ty = self.array_type(cell, view.cell_size(), count);
                 return self.variable(name.clone(), ty);
             }
             ResourceKind::Shared { size } => {
-                self.shader.shared_memory += size.next_multiple_of(16);
+                self.shader.shared_memory += u64::from(*size).next_multiple_of(16);
                 global(
                     name,
                     AddressSpace::WorkGroup,
@@ -136,7 +137,7 @@ impl Translator<'_> {
     pub(super) fn shared_words(&mut self, name: &str, count: u32) -> Expr {
         let word = self.vector_type(Scalar::U32, 1);
         let ty = self.array_type(word, 4, Some(count));
-        self.shader.shared_memory += (4 * count).next_multiple_of(16);
+        self.shader.shared_memory += u64::from(4 * count).next_multiple_of(16);
         self.pointer_to(global(name, AddressSpace::WorkGroup, ty))
     }
 
@@ -164,10 +165,14 @@ impl Translator<'_> {
     pub(super) fn load(&mut self, access: &Access, results: &[Value]) {
         let pointer = self.cell(access);
         let base = self.read(pointer);
-        if let [result] = *results {
-            return self.define(result, base);
+        let (_, view) = self.accessed(access);
+        if view.lanes == 1 {
+            return self.define(results[0], base);
         }
-        for (index, &result) in (0..).zip(results) {
+        // Lanes that nothing uses may have been trimmed from either end.
+        let first_lane =
+            access.address.offset.rem_euclid(view.cell_size().into()) as u32 / view.scalar.size();
+        for (index, &result) in (first_lane..).zip(results) {
             let lane = self.emit(Expression::AccessIndex { base, index });
             self.define(result, lane);
         }
@@ -247,17 +252,16 @@ impl Translator<'_> {
         self.define(old, found);
     }
 
+    fn accessed(&self, access: &Access) -> (ResourceId, View) {
+        let id = access.address.target.fixed();
+        id.and_then(|id| Some((id, self.views.get(id)?)))
+            .expect("every resource that is accessed has a view")
+    }
+
     /// A pointer to the cell that an access moves.
     fn cell(&mut self, access: &Access) -> Expr {
-        let Some((id, view)) = access
-            .address
-            .target
-            .fixed()
-            .and_then(|id| Some((id, self.views.get(id)?)))
-        else {
-            unreachable!("every resource that is accessed has a view");
-        };
-        let first = (access.address.offset / i64::from(view.cell_size())) as u32;
+        let (id, view) = self.accessed(access);
+        let first = access.address.offset.div_euclid(view.cell_size().into()) as u32;
         let mut index = None;
         for term in &access.address.terms {
             let mut part = self.value(term.index);

@@ -30,7 +30,9 @@ pub(crate) struct Shader {
     /// The buffers of group 0.
     pub buffers: Vec<BufferUse>,
     /// The bytes of shared memory in a group.
-    pub shared_memory: u32,
+    pub shared_memory: u64,
+    /// The bytes of arrays in a thread.
+    pub private_memory: u64,
 }
 
 #[derive(Clone)]
@@ -108,6 +110,7 @@ impl<'a> Translator<'a> {
                 module: naga::Module::default(),
                 buffers: Vec::new(),
                 shared_memory: 0,
+                private_memory: 0,
             },
             function: naga::Function::default(),
             block: naga::Block::new(),
