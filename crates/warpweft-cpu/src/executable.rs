@@ -8,19 +8,16 @@ pub struct Image {
     pub bytes: Vec<u8>,
     /// Where a call enters.
     pub entry: usize,
-    /// Where each gang after the first starts.
-    pub gang_start: usize,
 }
 
 #[cfg(target_arch = "x86_64")]
-type Entry = unsafe extern "sysv64" fn(*mut u8, *mut u8);
+type Entry = unsafe extern "sysv64" fn(*mut u8);
 #[cfg(not(target_arch = "x86_64"))]
-type Entry = unsafe extern "C" fn(*mut u8, *mut u8);
+type Entry = unsafe extern "C" fn(*mut u8);
 
 pub struct Executable {
     pages: Mmap,
     entry: usize,
-    gang_start: usize,
 }
 
 impl Executable {
@@ -31,23 +28,17 @@ impl Executable {
         Ok(Self {
             pages: pages.make_exec().map_err(refused)?,
             entry: image.entry,
-            gang_start: image.gang_start,
         })
     }
 
-    /// The address at which a gang starts.
-    pub fn gang_start(&self) -> u64 {
-        self.pages[self.gang_start..].as_ptr() as u64
-    }
-
-    /// Runs the ring of gangs that starts at `frame`.
+    /// Runs a row of threads or of groups.
     ///
     /// # Safety
     ///
-    /// The context and the frames are as the code's `Layout` describes them, and whatever they point to is
+    /// The context and the frames after it are as the code's `Layout` describes them, and whatever they point to is
     /// alive and as large as they say.
-    pub unsafe fn call(&self, context: *mut u8, frame: *mut u8) {
+    pub unsafe fn call(&self, context: *mut u8) {
         // SAFETY: the emitter put a function of this type there, and the caller vouches for its arguments.
-        unsafe { std::mem::transmute::<*const u8, Entry>(self.pages[self.entry..].as_ptr())(context, frame) }
+        unsafe { std::mem::transmute::<*const u8, Entry>(self.pages[self.entry..].as_ptr())(context) }
     }
 }

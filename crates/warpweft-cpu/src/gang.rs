@@ -6,6 +6,7 @@ use warpweft_ir::{Axis, BinaryOp, Builder, Error, Grid, Input, Kernel, Op, Value
 
 use crate::layout::MAX_WIDTH;
 use crate::machine::LANES;
+use crate::tally::Tally;
 
 const SUBGROUP_SIZE: u32 = MAX_WIDTH as u32;
 
@@ -20,6 +21,10 @@ pub struct Plan {
     pub parts: usize,
     /// Whether any binding or id is not [`SMALL`].
     pub is_large: bool,
+    /// Whether every lane of every gang has a thread.
+    pub is_whole: bool,
+    /// A bit for each resource that is a [`Tally`] with a copy for each core.
+    pub tallied: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,10 +32,7 @@ pub enum Arrangement {
     /// Threads are independent. A call runs a row of them along this axis, one gang after the other.
     Rows(Axis),
     /// Threads cooperate. A call runs one group, whose gangs take turns from barrier to barrier.
-    Groups {
-        /// Whether every lane of every gang has a thread.
-        are_whole: bool,
-    },
+    Groups,
 }
 
 impl Plan {
@@ -39,11 +41,15 @@ impl Plan {
         self.parts * LANES
     }
 
+    pub fn is_tallied(&self, resource: usize) -> bool {
+        self.tallied.unbounded_shr(resource as u32) & 1 == 1
+    }
+
     /// The gangs that run at once.
     pub fn gangs(&self, kernel: &Kernel) -> usize {
         match self.arrangement {
             Arrangement::Rows(_) => 1,
-            Arrangement::Groups { .. } => (kernel.group_threads() as usize).div_ceil(self.width()),
+            Arrangement::Groups => (kernel.group_threads() as usize).div_ceil(self.width()),
         }
     }
 }
@@ -51,6 +57,7 @@ impl Plan {
 /// Makes the plans for one prepared kernel.
 pub struct Planner {
     pub survey: Survey,
+    pub tallies: Vec<Tally>,
     group_size: [u32; 3],
     parts: usize,
 }
@@ -77,44 +84,56 @@ impl Planner {
         };
         Self {
             survey,
+            tallies: Tally::find(kernel),
             group_size: kernel.group_size,
             parts,
         }
     }
 
-    pub fn plan(&self, grid: &Grid, largest_binding: u64) -> Plan {
-        let is_large = grid
-            .end
-            .iter()
-            .fold(largest_binding, |most, &end| most.max(end.into()))
-            >= SMALL;
-        let arrangement = if self.survey.cooperates {
+    /// `sizes` are those of the bindings.
+    pub fn plan(&self, grid: &Grid, sizes: &[u64]) -> Plan {
+        let (extents, width) = (self.extents(grid), (self.parts * LANES) as u32);
+        let (arrangement, is_whole) = if self.survey.cooperates {
             let is_aligned = |ids: [u32; 3]| {
                 ids.iter()
                     .zip(self.group_size)
                     .all(|(id, size)| id.is_multiple_of(size))
             };
-            let threads = self.group_size.iter().product::<u32>() as usize;
-            Arrangement::Groups {
-                are_whole: is_aligned(grid.start)
-                    && is_aligned(grid.end)
-                    && threads.is_multiple_of(self.parts * LANES),
-            }
+            let threads: u32 = self.group_size.iter().product();
+            (
+                Arrangement::Groups,
+                is_aligned(grid.start) && is_aligned(grid.end) && threads.is_multiple_of(width),
+            )
         } else {
-            // The first axis that fills a vector, or else the longest.
-            let extents = self.extents(grid);
-            let shortfall = |axis: &Axis| (LANES as u32).saturating_sub(extents[*axis as usize]);
-            let axis = Axis::ALL.into_iter().min_by_key(shortfall).unwrap_or(Axis::X);
-            Arrangement::Rows(if extents.iter().all(|&extent| extent < LANES as u32) {
-                Axis::X
-            } else {
-                axis
-            })
+            let fills_a_vector = |axis: &Axis| extents[*axis as usize] >= LANES as u32;
+            let axis = Axis::ALL.into_iter().find(fills_a_vector).unwrap_or(Axis::X);
+            (
+                Arrangement::Rows(axis),
+                extents[axis as usize].is_multiple_of(width),
+            )
+        };
+        let threads = extents.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+        let pays = |tally: &&Tally| {
+            sizes
+                .get(tally.slot as usize)
+                .is_some_and(|&size| Tally::pays(size, threads))
         };
         Plan {
             arrangement,
             parts: self.parts,
-            is_large,
+            is_large: grid
+                .end
+                .map(u64::from)
+                .iter()
+                .chain(sizes)
+                .any(|&number| number >= SMALL),
+            is_whole,
+            tallied: self
+                .tallies
+                .iter()
+                .filter(pays)
+                .map(|tally| 1 << tally.resource)
+                .sum(),
         }
     }
 
@@ -207,6 +226,9 @@ impl Ids<'_> {
         let width = self.plan.width() as u32;
         let is_shared_by_gang = pitch.is_multiple_of(width);
         let is_contiguous = pitch == 1 && size.is_multiple_of(width);
+        if is_contiguous && size == width {
+            return lane;
+        }
         let index = if is_shared_by_gang || is_contiguous {
             first
         } else {

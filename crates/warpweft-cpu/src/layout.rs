@@ -9,12 +9,10 @@ pub const MAX_WIDTH: usize = 32;
 /// How far past the end of any resource a load may reach. What it finds there is never used.
 pub const PADDING: usize = 4 * MAX_WIDTH + 64;
 
-/// In the context, three `u64`: the id of the group, or the global id of the first thread of a row.
+/// In the context, three `u64`: the id of the running group, or the global id of the first thread of a row.
 pub const IDS: i32 = 0;
-/// In the context: the threads in the row.
+/// In the context: the threads or the groups in the row.
 pub const ROW_LENGTH: i32 = 24;
-/// In the context: the gangs that have not ended.
-pub const RUNNING_GANGS: i32 = 32;
 /// In the context: room for one value on its way between two places.
 pub const SPARE: i32 = 64;
 /// In the context: arrays of one word for each lane, through which lanes are taken one at a time.
@@ -26,13 +24,22 @@ pub const ARGUMENTS: i32 = PLANES + (PLANE_COUNT * PLANE_SIZE) as i32;
 
 /// In a frame: the address at which the gang goes on.
 pub const RESUME: i32 = 0;
-/// In a frame: the address of the frame whose turn is next.
+/// In a frame: the addresses of the frames whose turns come after and before.
 pub const NEXT_FRAME: i32 = 8;
+pub const PREVIOUS_FRAME: i32 = 16;
+/// In a frame: the barriers that the gang has passed but not waited for.
+pub const ROUNDS_TO_WAIT: i32 = 24;
 /// In a frame: the gang's place in its group.
-pub const GANG_NUMBER: i32 = 16;
+pub const GANG_NUMBER: i32 = 32;
 /// In a frame: a bit for each lane whose thread exists.
-pub const EXISTING_LANES: i32 = 24;
-const FRAME_HEADER: u64 = 32;
+pub const EXISTING_LANES: i32 = 40;
+const FRAME_HEADER: u64 = 64;
+
+/// How far past the start of any shared resource a load may reach, whatever its size.
+pub const SHARED_SLACK: usize = 1 << 13;
+
+/// Shared memory is zeroed this many bytes at a time.
+pub const SHARED_GRANULE: usize = 128;
 
 /// The most private memory of the threads that are running on one core.
 const PRIVATE_LIMIT: u64 = 1 << 29;
@@ -56,6 +63,24 @@ pub struct Layout {
     pub context_size: usize,
     /// The part of a frame that is zero when a gang starts. Spill slots follow it.
     pub private: std::ops::Range<u32>,
+}
+
+/// The frames of a call, which follow its context.
+pub struct Ring {
+    /// Whether a call runs groups. Otherwise it has one gang, which never waits.
+    pub runs_groups: bool,
+    pub gangs: usize,
+    pub first_frame: usize,
+    pub frame_size: usize,
+    /// As in [`Layout`].
+    pub shared: std::ops::Range<usize>,
+}
+
+impl Ring {
+    /// Where a gang's frame starts, counted from the context.
+    pub fn frame(&self, gang: usize) -> usize {
+        self.first_frame + gang * self.frame_size
+    }
 }
 
 impl Layout {
@@ -97,6 +122,7 @@ impl Layout {
                 context_size += (size as usize).next_multiple_of(32);
             }
         }
+        context_size = shared_start + (context_size - shared_start).next_multiple_of(SHARED_GRANULE);
         Ok(Self {
             locations,
             shared: shared_start..context_size,

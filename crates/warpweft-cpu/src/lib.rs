@@ -16,6 +16,7 @@ mod layout;
 mod machine;
 mod memory;
 mod program;
+mod tally;
 mod x86;
 
 use std::num::NonZero;

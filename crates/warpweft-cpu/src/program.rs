@@ -9,10 +9,11 @@ use warpweft_ir::{Grid, Kernel, Op, ResourceKind, Specialisation};
 
 use crate::allocate::allocate;
 use crate::executable::Executable;
-use crate::gang::{Plan, Planner, derive_ids};
-use crate::lanes::{Routines, lower};
-use crate::layout::{self, Layout};
+use crate::gang::{Arrangement, Plan, Planner, derive_ids};
+use crate::lanes::{Routines, lower, split_quotients};
+use crate::layout::{self, Layout, Ring};
 use crate::memory::Allocation;
+use crate::tally::Tally;
 use crate::x86;
 
 pub struct Prepared {
@@ -32,13 +33,13 @@ pub struct Compiled {
     pub prologue: Prologue,
     pub executable: Executable,
     pub group_size: [u32; 3],
-    pub gangs: usize,
-    pub frame_size: usize,
+    pub ring: Ring,
     /// Whether one group may wait for another.
     pub signals: bool,
     /// About how long a gang takes, in nanoseconds. It is measured again by each launch if there are loops.
     pub gang_time: AtomicU64,
     pub has_loops: bool,
+    pub tallies: Vec<Tally>,
     _routines: Box<dyn Send + Sync>,
 }
 
@@ -54,7 +55,7 @@ impl Prepared {
             _ => Ok(None),
         });
         let planner = Planner::new(&kernel);
-        let plan = planner.plan(&Grid::of_threads(kernel.group_size), 0);
+        let plan = planner.plan(&Grid::of_threads(kernel.group_size), &[]);
         Layout::new(&kernel, 0, plan.width(), plan.gangs(&kernel))?;
         Ok(Self {
             tables: tables.collect::<Result<_>>()?,
@@ -76,7 +77,8 @@ impl Prepared {
     }
 
     fn compile(&self, plan: Plan) -> Result<Compiled> {
-        let (kernel, prologue) = hoist(derive_ids(self.kernel.clone(), &plan)?, true)?;
+        let kernel = split_quotients(derive_ids(self.kernel.clone(), &plan)?, &plan)?;
+        let (kernel, prologue) = hoist(kernel, true)?;
         let gangs = plan.gangs(&kernel);
         let layout = Layout::new(&kernel, prologue.size(), plan.width(), gangs)?;
         let routines = Routines::default();
@@ -84,19 +86,32 @@ impl Prepared {
         let allocated = allocate::<x86::Avx2>(&code, layout.private.end);
         let has_loops = kernel.body.any(&|op| matches!(op, Op::Loop { .. }));
         let straight_time = allocated.steps.iter().filter(|step| !step.is_cold).count() as u64 / 6 + 1;
-        Ok(Compiled {
-            executable: Executable::new(&x86::emit(&code, &allocated))?,
-            group_size: kernel.group_size,
+        let ring = Ring {
+            runs_groups: plan.arrangement == Arrangement::Groups,
+            gangs,
+            first_frame: layout.context_size,
             // An odd number of cache lines, so that the frames do not all fall in the same sets.
             frame_size: (allocated.frame_size as usize + 32).next_multiple_of(64) | 64,
+            shared: layout.shared.clone(),
+        };
+        Ok(Compiled {
+            executable: Executable::new(&x86::emit(&code, &allocated, &ring))?,
+            group_size: kernel.group_size,
             signals: self.planner.survey.signals,
             gang_time: AtomicU64::new(if has_loops { UNKNOWN_TIME } else { straight_time }),
             has_loops,
+            tallies: self
+                .planner
+                .tallies
+                .iter()
+                .copied()
+                .filter(|tally| plan.is_tallied(tally.resource))
+                .collect(),
             _routines: routines.into_anchor(),
             plan,
             layout,
             prologue,
-            gangs,
+            ring,
         })
     }
 }

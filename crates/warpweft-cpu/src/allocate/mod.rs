@@ -26,8 +26,8 @@ pub trait Target {
     /// Whether the instruction is cheaper if its result replaces an operand.
     fn overwrites_operand(op: Op) -> bool;
 
-    /// Whether the result may not share a register with any operand.
-    fn writes_early(op: Op) -> bool;
+    /// Whether the result may take the register of the operand at `position`.
+    fn can_replace(op: Op, position: usize) -> bool;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -253,12 +253,12 @@ impl<T: Target> Allocator<'_, T> {
         }
 
         let mut freed = [0u32; 2];
-        for (reg, place) in operands.into_iter().zip(places) {
+        for (position, (reg, place)) in operands.into_iter().zip(places).enumerate() {
             if let Place::Register(class, number) = place
                 && self.dies_here(reg)
             {
                 self.state.free(class, number);
-                freed[class as usize] |= 1 << number;
+                freed[class as usize] |= u32::from(T::can_replace(op, position)) << number;
             }
         }
         if op.clobbers_registers() {
@@ -272,11 +272,7 @@ impl<T: Target> Allocator<'_, T> {
         }
 
         let class = self.code.registers[result.index()].class;
-        let reusable = if T::writes_early(op) {
-            0
-        } else {
-            freed[class as usize]
-        };
+        let reusable = freed[class as usize];
         let number = match self.state.find(class, result) {
             Some(number) => number,
             None if T::overwrites_operand(op) && reusable != 0 => {

@@ -1,11 +1,12 @@
 //! Control flow. A uniform condition is a jump. A varying one splits the active lanes, and each side runs
 //! for its own lanes if it has any. Only a region's results are ever blended: other values never leave it.
 
-use warpweft_ir::{Block, Exit, Instruction, Op, Scalar, Value};
+use warpweft_ir::{BinaryOp, Block, Exit, Instruction, Op, Scalar, Value};
 
 use super::arithmetic::{self, Pair};
 use super::{Lowering, Parts};
-use crate::machine::{self, Class, LANES, Label, Reg, ScalarOp, VectorOp};
+use crate::gang::Arrangement;
+use crate::machine::{self, Class, Condition, LANES, Label, Reg, ScalarOp, VectorOp, Width};
 
 /// A side that does no more than this is run without a look at whether it has lanes.
 const UNSKIPPED_SIZE: usize = 6;
@@ -58,6 +59,9 @@ impl Lowering<'_> {
     /// Runs the kernel for the lanes in `bits`.
     pub(super) fn gang(&mut self, bits: Reg) {
         let (m, end) = (self.m, self.m.new_label());
+        if self.plan.arrangement == Arrangement::Groups && !self.plan.is_whole {
+            m.branch_if_zero(bits, end);
+        }
         self.zero_private_memory();
         self.lanes = Lanes::all(bits);
         self.regions.push(Region {
@@ -76,11 +80,15 @@ impl Lowering<'_> {
     /// Lowers a block's instructions, and its break or return. Control goes to `empty` when no lane is left.
     /// Returns what the block yields.
     fn block<'b>(&mut self, block: &'b Block, empty: Label) -> Option<&'b [Value]> {
-        for instruction in &block.instructions {
+        self.wait_before(&block.instructions);
+        for (position, instruction) in block.instructions.iter().enumerate() {
             if instruction.op.is_region() {
                 self.construct(instruction, empty);
             } else {
                 self.leaf(instruction);
+            }
+            if !instruction.op.is_pure() {
+                self.wait_before(&block.instructions[position + 1..]);
             }
         }
         match &block.exit {
@@ -93,6 +101,8 @@ impl Lowering<'_> {
 
     fn construct(&mut self, Instruction { op, results, .. }: &Instruction, empty: Label) {
         let (before, leaks) = (self.lanes.clone(), self.innermost().leaks);
+        let may_be_ahead = self.may_be_ahead || self.holds_barrier(op);
+        self.may_be_ahead = may_be_ahead;
         let receivers: Vec<_> = results.iter().map(|&result| self.receiver(result)).collect();
         match op {
             Op::If {
@@ -113,7 +123,7 @@ impl Lowering<'_> {
         for receiver in &receivers {
             self.adopt(receiver.value, &receiver.variables);
         }
-        self.lanes = before;
+        (self.lanes, self.may_be_ahead) = (before, may_be_ahead);
         if self.innermost().leaks != leaks {
             self.drop_departed_lanes();
             self.m.branch_if_zero(self.lanes.bits, empty);
@@ -161,24 +171,74 @@ impl Lowering<'_> {
     }
 
     fn uniform_branch(&mut self, condition: Value, sides: [&Block; 2], receivers: &[Receiver], empty: Label) {
-        let (m, before) = (self.m, self.lanes.clone());
+        let (m, before, may_be_ahead) = (self.m, self.lanes.clone(), self.may_be_ahead);
+        // A bare exit is taken once at most, so it is kept out of the way.
+        if let Some(leaving) = (0..2).find(|&side| is_bare_exit(sides[side]) && is_nothing(sides[1 - side])) {
+            let stays = m.int(
+                ScalarOp::Xor,
+                self.base(condition),
+                if leaving == 0 { -1 } else { 0 },
+            );
+            return m.rarely(
+                |cold| m.branch_if_zero(stays, cold),
+                || _ = self.block(sides[leaving], empty),
+            );
+        }
         let [second, end] = [(); 2].map(|()| m.new_label());
         m.branch_if_zero(self.base(condition), second);
         for (side, after) in sides.into_iter().zip([second, end]) {
-            self.lanes = before.clone();
+            (self.lanes, self.may_be_ahead) = (before.clone(), may_be_ahead);
             m.scoped(|| {
                 if let Some(values) = self.block(side, empty) {
                     self.deliver(receivers, values, None);
-                    m.jump(end);
+                    if after != end {
+                        m.jump(end);
+                    }
                 }
             });
             m.place(after);
         }
     }
 
-    fn varying_branch(&mut self, condition: Value, [then, otherwise]: [&Block; 2], receivers: &[Receiver]) {
-        let (m, before) = (self.m, self.lanes.clone());
-        let (guess, holding) = (self.guess(condition), self.bits_of(condition));
+    fn varying_branch(&mut self, condition: Value, sides: [&Block; 2], receivers: &[Receiver]) {
+        let (m, guess) = (self.m, self.guess(condition));
+        let mut likely_sides = [guess.all, guess.none].into_iter().zip(0..2);
+        let Some((Some(doubt), idle)) =
+            likely_sides.find(|&(doubt, side)| doubt.is_some() && is_nothing(sides[side]))
+        else {
+            return self.split(condition, self.bits_of(condition), sides, receivers);
+        };
+        // Most gangs have nothing to do here, and one test says so.
+        let split = || self.split(condition, self.exact_bits(condition), sides, receivers);
+        if is_bare_exit(sides[1 - idle]) {
+            m.rarely(
+                |cold| m.branch(Condition::Less { signed: true }, Width::W64, doubt, 0, cold),
+                split,
+            );
+        } else {
+            let end = m.new_label();
+            m.branch(
+                Condition::GreaterOrEqual { signed: true },
+                Width::W64,
+                doubt,
+                0,
+                end,
+            );
+            m.scoped(split);
+            m.place(end);
+        }
+    }
+
+    /// Runs each side for its lanes. `holding` has a bit for each lane in which the condition holds.
+    fn split(
+        &mut self,
+        condition: Value,
+        holding: Reg,
+        [then, otherwise]: [&Block; 2],
+        receivers: &[Receiver],
+    ) {
+        let (m, before, may_be_ahead) = (self.m, self.lanes.clone(), self.may_be_ahead);
+        let guess = self.guess(condition);
         let masks = self.each_part(|part| self.vector(condition, part));
         let taken = m.int(ScalarOp::And, before.bits, holding);
         let mut sides = [
@@ -199,11 +259,11 @@ impl Lowering<'_> {
         self.splits += 1;
         let mut is_first = true;
         for (side, bits, op, likely, unlikely) in sides {
-            self.lanes = before.clone();
+            (self.lanes, self.may_be_ahead) = (before.clone(), may_be_ahead);
             let end = m.new_label();
             m.scoped(|| {
                 let is_rare = likely.is_none() && unlikely.is_some();
-                if !is_small(side) || (is_rare && !matches!(side.exit, Exit::Yield(_))) {
+                if !is_small(side) {
                     m.branch_if_zero(bits, end);
                 }
                 self.lanes = Lanes {
@@ -212,9 +272,15 @@ impl Lowering<'_> {
                     is_usually_full: before.is_usually_full && likely.is_some(),
                     is_rare: before.is_rare || is_rare,
                 };
-                if let Some(values) = self.block(side, end) {
-                    let blend = (!std::mem::take(&mut is_first)).then_some((&masks[..], op == VectorOp::And));
-                    self.deliver(receivers, values, blend);
+                let Some(values) = self.block(side, end) else {
+                    return;
+                };
+                let copy = || self.deliver(receivers, values, None);
+                let blend = || self.deliver(receivers, values, Some((&masks, op == VectorOp::And)));
+                match likely {
+                    _ if std::mem::take(&mut is_first) || values.is_empty() => copy(),
+                    Some(doubt) => m.do_either(doubt, copy, blend),
+                    None => blend(),
                 }
             });
             m.place(end);
@@ -224,11 +290,19 @@ impl Lowering<'_> {
 
     /// A bit for each lane in which a `bool` holds.
     pub(super) fn bits_of(&self, condition: Value) -> Reg {
+        let (m, guess) = (self.m, self.guess(condition));
+        let (doubt, likely) = match (guess.all, guess.none) {
+            (Some(doubt), _) if !self.shapes.is_uniform(condition) => (doubt, self.all_bits()),
+            (None, Some(doubt)) => (doubt, m.immediate(0)),
+            _ => return self.exact_bits(condition),
+        };
+        m.either(doubt, || vec![likely], || vec![self.exact_bits(condition)])[0]
+    }
+
+    /// The same, without a guess.
+    fn exact_bits(&self, condition: Value) -> Reg {
         let m = self.m;
-        if self.shapes.is_uniform(condition) {
-            return m.int(ScalarOp::And, self.base(condition), self.all_bits());
-        }
-        let gather = || {
+        self.scalar_bits(condition).unwrap_or_else(|| {
             (0..self.plan.parts).fold(m.immediate(0), |bits, part| {
                 let part_bits = m.unary(VectorOp::SignBits, self.vector(condition, part));
                 m.int(
@@ -237,16 +311,7 @@ impl Lowering<'_> {
                     m.int(ScalarOp::Shl, part_bits, (part * LANES) as i64),
                 )
             })
-        };
-        let guess = self.guess(condition);
-        match guess
-            .all
-            .map(|doubt| (doubt, self.all_bits()))
-            .or(guess.none.map(|doubt| (doubt, m.immediate(0))))
-        {
-            Some((doubt, likely)) => m.either(doubt, || vec![likely], || vec![gather()])[0],
-            None => gather(),
-        }
+        })
     }
 
     /// The mask of one part of `bits`.
@@ -336,7 +401,7 @@ impl Lowering<'_> {
         // The outermost goes first, as the active masks may be the innermost's own registers.
         for region in &mut self.regions[position..] {
             let remaining = &mut region.remaining;
-            let xor = machine::Op::Scalar(ScalarOp::Xor, machine::Width::W32);
+            let xor = machine::Op::Scalar(ScalarOp::Xor, Width::W32);
             m.assign(remaining.bits, xor, &[remaining.bits, self.lanes.bits]);
             for (&kept, &leaving) in remaining
                 .masks
@@ -441,13 +506,17 @@ impl Lowering<'_> {
     }
 }
 
+fn is_nothing(side: &Block) -> bool {
+    *side == Block::default()
+}
+
+fn is_bare_exit(side: &Block) -> bool {
+    side.instructions.is_empty() && !matches!(side.exit, Exit::Yield(_))
+}
+
 fn is_small(side: &Block) -> bool {
     let is_cheap = |instruction: &Instruction| {
-        instruction.op.is_pure()
-            && !matches!(
-                instruction.op,
-                Op::Binary(warpweft_ir::BinaryOp::Div | warpweft_ir::BinaryOp::Rem, ..)
-            )
+        instruction.op.is_pure() && !matches!(instruction.op, Op::Binary(BinaryOp::Div | BinaryOp::Rem, ..))
     };
     let moves = if matches!(side.exit, Exit::Yield(_)) {
         0

@@ -18,7 +18,7 @@ pub(super) struct Facts {
 }
 
 impl Facts {
-    fn of_type(ty: Scalar) -> Self {
+    pub fn of_type(ty: Scalar) -> Self {
         if !ty.is_float() {
             return Self::between(ty.range().0 as f64, ty.range().1 as f64);
         }
@@ -52,6 +52,10 @@ impl Facts {
     /// Whether it is a number that truncates to an `i32`.
     pub fn fits_signed_word(&self) -> bool {
         !self.may_be_nan && self.low >= f64::from(i32::MIN) && self.high <= f64::from(i32::MAX)
+    }
+
+    pub fn is_short(&self) -> bool {
+        self.low >= 0.0 && self.high <= f64::from(i16::MAX)
     }
 
     pub fn may_be_zero(&self) -> bool {
@@ -153,7 +157,7 @@ impl Facts {
     }
 }
 
-/// The facts of every value, which hold in active lanes.
+/// The facts of every value, which rest on no branch and so hold in every lane that has been given the value.
 pub(super) fn find(kernel: &Kernel, plan: &Plan) -> Vec<Facts> {
     let initial = |value| match kernel.constant_of(value) {
         Some(constant) => Facts::of_constant(constant),
@@ -161,7 +165,7 @@ pub(super) fn find(kernel: &Kernel, plan: &Plan) -> Vec<Facts> {
     };
     let mut facts: Vec<_> = kernel.values().map(initial).collect();
     kernel.body.walk(&mut |instruction| {
-        let &[result] = &instruction.results[..] else {
+        let Some(&result) = instruction.results.first() else {
             return;
         };
         let (ty, of) = (kernel.type_of(result), |value: Value| facts[value.index()]);
@@ -172,7 +176,10 @@ pub(super) fn find(kernel: &Kernel, plan: &Plan) -> Vec<Facts> {
             _ => None,
         };
         if let Some(found) = found {
-            facts[result.index()] = found;
+            instruction
+                .results
+                .iter()
+                .for_each(|result| facts[result.index()] = found);
         }
     });
     facts
@@ -219,8 +226,9 @@ fn of_float(kernel: &Kernel, op: &Op, of: impl Fn(Value) -> Facts) -> Option<Fac
 /// In exact arithmetic, so the result counts only if it lies within its type.
 fn of_integer(kernel: &Kernel, op: &Op, plan: &Plan, of: impl Fn(Value) -> Facts) -> Option<Facts> {
     Some(match *op {
-        Op::Input(Input::SubgroupLane | Input::SubgroupId) => Facts::between(0.0, 1024.0),
-        Op::Input(_) if !plan.is_large => Facts::between(0.0, SMALL as f64),
+        Op::Input(Input::SubgroupLane) => Facts::between(0.0, (plan.width() - 1) as f64),
+        Op::Input(Input::SubgroupId) => Facts::between(0.0, (plan.gangs(kernel) - 1) as f64),
+        Op::Input(_) if !plan.is_large => Facts::between(0.0, (SMALL + plan.width() as u64) as f64),
         Op::Load(ref access) => Facts::of_type(access.element),
         Op::Convert(a) | Op::Bitcast(a) if !kernel.type_of(a).is_float() => of(a),
         Op::Select(_, a, b) => of(a).union(of(b)),

@@ -7,7 +7,7 @@ use warpweft_ir::{BinaryOp, CompareOp, Op, Scalar, UnaryOp, Value};
 
 use super::Lowering;
 use super::shapes::step_of;
-use crate::machine::{Builder, Reg, ScalarOp};
+use crate::machine::{Builder, Condition, Reg, ScalarOp};
 
 /// Beyond this step, lanes are too far apart for a guess about them to pay.
 pub(super) const MAX_STEP: i64 = 1 << 20;
@@ -62,13 +62,14 @@ pub(super) fn any_of(m: &Builder, doubts: impl IntoIterator<Item = Reg>) -> Reg 
         .fold(m.immediate(0), |sum, doubt| m.long(ScalarOp::Or, sum, doubt))
 }
 
-/// The least and the greatest lane, as exact 64-bit numbers.
+/// The lanes of a linear form, as exact 64-bit numbers.
 #[derive(Clone, Copy)]
 struct Span {
     first: Reg,
-    last: Reg,
+    /// From the first to the last.
+    reach: i64,
     doubt: Reg,
-    /// The doubt that the lanes between do not wrap. A bound on `last` makes it needless.
+    /// The doubt that the lanes between do not wrap. A bound on the last makes it needless.
     wraps: Reg,
 }
 
@@ -167,23 +168,23 @@ impl Lowering<'_> {
         let (m, ty, linear) = (self.m, self.type_of(value), self.linear(value)?);
         let reach = self.reach(linear.step)?;
         if ty.size() == 8 {
-            // Differences cannot overflow among numbers that are not negative.
-            let last = m.long(ScalarOp::Add, linear.base, reach);
+            // Differences cannot overflow among numbers from 0 to 2⁶².
+            let doubled = m.long(ScalarOp::Shl, linear.base, 1);
             return Some(Span {
                 first: linear.base,
-                last,
-                doubt: any_of(m, [linear.doubt, linear.base, last]),
+                reach,
+                doubt: any_of(m, [linear.doubt, linear.base, doubled]),
                 wraps: m.immediate(0),
             });
         }
         let first = m.extend(linear.base, ty.is_signed());
         Some(Span {
             first,
-            last: m.long(ScalarOp::Add, first, reach),
+            reach,
             doubt: linear.doubt,
-            wraps: match reach {
-                0 => m.immediate(0),
-                _ => m.long(ScalarOp::Sub, ty.range().1 as i64 - reach, first),
+            wraps: match reach == 0 || self.facts[value.index()].high + reach as f64 <= ty.range().1 as f64 {
+                true => m.immediate(0),
+                false => m.long(ScalarOp::Sub, ty.range().1 as i64 - reach, first),
             },
         })
     }
@@ -191,8 +192,20 @@ impl Lowering<'_> {
     /// The doubt that every lane of `low` is below every lane of `high`, or at most that unless `is_strict`.
     fn doubt_order(&self, low: Value, high: Value, is_strict: bool) -> Option<Reg> {
         let (m, low, high) = (self.m, self.span(low)?, self.span(high)?);
-        let ceiling = m.long(ScalarOp::Sub, high.first, i64::from(is_strict));
-        let gap = m.long(ScalarOp::Sub, ceiling, low.last);
+        let margin = low.reach + i64::from(is_strict);
+        // The margin goes with the side that is the same for longer.
+        let gap = match low.reach {
+            0 => m.long(
+                ScalarOp::Sub,
+                high.first,
+                m.long(ScalarOp::Add, low.first, margin),
+            ),
+            _ => m.long(
+                ScalarOp::Sub,
+                m.long(ScalarOp::Sub, high.first, margin),
+                low.first,
+            ),
+        };
         Some(any_of(m, [high.doubt, high.wraps, low.doubt, gap]))
     }
 
@@ -242,8 +255,18 @@ impl Lowering<'_> {
     /// Most gangs lie inside the edges that a kernel compares its ids with.
     fn guess_comparison(&self, op: CompareOp, a: Value, b: Value) -> Guess {
         let a_steps = self.linear(a).is_some_and(|linear| linear.step != 0);
-        let edge = self.kernel.constant_of(if a_steps { b } else { a });
-        let is_low_edge = edge.is_some_and(|edge| edge.as_integer() <= LOW_EDGE);
+        let (inner, edge) = if a_steps { (a, b) } else { (b, a) };
+        // Within a group, an edge in the lower half has most gangs above it.
+        let high = self.facts[inner.index()].high;
+        let low_edge = if high < 1024.0 {
+            LOW_EDGE.max((high as i128 + 1) / 2)
+        } else {
+            LOW_EDGE
+        };
+        let is_low_edge = self
+            .kernel
+            .constant_of(edge)
+            .is_some_and(|edge| edge.as_integer() <= low_edge);
         let a_is_lower = a_steps != is_low_edge;
         let (doubt, holds) = match op {
             CompareOp::Lt | CompareOp::Le if a_is_lower => {
@@ -258,6 +281,63 @@ impl Lowering<'_> {
             none: None,
         };
         if holds { guess } else { guess.negated() }
+    }
+
+    /// The lanes in which a `bool` holds, where that follows from comparing consecutive numbers with an edge.
+    pub(super) fn scalar_bits_result(&self, op: &Op, ty: Scalar) -> Option<Reg> {
+        let m = self.m;
+        let not = |bits| m.int(ScalarOp::Xor, bits, self.all_bits());
+        Some(match *op {
+            _ if ty != Scalar::Bool => return None,
+            Op::Unary(UnaryOp::Not, a) => not(self.scalar_bits(a)?),
+            Op::Binary(op, a, b) => {
+                super::scalar::binary(m, op, ty, self.scalar_bits(a)?, self.scalar_bits(b)?)?
+            }
+            Op::Compare(op, a, b) => {
+                let a_steps = self.shapes.step(a) == Some(1);
+                let (inner, edge) = if a_steps { (a, b) } else { (b, a) };
+                let [below, up_to] = [
+                    self.lanes_below(inner, edge, 0)?,
+                    self.lanes_below(inner, edge, 1)?,
+                ];
+                match (op, a_steps) {
+                    (CompareOp::Lt, true) => below,
+                    (CompareOp::Le, true) => up_to,
+                    (CompareOp::Lt, false) => not(up_to),
+                    (CompareOp::Le, false) => not(below),
+                    (CompareOp::Eq, _) => m.int(ScalarOp::Xor, below, up_to),
+                    (CompareOp::Ne, _) => not(m.int(ScalarOp::Xor, below, up_to)),
+                }
+            }
+            _ => return None,
+        })
+    }
+
+    pub(super) fn scalar_bits(&self, condition: Value) -> Option<Reg> {
+        match self.shapes.is_uniform(condition) {
+            true => Some(self.m.int(ScalarOp::And, self.base(condition), self.all_bits())),
+            false => self.forms[condition.index()].bits,
+        }
+    }
+
+    /// The lanes in which `inner < edge + slack`.
+    fn lanes_below(&self, inner: Value, edge: Value, slack: i64) -> Option<Reg> {
+        let is_word = matches!(self.type_of(inner), Scalar::I32 | Scalar::U32);
+        (is_word && self.shapes.step(inner) == Some(1) && self.shapes.is_uniform(edge)).then_some(())?;
+        let (m, inner, edge) = (self.m, self.span(inner)?, self.span(edge)?);
+        (m.immediate_of(inner.wraps) == Some(0)).then_some(())?;
+        let count = m.long(
+            ScalarOp::Sub,
+            m.long(ScalarOp::Add, edge.first, slack),
+            inner.first,
+        );
+        let count = m.long(ScalarOp::Pick(Condition::Greater { signed: true }), count, 0);
+        let count = m.long(
+            ScalarOp::Pick(Condition::Less { signed: true }),
+            count,
+            inner.reach + 1,
+        );
+        Some(m.int(ScalarOp::Add, m.long(ScalarOp::Shl, 1, count), -1))
     }
 
     /// The index of an address as a 64-bit linear form.

@@ -6,13 +6,16 @@
 //! tests the doubt, so the usual one is contiguous and the gather is in cold code.
 
 mod arithmetic;
+mod barriers;
 mod control;
 mod facts;
 mod linear;
 mod memory;
+mod quotients;
 mod routine;
 mod scalar;
 mod shapes;
+mod subgroup;
 
 use smallvec::SmallVec;
 use warpweft_ir::{Input, Instruction, Kernel, MathMode, Op, Scalar, Value};
@@ -21,6 +24,7 @@ use self::arithmetic::{Pair, wide};
 use self::control::{Lanes, Region};
 use self::facts::Facts;
 use self::linear::{Guess, Linear};
+pub use self::quotients::split_quotients;
 pub use self::routine::Routines;
 use self::shapes::Shapes;
 use crate::gang::{Arrangement, Plan};
@@ -37,6 +41,8 @@ struct Forms {
     /// Empty if the linear form is certain and nothing has needed more.
     vectors: Parts<Pair>,
     guess: Guess,
+    /// For a `bool`, a bit for each lane, if scalars alone give those.
+    bits: Option<Reg>,
 }
 
 struct Lowering<'a> {
@@ -57,6 +63,8 @@ struct Lowering<'a> {
     regions: Vec<Region>,
     /// How many enclosing constructs may have set some lanes aside.
     splits: usize,
+    /// Whether the gang may have passed a barrier that it has not waited for.
+    may_be_ahead: bool,
 }
 
 /// Lowers a hoisted kernel whose ids have been [derived](crate::gang::derive_ids). The code calls `routines`.
@@ -77,32 +85,38 @@ pub fn lower(kernel: &Kernel, plan: &Plan, layout: &Layout, math: MathMode, rout
         lanes: Lanes::all(Reg::NONE),
         regions: Vec::new(),
         splits: 0,
+        may_be_ahead: false,
     };
     match plan.arrangement {
-        Arrangement::Groups { are_whole: true } => lowering.gang(lowering.all_bits()),
-        Arrangement::Groups { are_whole: false } => {
-            lowering.gang(m.fixed(Place::Frame(layout::EXISTING_LANES)))
-        }
+        Arrangement::Groups if plan.is_whole => lowering.gang(lowering.all_bits()),
+        Arrangement::Groups => lowering.gang(m.fixed(Place::Frame(layout::EXISTING_LANES))),
         Arrangement::Rows(axis) => {
-            let first = m.fixed(Place::Context(layout::IDS + 8 * axis as i32));
-            let (width, done) = (plan.width() as i64, m.new_label());
-            let shortfall = m.long(ScalarOp::Sub, width, m.fixed(Place::Context(layout::ROW_LENGTH)));
-            m.repeat(&[first, shortfall], |carried| {
-                let (position, shortfall) = (carried[0], carried[1]);
-                let missing = m.long(ScalarOp::Pick(Condition::Greater { signed: true }), shortfall, 0);
-                lowering.row_position = position;
-                lowering.gang(m.int(ScalarOp::Shr { signed: false }, lowering.all_bits(), missing));
+            let [first, length] =
+                [layout::IDS + 8 * axis as i32, layout::ROW_LENGTH].map(|at| m.fixed(Place::Context(at)));
+            let (width, end, done) = (
+                plan.width() as i64,
+                m.long(ScalarOp::Add, first, length),
+                m.new_label(),
+            );
+            m.repeat(&[first], |position| {
+                let next = || m.long(ScalarOp::Add, position[0], width);
+                let excess = m.long(ScalarOp::Sub, position[0], m.long(ScalarOp::Sub, end, width));
+                let missing = m.long(ScalarOp::Pick(Condition::Greater { signed: true }), excess, 0);
+                let existing = m.int(ScalarOp::Shr { signed: false }, lowering.all_bits(), missing);
+                lowering.row_position = position[0];
+                lowering.gang(if plan.is_whole {
+                    lowering.all_bits()
+                } else {
+                    existing
+                });
                 m.branch(
                     Condition::GreaterOrEqual { signed: true },
                     Width::W64,
-                    shortfall,
-                    0,
+                    next(),
+                    end,
                     done,
                 );
-                vec![
-                    m.int(ScalarOp::Add, position, width),
-                    m.long(ScalarOp::Add, shortfall, width),
-                ]
+                vec![next()]
             });
             m.place(done);
         }
@@ -110,7 +124,8 @@ pub fn lower(kernel: &Kernel, plan: &Plan, layout: &Layout, math: MathMode, rout
     m.finish()
 }
 
-fn used_values(kernel: &Kernel) -> Vec<bool> {
+/// For each value, whether anything reads it.
+pub fn used_values(kernel: &Kernel) -> Vec<bool> {
     let mut is_used = vec![false; kernel.value_count()];
     let mut mark = |value: Value| is_used[value.index()] = true;
     kernel
@@ -248,9 +263,8 @@ impl Lowering<'_> {
             Op::Atomic(op, access, operands) => self.atomic(*op, access, operands, results[0]),
             Op::Subgroup(op, operands) => self.subgroup(*op, operands, results[0]),
             Op::Fence => self.m.effect(machine::Op::Fence, &[]),
-            Op::Barrier if self.plan.gangs(self.kernel) > 1 => self.m.effect(machine::Op::Barrier, &[]),
-            // The lanes of one gang are always in step.
-            Op::Barrier | Op::SubgroupBarrier => {}
+            Op::Barrier => self.pass_barrier(),
+            Op::SubgroupBarrier => {}
             _ => self.arithmetic(op, results[0]),
         }
     }
@@ -266,6 +280,7 @@ impl Lowering<'_> {
         if self.shapes.step(result).is_none() {
             self.forms[result.index()].linear = linear.or_else(|| self.likely_linear(op, ty));
             self.forms[result.index()].guess = self.guess_result(op, ty);
+            self.forms[result.index()].bits = self.scalar_bits_result(op, ty);
         }
     }
 }

@@ -8,7 +8,7 @@ use warpweft_ir::{BinaryOp, Scalar, SubgroupOp, Value, eval};
 use super::arithmetic::{self, Pair};
 use super::{Lowering, Parts};
 use crate::layout::{self, MAX_WIDTH, PLANE_COUNT, PLANE_SIZE};
-use crate::machine::{self, LANES, Load, Pointer, Reg, ScalarOp, Store, VectorOp, Width};
+use crate::machine::{self, LANES, Load, Pointer, Reg, Store, Width};
 
 /// What generated code asks Rust for. Each operand has two planes, and the result replaces the first.
 #[derive(Clone, Copy)]
@@ -129,39 +129,6 @@ impl Lowering<'_> {
         self.read_planes(0, ty, |plane, part| match is_uniform {
             true => m.load(Load::Splat(Width::W32), plane),
             false => self.read_part(plane, part),
-        })
-    }
-
-    pub(super) fn subgroup(&mut self, op: SubgroupOp, operands: &[Value], result: Value) {
-        let (m, ty) = (self.m, self.type_of(result));
-        let vectors = match op {
-            SubgroupOp::Ballot => {
-                let bits = m.int(ScalarOp::And, self.bits_of(operands[0]), self.lanes.bits);
-                return self.define_linear(result, m.extend(bits, false));
-            }
-            SubgroupOp::Shuffle => self.shuffle(operands[0], operands[1]),
-            _ => self.call(Routine::Combine(op, ty), operands, result),
-        };
-        self.define_vectors(result, vectors);
-    }
-
-    fn shuffle(&self, value: Value, source: Value) -> Parts<Pair> {
-        let (m, ty) = (self.m, self.type_of(value));
-        self.write_planes(0, value);
-        self.read_planes(0, ty, |plane, part| {
-            let source = self.vector(source, part);
-            let shifted = m.vector(
-                VectorOp::Shr { signed: false },
-                m.unary(VectorOp::Splat, self.lanes.bits),
-                source,
-            );
-            let is_active = m.vector(VectorOp::Equal, m.vector(VectorOp::And, shifted, 1), 1);
-            let offsets = m.unary(VectorOp::ShlBy(2), m.vector(VectorOp::And, source, is_active));
-            m.vector(
-                VectorOp::And,
-                m.load(Load::Gather, m.indexed(plane, offsets)),
-                is_active,
-            )
         })
     }
 }

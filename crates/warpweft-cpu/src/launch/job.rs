@@ -29,7 +29,7 @@ impl Job {
                 counts[0] = counts[0].div_ceil(compiled.plan.width() as u32);
                 (order, counts)
             }
-            Arrangement::Groups { .. } => {
+            Arrangement::Groups => {
                 let size = compiled.group_size;
                 (
                     [0, 1, 2],
@@ -37,7 +37,7 @@ impl Job {
                 )
             }
         };
-        let gangs_per_unit = compiled.gangs as u64;
+        let gangs_per_unit = compiled.ring.gangs as u64;
         let counts = counts.map(u64::from);
         match counts.into_iter().try_fold(gangs_per_unit, u64::checked_mul) {
             Some(..0x4000_0000_0000_0000) => Ok(Self {
@@ -88,7 +88,7 @@ impl Job {
     /// Runs `count` units along the fastest axis.
     unsafe fn run_line(&self, compiled: &Compiled, workspace: &mut Workspace, place: [u32; 3], count: u32) {
         let (grid, size, width) = (&self.grid, compiled.group_size, compiled.plan.width() as u32);
-        let Arrangement::Groups { are_whole } = compiled.plan.arrangement else {
+        if !compiled.ring.runs_groups {
             let mut first = grid.start;
             for (axis, offset) in self.order.into_iter().zip([place[0] * width, place[1], place[2]]) {
                 first[axis] += offset;
@@ -96,36 +96,45 @@ impl Job {
             let length = (grid.end[self.order[0]] - first[self.order[0]]).min(count.saturating_mul(width));
             // SAFETY: the row is in the grid.
             return unsafe { workspace.run_row(compiled, first, length) };
-        };
-        let mut id = [0, 1, 2].map(|axis| grid.start[axis] / size[axis] + place[axis]);
-        let threads: u32 = size.iter().product();
-        for _ in 0..count {
-            let exists = |local: [u32; 3]| {
-                let global =
-                    |axis: usize| u64::from(id[axis]) * u64::from(size[axis]) + u64::from(local[axis]);
-                (0..3).all(|axis| (grid.start[axis].into()..grid.end[axis].into()).contains(&global(axis)))
-            };
-            let is_inside = are_whole || (exists([0; 3]) && exists(size.map(|size| size - 1)));
-            let existing = |gang: usize| {
-                let first = gang as u32 * width;
-                let lanes = width.min(threads - first);
-                if is_inside {
-                    return u32::MAX >> (32 - lanes);
-                }
-                let local = |index: u32| {
-                    [
-                        index % size[0],
-                        index / size[0] % size[1],
-                        index / size[0] / size[1],
-                    ]
-                };
-                (0..lanes).fold(0, |bits, lane| {
-                    bits | u32::from(exists(local(first + lane))) << lane
-                })
-            };
-            // SAFETY: only threads that are in the grid exist.
-            unsafe { workspace.run_group(compiled, id, existing) };
-            id[0] += 1;
         }
+        // Only the first and the last group of a row can differ from the others in which threads they have.
+        let mut id = [0, 1, 2].map(|axis| grid.start[axis] / size[axis] + place[axis]);
+        let end = id[0] + count;
+        let whole = grid.start[0].div_ceil(size[0])..grid.end[0] / size[0];
+        while id[0] < end {
+            let length = if whole.contains(&id[0]) {
+                whole.end.min(end) - id[0]
+            } else {
+                1
+            };
+            workspace.describe_gangs(compiled, |gang| self.existing_lanes(compiled, id, gang as u32));
+            // SAFETY: only threads that are in the grid exist.
+            unsafe { workspace.run_row(compiled, id, length) };
+            id[0] += length;
+        }
+    }
+
+    fn existing_lanes(&self, compiled: &Compiled, id: [u32; 3], gang: u32) -> u32 {
+        let (grid, size, width) = (&self.grid, compiled.group_size, compiled.plan.width() as u32);
+        let exists = |local: [u32; 3]| {
+            let global = |axis: usize| u64::from(id[axis]) * u64::from(size[axis]) + u64::from(local[axis]);
+            (0..3).all(|axis| (grid.start[axis].into()..grid.end[axis].into()).contains(&global(axis)))
+        };
+        let first = gang * width;
+        let lanes = width.min(size[0] * size[1] * size[2] - first);
+
+        if compiled.plan.is_whole || (exists([0; 3]) && exists(size.map(|size| size - 1))) {
+            return u32::MAX >> (32 - lanes);
+        }
+        let local = |index: u32| {
+            [
+                index % size[0],
+                index / size[0] % size[1],
+                index / size[0] / size[1],
+            ]
+        };
+        (0..lanes).fold(0, |bits, lane| {
+            bits | u32::from(exists(local(first + lane))) << lane
+        })
     }
 }

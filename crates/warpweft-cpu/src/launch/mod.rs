@@ -8,6 +8,7 @@ use std::any::Any;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
+use smallvec::SmallVec;
 use warpweft_backend::{Binding, Error, Launch, Memory, Result, downcast};
 use warpweft_ir::{Grid, Resource, ResourceKind, SlotKey, texel};
 
@@ -37,8 +38,12 @@ pub unsafe fn run(team: &Team, program: &Prepared, launch: &Launch<'_>, grid: Gr
     for resource in &program.kernel.resources {
         check_binding(resource, &program.specialisation.slots, launch.bindings)?;
     }
-    let largest = launch.bindings.iter().map(|binding| binding.memory.size()).max();
-    let compiled = program.compiled(program.planner.plan(&grid, largest.unwrap_or(0)))?;
+    let sizes: SmallVec<[_; 16]> = launch
+        .bindings
+        .iter()
+        .map(|binding| binding.memory.size())
+        .collect();
+    let compiled = program.compiled(program.planner.plan(&grid, &sizes))?;
     let job = Job::new(&compiled, grid, program.planner.extents(&grid))?;
     let gangs = job.gang_count();
     let expected_time = gangs.saturating_mul(compiled.gang_time.load(Relaxed));
@@ -52,7 +57,7 @@ pub unsafe fn run(team: &Team, program: &Prepared, launch: &Launch<'_>, grid: Gr
             1
         } else {
             // SAFETY: as above, and the team has finished when this returns.
-            unsafe { team.run(&compiled, job, workspace, expected_time) }
+            unsafe { team.run(&compiled, job, workspace, expected_time) }?
         };
         if let Some(started) = started {
             compiled

@@ -8,9 +8,11 @@ use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use warpweft_backend::Result;
+
 use super::SHARING_TIME;
 use super::job::Job;
-use super::workspace::Workspace;
+use super::workspace::{Copies, Workspace};
 use crate::program::Compiled;
 
 /// A core takes this fraction of its fair share of what is left, so that all of them end together.
@@ -62,7 +64,7 @@ impl Team {
         job: Job,
         workspace: &mut Workspace,
         time: u64,
-    ) -> u64 {
+    ) -> Result<u64> {
         let units = job.unit_count();
         let cores = (self.cores as u64).min(units).min(time / SHARING_TIME + 1);
         let least = (units as f64 * CLAIM_TIME as f64 / time as f64) as u64;
@@ -70,7 +72,7 @@ impl Team {
             compiled: compiled.clone(),
             job,
             header: workspace.header(compiled).to_vec(),
-            claim: if compiled.signals {
+            claim: if compiled.signals && compiled.ring.runs_groups {
                 (1, 1, 1)
             } else {
                 (least.max(1), units, cores * SHARE_DIVISOR)
@@ -79,22 +81,24 @@ impl Team {
             finished: AtomicU64::new(0),
             caller: thread::current(),
         });
+        let mut copies = Copies::new(compiled, workspace)?;
         // Without helpers, or without room for their workspaces, the caller does it all.
         for pool in (1..cores).filter_map(|_| self.pool()) {
             let shared = shared.clone();
             pool.spawn(move || {
                 let help = |workspace: &mut Workspace| {
                     workspace.header(&shared.compiled).copy_from_slice(&shared.header);
+                    let mut copies = Copies::new(&shared.compiled, workspace)?;
                     // SAFETY: while a claimed unit is unfinished, the caller keeps the bindings alive.
-                    unsafe { shared.work(workspace) }
+                    Result::Ok(unsafe { shared.work(workspace, &mut copies) })
                 };
-                if Workspace::with(&shared.compiled, help) == Ok(true) {
+                if Workspace::with(&shared.compiled, help) == Ok(Ok(true)) {
                     shared.caller.unpark();
                 }
             });
         }
         // SAFETY: the caller vouches for the workspace.
-        unsafe { shared.work(workspace) };
+        unsafe { shared.work(workspace, &mut copies) };
         let waiting_since = Instant::now();
         while shared.finished.load(Ordering::Acquire) < units {
             if waiting_since.elapsed() < SPIN_TIME {
@@ -103,7 +107,7 @@ impl Team {
                 thread::park()
             }
         }
-        cores
+        Ok(cores)
     }
 
     fn pool(&self) -> Option<&ThreadPool> {
@@ -120,7 +124,7 @@ impl Team {
 
 impl Shared {
     /// Runs units until none is left to claim. Returns whether this finished the launch.
-    unsafe fn work(&self, workspace: &mut Workspace) -> bool {
+    unsafe fn work(&self, workspace: &mut Workspace, copies: &mut Copies) -> bool {
         let (units, (least, most, divisor)) = (self.job.unit_count(), self.claim);
         let mut done = 0;
         loop {
@@ -128,12 +132,18 @@ impl Shared {
             let count = (left / divisor).clamp(least, most.max(least));
             let first = self.claimed.fetch_add(count, Ordering::Relaxed);
             if first >= units {
-                return done > 0 && self.finished.fetch_add(done, Ordering::AcqRel) + done == units;
+                break;
             }
             let end = units.min(first + count);
             // SAFETY: the caller vouches for the workspace.
             unsafe { self.job.run(&self.compiled, workspace, first..end) };
             done += end - first;
         }
+        if done == 0 {
+            return false;
+        }
+        // SAFETY: these units are not yet counted as finished, so the launch is still on.
+        unsafe { copies.merge() };
+        self.finished.fetch_add(done, Ordering::AcqRel) + done == units
     }
 }

@@ -4,9 +4,10 @@ use std::cell::Cell;
 
 use warpweft_backend::{Memory, Result};
 
-use crate::layout;
+use crate::layout::{self, Location};
 use crate::memory::Allocation;
 use crate::program::Compiled;
+use crate::tally::Tally;
 
 /// A larger workspace is freed after its launch.
 const KEPT_SIZE: u64 = 2 << 20;
@@ -22,7 +23,7 @@ impl Workspace {
     /// Lends a workspace that is large enough for `compiled`.
     pub fn with<T>(compiled: &Compiled, work: impl FnOnce(&mut Self) -> T) -> Result<T> {
         thread_local!(static KEPT: Cell<Option<Workspace>> = const { Cell::new(None) });
-        let size = (compiled.layout.context_size + compiled.gangs * compiled.frame_size) as u64;
+        let size = compiled.ring.frame(compiled.ring.gangs) as u64 + layout::SHARED_SLACK as u64;
         // The thread may be ending, and then has nothing kept.
         let kept = KEPT.try_with(Cell::take).ok().flatten();
         let mut workspace = match kept.filter(|kept| kept.0.size() >= size) {
@@ -41,65 +42,62 @@ impl Workspace {
         &mut self.0.bytes_mut()[..compiled.layout.shared.start]
     }
 
-    /// Runs a row of `length` threads.
-    ///
-    /// # Safety
-    ///
-    /// The header describes a launch of `compiled` whose bindings are alive, and the row is in its grid.
-    pub unsafe fn run_row(&mut self, compiled: &Compiled, first: [u32; 3], length: u32) {
-        let context = self.start_call(first, 1);
-        write_word(context, layout::ROW_LENGTH, length.into());
-        // SAFETY: the context is complete, and a row's one frame needs nothing in it.
-        unsafe { self.call(compiled, compiled.layout.context_size) }
-    }
-
-    /// Runs a group, in which `existing` gives the lanes of each gang that have threads.
-    ///
-    /// # Safety
-    ///
-    /// As for [`run_row`](Self::run_row).
-    pub unsafe fn run_group(&mut self, compiled: &Compiled, id: [u32; 3], existing: impl Fn(usize) -> u32) {
-        let (base, start) = (self.0.start() as u64, compiled.executable.gang_start());
-        let bytes = self.0.bytes_mut();
-        bytes[compiled.layout.shared.clone()].fill(0);
-        // The ring is linked from the back, so the last gang learns of the first at the end.
-        let (mut next, mut last, mut count) = (0, None, 0);
-        for gang in (0..compiled.gangs).rev() {
-            let (offset, lanes) = (
-                compiled.layout.context_size + gang * compiled.frame_size,
-                existing(gang),
-            );
-            if lanes != 0 {
-                let frame = &mut bytes[offset..][..32];
-                write_word(frame, layout::RESUME, start);
-                write_word(frame, layout::NEXT_FRAME, base + next as u64);
-                write_word(frame, layout::GANG_NUMBER, gang as u64);
-                write_word(frame, layout::EXISTING_LANES, lanes.into());
-                (next, last, count) = (offset, last.or(Some(offset)), count + 1);
-            }
+    /// Says which lanes of each gang have threads, for the groups that follow.
+    pub fn describe_gangs(&mut self, compiled: &Compiled, existing: impl Fn(usize) -> u32) {
+        for gang in 0..compiled.ring.gangs {
+            let frame = &mut self.0.bytes_mut()[compiled.ring.frame(gang)..];
+            write_word(frame, layout::GANG_NUMBER, gang as u64);
+            write_word(frame, layout::EXISTING_LANES, existing(gang).into());
         }
-        let Some(last) = last else { return };
-        write_word(&mut bytes[last..], layout::NEXT_FRAME, base + next as u64);
-        self.start_call(id, count);
-        // SAFETY: the context is complete, and the frames are a ring.
-        unsafe { self.call(compiled, next) }
     }
 
-    fn start_call(&mut self, ids: [u32; 3], gangs: u64) -> &mut [u8] {
+    /// Runs a row of `length` threads or groups, of which there is at least one.
+    ///
+    /// # Safety
+    ///
+    /// The header describes a launch of `compiled` whose bindings are alive, and the threads are in its grid.
+    pub unsafe fn run_row(&mut self, compiled: &Compiled, first: [u32; 3], length: u32) {
         let context = self.0.bytes_mut();
-        for (axis, id) in (0..).zip(ids) {
+        for (axis, id) in (0..).zip(first) {
             write_word(context, layout::IDS + 8 * axis, id.into());
         }
-        write_word(context, layout::RUNNING_GANGS, gangs);
-        context
+        write_word(context, layout::ROW_LENGTH, length.into());
+        // SAFETY: the workspace is large enough for `compiled`, and the context is now complete.
+        unsafe { compiled.executable.call(self.0.start()) }
+    }
+}
+
+fn read_word(bytes: &[u8], offset: i32) -> u64 {
+    u64::from_le_bytes(std::array::from_fn(|place| bytes[offset as usize + place]))
+}
+
+/// One core's copies of a launch's tallies, each with the buffer that it stands in for.
+pub(super) struct Copies(Vec<(Tally, Allocation, *mut u8)>);
+
+impl Copies {
+    /// Points the workspace, whose header has been filled, at the copies.
+    pub fn new(compiled: &Compiled, workspace: &mut Workspace) -> Result<Self> {
+        let (header, mut copies) = (workspace.header(compiled), Vec::new());
+        for &tally in &compiled.tallies {
+            if let Location::Bound(offset) = compiled.layout.locations[tally.resource] {
+                let (buffer, copy) = (
+                    read_word(header, offset),
+                    tally.blank(read_word(header, offset + 8))?,
+                );
+                write_word(header, offset, copy.start() as u64);
+                copies.push((tally, copy, buffer as *mut u8));
+            }
+        }
+        Ok(Self(copies))
     }
 
-    unsafe fn call(&mut self, compiled: &Compiled, first_frame: usize) {
-        // SAFETY: the workspace is large enough for `compiled`, and the caller has filled it.
-        unsafe {
-            compiled
-                .executable
-                .call(self.0.start(), self.0.start().add(first_frame))
+    /// # Safety
+    ///
+    /// The launch has not ended.
+    pub unsafe fn merge(&mut self) {
+        for (tally, copy, buffer) in &mut self.0 {
+            // SAFETY: every core that works on the launch has copies, and touches the buffer only to merge.
+            unsafe { tally.merge(copy, *buffer) };
         }
     }
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Atomic, Class, Code, Condition, Instruction, LANES, Label, Load, Op, Place, Reach, Reg, RegInfo,
-    ScalarOp, Store, VectorOp, Width, fold, prune,
+    ScalarOp, Store, VectorOp, Width, fold, order, prune,
 };
 
 /// An operation with its operands.
@@ -132,6 +132,11 @@ fn padded(operands: &[Reg]) -> [Reg; 4] {
     std::array::from_fn(|position| operands.get(position).copied().unwrap_or(Reg::NONE))
 }
 
+fn without_results(build: impl FnOnce()) -> Vec<Reg> {
+    build();
+    Vec::new()
+}
+
 impl Builder {
     pub fn new() -> Self {
         let mut state = State {
@@ -160,6 +165,7 @@ impl Builder {
             label_count: state.label_count as usize,
         };
         prune::prune(&mut code);
+        order::defer_unary_operations(&mut code);
         code
     }
 
@@ -431,10 +437,6 @@ impl Builder {
 
     /// The same as [`either`](Self::either), for code without results.
     pub fn do_either(&self, doubt: Reg, usual: impl FnOnce(), unusual: impl FnOnce()) {
-        fn without_results(build: impl FnOnce()) -> Vec<Reg> {
-            build();
-            Vec::new()
-        }
         self.either(doubt, || without_results(usual), || without_results(unusual));
     }
 
@@ -450,6 +452,11 @@ impl Builder {
             Some(_) => usual(),
             None => self.fork(|cold| self.branch_if_zero(flag, cold), usual, unusual),
         }
+    }
+
+    /// Cold code, which `branch_to` jumps to and which comes back here.
+    pub fn rarely(&self, branch_to: impl FnOnce(Label), build: impl FnOnce()) {
+        self.fork(branch_to, Vec::new, || without_results(build));
     }
 
     fn fork(
@@ -477,6 +484,11 @@ impl Builder {
         });
         self.place(end);
         results
+    }
+
+    pub fn is_cold(&self) -> bool {
+        let state = self.0.borrow();
+        state.levels[state.innermost()].is_cold
     }
 
     fn set_cold(&self, is_cold: bool) -> bool {

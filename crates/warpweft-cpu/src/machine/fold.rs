@@ -23,6 +23,11 @@ fn scalar(m: &Builder, op: ScalarOp, width: Width, a: Reg, b: Reg) -> Option<Reg
         })
     };
     if let Extend { signed } = op {
+        if let Some((Op::Scalar(Add | Sub | Mul | And | Or | Xor, Width::W32), _)) = m.definition_of(a)
+            && !signed
+        {
+            return Some(a);
+        }
         let low = number(a)? as i32;
         return Some(m.immediate(if signed {
             low.into()
@@ -63,14 +68,18 @@ fn vector(m: &Builder, op: VectorOp, a: Reg, b: Reg) -> Option<Reg> {
     use VectorOp::{Add, And, AndNot, Equal, Mul, MulEven, Or, Shl, ShlBy, Shr, ShrBy, Splat, Sub, Xor};
     Some(match (op, m.word_of(a), m.word_of(b)) {
         (Splat, ..) => m.words(m.immediate_of(a)? as u32),
+        (Add, Some(x), Some(y)) => m.words(x.wrapping_add(y)),
+        (Mul, Some(x), Some(y)) => m.words(x.wrapping_mul(y)),
         (And, Some(x), Some(y)) => m.words(x & y),
         (Xor, Some(x), Some(y)) => m.words(x ^ y),
         (Sub, Some(x), Some(y)) => m.words(x.wrapping_sub(y)),
+        (Add | Or | Xor, Some(0), _) => b,
         (Equal, Some(x), Some(y)) => m.words(if x == y { u32::MAX } else { 0 }),
         (Add | Sub | Or | Xor, _, Some(0)) | (And, _, Some(u32::MAX)) => a,
         (Mul | MulEven { .. } | And | AndNot, _, Some(0)) | (AndNot, Some(0), _) => b,
         (ShlBy(0) | ShrBy { count: 0, .. }, ..) | (ShlBy(_) | ShrBy { .. }, Some(0), _) => a,
-        (Mul, _, Some(y)) if y.is_power_of_two() => m.unary(ShlBy(y.ilog2() as u8), a),
+        (And, _, Some(field @ (0xff | 0xffff))) => return extract_field(m, a, field),
+        (Mul | VectorOp::MulShort, _, Some(y)) if y.is_power_of_two() => m.unary(ShlBy(y.ilog2() as u8), a),
         (Shl | Shr { signed: false }, _, Some(32..)) => m.words(0),
         (Shl, _, Some(count)) => m.unary(ShlBy(count as u8), a),
         (Shr { signed }, _, Some(count)) => m.unary(
@@ -81,6 +90,22 @@ fn vector(m: &Builder, op: VectorOp, a: Reg, b: Reg) -> Option<Reg> {
             a,
         ),
         _ => return None,
+    })
+}
+
+/// Whole bytes from the middle of each word, with one operation instead of a shift and a mask.
+fn extract_field(m: &Builder, shifted: Reg, field: u32) -> Option<Reg> {
+    let (Op::Vector(VectorOp::ShrBy { count, .. }), [word, ..]) = m.definition_of(shifted)? else {
+        return None;
+    };
+    let is_inside = count % 8 == 0 && u32::from(count) <= field.leading_zeros();
+    let names = |lane: usize| (0x0100 + 0x0101 * (4 * (lane as u32 % 4) + u32::from(count / 8))) | !field;
+    is_inside.then(|| {
+        m.vector(
+            VectorOp::PermuteBytes,
+            word,
+            m.constant(std::array::from_fn(names)),
+        )
     })
 }
 

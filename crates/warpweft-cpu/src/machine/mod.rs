@@ -1,11 +1,13 @@
 //! Machine code over virtual registers: what the lane stage makes, and what a target encodes.
 //!
 //! Code is a list with labels. Jumps go forwards, except for the one that closes each loop. A scalar register
-//! has 64 bits, of which 32-bit operations read and define only the low half. A vector has eight 32-bit words.
+//! has 64 bits, of which 32-bit operations read the low half. 32-bit arithmetic clears the high one.
+//! A vector has eight 32-bit words.
 
 mod builder;
 mod fold;
 mod op;
+mod order;
 mod prune;
 
 pub use builder::{Builder, Pointer};

@@ -23,8 +23,10 @@ pub enum Op {
     Loop(Label),
     /// Ends a loop's body, and jumps to its start.
     Repeat(Label),
-    /// Lets every other gang of the call run to its next barrier or its end.
-    Barrier,
+    /// Passes a barrier.
+    Arrive,
+    /// Waits until every other gang has passed as many barriers, or has ended.
+    Wait,
     /// Calls the first operand with the second, the scratch planes and the third.
     Call,
 }
@@ -40,7 +42,7 @@ impl Op {
 
     /// Whether no register keeps its value across this.
     pub fn clobbers_registers(self) -> bool {
-        matches!(self, Self::Barrier | Self::Call)
+        matches!(self, Self::Wait | Self::Call)
     }
 
     pub fn result_class(self) -> Class {
@@ -63,7 +65,7 @@ impl Op {
             Self::Vector(op) => {
                 matches!(
                     op,
-                    V::Add | V::Mul | V::MulEven { .. } | V::And | V::Or | V::Xor | V::Equal
+                    V::Add | V::Mul | V::MulShort | V::MulEven { .. } | V::And | V::Or | V::Xor | V::Equal
                 ) || matches!(op, V::Min { .. } | V::Max { .. })
             }
             _ => false,
@@ -124,6 +126,8 @@ pub enum ScalarOp {
         signed: bool,
     },
     TrailingZeros,
+    /// Clears the lowest bit that is set.
+    ClearLowest,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -138,6 +142,8 @@ pub enum VectorOp {
     Add,
     Sub,
     Mul,
+    /// Of words below 2¹⁵.
+    MulShort,
     /// The 64-bit products of the even words.
     MulEven {
         signed: bool,
@@ -207,6 +213,10 @@ pub enum VectorOp {
     Shuffle(u8),
     /// Four pairs of words, each named by two bits.
     PermutePairs(u8),
+    /// The words of the second operand that the first's name.
+    Permute,
+    /// Within each half, the bytes of the first operand that the second's name, or zero for a negative name.
+    PermuteBytes,
     /// Moves the high half down.
     HighHalf,
 }

@@ -109,10 +109,10 @@ impl Sinker<'_> {
             ..self.code.registers[reg.index()]
         });
         self.code.instructions.push(Instruction {
-            op: definition.op,
             result,
             operands,
             is_cold: true,
+            ..definition
         });
         self.copies.insert(reg, result);
         result

@@ -5,6 +5,7 @@
 mod assembler;
 mod memory;
 mod scalar;
+mod turns;
 mod vector;
 
 use iced_x86::{Code, Register};
@@ -12,22 +13,13 @@ use iced_x86::{Code, Register};
 use self::assembler::{Assembler, Operand};
 use crate::allocate::{Allocated, Move, Step, Target};
 use crate::executable::Image;
-use crate::layout;
-use crate::machine::{self, Class, Label, Load, Op, Place, Store, VectorOp, Width};
+use crate::layout::{self, Ring};
+use crate::machine::{self, Class, Label, Load, Op, Place, ScalarOp, Store, VectorOp, Width};
 
 const RAX: Place = Place::Register(Class::Scalar, 0);
 const RDX: Place = Place::Register(Class::Scalar, 2);
 const RDI: Place = Place::Register(Class::Scalar, 7);
 const YMM15: Place = Place::Register(Class::Vector, 15);
-
-const CALLEE_SAVED: [Register; 6] = [
-    Register::RBX,
-    Register::RBP,
-    Register::R12,
-    Register::R13,
-    Register::R14,
-    Register::R15,
-];
 
 /// Whether this processor runs what [`emit`] makes.
 pub fn is_supported() -> bool {
@@ -81,13 +73,16 @@ impl Target for Avx2 {
         matches!(op, Op::Scalar(..) | Op::Vector(VectorOp::Fma { .. }))
     }
 
-    fn writes_early(op: Op) -> bool {
-        matches!(op, Op::Load(Load::Gather, _))
+    fn can_replace(op: Op, position: usize) -> bool {
+        !matches!(
+            (op, position),
+            (Op::Load(Load::Gather, _), _) | (Op::Scalar(ScalarOp::Sub, _), 1)
+        )
     }
 }
 
 /// The image holds the constants, then the hot code, then the cold.
-pub fn emit(code: &machine::Code, allocated: &Allocated) -> Image {
+pub fn emit(code: &machine::Code, allocated: &Allocated, ring: &Ring) -> Image {
     let data = code
         .constants
         .iter()
@@ -98,21 +93,23 @@ pub fn emit(code: &machine::Code, allocated: &Allocated) -> Image {
         assembler: Assembler::new(data, code.label_count),
         constants: &code.constants,
         detours: Vec::new(),
+        flags: None,
     };
     let entry = emitter.assembler.position();
-    emitter.enter();
-    let gang_start = emitter.assembler.position();
+    emitter.enter(ring.first_frame);
+    let start_group = ring.runs_groups.then(|| emitter.start_group(ring));
     for is_cold in [false, true] {
         let steps: Vec<_> = allocated
             .steps
             .iter()
             .filter(|step| step.is_cold == is_cold)
             .collect();
-        for (position, step) in steps.iter().enumerate() {
-            emitter.step(step, &steps[position + 1..]);
-        }
+        emitter.steps(&steps);
         if !is_cold {
-            emitter.end_gang();
+            if let Some(start_group) = start_group {
+                emitter.end_gang(start_group);
+            }
+            emitter.exit();
         }
     }
     for (label, moves, to) in std::mem::take(&mut emitter.detours) {
@@ -123,13 +120,14 @@ pub fn emit(code: &machine::Code, allocated: &Allocated) -> Image {
     Image {
         bytes: emitter.assembler.finish(),
         entry,
-        gang_start,
     }
 }
 
 struct Emitter<'a> {
     assembler: Assembler,
     constants: &'a [[u32; machine::LANES]],
+    /// After a logical operation: where it ends, and the result that the flags describe as a test would.
+    flags: Option<(usize, Width, Place)>,
     /// The moves that branches make on their way: where they are, and where they lead.
     detours: Vec<(Label, &'a [Move], Label)>,
 }
@@ -171,9 +169,34 @@ fn is_register(place: Place) -> bool {
     )
 }
 
+fn comes_next(label: Label, steps: &[&Step]) -> bool {
+    steps
+        .iter()
+        .take_while(|step| matches!(step.op, Op::Label(_)))
+        .any(|step| step.op == Op::Label(label))
+}
+
 impl<'a> Emitter<'a> {
     fn emit(&mut self, code: Code, operands: &[Operand]) {
         self.assembler.emit(code, operands);
+    }
+
+    fn steps(&mut self, mut steps: &[&'a Step]) {
+        while let Some((step, following)) = steps.split_first() {
+            steps = following;
+            // A branch around a jump is the opposite branch.
+            if let (Op::Branch(condition, width, past), [jump, rest @ ..]) = (step.op, following)
+                && let Op::Jump(to) | Op::Repeat(to) = jump.op
+                && step.moves.is_empty()
+                && jump.moves.is_empty()
+                && comes_next(past, rest)
+            {
+                self.branch(condition.negated(), width, step.operands[0], step.operands[1], to);
+                steps = rest;
+            } else {
+                self.step(step, following);
+            }
+        }
     }
 
     fn step(&mut self, step: &'a Step, following: &[&Step]) {
@@ -187,18 +210,15 @@ impl<'a> Emitter<'a> {
             Op::Atomic(op, width, reach) => self.atomic(op, width, reach, step),
             Op::Fence => self.emit(Code::Mfence, &[]),
             Op::Carry => {}
-            Op::Label(label) => self.assembler.place(label),
+            Op::Label(label) => self.place(label),
             Op::Loop(label) => {
                 self.moves(&step.moves);
                 self.assembler.align(if step.is_cold { 1 } else { 16 });
-                self.assembler.place(label);
+                self.place(label);
             }
             Op::Jump(to) | Op::Repeat(to) => {
                 self.moves(&step.moves);
-                let mut next_labels = following
-                    .iter()
-                    .take_while(|next| matches!(next.op, Op::Label(_)));
-                if !next_labels.any(|next| next.op == Op::Label(to)) {
+                if !comes_next(to, following) {
                     self.assembler.jump(Code::Jmp_rel32_64, to);
                 }
             }
@@ -210,12 +230,8 @@ impl<'a> Emitter<'a> {
                 }
                 self.branch(condition, width, a, b, to);
             }
-            Op::Barrier => {
-                let after = self.assembler.new_label();
-                self.resume_at(after);
-                self.run_next_gang();
-                self.assembler.place(after);
-            }
+            Op::Arrive => self.arrive(),
+            Op::Wait => self.wait(),
             Op::Call => {
                 self.move_scalar(Width::W32, RDX, c);
                 self.move_scalar(Width::W64, RDI, b);
@@ -233,6 +249,11 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    fn place(&mut self, label: Label) {
+        self.flags = None;
+        self.assembler.place(label);
+    }
+
     fn moves(&mut self, moves: &[Move]) {
         for step in moves {
             self.copy(step.class, step.to, step.from);
@@ -244,45 +265,5 @@ impl<'a> Emitter<'a> {
             Class::Scalar => self.move_scalar(Width::W64, to, from),
             Class::Vector => self.move_vector(to, from),
         }
-    }
-
-    /// The System V entry: it takes the context and the first gang's frame.
-    fn enter(&mut self) {
-        // The seventh push aligns the stack for calls.
-        for register in CALLEE_SAVED.into_iter().chain([Register::RAX]) {
-            self.emit(Code::Push_r64, &[Operand::Register(register)]);
-        }
-        self.move_scalar(Width::W64, Place::ContextPointer, RDI);
-        self.emit(
-            Code::Mov_r64_rm64,
-            &[r64(Place::FramePointer), Operand::Register(Register::RSI)],
-        );
-    }
-
-    /// A gang that has ended passes its turns on. The last one returns.
-    fn end_gang(&mut self) {
-        let [pass, exit] = [(); 2].map(|()| self.assembler.new_label());
-        self.emit(Code::Dec_rm64, &[r64(Place::Context(layout::RUNNING_GANGS))]);
-        self.assembler.jump(Code::Je_rel32_64, exit);
-        self.resume_at(pass);
-        self.assembler.place(pass);
-        self.run_next_gang();
-
-        self.assembler.place(exit);
-        for register in CALLEE_SAVED.into_iter().chain([Register::RAX]).rev() {
-            self.emit(Code::Pop_r64, &[Operand::Register(register)]);
-        }
-        self.emit(Code::VEX_Vzeroupper, &[]);
-        self.emit(Code::Retnq, &[]);
-    }
-
-    fn resume_at(&mut self, label: Label) {
-        self.assembler.load_address(r64(RAX), label);
-        self.move_scalar(Width::W64, Place::Frame(layout::RESUME), RAX);
-    }
-
-    fn run_next_gang(&mut self) {
-        self.move_scalar(Width::W64, Place::FramePointer, Place::Frame(layout::NEXT_FRAME));
-        self.emit(Code::Jmp_rm64, &[r64(Place::Frame(layout::RESUME))]);
     }
 }

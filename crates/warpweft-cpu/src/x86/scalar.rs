@@ -134,6 +134,9 @@ impl Emitter<'_> {
 
     fn compare(&mut self, width: Width, mut a: Place, mut b: Place) {
         let short = short_immediate(width, b);
+        if short == Some(0) && self.flags == Some((self.assembler.position(), width, a)) {
+            return;
+        }
         if short == Some(0) && is_register(a) {
             return self.emit_sized([Code::Test_rm32_r32, Code::Test_rm64_r64], width, a, a);
         }
@@ -179,6 +182,16 @@ impl Emitter<'_> {
                     false => self.emit_sized(MOV, Width::W32, result, a),
                 }
             }
+            ScalarOp::ClearLowest => {
+                let a = self.addressable(width, a);
+                self.emit_sized(
+                    [Code::VEX_Blsr_r32_rm32, Code::VEX_Blsr_r64_rm64],
+                    width,
+                    result,
+                    a,
+                );
+                self.flags = Some((self.assembler.position(), width, result));
+            }
             ScalarOp::TrailingZeros => {
                 let a = self.addressable(width, a);
                 self.emit_sized([Code::Tzcnt_r32_rm32, Code::Tzcnt_r64_rm64], width, result, a);
@@ -221,6 +234,9 @@ impl Emitter<'_> {
                 self.move_scalar(width, work, a);
                 self.apply(arithmetic(op), width, work, b);
                 self.move_scalar(width, result, work);
+                if matches!(op, ScalarOp::And | ScalarOp::Or | ScalarOp::Xor) {
+                    self.flags = Some((self.assembler.position(), width, result));
+                }
             }
         }
     }

@@ -79,6 +79,13 @@ pub(super) fn extreme(
     [a, b]: [(Reg, Facts); 2],
 ) -> Reg {
     let is_min = op == BinaryOp::Min;
+    for [(winner, facts), (_, other)] in [[a, b], [b, a]] {
+        let (lower, upper) = if is_min { (facts, other) } else { (other, facts) };
+        let zeros_agree = !facts.may_be_negative_zero && !other.may_be_negative_zero;
+        if !facts.may_be_nan && zeros_agree && lower.high <= upper.low {
+            return winner;
+        }
+    }
     let faults = |first: Facts, second: Facts| {
         let wrong_zero = if is_min {
             first.may_be_negative_zero

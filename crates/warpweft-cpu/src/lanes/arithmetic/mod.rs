@@ -8,9 +8,10 @@ mod float;
 mod integer;
 pub(super) mod wide;
 
-use warpweft_ir::{BinaryOp, Op, Scalar, Value};
+use warpweft_ir::{BinaryOp, MathMode, Op, Scalar, Value};
 
 pub(super) use self::convert::narrow_to_low_half;
+use super::facts::Facts;
 use super::routine::Routine;
 use super::{Lowering, Parts};
 use crate::machine::{Builder, Reg, VectorOp, Width};
@@ -85,6 +86,21 @@ fn shift_right(m: &Builder, a: Reg, count: u8, signed: bool) -> Reg {
     m.unary(VectorOp::ShrBy { signed, count }, a)
 }
 
+/// An operator of a reduction, on 32-bit numbers of which nothing is known.
+pub(super) fn combine_words(m: &Builder, op: BinaryOp, ty: Scalar, a: Reg, b: Reg) -> Reg {
+    match op {
+        _ if ty.is_integer() => integer::binary(m, op, ty, a, b),
+        BinaryOp::Min | BinaryOp::Max => float::extreme(
+            m,
+            op,
+            ty,
+            MathMode::Precise,
+            [a, b].map(|word| (word, Facts::of_type(ty))),
+        ),
+        _ => float::binary(m, op, ty, a, b),
+    }
+}
+
 impl Lowering<'_> {
     /// Equal operands give the same registers, so a uniform result is computed once.
     pub(super) fn vector_result(&self, op: &Op, result: Value) -> Parts<Pair> {
@@ -127,6 +143,9 @@ impl Lowering<'_> {
                 each_vector(ty, |half| float::binary(m, op, ty, pair(a)[half], pair(b)[half]))
             }
             Op::Binary(op, a, b) if ty.size() == 8 => wide::binary(m, op, ty, pair(a), pair(b)),
+            Op::Binary(BinaryOp::Mul, a, b) if facts(a).is_short() && facts(b).is_short() => {
+                single(m.vector(VectorOp::MulShort, vector(a), vector(b)))
+            }
             Op::Binary(op, a, b) => single(integer::binary(m, op, ty, vector(a), vector(b))),
             Op::Compare(op, a, b) => single(match self.type_of(a) {
                 compared @ (Scalar::F32 | Scalar::F64) => float::compare(m, op, compared, pair(a), pair(b)),

@@ -2,12 +2,12 @@
 
 use warpweft_ir::{Access, AtomicOp, BinaryOp, Scalar, Value};
 
-use super::FIRST_DATA_PLANE;
+use super::{FIRST_DATA_PLANE, Spaced};
 use crate::lanes::routine::plane;
 use crate::lanes::{Lowering, arithmetic, scalar, width_of};
-use crate::machine::{
-    self, Atomic, Class, Condition, FloatOp, Load, Pointer, Precision, Reg, ScalarOp, Store, VectorOp,
-};
+use crate::machine::{self, Atomic, Class, Condition, LANES, Load, Pointer, Reg, ScalarOp, Store, VectorOp};
+
+use crate::tally::operator_of;
 
 const EXPECTED_PLANE: usize = FIRST_DATA_PLANE + 2;
 const RESULT_PLANE: usize = FIRST_DATA_PLANE + 4;
@@ -30,6 +30,46 @@ impl Lowering<'_> {
         operands: &[Value],
         result: Value,
     ) {
+        let (m, ty, site) = (self.m, access.element, self.site(access));
+        let is_dense =
+            |spaced: &Spaced| spaced.step == 4 && ty.size() == 4 && site.is_local && !site.is_private;
+        let one_by_one = || self.update_lanes(op, access, operands, self.is_used[result.index()]);
+        let words = match self.spaced(access, site).filter(is_dense).zip(operator_of(op)) {
+            Some((spaced, operator)) => {
+                let together = |part| {
+                    let at = spaced.first.plus(4 * LANES * part);
+                    let old = m.load(Load::Vector, at);
+                    let new = arithmetic::combine_words(m, operator, ty, old, self.vector(operands[0], part));
+                    m.store(
+                        Store::Vector,
+                        at,
+                        m.select(self.permitted_mask(access, part), new, old),
+                    );
+                    old
+                };
+                m.either(
+                    self.doubt_start(spaced, site),
+                    || self.each_part(together).to_vec(),
+                    one_by_one,
+                )
+            }
+            None => one_by_one(),
+        };
+        let vectors = words
+            .chunks(arithmetic::vector_count(ty))
+            .enumerate()
+            .map(|(part, words)| {
+                let guarded = |word| m.vector(VectorOp::And, word, self.guard_mask(access, part));
+                [
+                    guarded(words[0]),
+                    words.get(1).copied().map_or(Reg::NONE, guarded),
+                ]
+            });
+        self.define_vectors(result, vectors.collect());
+    }
+
+    /// Returns the words of the old values, part by part, which mean something only if they `are_wanted`.
+    fn update_lanes(&self, op: AtomicOp, access: &Access, operands: &[Value], are_wanted: bool) -> Vec<Reg> {
         let (m, ty, site) = (self.m, access.element, self.site(access));
         let bits = self.permitted_bits(access);
         let is_one_address = access
@@ -72,7 +112,7 @@ impl Lowering<'_> {
                 None if site.is_local => self.update_locally(self.lane_pointer(site, lane), 4, update),
                 None => self.update_indivisibly(self.lane_pointer(site, lane), update),
             };
-            for word in 0..arithmetic::vector_count(ty) * usize::from(self.is_used[result.index()]) {
+            for word in 0..arithmetic::vector_count(ty) * usize::from(are_wanted) {
                 let piece = m.long(ScalarOp::Shr { signed: false }, old, 32 * word as i64);
                 m.store(Store::Scalar(4), self.lane_word(RESULT_PLANE + word, lane), piece);
             }
@@ -83,15 +123,17 @@ impl Lowering<'_> {
             let add = || vec![m.atomic(Atomic::Add, width_of(ty), counter.first, total, Reg::NONE)];
             m.unless_zero(bits, add, || vec![m.immediate(0)])[0]
         });
-        let vectors = self.read_planes(RESULT_PLANE, ty, |plane, part| {
-            let old = m.vector(
+        let olds = self.read_planes(RESULT_PLANE, ty, |plane, part| {
+            m.vector(
                 VectorOp::Add,
                 self.read_part(plane, part),
                 m.unary(VectorOp::Splat, before),
-            );
-            m.vector(VectorOp::And, old, self.guard_mask(access, part))
+            )
         });
-        self.define_vectors(result, vectors);
+        olds.into_iter()
+            .flatten()
+            .filter(|&word| word != Reg::NONE)
+            .collect()
     }
 
     /// What memory that held `old` holds after an update.
@@ -106,28 +148,24 @@ impl Lowering<'_> {
         }: Update,
     ) -> Reg {
         let (m, width) = (self.m, width_of(ty));
-        let op = match op {
-            AtomicOp::Exchange => return value,
-            AtomicOp::CompareExchange => {
+        match operator_of(op) {
+            Some(_) if ty.is_float() => {
+                let [old, value] = [old, value].map(|bits| m.unary(VectorOp::Splat, bits));
+                m.unary(
+                    VectorOp::FirstWord,
+                    arithmetic::combine_words(m, BinaryOp::Add, ty, old, value),
+                )
+            }
+            Some(operator) => scalar::binary(m, operator, ty, old, value).unwrap_or(old),
+            None if op == AtomicOp::Exchange => value,
+            None => {
                 let matches = m.scalar(ScalarOp::Compare(Condition::Equal), width, old, expected);
-                return m.pure(
+                m.pure(
                     machine::Op::Scalar(ScalarOp::Select, width),
                     &[matches, value, old],
-                );
+                )
             }
-            AtomicOp::Add if ty.is_float() => {
-                let [old, value] = [old, value].map(|bits| m.unary(VectorOp::Splat, bits));
-                let sum = m.vector(VectorOp::Float(FloatOp::Add, Precision::Single), old, value);
-                return m.unary(VectorOp::FirstWord, sum);
-            }
-            AtomicOp::Add => BinaryOp::Add,
-            AtomicOp::And => BinaryOp::And,
-            AtomicOp::Or => BinaryOp::Or,
-            AtomicOp::Xor => BinaryOp::Xor,
-            AtomicOp::Min => BinaryOp::Min,
-            AtomicOp::Max => BinaryOp::Max,
-        };
-        scalar::binary(m, op, ty, old, value).unwrap_or(old)
+        }
     }
 
     /// The second word of a 64-bit scalar is `pitch` bytes after the first. Returns the old value.

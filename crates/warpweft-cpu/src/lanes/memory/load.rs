@@ -76,26 +76,30 @@ impl Lowering<'_> {
             return gather();
         };
         let guard_doubt = guard_of(access).map_or(Some(m.immediate(0)), |guard| self.guess(guard).all);
-        // If some lanes do not load, nothing says that their addresses are good.
-        let range_doubt = match guard_doubt {
-            Some(_) if self.lanes.is_usually_full => self.doubt_all(self.lanes.bits),
-            _ => self.doubt_within(spaced, site, spaced.step * (self.plan.width() - 1)),
-        };
         let load = || {
-            let words = (0..self.plan.parts)
+            (0..self.plan.parts)
                 .flat_map(|part| self.load_spaced(spaced, bytes, part))
-                .collect();
-            if guard_doubt.is_some() {
-                words
-            } else {
-                guarded(words)
-            }
+                .collect()
         };
-        m.either(
-            any_of(m, [range_doubt, spaced.doubt].into_iter().chain(guard_doubt)),
-            load,
-            gather,
-        )
+        // If some lanes do not load, nothing says that their addresses are good.
+        let is_readable = self.is_always_readable(access, site);
+        let range_doubt = match is_readable {
+            true => m.immediate(0),
+            false => self.doubt_within(spaced, site, spaced.step * (self.plan.width() - 1)),
+        };
+        let load_for_some = || m.either(any_of(m, [range_doubt, spaced.doubt]), || guarded(load()), gather);
+        let Some(guard_doubt) = guard_doubt else {
+            return load_for_some();
+        };
+        if is_readable || !self.lanes.is_usually_full {
+            return m.either(any_of(m, [range_doubt, spaced.doubt, guard_doubt]), load, gather);
+        }
+        let doubt = any_of(m, [self.doubt_all(self.lanes.bits), spaced.doubt, guard_doubt]);
+        // A doubtful form fails mostly at an edge, where the lanes are not evenly spaced.
+        match m.immediate_of(spaced.doubt) {
+            Some(0) => m.either(doubt, load, load_for_some),
+            _ => m.either(doubt, load, gather),
+        }
     }
 
     fn load_spaced(&self, Spaced { first, step, .. }: Spaced, bytes: usize, part: usize) -> Vec<Reg> {
@@ -139,7 +143,8 @@ impl Lowering<'_> {
                 .map(|word| m.vector(VectorOp::And, word, mask))
         };
         let parts = 0..self.plan.parts;
-        if count == 1 && !self.plan.is_large {
+        // Most processors gather more slowly than they load lanes one by one, but the instruction is short.
+        if count == 1 && !self.plan.is_large && m.is_cold() {
             return parts
                 .map(|part| m.load(Load::Gather, m.indexed(site.start, offsets(part)[0])))
                 .collect();

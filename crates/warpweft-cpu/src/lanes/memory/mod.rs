@@ -11,8 +11,8 @@ use super::arithmetic::{self, Pair, wide};
 use super::linear::{Linear, any_of};
 use super::routine::plane;
 use super::{Lowering, scalar};
-use crate::layout::Location;
-use crate::machine::{Builder, Load, Place, Pointer, Reg, ScalarOp, VectorOp, Width};
+use crate::layout::{Location, SHARED_SLACK};
+use crate::machine::{Builder, Condition, Load, Place, Pointer, Reg, ScalarOp, VectorOp, Width};
 
 /// The first planes hold each lane's offset, and the words that it moves follow.
 const FIRST_DATA_PLANE: usize = 2;
@@ -25,6 +25,7 @@ struct Site {
     size: Reg,
     /// Whether no other core can see it.
     is_local: bool,
+    is_shared: bool,
     is_private: bool,
 }
 
@@ -71,11 +72,13 @@ impl Lowering<'_> {
             Location::Frame(offset) => (Pointer::new(Reg::FRAME, offset), fixed_size()),
             Location::Unused => unreachable!("the layout has every resource that is accessed"),
         };
+        let is_shared = matches!(resource.kind, ResourceKind::Shared { .. });
         let is_private = matches!(resource.kind, ResourceKind::Private { .. });
         Site {
             start,
             size,
-            is_local: is_private || matches!(resource.kind, ResourceKind::Shared { .. }),
+            is_local: is_private || is_shared || self.plan.is_tallied(id.index()),
+            is_shared,
             is_private,
         }
     }
@@ -114,7 +117,7 @@ impl Lowering<'_> {
     }
 
     /// The doubt that `bits` has every lane.
-    fn doubt_all(&self, bits: Reg) -> Reg {
+    pub(super) fn doubt_all(&self, bits: Reg) -> Reg {
         self.m
             .long(ScalarOp::Sub, self.m.extend(bits, false), self.all_bits())
     }
@@ -127,6 +130,26 @@ impl Lowering<'_> {
             m,
             [last, spaced.offset, m.long(ScalarOp::Sub, last, spaced.offset)],
         )
+    }
+
+    /// The doubt that the lanes are evenly spaced from within their resource, so that its padding holds the rest.
+    fn doubt_start(&self, spaced: Spaced, site: Site) -> Reg {
+        any_of(self.m, [spaced.doubt, self.doubt_within(spaced, site, 0)])
+    }
+
+    /// Whether the address of every lane, active or not, is so near the start of shared memory that it can be read.
+    fn is_always_readable(&self, access: &Access, site: Site) -> bool {
+        let greatest = access
+            .address
+            .terms
+            .iter()
+            .try_fold(access.address.offset as f64, |sum, term| {
+                let facts = self.facts[term.index.index()];
+                (facts.low >= 0.0).then(|| sum + facts.high * f64::from(term.stride))
+            });
+        site.is_shared
+            && access.address.offset >= 0
+            && greatest.is_some_and(|offset| offset <= SHARED_SLACK as f64)
     }
 
     /// Each lane's offset in its resource. Only in a large launch does it have a high word.
@@ -186,10 +209,16 @@ impl Lowering<'_> {
     /// Runs `body` with the number of each lane in `bits`, from the lowest up.
     fn for_each_lane(&self, bits: Reg, body: impl FnOnce(Reg)) {
         let (m, end) = (self.m, self.m.new_label());
-        m.repeat(&[m.extend(bits, false)], |rest| {
-            m.branch_if_zero(rest[0], end);
-            body(m.long(ScalarOp::TrailingZeros, rest[0], Reg::NONE));
-            vec![m.long(ScalarOp::And, rest[0], m.long(ScalarOp::Add, rest[0], -1))]
+        if m.immediate_of(bits).is_none_or(|bits| bits == 0) {
+            m.branch_if_zero(bits, end);
+        }
+        m.scoped(|| {
+            m.repeat(&[m.extend(bits, false)], |rest| {
+                body(m.long(ScalarOp::TrailingZeros, rest[0], Reg::NONE));
+                let next = m.long(ScalarOp::ClearLowest, rest[0], Reg::NONE);
+                m.branch(Condition::Equal, Width::W64, next, 0, end);
+                vec![next]
+            })
         });
         m.place(end);
     }
@@ -219,8 +248,18 @@ impl Lowering<'_> {
         match size {
             8 => arithmetic::from_words(m, element, [words[word], words[word + 1]]),
             4 => [words[word], Reg::NONE],
+            _ if element.is_unsigned() => {
+                let lowered = m.unary(
+                    VectorOp::ShrBy {
+                        signed: false,
+                        count: start,
+                    },
+                    words[word],
+                );
+                [m.vector(VectorOp::And, lowered, element.mask() as i64), Reg::NONE]
+            }
             _ => {
-                let (count, signed) = (32 - element.bits() as u8, element.is_signed());
+                let (count, signed) = (32 - element.bits() as u8, true);
                 let raised = m.unary(VectorOp::ShlBy(count - start), words[word]);
                 [m.unary(VectorOp::ShrBy { signed, count }, raised), Reg::NONE]
             }

@@ -40,7 +40,7 @@ impl Lowering<'_> {
             if (spaced.step, bytes) != (4, 4) {
                 return scatter();
             }
-            let doubt = any_of(m, [spaced.doubt, self.doubt_within(spaced, site, 0)]);
+            let doubt = self.doubt_start(spaced, site);
             m.do_either(
                 doubt,
                 || self.store_masked(access, site, spaced.first, &words),

@@ -1,0 +1,46 @@
+//! Where a gang waits for the barriers that it has passed: not until it is about to touch memory.
+
+use warpweft_ir::{Instruction, Op, ResourceKind};
+
+use super::Lowering;
+use crate::machine;
+
+impl Lowering<'_> {
+    /// The lanes of one gang are always in step.
+    fn has_other_gangs(&self) -> bool {
+        self.plan.gangs(self.kernel) > 1
+    }
+
+    pub(super) fn pass_barrier(&mut self) {
+        if self.has_other_gangs() {
+            self.m.effect(machine::Op::Arrive, &[]);
+            self.may_be_ahead = true;
+        }
+    }
+
+    pub(super) fn holds_barrier(&self, op: &Op) -> bool {
+        self.has_other_gangs() && op.blocks().any(|block| block.any(&|op| *op == Op::Barrier))
+    }
+
+    /// Waits if `instructions` are sure to need it. The arithmetic before an access would only have to be saved.
+    pub(super) fn wait_before(&mut self, instructions: &[Instruction]) {
+        if !self.may_be_ahead {
+            return;
+        }
+        let next = instructions
+            .iter()
+            .map(|instruction| &instruction.op)
+            .find(|op| !op.is_pure());
+        let is_needed =
+            next.is_some_and(
+                |op| match op.access().and_then(|access| access.address.target.fixed()) {
+                    Some(id) => !matches!(self.kernel.resource(id).kind, ResourceKind::Private { .. }),
+                    None => matches!(op, Op::Loop { .. } | Op::Fence),
+                },
+            );
+        if is_needed {
+            self.m.effect(machine::Op::Wait, &[]);
+            self.may_be_ahead = false;
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The entry and exit of a call, and how the gangs of a group take turns.
+//!
+//! Their frames form a ring. A gang counts the barriers that it passes, and before it next touches memory it
+//! sits out that many rounds. So a gang with nothing to do between two barriers never stops at the first.
+
+use iced_x86::Code::*;
+use iced_x86::{OpKind, Register};
+
+use super::assembler::Operand;
+use super::{Emitter, RAX, RDI, RDX, YMM15, r64, xmm, ymm};
+use crate::layout::{self, Ring};
+use crate::machine::{Condition, Label, Place, ScalarOp, Width};
+
+/// The last of these is saved only to align the stack for calls.
+const SAVED: [Register; 7] = [
+    Register::RBX,
+    Register::RBP,
+    Register::R12,
+    Register::R13,
+    Register::R14,
+    Register::R15,
+    Register::RAX,
+];
+
+const FRAME: Place = Place::FramePointer;
+
+impl Emitter<'_> {
+    /// The System V entry, which takes the context.
+    pub(super) fn enter(&mut self, first_frame: usize) {
+        for register in SAVED {
+            self.emit(Push_r64, &[Operand::Register(register)]);
+        }
+        self.move_scalar(Width::W64, Place::ContextPointer, RDI);
+        self.point_into_context(FRAME, first_frame);
+    }
+
+    pub(super) fn exit(&mut self) {
+        for register in SAVED.into_iter().rev() {
+            self.emit(Pop_r64, &[Operand::Register(register)]);
+        }
+        self.emit(VEX_Vzeroupper, &[]);
+        self.emit(Retnq, &[]);
+    }
+
+    fn point_into_context(&mut self, register: Place, offset: usize) {
+        self.emit(Lea_r64_m, &[r64(register), r64(Place::Context(offset as i32))]);
+    }
+
+    fn place_new_label(&mut self) -> Label {
+        let label = self.assembler.new_label();
+        self.assembler.place(label);
+        label
+    }
+
+    /// Zeroes shared memory, links the ring, and goes on as its first gang. Returns where this starts.
+    pub(super) fn start_group(&mut self, ring: &Ring) -> Label {
+        let (start, body) = (self.place_new_label(), self.assembler.new_label());
+        if !ring.shared.is_empty() {
+            self.emit(VEX_Vxorps_xmm_xmm_xmmm128, &[xmm(YMM15); 3]);
+            self.point_into_context(RAX, ring.shared.start);
+            self.point_into_context(RDX, ring.shared.end);
+            let again = self.place_new_label();
+            for offset in (0..layout::SHARED_GRANULE as i32).step_by(32) {
+                self.emit(
+                    VEX_Vmovaps_ymmm256_ymm,
+                    &[Operand::at(Register::RAX, offset), ymm(YMM15)],
+                );
+            }
+            self.advance(RAX, layout::SHARED_GRANULE);
+            self.branch(Condition::NotEqual, Width::W64, RAX, RDX, again);
+        }
+
+        self.assembler.load_address(r64(RDI), body);
+        self.point_into_context(RDX, ring.frame(ring.gangs - 1));
+        self.point_into_context(FRAME, ring.first_frame);
+        self.point_into_context(RAX, ring.frame(ring.gangs));
+        let again = self.place_new_label();
+        self.move_scalar(Width::W64, Place::Frame(layout::RESUME), RDI);
+        self.link(Register::RDX, FRAME);
+        let one = Operand::Immediate(OpKind::Immediate32to64, 1);
+        self.emit(Mov_rm64_imm32, &[r64(Place::Frame(layout::ROUNDS_TO_WAIT)), one]);
+        self.move_scalar(Width::W64, RDX, FRAME);
+        self.advance(FRAME, ring.frame_size);
+        self.branch(Condition::NotEqual, Width::W64, FRAME, RAX, again);
+
+        self.point_into_context(FRAME, ring.first_frame);
+        self.emit(Dec_rm64, &[r64(Place::Frame(layout::ROUNDS_TO_WAIT))]);
+        self.assembler.place(body);
+        start
+    }
+
+    fn advance(&mut self, register: Place, bytes: usize) {
+        self.scalar(
+            ScalarOp::Add,
+            Width::W64,
+            register,
+            [register, Place::Immediate(bytes as i64), Place::Nowhere],
+        );
+    }
+
+    /// Makes the frame that `next` points to follow that of `previous`.
+    fn link(&mut self, previous: Register, next: Place) {
+        let next_register = super::memory::register_of(next);
+        self.emit(
+            Mov_rm64_r64,
+            &[Operand::at(previous, layout::NEXT_FRAME), r64(next)],
+        );
+        self.emit(
+            Mov_rm64_r64,
+            &[
+                Operand::at(next_register, layout::PREVIOUS_FRAME),
+                Operand::Register(previous),
+            ],
+        );
+    }
+
+    /// A gang that has ended leaves the ring. After the last, the next group of the row starts.
+    pub(super) fn end_gang(&mut self, start_group: Label) {
+        let group_done = self.assembler.new_label();
+        self.move_scalar(Width::W64, RAX, Place::Frame(layout::NEXT_FRAME));
+        self.branch(Condition::Equal, Width::W64, RAX, FRAME, group_done);
+        self.move_scalar(Width::W64, RDX, Place::Frame(layout::PREVIOUS_FRAME));
+        self.link(Register::RDX, RAX);
+        self.run_next_gang();
+
+        self.assembler.place(group_done);
+        self.emit(Inc_rm64, &[r64(Place::Context(layout::IDS))]);
+        self.emit(Dec_rm64, &[r64(Place::Context(layout::ROW_LENGTH))]);
+        self.assembler.jump(Jne_rel32_64, start_group);
+    }
+
+    pub(super) fn arrive(&mut self) {
+        self.emit(Inc_rm64, &[r64(Place::Frame(layout::ROUNDS_TO_WAIT))]);
+    }
+
+    pub(super) fn wait(&mut self) {
+        let (after, rounds) = (self.assembler.new_label(), Place::Frame(layout::ROUNDS_TO_WAIT));
+        self.branch(Condition::Equal, Width::W64, rounds, Place::Immediate(0), after);
+        self.assembler.load_address(r64(RAX), after);
+        self.move_scalar(Width::W64, Place::Frame(layout::RESUME), RAX);
+        self.run_next_gang();
+        self.assembler.place(after);
+    }
+
+    fn run_next_gang(&mut self) {
+        let again = self.place_new_label();
+        self.move_scalar(Width::W64, FRAME, Place::Frame(layout::NEXT_FRAME));
+        self.emit(Dec_rm64, &[r64(Place::Frame(layout::ROUNDS_TO_WAIT))]);
+        self.assembler.jump(Jne_rel32_64, again);
+        self.emit(Jmp_rm64, &[r64(Place::Frame(layout::RESUME))]);
+    }
+}
