@@ -1,7 +1,7 @@
 use warpweft::glam::Vec3;
 use warpweft::{GpuStruct, callable, kernel};
 
-#[derive(Clone, Copy, GpuStruct)]
+#[derive(Clone, Copy, GpuStruct, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Particle {
     position: Vec3,

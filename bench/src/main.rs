@@ -2,6 +2,7 @@
 
 mod allocations;
 mod chart;
+mod cpu;
 mod gpu;
 mod report;
 mod suite;
@@ -17,6 +18,8 @@ use self::suite::{Case, Scale};
 enum Command {
     /// Compare `cuda` and `vulkan` with nvcc, which must be on the PATH
     Gpu(gpu::Options),
+    /// Compare `cpu` with ISPC, which must be on the PATH, with plain Rust and with lavapipe
+    Cpu(cpu::Options),
     /// Draw the saved results of `gpu` as SVG
     Chart { results: PathBuf, output: PathBuf },
     /// Part of `gpu` that needs a process of its own
@@ -57,6 +60,7 @@ impl Selection {
 fn main() -> Result<()> {
     match Command::parse() {
         Command::Gpu(options) => gpu::run(&options),
+        Command::Cpu(options) => cpu::run(&options),
         Command::Chart { results, output } => chart::draw(&results, &output),
         Command::FirstLaunches(selection) => gpu::print_first_launches(&selection.cases(Scale::Gpu)?),
     }
