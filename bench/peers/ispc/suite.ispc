@@ -221,7 +221,8 @@ PORT(hexagon) {
         float star = to_edge(folded, 0.57735026f * 0.5f, 1.7320508f * 0.5f, 0.5f);
         float d = star * blend + six * (1.0f - blend);
 
-        float3 colour = vec3(select(d > 0, 0.9f, 0.65f), select(d > 0, 0.6f, 0.85f), select(d > 0, 0.3f, 1.0f));
+        float3 colour = vec3(select(d > 0, 0.9f, 0.65f), select(d > 0, 0.6f, 0.85f),
+                             select(d > 0, 0.3f, 1.0f));
         colour = colour * (1.0f - exp(-6.0f * abs(d))) * (0.8f + 0.2f * cos(140.0f * d));
         float t = clamp(abs(d) / 0.015f, 0.0f, 1.0f);
         float outline = 1.0f - t * t * (3.0f - 2.0f * t);

@@ -35,8 +35,8 @@ impl Executable {
     ///
     /// # Safety
     ///
-    /// The context and the frames after it are as the code's `Layout` describes them, and whatever they point to is
-    /// alive and as large as they say.
+    /// The context and the frames after it are as the code's `Layout` describes them, and whatever they point
+    /// to is alive and as large as they say.
     pub unsafe fn call(&self, context: *mut u8) {
         // SAFETY: the emitter put a function of this type there, and the caller vouches for its arguments.
         unsafe { std::mem::transmute::<*const u8, Entry>(self.pages[self.entry..].as_ptr())(context) }

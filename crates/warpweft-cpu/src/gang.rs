@@ -149,8 +149,8 @@ impl Planner {
     }
 }
 
-/// Derives a thread's ids from those that the lane stage has: the global id in a row, and otherwise the group's
-/// id with the gang's number and the lane, which it calls `SubgroupId` and `SubgroupLane`.
+/// Derives a thread's ids from those that the lane stage has: the global id in a row, and otherwise the
+/// group's id with the gang's number and the lane, which it calls `SubgroupId` and `SubgroupLane`.
 pub fn derive_ids(kernel: Kernel, plan: &Plan) -> Result<Kernel, Error> {
     let ids = Ids {
         size: kernel.group_size,

@@ -1,7 +1,7 @@
 //! Where in the list of instructions each register is live, and where it is used.
 //!
-//! Control is structured, so a lifetime is one interval: from the first mention to the last, and on to the end
-//! of any loop that was entered in between.
+//! Control is structured, so a lifetime is one interval: from the first mention to the last, and on to the
+//! end of any loop that was entered in between.
 
 use std::ops::Range;
 

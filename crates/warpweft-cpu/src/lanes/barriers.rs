@@ -22,7 +22,8 @@ impl Lowering<'_> {
         self.has_other_gangs() && op.blocks().any(|block| block.any(&|op| *op == Op::Barrier))
     }
 
-    /// Waits if `instructions` are sure to need it. The arithmetic before an access would only have to be saved.
+    /// Waits if `instructions` are sure to need it. The arithmetic before an access would only have to be
+    /// saved.
     pub(super) fn wait_before(&mut self, instructions: &[Instruction]) {
         if !self.may_be_ahead {
             return;

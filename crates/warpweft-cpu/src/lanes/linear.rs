@@ -1,7 +1,7 @@
 //! Forms that probably hold for a whole gang, and the scalar tests of whether they do.
 //!
-//! A *doubt* is a 64-bit scalar that is negative when a form may be wrong, so the doubt of several forms is the
-//! `or` of theirs. Doubts are pure values: they are shared, moved out of loops, and free unless tested.
+//! A *doubt* is a 64-bit scalar that is negative when a form may be wrong, so the doubt of several forms is
+//! the `or` of theirs. Doubts are pure values: they are shared, moved out of loops, and free unless tested.
 
 use warpweft_ir::{BinaryOp, CompareOp, Op, Scalar, UnaryOp, Value};
 
@@ -40,7 +40,8 @@ impl Linear {
     }
 }
 
-/// For a `bool`: the doubt that it holds in every lane, and that it holds in none. Only what is likely is there.
+/// For a `bool`: the doubt that it holds in every lane, and that it holds in none. Only what is likely is
+/// there.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Guess {
     pub all: Option<Reg>,

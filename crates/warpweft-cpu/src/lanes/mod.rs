@@ -1,9 +1,9 @@
 //! The lane stage: turns the code of one thread into machine code for a gang of them.
 //!
-//! A value that is the same in every lane, or that steps evenly across them, is kept as a scalar. Any other is
-//! kept as vectors, one *part* for each eight lanes. Where a value is merely likely to step evenly, as a clamped
-//! index is, it is kept both ways, with a scalar *doubt* that is negative if the even form may be wrong. An access
-//! tests the doubt, so the usual one is contiguous and the gather is in cold code.
+//! A value that is the same in every lane, or that steps evenly across them, is kept as a scalar. Any other
+//! is kept as vectors, one *part* for each eight lanes. Where a value is merely likely to step evenly, as a
+//! clamped index is, it is kept both ways, with a scalar *doubt* that is negative if the even form may be
+//! wrong. An access tests the doubt, so the usual one is contiguous and the gather is in cold code.
 
 mod arithmetic;
 mod barriers;

@@ -1,7 +1,8 @@
 //! Keeps `id / width` and `id % width` regular, which is how a row of threads finds its place in an image.
 //!
 //! Unless a multiple of the divisor falls inside the gang, its lanes share one quotient and their remainders
-//! step evenly. Written as a choice between that and the real division, this is something that can be guessed.
+//! step evenly. Written as a choice between that and the real division, this is something that can be
+//! guessed.
 
 use rustc_hash::FxHashMap;
 use warpweft_ir::passes::rewrite;

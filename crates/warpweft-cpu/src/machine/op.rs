@@ -136,7 +136,8 @@ pub enum Precision {
     Double,
 }
 
-/// Operations on the words of vectors. A *mask* has all of a word's bits set, or none. A *half* is four words.
+/// Operations on the words of vectors. A *mask* has all of a word's bits set, or none. A *half* is four
+/// words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum VectorOp {
     Add,

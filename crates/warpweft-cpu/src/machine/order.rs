@@ -1,7 +1,7 @@
 //! Orders straight-line code to need fewer registers.
 //!
-//! An operation on a single computed value can wait until its result is wanted, at no cost in registers. So four
-//! texels are not unpacked into sixteen channels before the first of those is used.
+//! An operation on a single computed value can wait until its result is wanted, at no cost in registers. So
+//! four texels are not unpacked into sixteen channels before the first of those is used.
 
 use super::{Code, Instruction, Op, Reg};
 

@@ -1,5 +1,5 @@
-//! What is particular to this device, against the interpreter. The suite of `warpweft` and the random programs
-//! of `warpweft-differential` test the rest.
+//! What is particular to this device, against the interpreter. The suite of `warpweft` and the random
+//! programs of `warpweft-differential` test the rest.
 
 #![cfg(target_arch = "x86_64")]
 

@@ -69,8 +69,8 @@ pub(super) fn fma(m: &Builder, ty: Scalar, operands: [Reg; 3]) -> Reg {
     m.pure(Op::Vector(op), &[a.0, b.0, c.0])
 }
 
-/// A minimum or maximum. The machine's gives its second operand for a NaN and for two zeros, so this picks the
-/// order that leaves the least to repair.
+/// A minimum or maximum. The machine's gives its second operand for a NaN and for two zeros, so this picks
+/// the order that leaves the least to repair.
 pub(super) fn extreme(
     m: &Builder,
     op: BinaryOp,

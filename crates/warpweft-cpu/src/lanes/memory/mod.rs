@@ -40,7 +40,8 @@ struct Spaced {
     offset: Reg,
 }
 
-/// Turns four vectors into four others, within each half: word `j` of vector `i` becomes word `i` of vector `j`.
+/// Turns four vectors into four others, within each half: word `j` of vector `i` becomes word `i` of vector
+/// `j`.
 fn transpose(m: &Builder, [a, b, c, d]: [Reg; 4]) -> [Reg; 4] {
     let [front, back] = [[a, b], [c, d]].map(|pair| arithmetic::interleave(m, Width::W32, pair));
     let [low, high] = [0, 1].map(|half| arithmetic::interleave(m, Width::W64, [front[half], back[half]]));
@@ -132,12 +133,14 @@ impl Lowering<'_> {
         )
     }
 
-    /// The doubt that the lanes are evenly spaced from within their resource, so that its padding holds the rest.
+    /// The doubt that the lanes are evenly spaced from within their resource, so that its padding holds the
+    /// rest.
     fn doubt_start(&self, spaced: Spaced, site: Site) -> Reg {
         any_of(self.m, [spaced.doubt, self.doubt_within(spaced, site, 0)])
     }
 
-    /// Whether the address of every lane, active or not, is so near the start of shared memory that it can be read.
+    /// Whether the address of every lane, active or not, is so near the start of shared memory that it can be
+    /// read.
     fn is_always_readable(&self, access: &Access, site: Site) -> bool {
         let greatest = access
             .address
