@@ -174,7 +174,8 @@ fn trait_definition(mut definition: ItemTrait) -> Result<TokenStream> {
                         let record =
                             signature::record(&method.sig, block, Role::Trait, &definition.generics)?;
                         let is_marked = quote!(<Self as #name #arguments>::marked_callable());
-                        quote!(if #is_marked { (#record).in_trait(::core::option::Option::None) } else { #unmarked })
+                        let default = quote!((#record).in_trait(::core::option::Option::None));
+                        quote!(if #is_marked { #default } else { #unmarked })
                     }
                     None => unmarked,
                 };
@@ -250,7 +251,9 @@ fn is_hidden(path: &Path, signature: &Signature) -> TokenStream {
     if is_generic || names::PRELUDE_METHODS.contains(&names::text(name).as_str()) {
         return quote!(::core::option::Option::None);
     }
-    quote_spanned!(name.span()=> ::core::option::Option::Some(__ww::differ(&Self::#name, &<Self as #path>::#name)))
+    quote_spanned! {name.span()=>
+        ::core::option::Option::Some(__ww::differ(&Self::#name, &<Self as #path>::#name))
+    }
 }
 
 /// Replaces `Self::Output`, which means nothing outside the operator's own `impl`.
@@ -335,7 +338,8 @@ fn derived_equality<'a>(
         #item
         impl #parameters ::warpweft::__private::Equality<Self> for #name #arguments #conditions {
             fn witness() -> ::warpweft::__private::Witness {
-                ::warpweft::__private::structural(&[#(<#types as ::warpweft::__private::Equality<#types>>::witness()),*])
+                use ::warpweft::__private as __ww;
+                __ww::structural(&[#(<#types as __ww::Equality<#types>>::witness()),*])
             }
         }
     })

@@ -172,7 +172,9 @@ fn members(path: &TokenStream, fields: &Fields, first: usize, prologue: &TokenSt
 fn of_struct(name: &str, fields: &Fields) -> Parts {
     let positions = fields.iter().zip(fields.members()).map(|(field, member)| {
         let (ty, footprint) = (&field.ty, item_of(&field.ty, "FOOTPRINT"));
-        quote!(__ww::Position(#footprint, ::core::mem::offset_of!(Self, #member), ::core::mem::size_of::<#ty>()))
+        quote! {
+            __ww::Position(#footprint, ::core::mem::offset_of!(Self, #member), ::core::mem::size_of::<#ty>())
+        }
     });
     let Members {
         describe,

@@ -165,7 +165,8 @@ pub fn function(options: &Options, function: &ItemFn) -> Result<TokenStream> {
         impl #name {
             #twin
 
-            fn __compiled #parameters() -> ::warpweft::Result<&'static ::warpweft::__private::Compiled> #conditions {
+            fn __compiled #parameters() -> ::warpweft::Result<&'static ::warpweft::__private::Compiled>
+            #conditions {
                 use ::warpweft::__private as __ww;
                 static INSTANCES: __ww::Instances = __ww::Instances::new();
                 INSTANCES.get(|| #definition #(.parameter::<#types>())*)

@@ -1,8 +1,8 @@
 //! Calls: finding the twin of what rustc calls on the host.
 //!
 //! A callable function has a *companion*: a type of the same name, which every `use` imports along with it.
-//! A callable method has a hidden sibling, so rustc's own lookup finds it, through traits and bounds too. What
-//! has neither reaches a fallback, which is either built in or an error that says what to do.
+//! A callable method has a hidden sibling, so rustc's own lookup finds it, through traits and bounds too.
+//! What has neither reaches a fallback, which is either built in or an error that says what to do.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -14,9 +14,9 @@ use crate::names;
 
 /// A trait for every type, with two methods for each name.
 ///
-/// The first is the fallback: taking `&&Self`, it loses to any sibling. The second has the user's own name. It
-/// is called on each form of receiver that the callable method does not take, where it is ambiguous with any
-/// other method that the host might have picked instead.
+/// The first is the fallback: taking `&&Self`, it loses to any sibling. The second has the user's own name.
+/// It is called on each form of receiver that the callable method does not take, where it is ambiguous with
+/// any other method that the host might have picked instead.
 pub(super) fn fallback_trait<'a>(methods: impl ExactSizeIterator<Item = &'a Ident>) -> TokenStream {
     if methods.len() == 0 {
         return TokenStream::new();
@@ -253,7 +253,8 @@ impl Body {
         let lookup = match bound {
             None => quote_spanned!(span=> #owner.__concrete(#concrete).#twin #turbofish(#signature)),
             Some(bound) => {
-                quote_spanned!(span=> #bound::#twin #turbofish(__ww::qualified(#concrete, #owner), #signature))
+                let receiver = quote_spanned!(span=> __ww::qualified(#concrete, #owner));
+                quote_spanned!(span=> #bound::#twin #turbofish(#receiver, #signature))
             }
         };
         let probes =

@@ -1,9 +1,10 @@
 //! The twin of a function body: code that describes the body to the library.
 //!
-//! The macro writes the syntax down as a [`tree`], but only rustc knows the types and what each call means. So
-//! the twin also holds a *shadow* of the body, which is type-checked but never run. In it, literals, operands
-//! and callees pass through identity functions that pin their types to *slots*, which are `PhantomData`
-//! variables. From the slots, live code makes the *witnesses* that the tree refers to by number.
+//! The macro writes the syntax down as a [`tree`], but only rustc knows the types and what each call means.
+//! So the twin also holds a *shadow* of the body, which is type-checked but never run. In it, literals,
+//! operands and callees pass through identity functions that pin their types to *slots*, which are
+//! `PhantomData` variables. From the slots, live code makes the *witnesses* that the tree refers to by
+//! number.
 
 mod calls;
 mod control;

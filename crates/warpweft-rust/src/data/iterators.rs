@@ -9,7 +9,8 @@ use super::{Footprint, KernelType, KernelValue, Kind, Placement, Type, family};
 macro_rules! ranges {
     ($($range:ident: $($bound:ident)*, $is_inclusive:literal;)*) => {$(
         impl<T: KernelType> KernelType for $range<T> {
-            const FOOTPRINT: Footprint = Placement::in_order([T::FOOTPRINT; [$(stringify!($bound)),*].len()]).footprint;
+            const FOOTPRINT: Footprint =
+                Placement::in_order([T::FOOTPRINT; [$(stringify!($bound)),*].len()]).footprint;
 
             fn describe() -> Type {
                 Type::range(&[$(stringify!($bound)),*], &T::describe(), $is_inclusive)

@@ -11,7 +11,8 @@ pub mod thread;
 macro_rules! intrinsics {
     ($(
         $(#[$attribute:meta])*
-        pub fn $name:ident $(<$generic:ident: $bound:path>)? ($($parameter:ident: $ty:ty),*) -> $output:ty $body:block
+        pub fn $name:ident $(<$generic:ident: $bound:path>)? ($($parameter:ident: $ty:ty),*)
+            -> $output:ty $body:block
     )*) => {$(
         $(#[$attribute])*
         #[allow(clippy::unused_unit)]

@@ -184,8 +184,8 @@ impl Lowering {
             && is_hidden.unwrap_or_else(|| Self::has_builtin(&owner, name))
         {
             return self.fail(format!(
-                "on the host this calls the `{name}` of `{owner}` itself, which is not `#[callable]` and hides \
-                 the trait's; mark its `impl`, or write `<Type as Trait>::{name}(..)`"
+                "on the host this calls the `{name}` of `{owner}` itself, which is not `#[callable]` \
+                 and hides the trait's; mark its `impl`, or write `<Type as Trait>::{name}(..)`"
             ));
         }
         Ok(callee)

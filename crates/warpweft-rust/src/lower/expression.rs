@@ -334,7 +334,7 @@ impl Lowering {
         let is_position = matches!(index_type.kind, Kind::Scalar(Scalar::U32) | Kind::Range { .. });
         if !is_position || !matches!(ty.kind, Kind::Array(..) | Kind::Slice(_) | Kind::Vector) {
             return self.fail(format!(
-                "a kernel cannot index `{ty}` by `{index_type}`; write a `#[callable]` method instead of `Index`"
+                "a kernel cannot index `{ty}` by `{index_type}`; write a `#[callable]` method instead"
             ));
         }
         if let Value::Aggregate(..) = index {

@@ -325,7 +325,8 @@ impl Lowering {
         match named.or_else(|| name.parse().ok().filter(|_| ty.kind == Kind::Tuple)) {
             Some(position) => Ok(position),
             None => self.fail(format!(
-                "`{ty}` has no field or variant `{name}`; a kernel cannot see through `Deref` or a renamed variant"
+                "`{ty}` has no field or variant `{name}`; a kernel cannot see through `Deref` \
+                 or a renamed variant"
             )),
         }
     }

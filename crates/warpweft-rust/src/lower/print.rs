@@ -99,8 +99,8 @@ impl Lowering {
             Piece::Argument { index, style } => match parse_style(style) {
                 Some(style) => Ok(Item::Value(arguments[*index].clone(), style)),
                 None => self.fail(format!(
-                    "a kernel cannot format `{{:{style}}}`; it knows `<`, `>`, `+`, `0`, a width, a precision, \
-                     and `?`, `e`, `x`, `X`, `o` and `b`"
+                    "a kernel cannot format `{{:{style}}}`; it knows `<`, `>`, `+`, `0`, a width, \
+                     a precision, and `?`, `e`, `x`, `X`, `o` and `b`"
                 )),
             },
         });

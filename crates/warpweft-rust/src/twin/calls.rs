@@ -16,8 +16,8 @@ pub struct Recorded<F>(pub F);
 impl<F: FnOnce() -> Function + Copy> Twin for Recorded<F> {
     const TARGET: Target = Target::Callable(|| {
         const { assert!(size_of::<F>() == 0) };
-        // SAFETY: the closure has no bytes, and holds only `PhantomData`, which anyone can make. Only its type
-        // leaves the shadow, because a method's sibling cannot be called without a receiver.
+        // SAFETY: the closure has no bytes, and holds only `PhantomData`, which anyone can make. Only its
+        // type leaves the shadow, because a method's sibling cannot be called without a receiver.
         let record: F = unsafe { std::mem::zeroed() };
         record()
     });

@@ -14,7 +14,8 @@ pub mod op {
 
     markers! {
         Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not From
-        AddAssign SubAssign MulAssign DivAssign RemAssign BitAndAssign BitOrAssign BitXorAssign ShlAssign ShrAssign
+        AddAssign SubAssign MulAssign DivAssign RemAssign
+        BitAndAssign BitOrAssign BitXorAssign ShlAssign ShrAssign
     }
 }
 

@@ -18,7 +18,10 @@ trait Read: Sized {
 
 macro_rules! grammar {
     () => {};
-    ($(#[$doc:meta])* struct $name:ident { $($(#[$field_doc:meta])* $field:ident: $ty:ty),* $(,)? } $($rest:tt)*) => {
+    (
+        $(#[$doc:meta])* struct $name:ident { $($(#[$field_doc:meta])* $field:ident: $ty:ty),* $(,)? }
+        $($rest:tt)*
+    ) => {
         $(#[$doc])*
         #[derive(Debug)]
         pub struct $name { $($(#[$field_doc])* pub $field: $ty),* }
@@ -125,7 +128,9 @@ grammar! {
     }
 
     #[derive(Clone, Copy, PartialEq)]
-    enum Operator { Neg, Not, Add, Sub, Mul, Div, Rem, BitAnd, BitOr, BitXor, Shl, Shr, Eq, Ne, Lt, Le, Gt, Ge }
+    enum Operator {
+        Neg, Not, Add, Sub, Mul, Div, Rem, BitAnd, BitOr, BitXor, Shl, Shr, Eq, Ne, Lt, Le, Gt, Ge,
+    }
 
     enum Statement {
         Let { pattern: Pattern, value: Option<Expression>, otherwise: Option<Expression> },

@@ -25,7 +25,8 @@ impl<T: GpuData + sealed::Ordered> SortKey for T {}
 
 mod sealed {
     pub trait Ordered {
-        /// The bits to flip for keys to be ordered as `u32`s are: where the top bit is clear, and where it is set.
+        /// The bits to flip for keys to be ordered as `u32`s are: where the top bit is clear, and where it is
+        /// set.
         const FLIPS: [u32; 2];
     }
 

@@ -33,8 +33,8 @@ pub trait ReadArgument<T: ?Sized> {
 
 /// An argument for a kernel's parameter of type `&mut T`.
 ///
-/// A slice or an [`Append`] takes a [`&Buffer`](Buffer), an image takes a [`&Texture`](Texture), and each takes
-/// a [`&Slot`](Slot) that holds one. Any other `&mut T` takes a buffer of one element.
+/// A slice or an [`Append`] takes a [`&Buffer`](Buffer), an image takes a [`&Texture`](Texture), and each
+/// takes a [`&Slot`](Slot) that holds one. Any other `&mut T` takes a buffer of one element.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not device data that a kernel can use as `&mut {T}`",
     label = "wrong argument",

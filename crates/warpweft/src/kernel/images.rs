@@ -56,10 +56,14 @@ implement!(Position<UVec3>: UVec3 IVec3, {});
 pub trait Image: KernelType + 'static {}
 
 macro_rules! images {
-    ($($(#[$doc:meta])* $name:ident: $dimension:ident $arrayed:literal, $size:ty, $position:ty, $coordinates:ty;)*) => {$(
+    ($(
+        $(#[$doc:meta])*
+        $name:ident: $dimension:ident $arrayed:literal, $size:ty, $position:ty, $coordinates:ty;
+    )*) => {$(
         $(#[$doc])*
         ///
-        /// A kernel takes it by reference, and a launch passes a [`Texture`]. There is no such value on the host.
+        /// A kernel takes it by reference, and a launch passes a [`Texture`]. There is no such value on the
+        /// host.
         pub struct $name<T = Vec4>(Infallible, PhantomData<T>);
 
         impl<T: Texel> $name<T> {
@@ -119,7 +123,8 @@ macro_rules! images {
 
         impl<T: Texel> KernelType for $name<T> {
             fn describe() -> Type {
-                let texture = TextureType { dimension: Dimension::$dimension, arrayed: $arrayed, texel: T::CHANNEL };
+                let texture =
+                    TextureType { dimension: Dimension::$dimension, arrayed: $arrayed, texel: T::CHANNEL };
                 Type::image(stringify!($name), texture)
             }
         }

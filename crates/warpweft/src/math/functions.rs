@@ -4,7 +4,8 @@ use glam::{DVec2, DVec3, DVec4, Vec2, Vec3, Vec3A, Vec4};
 
 use crate::{GpuData, callable};
 
-/// The functions of GLSL and HLSL that neither Rust nor glam has, for floats and for each component of a vector.
+/// The functions of GLSL and HLSL that neither Rust nor glam has, for floats and for each component of a
+/// vector.
 ///
 /// It is implemented by warpweft alone, and may gain items.
 #[callable]

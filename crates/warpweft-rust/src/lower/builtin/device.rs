@@ -26,7 +26,8 @@ table! {
         write => {
             let (ty, target) = image(this, call)?;
             let mut channels = this.flatten(&call.arguments[2])?;
-            let missing = (channels.len()..4).map(|channel| ir::Constant::from_i64(ty.texel, (channel == 3).into()));
+            let missing =
+                (channels.len()..4).map(|channel| ir::Constant::from_i64(ty.texel, (channel == 3).into()));
             channels.extend(missing.map(|channel| this.builder.constant(channel)));
             this.written.insert(target);
             texels(this, call, &call.arguments[1..2], TextureAction::Write(channels.into()))?
@@ -43,7 +44,8 @@ table! {
     [Append] {
         push => {
             let (parts, one) = (this.parts(&call.arguments[0])?, Value::Scalar(this.builder.constant(1u32)));
-            let (items, index) = (this.follow(&Place::Value(parts[0].clone()))?, this.atomic("add", &[parts[1].clone(), one])?);
+            let items = this.follow(&Place::Value(parts[0].clone()))?;
+            let index = this.atomic("add", &[parts[1].clone(), one])?;
             let (index, capacity) = (this.scalar(&index)?, this.length(&items)?);
             let (fits, slot) = (this.builder.lt(index, capacity), this.element(&items, index)?);
             let store = |this: &mut Lowering| this.write(&slot, call.arguments[1].clone()).map(|()| unit());

@@ -32,7 +32,8 @@ table! {
         copied | cloned => wrapped(source(this, call)?, Source::Copied),
         enumerate => wrapped(counted(this, call)?, Source::Enumerate),
         zip => {
-            let (left, right) = (counted(this, call)?, this.sequence(Place::Value(call.arguments[1].clone()))?);
+            let left = counted(this, call)?;
+            let right = this.sequence(Place::Value(call.arguments[1].clone()))?;
             refuse(this, call, &right, drops_items)?;
             Value::Sequence(this.zip(left, right))
         },
@@ -40,7 +41,9 @@ table! {
 
         for_each => {
             let items = source(this, call)?;
-            this.for_each(&items, None, &mut |this, item, _| this.call(&call.arguments[1], vec![item]).map(drop))?;
+            this.for_each(&items, None, &mut |this, item, _| {
+                this.call(&call.arguments[1], vec![item]).map(drop)
+            })?;
             unit()
         },
         fold => {

@@ -38,7 +38,9 @@ table! {
         try_inverse => determinant(a).ne(0.0).then_some(inverse(a)),
         inverse_or_zero => determinant(a).ne(0.0).select(inverse(a), 0.0),
         mul_vec2 | mul_vec3 | mul_vec3a | mul_vec4 | mul_mat2 | mul_mat3 | mul_mat4 => matrix_product(a, b),
-        transpose_mul_vec2 | transpose_mul_vec3 | transpose_mul_vec4 => N::join(columns(a).map(|each| dot(each, b))),
+        transpose_mul_vec2 | transpose_mul_vec3 | transpose_mul_vec4 => {
+            N::join(columns(a).map(|each| dot(each, b)))
+        },
         add_mat2 | add_mat3 | add_mat4 => a + b,
         sub_mat2 | sub_mat3 | sub_mat4 => a - b,
         mul_scalar => a * b,

@@ -49,8 +49,8 @@ table! {
             unit()
         },
         copy_from_slice => {
-            let (targets, source) = (elements(this, call, Borrow::Mutable)?, Place::Value(call.arguments[1].clone()));
-            let source = this.peel(source)?;
+            let targets = elements(this, call, Borrow::Mutable)?;
+            let source = this.peel(Place::Value(call.arguments[1].clone()))?;
             let sources = this.elements(&source, None)?;
             let pairs = this.zip(targets, sources);
             this.for_each(&pairs, None, &mut |this, pair, _| {
@@ -82,7 +82,8 @@ table! {
         },
         write_to_slice => {
             let components = this.parts(&call.arguments[0])?;
-            for (target, component) in leading(this, &call.arguments[1], components.len())?.iter().zip(&*components) {
+            let targets = leading(this, &call.arguments[1], components.len())?;
+            for (target, component) in targets.iter().zip(&*components) {
                 this.write(target, component.clone())?;
             }
             unit()
@@ -123,7 +124,8 @@ fn leading(this: &mut Lowering, slice: &Value, count: usize) -> Flow<Vec<Place>>
     (0..count).map(element).collect()
 }
 
-/// `slice.get(index)`. The element is reached only if it exists, so that the checking device has no complaint.
+/// `slice.get(index)`. The element is reached only if it exists, so that the checking device has no
+/// complaint.
 fn get(this: &mut Lowering, call: &Call, index: &Value) -> Flow<Value> {
     let (slice, length) = (this.receiver(call)?, length(this, call)?);
     let exists = match index {

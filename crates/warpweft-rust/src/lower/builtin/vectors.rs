@@ -103,7 +103,9 @@ table! {
             let distance = length(b - a);
             (distance.le(c) | distance.le(1e-4)).select(b, a + (b - a) / distance * c)
         },
-        clamp_length => dot(a, a).lt(b * b).select(resized(a, b), dot(a, a).gt(c * c).select(resized(a, c), a)),
+        clamp_length => {
+            dot(a, a).lt(b * b).select(resized(a, b), dot(a, a).gt(c * c).select(resized(a, c), a))
+        },
         clamp_length_min => dot(a, a).lt(b * b).select(resized(a, b), a),
         clamp_length_max => dot(a, a).gt(b * b).select(resized(a, b), a),
         reflect => a - 2.0 * dot(a, b) * b,
@@ -113,7 +115,9 @@ table! {
             k.ge(0.0).select(c * a - (c * cosine + k.sqrt()) * b, 0.0)
         },
         angle_between => angle_between(a, b),
-        angle_to => if a.count() == 2 { perp_dot(a, b) } else { dot(cross(a, b), c) }.math_with(MathFn::Atan2, dot(a, b)),
+        angle_to => {
+            if a.count() == 2 { perp_dot(a, b) } else { dot(cross(a, b), c) }.math_with(MathFn::Atan2, dot(a, b))
+        },
         from_angle => from_angle(a),
         to_angle => a.at(1).math_with(MathFn::Atan2, a.at(0)),
         rotate_angle => rotate(a, from_angle(b)),

@@ -58,7 +58,8 @@ impl<Earlier: Results, Last: GpuData + Debug> Results for (Earlier, Last) {
 /// Evaluates expressions of the variables for each of `inputs`, on the host and in one kernel.
 macro_rules! compare {
     ($inputs:expr, $tolerance:expr, |$($variable:pat_param),*| $($expression:expr;)*) => {
-        compare!(@nest () [$($expression;)*] $inputs, $tolerance, ($($variable),*), [$(stringify!($expression)),*])
+        compare!(@nest () [$($expression;)*] $inputs, $tolerance, ($($variable),*),
+            [$(stringify!($expression)),*])
     };
     (@nest $nested:tt [$next:expr; $($rest:expr;)*] $($others:tt)*) => {
         compare!(@nest ($nested, $next) [$($rest;)*] $($others)*)
@@ -198,19 +199,24 @@ macro_rules! integers {
     ($($ty:ident)*) => {$(
         #[test]
         fn $ty() {
-            let values = [0, 1, 2, 7, 100, (0 as $ty).wrapping_sub(1), (0 as $ty).wrapping_sub(7), $ty::MIN, $ty::MAX];
+            let values =
+                [0, 1, 2, 7, 100, (0 as $ty).wrapping_sub(1), (0 as $ty).wrapping_sub(7), $ty::MIN, $ty::MAX];
             compare!(triples(&values), EXACT, |a, b, c|
                 (a == b, a != b, a < b, a <= b, a > b, a >= b);
                 (a & b, a | b, a ^ b, !a, a << (b & 7), a >> (b & 7));
-                (a.checked_add(b).map(|_| a + b), a.checked_sub(b).map(|_| a - b), a.checked_mul(b).map(|_| a * b));
+                (a.checked_add(b).map(|_| a + b), a.checked_sub(b).map(|_| a - b));
+                a.checked_mul(b).map(|_| a * b);
                 a.checked_div(b).map(|quotient| (quotient, a / b, a % b, a.div_euclid(b), a.rem_euclid(b)));
                 a.checked_rem(b).map(|remainder| (remainder, a.wrapping_div(b), a.wrapping_rem(b)));
-                (a.wrapping_add(b), a.wrapping_sub(b), a.wrapping_mul(b), a.wrapping_neg(), a.wrapping_pow(b as u32));
-                (a.wrapping_shl(b as u32), a.wrapping_shr(b as u32), a.rotate_left(b as u32), a.rotate_right(b as u32));
+                (a.wrapping_add(b), a.wrapping_sub(b), a.wrapping_mul(b));
+                (a.wrapping_neg(), a.wrapping_pow(b as u32));
+                (a.wrapping_shl(b as u32), a.wrapping_shr(b as u32));
+                (a.rotate_left(b as u32), a.rotate_right(b as u32));
                 (a.saturating_add(b), a.saturating_sub(b), a.saturating_mul(b), (a & 3).pow(3));
                 (a.overflowing_add(b), a.overflowing_sub(b), a.overflowing_mul(b));
                 (a.min(b), a.max(b), a.clamp(b.min(c), std::cmp::max(b, c)), a.abs_diff(b), a.midpoint(b));
-                (a.count_ones(), a.count_zeros(), a.leading_zeros(), a.leading_ones(), a.trailing_zeros(), a.trailing_ones());
+                (a.count_ones(), a.count_zeros(), a.leading_zeros());
+                (a.leading_ones(), a.trailing_zeros(), a.trailing_ones());
                 (a.to_le_bytes(), a.to_be_bytes(), a.cmp(&b) as i32);
                 ($ty::from_le_bytes(a.to_be_bytes()), $ty::from_be_bytes(a.to_be_bytes()));
                 (a.reverse_bits(), a.swap_bytes(), (a > 0).then(|| a.ilog2()));
@@ -231,7 +237,8 @@ fn signed_and_unsigned_integers() {
     compare!(triples(&[0, 1, -1, 6, -7, 64, i32::MIN, i32::MAX]), EXACT, |a, b, _|
         (a.signum(), a.is_positive(), a.is_negative(), a.wrapping_abs(), a.unsigned_abs(), a.cast_unsigned());
         (a > i32::MIN).then(|| (-a, a.abs()));
-        (a.wrapping_add_unsigned(b as u32), a.wrapping_sub_unsigned(b as u32), (a as u32).wrapping_add_signed(b));
+        (a.wrapping_add_unsigned(b as u32), a.wrapping_sub_unsigned(b as u32));
+        (a as u32).wrapping_add_signed(b);
     );
     compare!(triples(&[0, 1, 2, 6, 7, 64, 65, u32::MAX]), EXACT, |a, b, _|
         (a.is_power_of_two(), (a / 2).next_power_of_two(), a.is_multiple_of(b), a.cast_signed());
@@ -281,9 +288,11 @@ macro_rules! floats {
                 (a.floor(), a.ceil(), a.trunc(), a.round(), a.round_ties_even(), a.fract(), a.fract_gl());
                 (a.abs(), a.signum(), a.copysign(b), a.sqrt(), a.recip(), a.to_degrees(), a.to_radians());
                 // The host may give either zero as the lesser.
-                (a.min(b) + 0.0, a.max(b) + 0.0, (b <= c).then(|| a.clamp(b, c)), a.saturate(), a.midpoint(b));
+                (a.min(b) + 0.0, a.max(b) + 0.0, (b <= c).then(|| a.clamp(b, c)));
+                (a.saturate(), a.midpoint(b));
                 (a.rem_euclid(b), a.div_euclid(b), a.powi(3), a.powi(-2));
-                (a.is_nan(), a.is_finite(), a.is_infinite(), a.is_normal(), a.is_sign_negative(), a.is_sign_positive());
+                (a.is_nan(), a.is_finite(), a.is_infinite());
+                (a.is_normal(), a.is_sign_negative(), a.is_sign_positive());
                 (a.to_bits(), $ty::from_bits(a.to_bits() ^ 1));
                 (a.total_cmp(&b) as i32, a.partial_cmp(&b).map(|order| order as i32));
                 (a as i32, a as u32, a as u8, a as i16, a as f32);
@@ -312,9 +321,11 @@ fn halves() {
     let values = [0.0, -0.0, 1.0, -2.5, 0.1, 6e-8, 65504.0, f32::INFINITY, f32::NAN].map(f16::from_f32);
     compare!(triples(&values), EXACT, |a, b, _|
         (a + b, a - b, a * b, a / b, a % b, -a, a < b, a == b);
-        (a.to_f32(), f32::from(a), f16::from_f32(a.to_f32() * 1.001), a.to_bits(), f16::from_bits(b.to_bits()));
+        (a.to_f32(), f32::from(a), f16::from_f32(a.to_f32() * 1.001));
+        (a.to_bits(), f16::from_bits(b.to_bits()));
         (a.is_nan(), a.is_finite(), a.is_infinite(), a.is_sign_negative(), a.signum(), a.copysign(b));
-        (a != b && !a.is_nan() && !b.is_nan()).then(|| (a.min(b), a.max(b), f16::ONE.clamp(a.min(b), a.max(b))));
+        (a != b && !a.is_nan() && !b.is_nan())
+            .then(|| (a.min(b), a.max(b), f16::ONE.clamp(a.min(b), a.max(b))));
     );
 }
 
@@ -329,11 +340,14 @@ macro_rules! float_vectors {
                 (a.abs(), a.signum(), a.copysign(b), a.sqrt(), a.recip(), a.mul_add(b, c), a.sign());
                 (a.is_nan(), a.is_finite(), a.is_nan_mask(), a.is_finite_mask(), a.is_negative_bitmask());
                 (a.dot(b), a.dot_into_vec(b), a.length(), a.length_squared(), a.length_recip());
-                (a.distance(b), a.distance_squared(b), a.normalize(), a.is_normalized(), a.abs_diff_eq(b, c.x));
+                (a.distance(b), a.distance_squared(b), a.normalize());
+                (a.is_normalized(), a.abs_diff_eq(b, c.x));
                 (a.try_normalize(), a.normalize_or(b), a.normalize_or_zero(), a.normalize_and_length());
-                (a.lerp(b, c.x), a.lerp_monotonic(b, c.x), a.midpoint(b), a.move_towards(b, c.x), a.smoothstep(b, c));
+                (a.lerp(b, c.x), a.lerp_monotonic(b, c.x), a.midpoint(b));
+                (a.move_towards(b, c.x), a.smoothstep(b, c));
                 (a.clamp_length(0.5, 2.0), a.clamp_length_min(2.0), a.clamp_length_max(2.0));
-                (a.project_onto(b), a.reject_from(b), a.project_onto_normalized(b), a.reject_from_normalized(b));
+                (a.project_onto(b), a.reject_from(b));
+                (a.project_onto_normalized(b), a.reject_from_normalized(b));
                 (a.reflect(b), a.refract(b, c.x), a.div_euclid(b), a.rem_euclid(b), a.face_forward(b, c));
                 (a.to_array(), $ty::from_array(b.into()), $ty::splat(c.y), a.yx(), a.yxyx(), a.with_y(b.x));
                 (a.min_position(), a.max_position(), a[b.min_position()], $ty::from_slice(&[c.x; 4]));
@@ -341,7 +355,8 @@ macro_rules! float_vectors {
             compare!(vectors::<$number, $ty, $count>(&TAME.map($number::from)), NEAR, |a, b, c|
                 (a % b, a % c.x, c.x % a);
                 (a.floor(), a.ceil(), a.trunc(), a.round(), a.fract(), a.fract_gl(), a.modulo(b));
-                (a.min_element(), a.max_element(), a.element_sum(), a.element_product(), a.is_negative_mask());
+                (a.min_element(), a.max_element(), a.element_sum());
+                (a.element_product(), a.is_negative_mask());
                 (a.sin(), a.cos(), a.sin_cos(), a.exp(), a.exp2(), a.ln(), a.log2(), a.abs().powf(c.x));
                 (a.map($number::tan), a.abs().powers(b), a.angles(b), a.mix(b, c), a.inverse_sqrt());
             );
@@ -360,13 +375,17 @@ float_vectors! {
 fn geometry() {
     compare!(vectors::<f32, Vec3, 3>(&TAME), NEAR, |a, b, c|
         (a.cross(b), a.extend(c.x), a.truncate(), a.to_homogeneous(), Vec3::from_homogeneous(a.extend(c.x)));
-        (a.rotate_x(c.x), a.rotate_y(c.x), a.rotate_z(c.x), a.angle_between(b + 9.0), a.angle_to(b + 9.0, Vec3::Z));
-        (a.any_orthogonal_vector(), a.normalize().any_orthonormal_vector(), a.normalize().any_orthonormal_pair());
-        (a.with_zx(b.xy()), Vec3::new(a.z, b.y, c.x), Vec4::from((a.xy(), b.xy())), (a.to_vec3a() * Vec3A::from(b)).to_vec3());
+        (a.rotate_x(c.x), a.rotate_y(c.x), a.rotate_z(c.x));
+        (a.angle_between(b + 9.0), a.angle_to(b + 9.0, Vec3::Z));
+        (a.any_orthogonal_vector(), a.normalize().any_orthonormal_vector());
+        a.normalize().any_orthonormal_pair();
+        (a.with_zx(b.xy()), Vec3::new(a.z, b.y, c.x));
+        (Vec4::from((a.xy(), b.xy())), (a.to_vec3a() * Vec3A::from(b)).to_vec3());
         (a.as_ivec3(), a.as_uvec3(), a.as_u8vec3(), a.as_i16vec3(), a.as_usizevec3());
     );
     compare!(vectors::<f32, Vec2, 2>(&TAME), NEAR, |a, b, c|
-        (a.perp(), a.perp_dot(b), a.rotate(b), a.rotate_angle(c.x), Vec2::from_angle(c.x), a.to_angle(), a.angle_to(b + 9.0));
+        (a.perp(), a.perp_dot(b), a.rotate(b), a.rotate_angle(c.x));
+        (Vec2::from_angle(c.x), a.to_angle(), a.angle_to(b + 9.0));
     );
 }
 
@@ -375,9 +394,12 @@ fn integer_vectors_and_masks() {
     compare!(vectors::<i32, IVec3, 3>(&[3, -7, 1, 12, -2, 5, -40]), EXACT, |a, b, c|
         (a + b, a - b, a * b, a / b, a % b, -a, 2 * a, a % c.x);
         (a & b, a | b, a ^ b, !a, a << 3_u32, a >> (b & 3), a == b);
-        (a.abs(), a.signum(), a.min(b), a.max(b), a.clamp(b.min(c), b.max(c)), a.div_euclid(b), a.rem_euclid(b));
-        (a.dot(b), a.cross(b), a.length_squared(), a.distance_squared(b), a.manhattan_distance(b), a.chebyshev_distance(b));
-        (a.min_element(), a.max_element(), a.min_position(), a.element_sum(), a.element_product(), a.is_negative_bitmask());
+        (a.abs(), a.signum(), a.min(b), a.max(b));
+        (a.clamp(b.min(c), b.max(c)), a.div_euclid(b), a.rem_euclid(b));
+        (a.dot(b), a.cross(b), a.length_squared());
+        (a.distance_squared(b), a.manhattan_distance(b), a.chebyshev_distance(b));
+        (a.min_element(), a.max_element(), a.min_position());
+        (a.element_sum(), a.element_product(), a.is_negative_bitmask());
         (a.as_vec3(), a.as_uvec3(), a.zx().perp(), ivec4(a.x, b.y, c.z, 1).wzy());
         (a.cmplt(b) & a.cmpgt(c), a.cmple(b) | !a.cmpge(c), a.cmpeq(b) ^ BVec3::new(true, false, true));
         (a.cmplt(b).any(), a.cmplt(b).all(), a.cmplt(b).bitmask(), a.cmplt(b).test(c.max_position()));
@@ -398,11 +420,14 @@ macro_rules! matrices {
             let inputs = Vec::from_iter(inputs.map(|((v, ..), seed)| (matrix(seed) + $ty::IDENTITY * 9.0, matrix(seed + 3), v)));
             compare!(inputs, NEAR, |a, b, v|
                 (a + b, a - b, a * b, a * v, a * v.x, v.x * a, a / v.x, -a);
-                (a == b, a.abs(), a.is_nan(), a.is_finite(), a.abs_diff_eq(b, 12.0), a.mul_scalar(v.x), a.div_scalar(v.x));
+                (a == b, a.abs(), a.is_nan(), a.is_finite());
+                (a.abs_diff_eq(b, 12.0), a.mul_scalar(v.x), a.div_scalar(v.x));
                 (a.transpose(), a.determinant(), a.inverse(), a.try_inverse(), (a * 0.0).inverse_or_zero());
-                (a.col(v.max_position()), a.row(1), a.y_axis, a.diagonal(), $ty::from_diagonal(v), a.mul_diagonal_scale(v));
+                (a.col(v.max_position()), a.row(1), a.y_axis);
+                (a.diagonal(), $ty::from_diagonal(v), a.mul_diagonal_scale(v));
                 ($ty::from_cols_array(&a.to_rows_array()), $ty::from_rows_array(&a.to_cols_array()));
-                ($ty::from_cols_array_2d(&a.to_cols_array_2d()), $ty::from(Matrix::from(a) * Matrix::from(b)));
+                $ty::from_cols_array_2d(&a.to_cols_array_2d());
+                $ty::from(Matrix::from(a) * Matrix::from(b));
             );
         }
     )*};
@@ -423,18 +448,25 @@ fn transforms_and_quaternions() {
     let inputs = Vec::from_iter(inputs);
     compare!(inputs, NEAR, |p, q, v, t|
         (p * q, p * v, p + q, p - q, p * t, p / t, -p, p == q);
-        (p.mul_quat(q), p.mul_vec3(v), p.conjugate(), p.inverse(), p.dot(q), (p * t).length(), (p * t).normalize());
+        (p.mul_quat(q), p.mul_vec3(v), p.conjugate(), p.inverse());
+        (p.dot(q), (p * t).length(), (p * t).normalize());
         (p.lerp(q, 0.3), p.slerp(-q, 0.3), p.angle_between(q), p.xyz(), p.to_array(), p.is_normalized());
-        (Quat::from_rotation_x(t), Quat::from_rotation_y(t), Quat::from_rotation_z(t), Quat::from_scaled_axis(v));
-        (Quat::from_axis_angle(v.normalize(), t), Quat::from_xyzw(v.x, v.y, v.z, t), Quat::from_vec4(v.extend(t)));
+        (Quat::from_rotation_x(t), Quat::from_rotation_y(t));
+        (Quat::from_rotation_z(t), Quat::from_scaled_axis(v));
+        (Quat::from_axis_angle(v.normalize(), t), Quat::from_xyzw(v.x, v.y, v.z, t));
+        Quat::from_vec4(v.extend(t));
     );
     compare!(inputs, NEAR, |p, _, v, t|
-        (Mat2::from_angle(t), Mat2::from_scale_angle(v.xy(), t), Mat2::from_rows(v.xy(), v.zx()), Mat2::from_mat3(Mat3::from_quat(p)));
-        (Mat3::from_rotation_x(t), Mat3::from_rotation_y(t), Mat3::from_rotation_z(t), Mat3::from_axis_angle(v.normalize(), t));
-        (Mat3::from_angle(t), Mat3::from_scale(v.xy()), Mat3::from_translation(v.xy()), Mat3::from_cols(v, v.zxy(), -v));
+        (Mat2::from_angle(t), Mat2::from_scale_angle(v.xy(), t));
+        (Mat2::from_rows(v.xy(), v.zx()), Mat2::from_mat3(Mat3::from_quat(p)));
+        (Mat3::from_rotation_x(t), Mat3::from_rotation_y(t));
+        (Mat3::from_rotation_z(t), Mat3::from_axis_angle(v.normalize(), t));
+        (Mat3::from_angle(t), Mat3::from_scale(v.xy()));
+        (Mat3::from_translation(v.xy()), Mat3::from_cols(v, v.zxy(), -v));
         Mat3::from_scale_angle_translation(v.xy(), t, v.yz()).transform_point2(v.xz());
         (Mat3::from_angle(t).transform_vector2(v.xz()), Mat3::from_quat(p).transpose_mul_vec3(v));
-        (Mat4::from_rotation_x(t), Mat4::from_scale(v), Mat4::from_translation(v), Mat4::from_rotation_translation(p, v));
+        (Mat4::from_rotation_x(t), Mat4::from_scale(v));
+        (Mat4::from_translation(v), Mat4::from_rotation_translation(p, v));
         (Mat4::from_mat3_translation(Mat3::from_quat(p), v), Mat3::from_mat4(Mat4::from_quat(p)));
         Mat4::from_scale_rotation_translation(v, p, v.zxy()).transform_point3(v);
         (Mat4::from_quat(p).transform_vector3(v), (Mat4::from_translation(v) * 2.0).project_point3(v));
