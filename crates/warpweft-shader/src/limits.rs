@@ -13,7 +13,7 @@ pub const MAX_INCLUSIONS: usize = 4096;
 pub const MAX_TOKENS: usize = 2_000_000;
 
 /// Tokens that macro expansion copies, intermediate results included.
-pub const MAX_EXPANDED_TOKENS: usize = 4_000_000;
+pub const MAX_EXPANDED_TOKENS: usize = 2_000_000;
 
 /// Macro uses inside the arguments or bodies of other macros.
 pub const MAX_MACRO_DEPTH: usize = 256;
@@ -28,10 +28,13 @@ pub const MAX_ERRORS: usize = 20;
 pub const MAX_LOWERING_DEPTH: usize = 4000;
 
 /// Expressions, statements and scalars handled for one kernel, once its calls are inlined.
-pub const MAX_LOWERING_STEPS: usize = 4_000_000;
+pub const MAX_LOWERING_STEPS: usize = 1_000_000;
 
 /// The share of those that one constant expression may take.
 pub const MAX_CONSTANT_STEPS: usize = 500_000;
+
+/// Scalar values that one kernel computes, once its calls are inlined.
+pub const MAX_KERNEL_VALUES: usize = 400_000;
 
 /// Template instances and global definitions that each need the next.
 pub const MAX_TEMPLATE_DEPTH: usize = 256;

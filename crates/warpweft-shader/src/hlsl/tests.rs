@@ -173,6 +173,14 @@ fn a_global_of_a_stand_in_header_can_be_declared_again() {
 
 #[test]
 fn what_is_past_a_limit_is_refused() {
+    let level = |level| {
+        format!(
+            "float4x4 F{}(float4x4 m) {{ return F{level}(F{level}(m)); }}",
+            level + 1
+        )
+    };
+    let levels: String = (0..40).map(level).collect();
+    let doubling = format!("float4x4 F0(float4x4 m) {{ return mul(m, m); }} {levels}");
     let nested = "if (id.x) { ".repeat(300) + &"}".repeat(300);
     for (declarations, body, cause) in [
         (
@@ -182,6 +190,7 @@ fn what_is_past_a_limit_is_refused() {
         ),
         ("float4 table[100000];", "table[id.x].x;", "the limit is 1048576"),
         ("", "float grid[65536][65536];", "the limit is"),
+        (&doubling, "F40(id.x);", "once its calls are inlined"),
         ("", &nested, "nest more than 256 deep"),
     ] {
         assert_refused(&kernel(declarations, body), cause);

@@ -39,7 +39,7 @@ use self::constants::Mode;
 use self::names::{EnumEntry, Expansion, Generic, Global, Scope, ScopeKind, StructEntry};
 use self::usage::References;
 use crate::diagnostic::Diagnostic;
-use crate::limits::{MAX_ERRORS, MAX_LOWERING_DEPTH, MAX_LOWERING_STEPS};
+use crate::limits::{MAX_ERRORS, MAX_KERNEL_VALUES, MAX_LOWERING_DEPTH, MAX_LOWERING_STEPS};
 use crate::reflection::place_of;
 use crate::source::{SourceMap, Span};
 use crate::syntax::ast::{Decl, Instantiation, StaticAssert, Variable};
@@ -265,6 +265,11 @@ impl<'a> Lowering<'a> {
             let limit = MAX_LOWERING_STEPS;
             Err(self.give_up(format!(
                 "the kernel takes over {limit} steps to compile once its calls are inlined"
+            )))
+        } else if self.builder.kernel().value_count() > MAX_KERNEL_VALUES {
+            let limit = MAX_KERNEL_VALUES;
+            Err(self.give_up(format!(
+                "the kernel computes over {limit} values once its calls are inlined"
             )))
         } else if let Some(error @ (ir::Error::TooLarge | ir::Error::TooDeep)) = self.builder.error() {
             Err(self.give_up(error.to_string()))
