@@ -6,6 +6,8 @@ mod device;
 mod job;
 mod report;
 mod source;
+#[cfg(feature = "viewer")]
+mod view;
 
 use std::process::ExitCode;
 
@@ -23,6 +25,9 @@ use clap_complete::Shell;
 enum Command {
     /// Run a kernel, or a job of several, over data files
     Run(Box<commands::run::Run>),
+    /// Show a kernel's or job's texture in a window that reloads on save, or record it
+    #[cfg(feature = "viewer")]
+    View(Box<view::View>),
     /// Compile kernels and report their errors, with no device
     Check(commands::check::Check),
     /// List a file's kernels and their parameters
@@ -41,6 +46,8 @@ impl Command {
     fn execute(self) -> Result<ExitCode> {
         match self {
             Self::Run(run) => run.execute()?,
+            #[cfg(feature = "viewer")]
+            Self::View(view) => view.execute()?,
             Self::Check(check) => return check.execute(),
             Self::List(list) => return list.execute(),
             Self::Emit(emit) => emit.execute()?,

@@ -30,6 +30,8 @@ pub mod math;
 mod resource;
 mod shader;
 mod sync;
+#[cfg(feature = "viewer")]
+pub mod viewer;
 
 pub use device::{
     CheckOptions, Device, DeviceInfo, DeviceKind, KernelTimes, Limits, MathMode, Pending, Profile, Profiler,

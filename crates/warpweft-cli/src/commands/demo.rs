@@ -29,6 +29,10 @@ pub struct Demo {
     /// The moment to draw [default: one that suits the demo]
     #[arg(long, value_name = "MILLISECONDS")]
     at: Option<u32>,
+    /// Show it moving in a window instead
+    #[cfg(feature = "viewer")]
+    #[arg(long, conflicts_with_all = ["output", "at"])]
+    window: bool,
     #[command(flatten)]
     device: DeviceFlags,
 }
@@ -36,6 +40,10 @@ pub struct Demo {
 impl Demo {
     pub fn execute(self) -> Result<()> {
         let demo = &DEMOS[self.index];
+        #[cfg(feature = "viewer")]
+        if self.window {
+            return show(demo, &self.device.open()?, self.size);
+        }
         let path = self.output.unwrap_or_else(|| format!("{}.png", demo.name).into());
         output::check_destination(&path)?;
         let format = ImageFormat::from_path(&path)
@@ -63,6 +71,26 @@ impl Demo {
             path.display()
         ))
     }
+}
+
+#[cfg(feature = "viewer")]
+fn show(demo: &warpweft_gallery::Demo, device: &warpweft::Device, [width, height]: [u32; 2]) -> Result<()> {
+    use warpweft::viewer::{Canvas, Viewer};
+    /// A slow device slows a simulation down, rather than fall ever further behind it.
+    const LONGEST_STEP: f32 = 0.05;
+
+    let mut running = None;
+    let canvas = Canvas::new(device, |frame, image| {
+        let (mut painter, seconds) = match running.take() {
+            Some((size, painter, seconds)) if size == frame.size && frame.index > 0 => (painter, seconds),
+            _ => ((demo.start)(image.clone())?, 0.0),
+        };
+        let seconds = seconds + frame.delta_time.min(LONGEST_STEP);
+        painter(seconds)?;
+        running = Some((frame.size, painter, seconds));
+        Ok(())
+    });
+    Ok(Viewer::new(demo.name).size(width, height).run(canvas)?)
 }
 
 fn demo_index() -> impl TypedValueParser<Value = usize> {

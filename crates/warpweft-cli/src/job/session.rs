@@ -183,6 +183,32 @@ impl Session {
     }
 }
 
+#[cfg(feature = "viewer")]
+impl Session {
+    /// The kernel of each of the job's launches.
+    pub fn kernels(&self) -> impl Iterator<Item = &warpweft::ShaderKernel> {
+        self.stages.iter().map(|stage| &stage.kernel)
+    }
+
+    pub fn texture(&self, name: &str) -> Result<&warpweft::Texture> {
+        match self.resource(name)? {
+            Resource::Texture(texture) => Ok(texture),
+            _ => Err(anyhow!("it is not a texture")),
+        }
+    }
+
+    /// Replaces a 2D texture by a zeroed one, unless it has this size already. Returns whether it did.
+    pub fn resize_texture(&mut self, name: &str, [width, height]: [u32; 2]) -> Result<bool> {
+        let old = self.texture(name)?;
+        if old.extent() == [width, height, 1] {
+            return Ok(false);
+        }
+        let new = self.device.texture_2d(width, height, old.format())?;
+        self.resources[self.job.find(name)?] = Resource::Texture(new);
+        Ok(true)
+    }
+}
+
 /// Compiles each launch's kernel. A file is read once for each set of options.
 fn compile(job: &Job) -> Result<Vec<Stage>> {
     let mut shaders: Vec<((&PathBuf, SourceOptions), Shader)> = Vec::new();

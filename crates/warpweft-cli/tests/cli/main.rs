@@ -4,6 +4,10 @@ mod gallery;
 mod inspect;
 mod jobs;
 mod run;
+#[cfg(feature = "viewer")]
+mod view;
+#[cfg(all(feature = "viewer", target_os = "linux"))]
+mod window;
 
 use std::process::Command;
 

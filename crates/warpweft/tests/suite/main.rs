@@ -7,6 +7,8 @@ mod buffers;
 mod findings;
 mod harness;
 mod hlsl;
+#[cfg(feature = "wgpu")]
+mod interop;
 mod language;
 mod launches;
 mod limits;
@@ -16,3 +18,5 @@ mod metal;
 mod queue;
 mod shader_arguments;
 mod textures;
+#[cfg(feature = "viewer")]
+mod viewer;
