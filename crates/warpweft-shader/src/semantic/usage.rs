@@ -19,6 +19,8 @@ pub struct References<'a> {
     /// Aliases of references, and structs that take or hold one when they are constructed.
     in_types: bool,
     in_operators: bool,
+    /// Whether a struct takes or holds a reference of any other kind that must not be bound to a copy.
+    in_structs: bool,
     /// Whether any struct has a method, which may write to the object that it is called on.
     has_methods: bool,
 }
@@ -39,7 +41,10 @@ impl<'a> References<'a> {
                 }
                 Decl::Namespace(namespace) => self.collect(&namespace.declarations, false),
                 Decl::Struct(definition) => self.collect(definition.members.as_deref().unwrap_or(&[]), true),
-                Decl::Variable(field) => self.in_types |= is_struct && is_mutable_reference(&field.ty),
+                Decl::Variable(field) if is_struct => {
+                    self.in_types |= is_mutable_reference(&field.ty);
+                    self.in_structs |= matches!(field.ty.kind, TypeKind::Reference(_));
+                }
                 Decl::Alias(alias) => {
                     self.in_types |= alias.template.is_none() && is_mutable_reference(&alias.ty);
                 }
@@ -61,6 +66,11 @@ impl<'a> References<'a> {
         }
         let name = function.name.last().ident.name.as_str();
         self.in_types |= positions != 0 && function.kind == FunctionKind::Constructor;
+        self.in_structs |= function.kind == FunctionKind::Constructor
+            && function
+                .parameters
+                .iter()
+                .any(|parameter| needs_place(&parameter.ty));
         let is_plain_operator = matches!(name, "operator<<" | "operator>>" | "operator[]" | "operator=");
         self.in_operators |= positions != 0 && is_plain_operator;
         *self.positions.entry(name).or_default() |= positions;
@@ -80,6 +90,12 @@ fn is_mutable_reference(ty: &ast::Type) -> bool {
         None | Some(ast::AddressSpace::Thread)
     );
     is_local && !referent.qualifiers.is_const
+}
+
+/// Whether a type is a reference that a temporary copy cannot stand in for.
+pub(super) fn needs_place(ty: &ast::Type) -> bool {
+    matches!(&ty.kind, TypeKind::Reference(referent) if !referent.qualifiers.is_const
+        || !matches!(referent.qualifiers.address_space, None | Some(ast::AddressSpace::Thread)))
 }
 
 /// How code may write to a variable.
@@ -122,6 +138,23 @@ impl<'a> Usage<'a> {
         };
         walk.declarations(declarations);
         walk.usage
+    }
+
+    /// Whether a list must read each number as it comes to it, since an item may write to a variable. A list
+    /// that may initialise a reference cannot: its places must stay places.
+    pub fn list_reads_early(
+        items: &'a [ast::ListItem],
+        references: &References,
+        dialect: &dyn Dialect,
+    ) -> bool {
+        let mut walk = Walk {
+            usage: Self::default(),
+            references,
+            dialect,
+        };
+        items.iter().skip(1).for_each(|item| walk.expression(&item.value));
+        let writes = !walk.usage.assigned.is_empty() || !walk.usage.modified.is_empty();
+        writes && !references.in_types && !references.in_structs
     }
 
     pub fn writes(&self, name: &str) -> Writes {

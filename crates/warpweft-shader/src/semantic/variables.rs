@@ -3,7 +3,7 @@
 use warpweft_ir as ir;
 
 use super::names::{Symbol, Wanted};
-use super::usage::Writes;
+use super::usage::{Writes, needs_place};
 use super::{Lowering, Operand, Place, Qualified, Result, Storage, Type};
 use crate::syntax::ast::{AddressSpace, Decl, ExprKind, Initializer, Name, Variable};
 
@@ -98,12 +98,17 @@ impl<'a> Lowering<'a> {
 
     fn type_and_initial_operand(&mut self, variable: &'a Variable) -> Result<(Qualified, Option<Operand>)> {
         if variable.ty.contains_auto() {
+            let wants_place = needs_place(&variable.ty);
             let initial = match &variable.initializer {
                 Some(Initializer::Value(value)) => match &value.kind {
-                    ExprKind::List(items) if items.len() == 1 => self.expression(&items[0].value)?,
-                    _ => self.expression(value)?,
+                    ExprKind::List(items) if items.len() == 1 => {
+                        self.operand(&items[0].value, wants_place)?
+                    }
+                    _ => self.operand(value, wants_place)?,
                 },
-                Some(Initializer::Arguments(values)) if values.len() == 1 => self.expression(&values[0])?,
+                Some(Initializer::Arguments(values)) if values.len() == 1 => {
+                    self.operand(&values[0], wants_place)?
+                }
                 _ => return Err(self.error("`auto` needs one initialiser")),
             };
             return Ok((self.declared_type(&variable.ty, &initial)?, Some(initial)));
@@ -111,7 +116,13 @@ impl<'a> Lowering<'a> {
         let ty = self.resolve_type(&variable.ty)?;
         let initial = match (&variable.initializer, &ty.ty) {
             (None, _) => None,
-            (Some(Initializer::Value(value)), Type::Reference(_)) => Some(self.place_expression(value)?),
+            (Some(Initializer::Value(value)), Type::Reference(_)) => Some(match &value.kind {
+                ExprKind::List(items) if items.len() == 1 => self.place_expression(&items[0].value)?,
+                _ => self.place_expression(value)?,
+            }),
+            (Some(Initializer::Arguments(values)), Type::Reference(_)) if values.len() == 1 => {
+                Some(self.place_expression(&values[0])?)
+            }
             (Some(Initializer::Value(value)), _) => Some(self.expression(value)?),
             (Some(initializer), _) => Some(self.initial_value(&ty.ty, initializer)?.into()),
         };

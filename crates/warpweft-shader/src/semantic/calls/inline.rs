@@ -9,6 +9,7 @@ use super::{Instance, ResolvedParameter};
 use crate::diagnostic::Diagnostic;
 use crate::semantic::names::{ScopeKind, Symbol};
 use crate::semantic::statements::Jumps;
+use crate::semantic::usage::needs_place;
 use crate::semantic::{
     Deferred, Lowering, Operand, Overload, Place, Qualified, Result, ScopeId, Storage, Type, Usage, Value,
 };
@@ -474,8 +475,10 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn return_statement(&mut self, expression: Option<&'a Expr>) -> Result<()> {
-        let operand =
-            expression.map_or(Ok(Value::void().into()), |expression| self.expression(expression))?;
+        let wants_place = self.frame.written_result.is_some_and(needs_place);
+        let operand = expression.map_or(Ok(Value::void().into()), |expression| {
+            self.operand(expression, wants_place)
+        })?;
         let ty = match (self.frame.result.clone(), self.frame.written_result) {
             (Some(known), _) => known,
             (None, Some(written)) => self.declared_type(written, &operand)?,

@@ -15,6 +15,7 @@ use warpweft_ir::log::Piece;
 
 use self::overloads::{Choice, Request};
 use super::names::{Symbol, Wanted};
+use super::usage::needs_place;
 use super::{Call, Lowering, Operand, Overload, Place, Result, TemplateArgument, Type, Value};
 use crate::syntax::ast::{Expr, ExprKind, Path, PathSegment};
 
@@ -26,6 +27,17 @@ fn overloads_among<'a>(symbols: &[Symbol<'a>]) -> Vec<Overload<'a>> {
     symbols.iter().filter_map(overload).collect()
 }
 
+/// Whether the argument at a position may be bound to a reference. Without overloads the callee is not known
+/// yet, so it may.
+fn may_bind(overloads: &[Overload], position: usize) -> bool {
+    overloads.is_empty()
+        || overloads.iter().any(|overload| {
+            let parameters = &overload.function.parameters;
+            let parameter = parameters.get(position).or(parameters.last());
+            parameter.is_some_and(|parameter| needs_place(&parameter.ty))
+        })
+}
+
 impl<'a> Lowering<'a> {
     pub(super) fn call_expression(&mut self, callee: &'a Expr, arguments: &'a [Expr]) -> Result<Operand> {
         match &callee.kind {
@@ -33,7 +45,7 @@ impl<'a> Lowering<'a> {
             ExprKind::Member { base, member } => self.call_member(base, member, arguments),
             _ => {
                 let callee = self.expression(callee)?;
-                let arguments = self.arguments(arguments, false)?;
+                let arguments = self.call_arguments(arguments, false, |_| true)?;
                 self.call_operand(callee, arguments)
             }
         }
@@ -41,13 +53,23 @@ impl<'a> Lowering<'a> {
 
     /// Evaluates arguments from left to right. If `reads_numbers`, each number is read before the next runs.
     pub(super) fn arguments(&mut self, written: &'a [Expr], reads_numbers: bool) -> Result<Vec<Operand>> {
+        self.call_arguments(written, reads_numbers, |_| false)
+    }
+
+    /// As [`arguments`](Self::arguments), with a place at each position where a reference may be bound.
+    fn call_arguments(
+        &mut self,
+        written: &'a [Expr],
+        reads_numbers: bool,
+        binds: impl Fn(usize) -> bool,
+    ) -> Result<Vec<Operand>> {
         let mut operands = Vec::with_capacity(written.len());
         for argument in written {
             if let ExprKind::PackExpansion(pattern) = &argument.kind {
                 operands.extend(self.expand(|cx| cx.expression(pattern))?);
                 continue;
             }
-            let operand = self.expression(argument)?;
+            let operand = self.operand(argument, self.is_metal() && binds(operands.len()))?;
             let is_read = reads_numbers && operand.ty().is_numeric();
             operands.push(if is_read {
                 self.nested(argument.span, |cx| cx.load(operand))?.into()
@@ -84,9 +106,10 @@ impl<'a> Lowering<'a> {
             return result;
         }
         let is_builtin = dialect.has_function(name);
-        let arguments = self.arguments(
+        let arguments = self.call_arguments(
             written,
             is_builtin && found.is_empty() && !self.dialect.writes_arguments(name),
+            |position| !(is_builtin && found.is_empty()) && may_bind(&overloads, position),
         )?;
         match found.pop().filter(|_| overloads.is_empty()) {
             Some(Symbol::Functions(id)) => return self.call_function_set(id, arguments),
@@ -179,10 +202,13 @@ impl<'a> Lowering<'a> {
         member: &'a PathSegment,
         written: &'a [Expr],
     ) -> Result<Operand> {
-        let object = self.expression(base)?;
+        let object = self.object_expression(base)?;
         let name = member.ident.name.as_str();
         let explicit = self.explicit_arguments(member)?;
-        let arguments = self.arguments(written, false)?;
+        let methods = self.methods_of(object.ty(), name);
+        let arguments = self.call_arguments(written, false, |position| {
+            matches!(object.ty(), Type::Struct(_)) && may_bind(&methods, position)
+        })?;
         match object.ty() {
             Type::Object(_) => {
                 let (dialect, object, receiver) = (self.dialect, self.load(object)?, self.quote(base.span));
@@ -197,9 +223,7 @@ impl<'a> Lowering<'a> {
                     },
                 )
             }
-            Type::Struct(_) if !self.methods_of(object.ty(), name).is_empty() => {
-                self.call_method(object, name, &explicit, arguments)
-            }
+            Type::Struct(_) if !methods.is_empty() => self.call_method(object, name, &explicit, arguments),
             _ => {
                 let callee = self.member(object, member)?;
                 self.call_operand(callee, arguments)

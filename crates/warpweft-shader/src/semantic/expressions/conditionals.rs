@@ -4,7 +4,7 @@ use warpweft_ir as ir;
 
 use crate::semantic::constants::Mode;
 use crate::semantic::names::{Symbol, Wanted};
-use crate::semantic::{Lowering, Operand, Qualified, Result, Storage, Type, Value};
+use crate::semantic::{Lowering, Operand, Qualified, Result, Type, Value};
 use crate::syntax::ast::{AddressSpace, BinaryOp, Expr, ExprKind, UnaryOp};
 
 /// An expression deeper than this is worth a branch.
@@ -36,7 +36,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// An `if` whose branches each give a value of one type.
-    fn branch_with_value(
+    pub(super) fn branch_with_value(
         &mut self,
         condition: ir::Value,
         then: impl FnOnce(&mut Self) -> Result<Value>,
@@ -171,43 +171,5 @@ impl<'a> Lowering<'a> {
         } else {
             Err(self.error(format!("the two sides of `?:` are a `{first}` and a `{second}`")))
         }
-    }
-
-    /// An expression that is written to or referred to. There, `?:` chooses between two places.
-    pub(in crate::semantic) fn place_expression(&mut self, expression: &'a Expr) -> Result<Operand> {
-        let ExprKind::Conditional {
-            condition,
-            then,
-            otherwise,
-        } = &expression.kind
-        else {
-            return self.expression(expression);
-        };
-        let preview = |cx: &mut Self, side| match cx.unevaluated(|cx| cx.expression(side)) {
-            Ok(Operand::Place(place)) if !matches!(place.storage, Storage::Element(_)) => {
-                Some(place.qualified())
-            }
-            _ => None,
-        };
-        let pointee = match (preview(self, then), preview(self, otherwise)) {
-            (Some(a), Some(b)) if (&a.ty, a.space) == (&b.ty, b.space) && !self.is_compile_time() => {
-                Qualified {
-                    is_const: a.is_const || b.is_const,
-                    ..a
-                }
-            }
-            _ => return self.expression(expression),
-        };
-        self.nested(expression.span, |cx| {
-            let address = |cx: &mut Self, side| {
-                let place = cx.expression(side)?.into_place(cx.span);
-                let address = cx.address_of(&place)?;
-                Ok(cx.pointer(pointee.clone(), address))
-            };
-            let condition = cx.condition(condition)?;
-            let pointer =
-                cx.branch_with_value(condition, |cx| address(cx, then), |cx, _| address(cx, otherwise))?;
-            Ok(cx.dereference(&pointer)?.into())
-        })
     }
 }

@@ -3,6 +3,7 @@
 mod conditionals;
 mod members;
 mod operators;
+mod places;
 
 use std::rc::Rc;
 
@@ -10,12 +11,21 @@ use warpweft_ir as ir;
 
 use super::names::{Symbol, Wanted};
 use super::value::Item;
-use super::{Lowering, Operand, Origin, Result, Type, Value};
+use super::{Lowering, Operand, Origin, Result, Type, Usage, Value};
 use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Ident, ListItem, TypeOrExpr};
 
 impl<'a> Lowering<'a> {
     pub fn expression(&mut self, expression: &'a Expr) -> Result<Operand> {
-        let mut operand = self.nested(expression.span, |cx| cx.expression_kind(&expression.kind))?;
+        self.located(expression, |cx| cx.expression_kind(&expression.kind))
+    }
+
+    /// Lowers an expression, so that errors, and the place that it may give, point at its text.
+    fn located(
+        &mut self,
+        expression: &Expr,
+        lower: impl FnOnce(&mut Self) -> Result<Operand>,
+    ) -> Result<Operand> {
+        let mut operand = self.nested(expression.span, lower)?;
         if let Operand::Place(place) = &mut operand {
             place.span = expression.span;
         }
@@ -55,9 +65,9 @@ impl<'a> Lowering<'a> {
             ExprKind::Path(path) => self.path_operand(path)?,
             ExprKind::This if self.is_metal() => self.pointer_to_place(&self.this()?)?.into(),
             ExprKind::This => self.this()?.into(),
-            ExprKind::Unary(op, operand) => self.unary_expression(*op, operand)?,
+            ExprKind::Unary(op, operand) => self.unary_expression(*op, operand, false)?,
             ExprKind::Binary(op, left, right) => self.binary_expression(*op, left, right)?,
-            ExprKind::Assign { op, target, value } => self.assignment(*op, target, value)?,
+            ExprKind::Assign { op, target, value } => self.assignment(*op, target, value, false)?,
             ExprKind::Conditional {
                 condition,
                 then,
@@ -77,7 +87,8 @@ impl<'a> Lowering<'a> {
                 self.index(base, index)?
             }
             ExprKind::Cast { kind, ty, operand } => {
-                let (ty, operand) = (self.resolve_type(ty)?.ty, self.expression(operand)?);
+                let ty = self.resolve_type(ty)?.ty;
+                let operand = self.operand(operand, matches!(ty, Type::Reference(_)))?;
                 self.cast_operand(*kind, operand, &ty)?
             }
             ExprKind::Construct { ty, initializer } => {
@@ -105,6 +116,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn list(&mut self, written: &'a [ListItem]) -> Result<Value> {
+        let reads_early =
+            !self.is_metal() || Usage::list_reads_early(written, &self.references, self.dialect);
         let mut items = Vec::with_capacity(written.len());
         for ListItem {
             designator,
@@ -112,8 +125,7 @@ impl<'a> Lowering<'a> {
             value,
         } in written
         {
-            // Metal's lists can initialise references, so their places stay places.
-            for operand in self.arguments(std::slice::from_ref(value), !self.is_metal())? {
+            for operand in self.arguments(std::slice::from_ref(value), reads_early)? {
                 let count = positions
                     .as_deref()
                     .map_or(Ok(1), |bounds| self.repetitions(bounds, items.len()))?;

@@ -4,12 +4,22 @@ use crate::semantic::{Lowering, Operand, Origin, Place, Result, Type, Value};
 use crate::syntax::ast::{BinaryOp, Expr, ExprKind, UnaryOp};
 
 impl<'a> Lowering<'a> {
-    pub(super) fn unary_expression(&mut self, op: UnaryOp, written: &'a Expr) -> Result<Operand> {
+    pub(super) fn unary_expression(
+        &mut self,
+        op: UnaryOp,
+        written: &'a Expr,
+        wants_place: bool,
+    ) -> Result<Operand> {
         if op == UnaryOp::Dereference && matches!(written.kind, ExprKind::This) {
             return Ok(self.this()?.into());
         }
-        let mut operands = vec![self.expression(written)?];
         let is_postfix = matches!(op, UnaryOp::PostIncrement | UnaryOp::PostDecrement);
+        let needs_place = is_postfix
+            || matches!(
+                op,
+                UnaryOp::PreIncrement | UnaryOp::PreDecrement | UnaryOp::AddressOf
+            );
+        let mut operands = vec![self.operand(written, needs_place)?];
         if is_postfix {
             operands.push(self.constant(0).into());
         }
@@ -27,10 +37,10 @@ impl<'a> Lowering<'a> {
             }
             UnaryOp::AddressOf => self.pointer_to_place(&self.expect_place(operand, "`&`")?)?.into(),
             UnaryOp::PreIncrement | UnaryOp::PostIncrement => {
-                self.increment(BinaryOp::Add, operand, is_postfix)?
+                self.increment(BinaryOp::Add, operand, is_postfix, wants_place)?
             }
             UnaryOp::PreDecrement | UnaryOp::PostDecrement => {
-                self.increment(BinaryOp::Subtract, operand, is_postfix)?
+                self.increment(BinaryOp::Subtract, operand, is_postfix, wants_place)?
             }
             UnaryOp::Not if matches!(operand.ty(), Type::Pointer(_) | Type::Struct(_)) => {
                 let truth = self.truth(operand)?;
@@ -52,7 +62,13 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn increment(&mut self, op: BinaryOp, operand: Operand, is_postfix: bool) -> Result<Operand> {
+    fn increment(
+        &mut self,
+        op: BinaryOp,
+        operand: Operand,
+        is_postfix: bool,
+        wants_place: bool,
+    ) -> Result<Operand> {
         let place = self.expect_place(operand, "`++` or `--`")?;
         let old = self.load(place.clone())?;
         let mut one = self.constant(1);
@@ -64,13 +80,13 @@ impl<'a> Lowering<'a> {
         Ok(if is_postfix {
             old.into()
         } else {
-            self.assigned(place, new)
+            self.assigned(place, new, wants_place)
         })
     }
 
-    /// The result of an assignment. Only an object that is costly or pointless to read stays a place.
-    fn assigned(&self, place: Place, value: Value) -> Operand {
-        if matches!(place.ty, Type::Struct(_)) {
+    /// The result of an assignment. A struct is costly to read, so it always stays a place.
+    fn assigned(&self, place: Place, value: Value, wants_place: bool) -> Operand {
+        if wants_place || matches!(place.ty, Type::Struct(_)) {
             place.into()
         } else {
             value.into()
@@ -135,6 +151,7 @@ impl<'a> Lowering<'a> {
         op: Option<BinaryOp>,
         target: &'a Expr,
         value: &'a Expr,
+        wants_place: bool,
     ) -> Result<Operand> {
         let value = self.read_early(value)?;
         let operands = [self.place_expression(target)?, value];
@@ -154,6 +171,6 @@ impl<'a> Lowering<'a> {
             value = self.binary(op, place.clone().into(), value)?;
         }
         let value = self.store(&place, value)?;
-        Ok(self.assigned(place, value))
+        Ok(self.assigned(place, value, wants_place))
     }
 }

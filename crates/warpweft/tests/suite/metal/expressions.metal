@@ -103,3 +103,11 @@ TEST(lambdas) {
     add(3u);
     EXPECT(total == 6 && snapshot() == 1);
 }
+
+int take_next(thread int &counter) { return counter++; }
+
+TEST(lists_run_in_order) {
+    int counter = opaque(4);
+    int seen[4] = {counter, ++counter, take_next(counter), counter};
+    EXPECT(seen[0] == 4 && seen[1] == 5 && seen[2] == 5 && seen[3] == 6);
+}

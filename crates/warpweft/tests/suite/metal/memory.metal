@@ -79,3 +79,41 @@ TEST(arrays_by_value) {
     stored[1][opaque(2)] = 6;
     EXPECT(memory[6] == 6);
 }
+
+struct Tally { int count; void add(thread int &from) { count += from; from = 0; } };
+thread int &either(bool first, thread int &a, thread int &b) { return first ? a : b; }
+void put(thread int &target, int value) { target = value; }
+void put(device uint &target, uint value) { target = value; }
+
+TEST(references_to_a_choice) {
+    const bool no = opaque(false);
+    int a = 0, b = 0, c = 0;
+    either(no, a, b) = 1;
+    EXPECT(a == 0 && b == 1);
+    put(no ? a : no ? b : c, 2);
+    EXPECT(a == 0 && b == 1 && c == 2);
+    auto &chosen = no ? a : b;
+    chosen = 3;
+    (no ? a : b)++;
+    *&(no ? a : c) = 5;
+    EXPECT(a == 0 && b == 4 && c == 5);
+    Tally left{0}, right{1};
+    (no ? left : right).add(no ? a : b);
+    (no ? left : right).count *= 2;
+    EXPECT(left.count == 0 && right.count == 10 && b == 0);
+    put(no ? memory[0] : memory[1], 6u);
+    EXPECT(memory[0] == 0 && memory[1] == 6);
+}
+
+TEST(references_to_an_assignment) {
+    int a = 0;
+    put(++a, 7);
+    EXPECT(a == 7);
+    put(a = 1, 8);
+    EXPECT(a == 8);
+    thread int &direct(a += 1);
+    direct *= 2;
+    thread int &braced{a};
+    ++braced;
+    EXPECT(a == 19);
+}

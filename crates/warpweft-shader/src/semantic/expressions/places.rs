@@ -1,0 +1,119 @@
+//! Expressions that are written to or referred to.
+//!
+//! Elsewhere `?:`, an assignment and `++x` give values, which need no memory. In C++ they are places, so a
+//! reference that is bound to one must reach the variable, and not a copy.
+
+use crate::semantic::{Lowering, Operand, Place, Qualified, Result, Storage, Type};
+use crate::syntax::ast::{AddressSpace, Expr, ExprKind};
+
+impl<'a> Lowering<'a> {
+    /// An expression as a place, if the language makes it one.
+    pub(in crate::semantic) fn place_expression(&mut self, expression: &'a Expr) -> Result<Operand> {
+        self.located(expression, |cx| match &expression.kind {
+            ExprKind::Conditional {
+                condition,
+                then,
+                otherwise,
+            } => cx.conditional_place(condition, then, otherwise),
+            kind if !cx.is_metal() => cx.expression_kind(kind),
+            ExprKind::Unary(op, operand) => cx.unary_expression(*op, operand, true),
+            ExprKind::Assign { op, target, value } => cx.assignment(*op, target, value, true),
+            ExprKind::Comma(left, right) => {
+                cx.expression(left)?;
+                cx.place_expression(right)
+            }
+            ExprKind::Member { base, member } => {
+                let object = cx.object_expression(base)?;
+                cx.member(object, member)
+            }
+            ExprKind::Index { base, index } => {
+                let (base, index) = (cx.object_expression(base)?, cx.expression(index)?);
+                cx.index(base, index)
+            }
+            kind => cx.expression_kind(kind),
+        })
+    }
+
+    /// An expression as a place if `wants_place`, and otherwise in its cheapest form.
+    pub(in crate::semantic) fn operand(
+        &mut self,
+        expression: &'a Expr,
+        wants_place: bool,
+    ) -> Result<Operand> {
+        if wants_place {
+            self.place_expression(expression)
+        } else {
+            self.expression(expression)
+        }
+    }
+
+    /// An object whose part may be written. To write through a pointer or a texture, its value is enough.
+    pub(in crate::semantic) fn object_expression(&mut self, expression: &'a Expr) -> Result<Operand> {
+        let wants_place = self.is_metal()
+            && match &expression.kind {
+                ExprKind::Conditional { then, .. } => self.preview_place(then).is_some_and(|object| {
+                    !object.is_read_only() && (object.ty.is_numeric() || matches!(object.ty, Type::Struct(_)))
+                }),
+                _ => true,
+            };
+        self.operand(expression, wants_place)
+    }
+
+    /// The type of an expression that names a place in memory.
+    fn preview_place(&mut self, expression: &'a Expr) -> Option<Qualified> {
+        let Ok(Operand::Place(place)) = self.unevaluated(|cx| cx.place_expression(expression)) else {
+            return None;
+        };
+        let has_address = match &place.storage {
+            Storage::Element(_) | Storage::Scattered(..) => false,
+            Storage::Components(_, indices) => indices.len() == 1,
+            _ => true,
+        };
+        has_address.then(|| place.qualified())
+    }
+
+    fn conditional_place(
+        &mut self,
+        condition: &'a Expr,
+        then: &'a Expr,
+        otherwise: &'a Expr,
+    ) -> Result<Operand> {
+        // A vector of conditions chooses component by component.
+        let test = self.unevaluated(|cx| cx.expression(condition))?;
+        if test.ty().components() > 1 {
+            return self.conditional(condition, then, otherwise);
+        }
+        let pointee = match (self.preview_place(then), self.preview_place(otherwise)) {
+            // Two constants of the thread may as well be copied.
+            (Some(a), Some(b))
+                if (&a.ty, a.space) == (&b.ty, b.space)
+                    && !self.is_compile_time()
+                    && !(a.is_const && b.is_const && a.space == Some(AddressSpace::Thread)) =>
+            {
+                Qualified {
+                    is_const: a.is_const || b.is_const,
+                    ..a
+                }
+            }
+            _ => return self.conditional(condition, then, otherwise),
+        };
+        if self.is_unevaluated() {
+            return Ok(Place::nowhere(&pointee, self.span).into());
+        }
+        let condition = self.condition(condition)?;
+        if let Some(constant) = self.builder.constant_of(condition) {
+            let taken = if constant.bits != 0 { then } else { otherwise };
+            let mut place = self.place_expression(taken)?.into_place(self.span);
+            place.is_const |= pointee.is_const;
+            return Ok(place.into());
+        }
+        let address = |cx: &mut Self, side| {
+            let place = cx.place_expression(side)?.into_place(cx.span);
+            let address = cx.address_of(&place)?;
+            Ok(cx.pointer(pointee.clone(), address))
+        };
+        let pointer =
+            self.branch_with_value(condition, |cx| address(cx, then), |cx, _| address(cx, otherwise))?;
+        Ok(self.dereference(&pointer)?.into())
+    }
+}
