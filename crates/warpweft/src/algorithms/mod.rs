@@ -2,7 +2,7 @@
 //!
 //! They are ordinary kernels, queued like any other. Each takes a [`Scratch`], which keeps its temporary
 //! buffers for the next call. The order of operations depends only on the length, so a sum of floats is the
-//! same on every run.
+//! same on every run. Of a [window](Buffer::as_window), they take the elements that it holds.
 //!
 //! ```
 //! use warpweft::algorithms::{Max, Scratch, exclusive_sum, reduce, sort_pairs};
@@ -30,7 +30,12 @@ pub use scan::{exclusive_sum, inclusive_sum};
 pub use scratch::Scratch;
 pub use sort::{SortKey, sort, sort_pairs};
 
-use crate::{Error, Result};
+use crate::{Buffer, Error, GpuData, Result};
+
+/// The elements that a buffer holds, which kernels count from zero even if it is a window.
+fn held<T: GpuData>(buffer: &Buffer<T>) -> Result<Buffer<T>> {
+    buffer.as_window(0, buffer.len())
+}
 
 /// Refuses two buffers that should be equally long and are not.
 fn check_lengths(what: &str, first: usize, second: usize) -> Result<()> {

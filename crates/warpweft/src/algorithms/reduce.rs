@@ -1,7 +1,7 @@
 //! Reductions: each group reduces one segment, and one more group reduces their results.
 
-use super::Scratch;
 use super::group::THREADS;
+use super::{Scratch, held};
 use crate::prelude::*;
 use crate::{Error, GpuData, Numeric, Result};
 
@@ -73,6 +73,7 @@ pub fn reduce_into<T: GpuData>(
             result.len()
         )));
     }
+    let (values, result) = (&held(values)?, &held(result)?);
     let partial = if values.len() > TILE {
         &reduce_segments(values, reduction, scratch)?
     } else {

@@ -4,7 +4,7 @@
 
 use super::group::{LANES, THREADS, has_warps, prefix_and_total};
 use super::reduce::{reduce_segments, segment_length};
-use super::{Scratch, Sum, check_lengths};
+use super::{Scratch, Sum, check_lengths, held};
 use crate::prelude::*;
 use crate::{Numeric, Result};
 
@@ -33,6 +33,7 @@ fn prefix_sum<T: Numeric>(
     scratch: &mut Scratch,
 ) -> Result<()> {
     check_lengths("the values and their sums", values.len(), sums.len())?;
+    let (values, sums) = (&held(values)?, &held(sums)?);
     let (device, length) = (values.device(), segment_length(values.len()));
     let launch = |values: &Buffer<T>, sums: &Buffer<T>, starts: &Buffer<T>, is_inclusive: bool| {
         let grid = Grid::groups(values.len().div_ceil(length));

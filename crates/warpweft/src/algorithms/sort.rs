@@ -4,7 +4,7 @@
 //! keys with a digit go. Each tile is then sorted in shared memory, so that it is written out in runs.
 
 use super::group::{LANES, THREADS, has_warps, prefix_and_total, warp_barrier};
-use super::{Scratch, check_lengths, exclusive_sum};
+use super::{Scratch, check_lengths, exclusive_sum, held};
 use crate::prelude::*;
 use crate::{GpuData, Result};
 
@@ -46,7 +46,7 @@ mod sealed {
 /// Sorts `keys` in ascending order.
 pub fn sort<K: SortKey>(keys: &Buffer<K>, scratch: &mut Scratch) -> Result<()> {
     let none = scratch.buffer("no values", keys.device(), 0)?;
-    radix_sort::<K, false>(keys, &none, scratch)
+    radix_sort::<K, false>(&held(keys)?, &none, scratch)
 }
 
 /// Sorts `keys` in ascending order, and moves each of `values` with its key. Equal keys keep their order.
@@ -56,6 +56,7 @@ pub fn sort_pairs<K: SortKey, V: GpuData>(
     scratch: &mut Scratch,
 ) -> Result<()> {
     check_lengths("the keys and their values", keys.len(), values.len())?;
+    let (keys, values) = (&held(keys)?, &held(values)?);
     if Buffer::<V>::STRIDE == size_of::<u32>() {
         return radix_sort::<K, true>(keys, &values.cast()?, scratch);
     }

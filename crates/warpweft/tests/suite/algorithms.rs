@@ -171,3 +171,18 @@ fn wrong_lengths_are_refused() {
         Ok(())
     });
 }
+
+#[test]
+fn a_window_stands_for_the_elements_that_it_holds() {
+    each_device(|device| {
+        let scratch = &mut Scratch::new();
+        let keys = device.buffer(&[3_u32, 1, 2])?.as_window(5000, 9000)?;
+        let values = device.buffer(&[30_u32, 10, 20])?.as_window(7, 10)?;
+        assert_eq!(reduce(&keys, Sum, scratch)?, 6);
+        sort_pairs(&keys, &values, scratch)?;
+        assert_eq!(values.to_vec()?, [10, 20, 30]);
+        inclusive_sum(&keys, &values, scratch)?;
+        assert_eq!(values.to_vec()?, [1, 3, 6]);
+        Ok(())
+    });
+}
