@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use super::builtin::Call;
 use super::control::Jump;
+use super::sequence::ADVANCED_BY_REFERENCE;
 use super::value::{Borrow, Place, Value};
 use super::{Flow, Frame, Lowering};
-use crate::data::Type;
+use crate::data::{Kind, Type};
 use crate::twin::tree::{Definition, Expression, Receiver, Routine};
 use crate::twin::{Function, Origin, Target, Witness};
 
@@ -35,8 +36,15 @@ impl Callee {
 
 /// A function or closure as a value.
 pub(super) enum Callable {
-    Function { name: String, witness: Witness },
-    Closure { routine: Rc<Routine>, frame: Frame },
+    Function {
+        name: String,
+        witness: Witness,
+    },
+    Closure {
+        routine: Rc<Routine>,
+        frame: Frame,
+        moved: Vec<usize>,
+    },
 }
 
 /// A path without its generic arguments.
@@ -59,18 +67,43 @@ impl Lowering {
         }))
     }
 
-    pub(super) fn closure(&mut self, routine: &Rc<Routine>, moved: &[usize]) -> Flow<Value> {
-        let mut frame = self.frame.clone();
+    /// A closure over the variables of `frame`, with copies of those that it has `moved`.
+    pub(super) fn closure(
+        &mut self,
+        mut frame: Frame,
+        routine: &Rc<Routine>,
+        moved: &[usize],
+    ) -> Flow<Value> {
         for &local in moved {
-            if let Some(place @ Place::Memory(_)) = self.local(local).and_then(|cell| cell.get()).cloned() {
-                let value = self.read(&place)?;
+            let place = frame
+                .locals
+                .get(local)
+                .and_then(|cell| cell.as_ref()?.get().cloned());
+            if let Some(place @ (Place::Memory(_) | Place::Value(Value::Callable(_)))) = place {
+                let value = self.copy(&place)?;
                 frame.locals[local] = Some(Rc::new(OnceCell::from(self.variable("capture", value)?)));
             }
         }
         Ok(Value::Callable(Rc::new(Callable::Closure {
             routine: routine.clone(),
             frame,
+            moved: moved.to_vec(),
         })))
+    }
+
+    /// The value at `place`. A `move` closure gets a state of its own.
+    pub(super) fn copy(&mut self, place: &Place) -> Flow<Value> {
+        let value = self.read(place)?;
+        if let Value::Callable(callable) = &value
+            && let Callable::Closure {
+                routine,
+                frame,
+                moved,
+            } = &**callable
+        {
+            return self.closure(frame.clone(), routine, moved);
+        }
+        Ok(value)
     }
 
     pub(super) fn call(&mut self, callee: &Value, mut arguments: Vec<Value>) -> Flow<Value> {
@@ -79,7 +112,7 @@ impl Lowering {
             other => return self.unexpected("a function", &self.type_of(&other)),
         };
         let (name, witness) = match &*callable {
-            Callable::Closure { routine, frame } => {
+            Callable::Closure { routine, frame, .. } => {
                 return self.inline(
                     frame.clone(),
                     routine,
@@ -160,7 +193,15 @@ impl Lowering {
                              call it where the iterator is made"
                         ));
                     }
-                    _ if owner.number().is_some() => self.read(&place)?,
+                    "len" | "contains" | "clone" if owner.is_iterator() => self.read(&place)?,
+                    _ if owner.is_iterator() && self.type_at(&written).referent().is_some() => {
+                        return self.fail(ADVANCED_BY_REFERENCE);
+                    }
+                    "take" | "as_ref" | "as_mut" => Value::reference(Borrow::Mutable, place),
+                    // The receiver is copied before the arguments, which may change it, are evaluated.
+                    _ if owner.number().is_some() || matches!(owner.kind, Kind::Enum(_)) => {
+                        self.read(&place)?
+                    }
                     _ => Value::reference(Borrow::Mutable, place),
                 };
                 let arguments = [vec![receiver], self.evaluate_all(arguments)?].concat();

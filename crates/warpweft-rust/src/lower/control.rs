@@ -2,10 +2,11 @@
 
 use warpweft_ir::{self as ir, Label};
 
+use super::alternatives::attempts;
 use super::value::{Place, Value};
 use super::{Flow, Lowering, Stop, caught, unit};
 use crate::data::Type;
-use crate::twin::tree::{Arm, Expression, LoopBody, Statement, Syntax};
+use crate::twin::tree::{Arm, Expression, LoopBody, Pattern, Statement, Syntax};
 
 /// Where several paths meet, each with a value of one type.
 #[derive(Default)]
@@ -204,7 +205,10 @@ impl Lowering {
             }
             Syntax::Match { value, arms } => {
                 let place = self.place(value)?;
-                self.arms(&place, arms)
+                let arms = arms
+                    .iter()
+                    .flat_map(|arm| attempts(arm).into_iter().map(move |pattern| (pattern, arm)));
+                self.arms(&place, &arms.collect::<Vec<_>>())
             }
             Syntax::Loop { condition, body } => {
                 self.repeat(Some(Jump::Break(body.target)), &[], |this, jump, _| {
@@ -317,12 +321,12 @@ impl Lowering {
         })
     }
 
-    fn arms(&mut self, place: &Place, arms: &[Arm]) -> Flow<Value> {
-        let Some((arm, others)) = arms.split_first() else {
+    fn arms(&mut self, place: &Place, arms: &[(Pattern, &Arm)]) -> Flow<Value> {
+        let Some(((pattern, arm), others)) = arms.split_first() else {
             self.builder.return_from_kernel();
             return Err(Stop::Diverged);
         };
-        let matches = self.match_pattern(&arm.pattern, place.clone())?;
+        let matches = self.match_pattern(pattern, place.clone())?;
         if others.is_empty() && arm.guard.is_none() {
             return self.evaluate(&arm.body);
         }

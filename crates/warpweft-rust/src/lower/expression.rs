@@ -55,7 +55,7 @@ impl Lowering {
             | Syntax::Field { .. }
             | Syntax::Index { .. } => {
                 let place = self.place(expression)?;
-                self.read(&place)
+                self.copy(&place)
             }
             Syntax::Number { digits, ty } => {
                 let ty = ty.and_then(|ty| self.witnessed_type(ty).number());
@@ -135,9 +135,10 @@ impl Lowering {
             }
 
             Syntax::Function { name, witness } => Ok(self.function(name, self.witness(*witness))),
-            Syntax::Closure { routine, moved } => self.closure(routine, moved),
+            Syntax::Closure { routine, moved } => self.closure(self.frame.clone(), routine, moved),
             Syntax::Call { callee, arguments } => {
-                let (callee, arguments) = (self.evaluate(callee)?, self.evaluate_all(arguments)?);
+                let callee = self.place(callee)?;
+                let (callee, arguments) = (self.read(&callee)?, self.evaluate_all(arguments)?);
                 self.call(&callee, arguments)
             }
             Syntax::Method {

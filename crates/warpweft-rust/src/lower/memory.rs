@@ -207,7 +207,7 @@ impl Lowering {
         {
             return Ok(source.clone());
         }
-        let value = self.read(source)?;
+        let value = self.copy(source)?;
         if has_array {
             self.spill(name, value)
         } else {

@@ -5,6 +5,7 @@
 //! are inlined, mutable variables live in private memory until a pass promotes them, and references, closures
 //! and iterators are resolved here and leave no trace.
 
+mod alternatives;
 mod builtin;
 mod call;
 mod control;

@@ -45,7 +45,7 @@ impl Lowering {
         } in bindings
         {
             let place = if is_mutable {
-                let value = self.read(&source)?;
+                let value = self.copy(&source)?;
                 self.variable(name, value)?
             } else {
                 self.immutable(name, &source)?

@@ -9,6 +9,9 @@ use super::value::{Borrow, Memory, Place, Value};
 use super::{Flow, Lowering, unit};
 use crate::data::Kind;
 
+pub(super) const ADVANCED_BY_REFERENCE: &str =
+    "a kernel cannot advance an iterator through a reference; pass the iterator itself";
+
 pub(super) struct Sequence {
     /// The number of positions, as a `u32`, or as a `u64` for a range of 64-bit integers.
     pub length: ir::Value,
@@ -63,6 +66,17 @@ struct Exits {
 type Body<'a> = dyn FnMut(&mut Lowering, Value, Jump) -> Flow<()> + 'a;
 
 impl Sequence {
+    /// Whether a `take` or a `zip` may cut off items that a closure makes.
+    pub fn cuts_closure_short(&self) -> bool {
+        match &self.source {
+            Source::Range { .. } | Source::Elements(..) | Source::Windows { .. } => false,
+            Source::Reindexed { .. } | Source::Zip(..) => self.has(&|_| true),
+            Source::Enumerate(inner) | Source::Copied(inner) | Source::Adapted(_, inner, _) => {
+                inner.cuts_closure_short()
+            }
+        }
+    }
+
     /// Whether `test` holds for an adaptor of the chain.
     pub fn has(&self, test: &impl Fn(Adaptor) -> bool) -> bool {
         match &self.source {
@@ -93,8 +107,7 @@ impl Lowering {
             };
         }
         if matches!(outer.kind, Kind::MutableReference(_)) {
-            return self
-                .fail("a kernel cannot advance an iterator through a reference; pass the iterator itself");
+            return self.fail(ADVANCED_BY_REFERENCE);
         }
         match self.read(&target)? {
             Value::Sequence(sequence) => Ok(sequence),

@@ -143,6 +143,7 @@ grammar! {
 
     enum Piece { Text { text: String }, Argument { index: usize, style: String } }
 
+    #[derive(Clone)]
     enum Pattern {
         Ignore,
         Bind { local: usize, name: String, mode: Mode, inner: Option<Box<Pattern>> },
@@ -160,6 +161,7 @@ grammar! {
     #[derive(Clone, Copy, PartialEq)]
     enum Mode { Copy, Variable, Borrow, BorrowMutably }
 
+    #[derive(Clone)]
     enum Bound { Number { digits: String }, Constant { witness: usize } }
 }
 

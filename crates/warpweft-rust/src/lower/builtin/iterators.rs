@@ -5,9 +5,9 @@ use std::rc::Rc;
 use warpweft_ir::{self as ir, BinaryOp, Scalar};
 
 use super::{Call, table};
-use crate::data::Kind;
+use crate::data::{Kind, Type};
 use crate::lower::sequence::{Adaptor, Sequence, Source};
-use crate::lower::value::{Place, Value};
+use crate::lower::value::{Memory, Place, Value};
 use crate::lower::{Flow, Lowering, unit};
 
 table! {
@@ -58,7 +58,8 @@ table! {
             fold(this, call, zero, &|this, count, _| this.arithmetic(BinaryOp::Add, &count, &one))?
         },
         reduce => reduce(this, call, &|this, a, b| this.call(&call.arguments[1], vec![a, b]))?,
-        min | min_by | min_by_key | max | max_by | max_by_key => {
+        min_by_key | max_by_key => extreme_by_key(this, call)?,
+        min | min_by | max | max_by => {
             // Among equals, the least is the first and the greatest is the last.
             reduce(this, call, &|this, earlier, later| {
                 let descends = is_greater(this, call, &earlier, &later)?;
@@ -138,7 +139,7 @@ fn adapted(this: &mut Lowering, call: &Call, adaptor: Adaptor) -> Flow<Value> {
 fn reindexed(this: &mut Lowering, call: &Call) -> Flow<Value> {
     let inner = source(this, call)?;
     match call.name {
-        "rev" => {}
+        "rev" if !inner.cuts_closure_short() => {}
         "take" => refuse(this, call, &inner, drops_items)?,
         // The host runs a closure for the items that these pass over, too.
         _ => refuse(this, call, &inner, |_| true)?,
@@ -205,15 +206,35 @@ fn reduce(this: &mut Lowering, call: &Call, combine: &Step) -> Flow<Value> {
     })
 }
 
-/// Whether `a` comes after `b`, for `min`, `max` and their forms that take a closure.
+/// Keeps the best key beside its item, since the host asks for each key once.
+fn extreme_by_key(this: &mut Lowering, call: &Call) -> Flow<Value> {
+    let none = this.zeroed(&call.result);
+    fold(this, call, none, &|this, so_far, item| {
+        let key = this.call(&call.arguments[1], vec![item.clone().borrowed()])?;
+        let key = this.scalar(&key)?;
+        let ty = Type::scalar(this.builder.type_of(key));
+        let best = Place::Memory(Memory::whole(this.builder.private("key", ty.size as u32), ty));
+        let earlier = this.read(&best)?;
+        let earlier = this.scalar(&earlier)?;
+        let holds = match call.name {
+            "min_by_key" => this.builder.le(earlier, key),
+            _ => this.builder.gt(earlier, key),
+        };
+        let is_some = this.unwrapped(&so_far)?.0;
+        let stays = this.builder.and(is_some, holds);
+        let replace = |this: &mut Lowering| {
+            this.write(&best, Value::Scalar(key))?;
+            this.variant(&call.result, 1, vec![item])
+        };
+        this.branch(stays, |_| Ok(so_far), replace)
+    })
+}
+
+/// Whether `a` comes after `b`, for `min`, `max`, `min_by` and `max_by`.
 fn is_greater(this: &mut Lowering, call: &Call, a: &Value, b: &Value) -> Flow<ir::Value> {
     let borrowed = [a, b].map(|item| item.clone().borrowed());
     let [a, b] = match call.arguments.get(1) {
         None => borrowed,
-        Some(key) if call.name.ends_with("_key") => {
-            let [a, b] = borrowed.map(|item| this.call(key, vec![item]));
-            [a?, b?]
-        }
         Some(compare) => {
             let ordering = this.call(compare, borrowed.into())?;
             let (tag, greater) = (this.flatten(&ordering)?[0], this.builder.constant(1u32));

@@ -310,3 +310,56 @@ fn extremes_are_chosen_among_equals_as_on_the_host() {
     }
     agrees!(extremes, [[1.0, 3.0, 1.0, 3.0], [4.0, -1.0, 2.0, 0.0], [2.0; 4]]);
 }
+
+#[test]
+fn a_guard_is_tried_for_each_alternative() {
+    #[callable]
+    fn large(pair: (i32, i32)) -> (i32, bool) {
+        let first = match pair {
+            (n, _) | (_, n) if n > 2 => n,
+            _ => -1,
+        };
+        (first, matches!(Some(pair), Some((n, _) | (_, n)) if n == 4))
+    }
+    agrees!(large, [(0, 0), (3, 0), (0, 4), (3, 4)]);
+}
+
+#[test]
+fn each_key_is_computed_once() {
+    #[callable]
+    fn lottery(mut state: u32) -> (Option<u32>, Option<u32>, u32) {
+        let mut draw = || {
+            state = (state * 5 + 3) % 16;
+            state / 4
+        };
+        let winner = (0..6).max_by_key(|_| draw());
+        let loser = (0..winner.unwrap_or(0)).min_by_key(|_| draw());
+        (winner, loser, state)
+    }
+    agrees!(lottery, 0..16);
+}
+
+#[test]
+fn a_receiver_is_copied_before_its_arguments_change_it() {
+    #[callable]
+    fn first(mut slot: Option<u32>) -> (u32, Option<u32>) {
+        (slot.unwrap_or(slot.take().map_or(7, |n| n + 1)), slot)
+    }
+    agrees!(first, [None, Some(1)]);
+}
+
+#[test]
+fn a_copy_of_a_closure_has_its_own_state() {
+    #[callable]
+    fn counters(mut count: u32) -> [u32; 5] {
+        let mut add = move |step: u32| {
+            count += step;
+            count
+        };
+        let first = add(1);
+        let mut copy = add;
+        let total = (0..4).map(add).sum::<u32>();
+        [first, copy(10), total, add(100), count]
+    }
+    agrees!(counters, 0..3);
+}

@@ -131,8 +131,15 @@ fn iterators_that_keep_state() {
         assert!(numbers.any(|n| n > 3) && numbers.any(|n| n > 3));
     });
     assert_refused(&kept, "kept in a variable");
+    let lent = kernel_closure!(|id: u32| {
+        let mut numbers = 0..id;
+        assert!((&mut numbers).take(2).count() <= numbers.count());
+    });
+    assert_refused(&lent, "through a reference");
     let late = kernel_closure!(|id: u32| assert!((0..id).filter(|&n| n > 2).skip(1).count() > 0));
     assert_refused(&late, "`skip` has to come before");
+    let cut = kernel_closure!(|id: u32| assert!((0..id).map(|n| n + 1).take(3).rev().count() > 0));
+    assert_refused(&cut, "`rev` has to come before");
 }
 
 #[test]
