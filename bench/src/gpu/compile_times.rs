@@ -23,9 +23,15 @@ pub fn measure(selection: &Selection) -> Result<Table> {
         command
             .arg("first-launches")
             .args(selection.only.iter().map(|name| format!("--only={name}")));
-        command
-            .env("CUDA_CACHE_DISABLE", if is_cached { "0" } else { "1" })
-            .env("CUDA_CACHE_PATH", cache.path());
+        command.env("CUDA_CACHE_DISABLE", "1");
+        command.env(
+            "WARPWEFT_CACHE",
+            if is_cached {
+                cache.path().join("ours")
+            } else {
+                "off".into()
+            },
+        );
         let output = command.output()?;
         ensure!(
             output.status.success(),

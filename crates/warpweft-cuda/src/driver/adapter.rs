@@ -102,15 +102,20 @@ impl Adapter {
 pub struct Context {
     handle: Handle<sys::CUctx_st>,
     pub(super) device: sys::CUdevice,
+    /// What machine code depends on, beside its PTX.
+    pub(super) target: String,
 }
 
 impl Context {
     pub fn retain(adapter: &Adapter) -> Result<Arc<Self>> {
+        // SAFETY: the driver has started.
+        let version = unsafe { create!(cuDriverGetVersion()) }?;
         // SAFETY: the device is the driver's own.
         let handle = unsafe { create!(cuDevicePrimaryCtxRetain(adapter.device)) };
         Ok(Arc::new(Self {
             handle: Handle(handle.map_err(|error| Error::Unavailable(error.to_string()))?),
             device: adapter.device,
+            target: format!("sm_{}, CUDA {version}", adapter.gpu.architecture),
         }))
     }
 

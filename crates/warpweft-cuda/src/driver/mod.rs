@@ -19,6 +19,7 @@ macro_rules! create {
 }
 
 mod adapter;
+mod assembler;
 mod event;
 mod graph;
 mod memory;

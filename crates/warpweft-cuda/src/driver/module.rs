@@ -1,15 +1,14 @@
 //! Machine code that the driver has made of PTX.
 
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CString, c_void};
 use std::sync::Arc;
 
-use cudarc::driver::sys::{self, CUfunction_attribute, CUjit_option};
+use cudarc::driver::sys::{self, CUfunction_attribute};
 use warpweft_backend::{Error, Result};
 
+use super::assembler::machine_code;
 use super::{Handle, Stream};
 use crate::ptx::Assembly;
-
-const LOG_SIZE: usize = 4096;
 
 /// A loaded kernel.
 pub struct Function {
@@ -24,11 +23,12 @@ pub struct Function {
 
 impl Function {
     pub fn load(stream: &Arc<Stream>, assembly: &Assembly, group_size: [u32; 3]) -> Result<Self> {
-        let terminated = |text: &str| CString::new(text).map_err(|error| Error::Invalid(error.to_string()));
-        let entry = terminated(&assembly.entry)?;
+        let entry = CString::new(&*assembly.entry).map_err(|error| Error::Invalid(error.to_string()))?;
+        let code = machine_code(stream.context(), &assembly.text)?;
         stream.bind()?;
         let mut function = Self {
-            module: assemble(&terminated(&assembly.text)?)?,
+            // SAFETY: the code is what this driver made, and the cache has checked that it is whole.
+            module: Handle(unsafe { create!(cuModuleLoadData(code.as_ptr().cast())) }?),
             handle: Handle(std::ptr::null_mut()),
             group_size,
             dynamic_shared: assembly.dynamic_shared,
@@ -84,33 +84,6 @@ impl Function {
             ))
         }
     }
-}
-
-fn assemble(text: &CStr) -> Result<Handle<sys::CUmod_st>> {
-    let mut log = vec![0u8; LOG_SIZE + 1];
-    let mut options = [
-        CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
-        CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-    ];
-    let mut values = [
-        log.as_mut_ptr().cast::<c_void>(),
-        std::ptr::without_provenance_mut(LOG_SIZE),
-    ];
-    // SAFETY: the text ends in a zero, and the log is as long as the second option says.
-    let module = unsafe {
-        create!(cuModuleLoadDataEx(
-            text.as_ptr().cast(),
-            2,
-            options.as_mut_ptr(),
-            values.as_mut_ptr()
-        ))
-    };
-    module.map(Handle).map_err(|error| {
-        let log = CStr::from_bytes_until_nul(&log)
-            .unwrap_or_default()
-            .to_string_lossy();
-        Error::Driver(format!("{error}\n{log}").trim_end().into())
-    })
 }
 
 impl Drop for Function {

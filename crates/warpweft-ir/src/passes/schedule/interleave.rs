@@ -15,12 +15,16 @@ use rustc_hash::FxHashMap;
 
 use super::survey::differs_along;
 use super::threads::{Position, Thread};
+use super::window::slide_window;
 use super::{Plan, Variance};
 use crate::passes::{forward_loads, settle_comparisons, simplify};
 use crate::{BinaryOp, Block, Builder, Error, Exit, Instruction, Kernel, Label, Op, Value};
 
 /// The most instructions that a lost bet may have wasted.
 const BET_LIMIT: usize = 64;
+
+/// Up to this many shared loads can simply stay in registers, all in flight together.
+const HELD_LOADS: usize = 24;
 
 /// Some of a hardware thread's copies.
 type Copies = Range<usize>;
@@ -64,12 +68,33 @@ pub(super) fn build(kernel: &Kernel, plan: &Plan) -> Result<Kernel, Error> {
     }
     let mut kernel = simplify(weaver.b.finish_unverified()?)?;
     settle_comparisons(&mut kernel);
-    if count > 1 {
-        // Neighbouring copies often read the same elements.
-        kernel = simplify(kernel)?;
-        forward_loads(&mut kernel);
+    kernel = simplify(kernel)?;
+    if count == 1 {
+        Ok(kernel)
+    } else {
+        share_loads(kernel)
     }
-    simplify(kernel)
+}
+
+/// Neighbouring copies often read the same elements.
+fn share_loads(mut kernel: Kernel) -> Result<Kernel, Error> {
+    let count_loads = |kernel: &Kernel| {
+        let mut loads = 0;
+        kernel
+            .body
+            .walk(&mut |instruction| loads += usize::from(matches!(instruction.op, Op::Load(_))));
+        loads
+    };
+    let before = count_loads(&kernel);
+    forward_loads(&mut kernel);
+    let shared = before - count_loads(&kernel);
+    if shared > 0 {
+        kernel = simplify(kernel)?;
+    }
+    if shared > HELD_LOADS {
+        slide_window(&mut kernel.body);
+    }
+    Ok(kernel)
 }
 
 struct Weaver<'a> {
