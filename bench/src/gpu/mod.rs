@@ -1,5 +1,6 @@
 //! The `gpu` command.
 
+mod algorithms;
 mod compile_times;
 mod kernels;
 mod nvcc;
@@ -40,6 +41,7 @@ enum Part {
     Vulkan,
     Overheads,
     Compile,
+    Algorithms,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -66,6 +68,9 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if wants(Part::Compile) {
         report.add(compile_times::measure(&options.selection)?);
+    }
+    if wants(Part::Algorithms) {
+        report.add(algorithms::measure(&device, driver.architecture)?);
     }
     report.save(&options.json)?;
     ensure!(

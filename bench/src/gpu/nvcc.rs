@@ -25,18 +25,21 @@ fn source(name: &str) -> Result<String> {
     Ok([include_str!("../../peers/cuda/prelude.cuh"), port].concat())
 }
 
-fn nvcc(command: &mut Command) -> Result<String> {
-    let output = command.output().context("cannot run nvcc")?;
+fn output_of(command: &mut Command) -> Result<String> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let output = command
+        .output()
+        .with_context(|| format!("cannot run {program}"))?;
     ensure!(
         output.status.success(),
-        "nvcc failed:\n{}",
+        "{program} failed:\n{}",
         String::from_utf8_lossy(&output.stderr)
     );
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 pub fn version() -> Result<String> {
-    let text = nvcc(Command::new("nvcc").arg("--version"))?;
+    let text = output_of(Command::new("nvcc").arg("--version"))?;
     let release = text
         .split("release ")
         .nth(1)
@@ -53,8 +56,20 @@ pub fn build(name: &str, architecture: u32, flags: &[&str]) -> Result<Vec<u8>> {
         .current_dir(&folder)
         .arg(format!("-arch=sm_{architecture}"))
         .args(flags);
-    nvcc(command.args(["-O3", "-DVARIANTS", "-cubin", "port.cu"]))?;
+    output_of(command.args(["-O3", "-DVARIANTS", "-cubin", "port.cu"]))?;
     Ok(std::fs::read(folder.path().join("port.cubin"))?)
+}
+
+/// What a whole program prints.
+pub fn build_and_run(text: &str, architecture: u32) -> Result<String> {
+    let folder = tempfile::tempdir()?;
+    std::fs::write(folder.path().join("peer.cu"), text)?;
+    let mut command = Command::new("nvcc");
+    command
+        .current_dir(&folder)
+        .arg(format!("-arch=sm_{architecture}"));
+    output_of(command.args(["-O3", "peer.cu", "-o", "peer"]))?;
+    output_of(&mut Command::new(folder.path().join("peer")))
 }
 
 /// Machine code for a port alone, from the run-time compiler.
