@@ -28,7 +28,7 @@ impl Gpu {
         architecture: 90,
         multiprocessors: 132,
         threads_per_multiprocessor: 2048,
-        shared_memory: 227 << 10,
+        shared_memory: (227 << 10) - ptx::RESERVED_SHARED,
     };
 }
 

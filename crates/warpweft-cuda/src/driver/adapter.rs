@@ -8,6 +8,7 @@ use warpweft_backend::{Error, Result};
 
 use super::Handle;
 use crate::compile::Gpu;
+use crate::ptx::RESERVED_SHARED;
 
 /// CUDA 11.4 has every function called here. Calling one that the library lacks would panic.
 const OLDEST_DRIVER: i32 = 11_040;
@@ -80,7 +81,7 @@ impl Adapter {
             architecture: 10 * major + minor,
             multiprocessors: get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             threads_per_multiprocessor: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
-            shared_memory: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+            shared_memory: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? - RESERVED_SHARED,
         };
         if gpu.architecture < OLDEST_ARCHITECTURE {
             return Err(Error::Unavailable(format!(

@@ -10,6 +10,7 @@ use std::fmt;
 use warpweft_ir::{Block, Exit, Instruction, Kernel, Label, Op, Scalar, Value};
 
 use super::Writer;
+use super::records::Record;
 use super::operand::{Operand, untyped};
 
 /// A branch target.
@@ -34,6 +35,36 @@ pub(super) struct Frame<'a> {
     onward: Option<Vec<usize>>,
 }
 
+/// The most instructions that are written twice to move a loop's test to its bottom.
+const ROTATION_LIMIT: usize = 32;
+
+/// A loop's first exit, if only a little arithmetic comes before it.
+struct OpeningTest<'a> {
+    before: &'a [Instruction],
+    condition: Value,
+    stays_if: bool,
+    leaving: &'a Block,
+    after: &'a [Instruction],
+}
+
+impl<'a> OpeningTest<'a> {
+    fn of(body: &'a Block) -> Option<Self> {
+        let place = body.instructions.iter().take(ROTATION_LIMIT).position(|instruction| !instruction.op.is_pure())?;
+        let Op::If { condition, then, otherwise } = &body.instructions[place].op else {
+            return None;
+        };
+        let stays_if = then.yields();
+        let (staying, leaving) = if stays_if { (then, otherwise) } else { (otherwise, then) };
+        (body.yields() && *staying == Block::default() && !leaving.yields()).then_some(Self {
+            before: &body.instructions[..place],
+            condition: *condition,
+            stays_if,
+            leaving,
+            after: &body.instructions[place + 1..],
+        })
+    }
+}
+
 impl<'a> Writer<'a> {
     pub(super) fn body_of_kernel(&mut self) {
         let end = self.new_place();
@@ -56,18 +87,32 @@ impl<'a> Writer<'a> {
 
     /// Appends a block that yields to `receivers`. Returns whether control reaches its end.
     fn block(&mut self, block: &'a Block, receivers: &[Value], tracks_lanes: bool) -> bool {
+        self.instructions(&block.instructions, tracks_lanes);
+        self.exit(&block.exit, receivers)
+    }
+
+    fn instructions(&mut self, instructions: &'a [Instruction], tracks_lanes: bool) {
         let uses_lanes = |instruction: &Instruction| tracks_lanes && is_or_has_subgroup_op(&instruction.op);
-        let last_use = block.instructions.iter().rposition(uses_lanes);
+        let last_use = instructions.iter().rposition(uses_lanes);
         let matter_later = tracks_lanes && self.frames.last().is_some_and(|frame| frame.lanes_matter_later);
-        for (index, instruction) in block.instructions.iter().enumerate() {
-            if instruction.op.is_region() {
+        let mut index = 0;
+        while let Some(instruction) = instructions.get(index) {
+            let record = Record::at_start_of(self.kernel, &instructions[index..]).filter(|_| self.can_stage_records());
+            if let Some(record) = &record {
+                self.store_record(record);
+            } else if instruction.op.is_region() {
                 let is_followed = matter_later || last_use.is_some_and(|last| index < last);
                 self.region(instruction, uses_lanes(instruction), is_followed);
             } else {
                 self.leaf(instruction);
             }
+            index += record.map_or(1, |record| record.stores.len());
         }
-        match &block.exit {
+    }
+
+    /// Returns whether control goes on to the end of the region.
+    fn exit(&mut self, exit: &Exit, receivers: &[Value]) -> bool {
+        match exit {
             Exit::Yield(values) => self.assign(receivers, values),
             Exit::Break(label, values) => {
                 let target = self.frames.iter().rposition(|frame| frame.label == Some(*label));
@@ -79,7 +124,7 @@ impl<'a> Writer<'a> {
             Exit::Return if !self.options.is_indirect => emit!(self, "ret"),
             Exit::Return => self.leave_for(0),
         }
-        matches!(block.exit, Exit::Yield(_))
+        matches!(exit, Exit::Yield(_))
     }
 
     /// `uses_lanes` tells whether the region holds a subgroup operation, and `is_followed` whether one may follow.
@@ -136,6 +181,9 @@ impl<'a> Writer<'a> {
             } => {
                 let start = self.new_place();
                 self.assign(parameters, initial);
+                if let Some(test) = OpeningTest::of(body).filter(|_| !uses_lanes) {
+                    return self.rotated_loop(&test, body, parameters, start);
+                }
                 self.mark(start);
                 if self.block(body, parameters, uses_lanes) {
                     emit!(self, "bra {start}");
@@ -144,6 +192,22 @@ impl<'a> Writer<'a> {
             Op::Scope { body, .. } => drop(self.block(body, results, uses_lanes)),
             _ => self.refuse(op),
         }
+    }
+
+    /// Tests once before the loop and then at its bottom. That takes one branch an iteration instead of two, and
+    /// is the form that the assembler unrolls.
+    fn rotated_loop(&mut self, test: &OpeningTest<'a>, body: &'a Block, parameters: &[Value], start: Place) {
+        let (done, condition) = (self.new_place(), self.operand(test.condition));
+        let [stays, leaves] = if test.stays_if { ["", "!"] } else { ["!", ""] };
+        self.instructions(test.before, false);
+        emit!(self, "@{leaves}{condition} bra {done}");
+        self.mark(start);
+        self.instructions(test.after, false);
+        self.exit(&body.exit, parameters);
+        self.instructions(test.before, false);
+        emit!(self, "@{stays}{condition} bra {start}");
+        self.mark(done);
+        self.block(test.leaving, &[], false);
     }
 
     /// Leaves active, for each lane, those that agree with it.

@@ -4,10 +4,14 @@ use warpweft_ir::passes::schedule::IndirectGrid;
 use warpweft_ir::{Axis, Input, Op, Scalar, Value};
 
 use super::control::has_subgroup_op;
+use super::operand::Operand;
 use super::{Assembly, Writer};
 
 /// The newest architecture whose instructions are used. The driver compiles its PTX for all later ones.
 const NEWEST: u32 = 80;
+
+/// The shared memory in which the threads of an indirect launch tell one another that they are still at work.
+pub(crate) const RESERVED_SHARED: u32 = 16;
 
 impl Writer<'_> {
     pub(super) fn entry(&mut self) {
@@ -58,11 +62,16 @@ impl Writer<'_> {
         emit!(self, "ld.global.nc.u32 {tiles}, [%grid+{}]", IndirectGrid::TILES);
         emit!(self, "mov.u32 %tile, %ctaid.x");
         emit!(self, "mov.u32 {stride}, %nctaid.x");
+        if self.groups_wait() {
+            emit!(self, "mov.u32 %phase, 0");
+            emit!(self, "st.shared.u64 [working], 0");
+            emit!(self, "bar.sync 0");
+        }
         self.mark(next);
         emit!(self, "setp.ge.u32 {is_done}, %tile, {tiles}");
         emit!(self, "@{is_done} bra.uni {end}");
         self.tile();
-        if self.storage.shared > 0 || self.kernel.body.any(&|op| *op == Op::Barrier) {
+        if self.groups_wait() {
             self.await_group();
         }
         // The step is cut short at the end, so that the counter cannot wrap.
@@ -73,19 +82,40 @@ impl Writer<'_> {
         self.mark(end);
     }
 
-    /// A thread that is done with its tile arrives at each barrier of the others, until all are done.
+    /// Whether a group must finish one tile of an indirect launch before it starts the next.
+    fn groups_wait(&self) -> bool {
+        self.options.is_indirect && (self.storage.shared > 0 || self.kernel.body.any(&|op| *op == Op::Barrier))
+    }
+
+    /// A thread that is done with its tile arrives at each barrier of the others, until none has signed for one.
+    /// `barrier.red` cannot tell it that: lanes of one warp that arrive from two places lose their votes.
     fn await_group(&mut self) {
-        let (again, all_done) = (self.new_place(), self.temporary(Scalar::Bool));
+        let (again, signed, is_working) = (self.new_place(), self.temporary(Scalar::U32), self.temporary(Scalar::Bool));
         self.mark(again);
-        emit!(self, "barrier.red.and.pred {all_done}, 0, %true");
-        emit!(self, "@!{all_done} bra {again}");
+        let word = self.next_phase();
+        emit!(self, "barrier.sync 0");
+        emit!(self, "ld.volatile.shared.u32 {signed}, [{word}]");
+        emit!(self, "setp.eq.u32 {is_working}, {signed}, %phase");
+        emit!(self, "@{is_working} bra {again}");
+    }
+
+    /// Counts a barrier, and gives the word in which working threads sign for it. Two words take turns, since a
+    /// quick thread may sign for the next barrier before a slow one has read the last.
+    fn next_phase(&mut self) -> Operand {
+        let [parity, word] = [(); 2].map(|()| self.temporary(Scalar::U32));
+        emit!(self, "add.u32 %phase, %phase, 1");
+        emit!(self, "and.b32 {parity}, %phase, 1");
+        emit!(self, "mov.u32 {word}, working");
+        emit!(self, "mad.lo.u32 {word}, {parity}, 4, {word}");
+        word
     }
 
     pub(super) fn barrier(&mut self) {
         if self.options.is_indirect {
-            let unused = self.temporary(Scalar::Bool);
-            emit!(self, "barrier.red.and.pred {unused}, 0, %false");
-        } else if self.is_in_divergent_region() {
+            let word = self.next_phase();
+            emit!(self, "st.volatile.shared.u32 [{word}], %phase");
+        }
+        if self.options.is_indirect || self.is_in_divergent_region() {
             emit!(self, "barrier.sync 0");
         } else {
             emit!(self, "bar.sync 0");
@@ -115,14 +145,23 @@ impl Writer<'_> {
         let entry = identifier(&self.kernel.name);
         let architecture = self.options.architecture.min(NEWEST);
         let [width, height, depth] = self.kernel.group_size;
+        let (mut own_shared, mut setup) = (String::new(), String::new());
+        if self.groups_wait() {
+            own_shared += &format!(".shared .align 16 .b8 working[{RESERVED_SHARED}];\n\n");
+        }
+        if self.record_size > 0 {
+            let size = self.record_size * self.kernel.group_threads();
+            own_shared += &format!(".shared .align 16 .b8 records[{size}];\n\n");
+            setup = format!("    mov.u32 %record_size, {};\n", self.record_size);
+        }
         let text = format!(
             ".version 7.0\n.target sm_{architecture}\n.address_size 64\n\n{tables}{shared}\
              .visible .entry {entry}(.param .align 16 .b8 parameters[{size}])\n\
              .reqntid {width}, {height}, {depth}\n{{\n\
-             {registers}    .reg .pred %false, %true;\n    .reg .b32 %thread, %tile, %active, %leaving;\n    \
-             .reg .b64 %arguments, %grid, %slot<{slots}>;\n{private}\n{body}}}\n",
+             {registers}    .reg .pred %false, %true;\n    .reg .b32 %thread, %tile, %phase, %active, %leaving, %record_size;\n    \
+             .reg .b64 %arguments, %grid, %slot<{slots}>;\n{private}\n{setup}{body}}}\n",
             tables = self.storage.table_declarations(self.kernel),
-            shared = self.storage.shared_declaration(),
+            shared = own_shared + &self.storage.shared_declaration(),
             size = self.parameters.size(),
             registers = self.registers.declarations(),
             slots = self.kernel.slot_count().max(1),

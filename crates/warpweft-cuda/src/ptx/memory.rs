@@ -9,7 +9,7 @@ use super::Writer;
 use super::operand::{Operand, typed, untyped};
 
 /// The most shared memory that a module can declare. More is asked for at the launch.
-const STATIC_SHARED_LIMIT: u64 = 48 << 10;
+const STATIC_SHARED_LIMIT: u64 = (48 << 10) - super::RESERVED_SHARED as u64;
 
 /// Memory is zeroed in pieces of this size, and every resource starts on one.
 const PIECE: u64 = 16;

@@ -18,6 +18,7 @@ mod idioms;
 mod memory;
 mod operand;
 mod parameters;
+mod records;
 mod subgroup;
 
 use std::fmt::{self, Write};
@@ -27,6 +28,7 @@ use warpweft_ir::{Error, Instruction, Kernel, MathMode, Op, Scalar, Value};
 
 pub(crate) use self::approximate::native;
 pub(crate) use self::control::can_loop;
+pub(crate) use self::entry::RESERVED_SHARED;
 use self::control::{Frame, Place};
 use self::idioms::Idiom;
 use self::memory::Storage;
@@ -66,6 +68,7 @@ pub(crate) fn write(kernel: &Kernel, arguments: u32, options: Options) -> Result
         registers: Registers::new(kernel),
         frames: Vec::new(),
         places: 0,
+        record_size: 0,
         body: String::new(),
         unexpected: None,
     };
@@ -88,6 +91,8 @@ struct Writer<'a> {
     /// The enclosing regions, outermost first.
     frames: Vec<Frame<'a>>,
     places: u32,
+    /// The shared memory that each thread has for staging records.
+    record_size: u32,
     body: String,
     /// The first operation that the passes should have removed.
     unexpected: Option<String>,

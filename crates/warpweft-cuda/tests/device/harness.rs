@@ -22,23 +22,27 @@ pub struct Draft {
     pub b: Builder,
     pub id: Value,
     pub input: Address,
+    pub whole_output: Address,
     output: Address,
     columns: Vec<String>,
 }
 
-const ROW_SIZE: u32 = 8 * 512;
+/// The output's elements have a size that those of every test divide.
+const ELEMENT_SIZE: u32 = 8 * 21;
+const ROW_SIZE: u32 = 24 * ELEMENT_SIZE;
 
 impl Draft {
     pub fn new(group_threads: u32) -> Self {
         let mut b = Builder::new("test", [group_threads, 1, 1]);
         let input = Address::start_of(b.buffer("input", false, 1));
-        let rows = Address::start_of(b.buffer("output", true, ROW_SIZE));
+        let rows = Address::start_of(b.buffer("output", true, ELEMENT_SIZE));
         let id = b.input(Input::GlobalId(Axis::X));
         let output = b.element(&rows, id, ROW_SIZE, None);
         Self {
             b,
             id,
             input,
+            whole_output: rows,
             output,
             columns: Vec::new(),
         }
@@ -107,11 +111,11 @@ impl Case {
         let Some(gpu) = gpu() else { return };
         let expected = self.run(&*warpweft_checked::open(Options::unchecked()), Route::Direct);
         for route in [Route::Direct, Route::Indirect, Route::RecordedIndirect] {
-            let mut faults = vec![None; self.columns.len()];
+            let mut faults = vec![None; ROW_SIZE as usize / 8];
             for (index, (&found, &expected)) in self.run(gpu, route).iter().zip(&expected).enumerate() {
                 let (thread, column) = (index / (ROW_SIZE as usize / 8), index % (ROW_SIZE as usize / 8));
                 if !agree(found, expected) {
-                    let name = &self.columns[column];
+                    let name = self.columns.get(column).map_or("unnamed", String::as_str);
                     faults[column].get_or_insert(format!(
                         "{name}: thread {thread} has {found:#x}, not {expected:#x}"
                     ));

@@ -1,6 +1,6 @@
 //! Each address space, at each width.
 
-use warpweft_ir::{Access, Address, AtomicOp, BinaryOp, Input, Scalar};
+use warpweft_ir::{Access, Address, AtomicOp, BinaryOp, Builder, Input, Scalar};
 
 use crate::harness::{Draft, noise};
 
@@ -66,6 +66,24 @@ fn shared_and_private_memory_start_as_zeros() {
             d.report(format!("{name}: coherent"), seen[1]);
         }
         d.finish(3, &noise(192)).check();
+    }
+}
+
+/// The elements lie in the output's first rows, which are otherwise unused.
+#[test]
+fn elements_are_stored_whether_or_not_a_warp_has_consecutive_ones() {
+    for (stride, fields, scramble) in [(28, 7, 0u32), (28, 5, 0), (12, 3, 0), (28, 7, 1), (28, 7, 32)] {
+        let mut d = Draft::new(64);
+        let (word, limit) = (d.word(d.id, Scalar::U32), d.b.constant(300u32));
+        let is_spare = d.b.ge(d.id, limit);
+        d.b.when(is_spare, Builder::return_from_kernel);
+        let index = d.b.binary_with(BinaryOp::Xor, d.id, scramble);
+        let element = d.b.element(&d.whole_output, index, stride, None);
+        let values: Vec<_> = (0..fields).map(|field| d.b.binary_with(BinaryOp::Add, word, field)).collect();
+        for (offset, vector) in (0..).step_by(12).zip(values.chunks(3)) {
+            d.b.store(&element.offset_by(offset), vector);
+        }
+        d.finish(5, &noise(320)).check();
     }
 }
 

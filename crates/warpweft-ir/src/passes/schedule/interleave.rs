@@ -151,21 +151,22 @@ impl<'a> Weaver<'a> {
     /// Appends, for all copies, a block after which the kernel ends.
     fn tail(&mut self, block: &'a Block) {
         let all = 0..self.threads.len();
-        for (index, instruction) in block.instructions.iter().enumerate() {
-            if !instruction.op.blocks().any(may_return) {
-                self.instruction(instruction, all.clone());
-                continue;
-            }
-            let rest = &block.instructions[index..];
+        let mut rest = &block.instructions[..];
+        loop {
+            let returns = |instruction: &Instruction| instruction.op.blocks().any(may_return);
+            let (plain, from_return) = rest.split_at(rest.iter().position(returns).unwrap_or(rest.len()));
+            self.instructions(plain, all.clone());
+            let Some((instruction, later)) = from_return.split_first() else { return };
+            rest = later;
             match self.likely_branch(&instruction.op) {
                 Some(branch) if !may_return(branch.block) => self.take(branch, &instruction.results),
-                Some(branch) if rest.len() == 1 => {
+                Some(branch) if later.is_empty() => {
                     self.bet_on(&branch);
                     return self.tail(branch.block);
                 }
                 _ => {
                     self.bet = None;
-                    return all.for_each(|copy| self.finish_copy(rest, copy));
+                    return all.for_each(|copy| self.finish_copy(from_return, copy));
                 }
             }
         }
@@ -174,18 +175,14 @@ impl<'a> Weaver<'a> {
     /// Appends the last instructions that one copy runs.
     fn finish_copy(&mut self, instructions: &'a [Instruction], copy: usize) {
         self.end_of_copy = Some(self.b.begin_scope());
-        for instruction in instructions {
-            self.instruction(instruction, copy..copy + 1);
-        }
+        self.instructions(instructions, copy..copy + 1);
         self.b.end_scope(&[]);
         self.end_of_copy = None;
     }
 
     /// Appends a block, and returns what it yields to the original `receivers`.
     fn block(&mut self, block: &'a Block, copies: Copies, receivers: &[Value]) -> Vec<Value> {
-        for instruction in &block.instructions {
-            self.instruction(instruction, copies.clone());
-        }
+        self.instructions(&block.instructions, copies.clone());
         match &block.exit {
             Exit::Yield(values) => return self.gather(values, receivers, copies),
             Exit::Break(label, values) => {
@@ -199,6 +196,16 @@ impl<'a> Weaver<'a> {
             },
         }
         Vec::new()
+    }
+
+    /// Consecutive stores stay together for each copy, since they often fill one element.
+    fn instructions(&mut self, instructions: &'a [Instruction], copies: Copies) {
+        let is_store = |instruction: &Instruction| matches!(instruction.op, Op::Store(..));
+        for run in instructions.chunk_by(|first, second| is_store(first) && is_store(second)) {
+            for together in sharers(copies.clone(), run.len() == 1) {
+                run.iter().for_each(|instruction| self.instruction(instruction, together.clone()));
+            }
+        }
     }
 
     fn instruction(&mut self, instruction: &'a Instruction, copies: Copies) {
