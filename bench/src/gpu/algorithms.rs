@@ -68,7 +68,6 @@ fn time(device: &Device, mut work: impl FnMut() -> warpweft::Result<()>) -> Resu
     let profiler = device.profiler()?;
     (0..ROUNDS).try_for_each(|_| work())?;
     let profile = profiler.take()?;
-    eprintln!("{profile}");
     let rounds = profile.launches().chunks(profile.launches().len() / ROUNDS);
     let spans =
         rounds.filter_map(|round| Some(round.last()?.start + round.last()?.duration - round.first()?.start));

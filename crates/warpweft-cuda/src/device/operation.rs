@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use warpweft_backend::{Backend, Command, Error, Launch, Memory, Result, Threads, downcast};
 use warpweft_ir::passes::schedule::{IndirectGrid, indirect_kernel};
 use warpweft_ir::{Extent, Grid, SlotKey, Specialisation};
@@ -165,7 +166,9 @@ impl Cuda {
             prologue,
             parameters,
         } = &*variant;
-        let mut block = [0; Parameters::LIMIT];
+        // On the stack, with only the bytes in use cleared.
+        let mut block = SmallVec::<[u8; Parameters::LIMIT]>::new();
+        block.resize(parameters.size(), 0);
         for (slot, offset) in parameters.slots() {
             let binding = &launch.bindings[slot as usize];
             let held = binding.extent.held();

@@ -81,7 +81,8 @@ impl Adapter {
             architecture: 10 * major + minor,
             multiprocessors: get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             threads_per_multiprocessor: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
-            shared_memory: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? - RESERVED_SHARED,
+            shared_memory: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
+                - RESERVED_SHARED,
         };
         if gpu.architecture < OLDEST_ARCHITECTURE {
             return Err(Error::Unavailable(format!(
@@ -123,7 +124,14 @@ impl Context {
     /// Makes this the calling thread's context.
     pub(super) fn bind(&self) -> Result<()> {
         // SAFETY: the context is retained for as long as `self` lives.
-        unsafe { call!(cuCtxSetCurrent(self.handle.0)) }
+        unsafe {
+            // Asking is cheaper than setting, and this is on the path of every launch.
+            if create!(cuCtxGetCurrent())? == self.handle.0 {
+                Ok(())
+            } else {
+                call!(cuCtxSetCurrent(self.handle.0))
+            }
+        }
     }
 
     /// Destroys a handle. A failure here has lost the device, which the next wait reports.

@@ -10,8 +10,9 @@ use std::fmt;
 use warpweft_ir::{Block, Exit, Instruction, Kernel, Label, Op, Scalar, Value};
 
 use super::Writer;
-use super::records::Record;
+use super::loops::OpeningTest;
 use super::operand::{Operand, untyped};
+use super::records::Record;
 
 /// A branch target.
 #[derive(Clone, Copy)]
@@ -35,36 +36,6 @@ pub(super) struct Frame<'a> {
     onward: Option<Vec<usize>>,
 }
 
-/// The most instructions that are written twice to move a loop's test to its bottom.
-const ROTATION_LIMIT: usize = 32;
-
-/// A loop's first exit, if only a little arithmetic comes before it.
-struct OpeningTest<'a> {
-    before: &'a [Instruction],
-    condition: Value,
-    stays_if: bool,
-    leaving: &'a Block,
-    after: &'a [Instruction],
-}
-
-impl<'a> OpeningTest<'a> {
-    fn of(body: &'a Block) -> Option<Self> {
-        let place = body.instructions.iter().take(ROTATION_LIMIT).position(|instruction| !instruction.op.is_pure())?;
-        let Op::If { condition, then, otherwise } = &body.instructions[place].op else {
-            return None;
-        };
-        let stays_if = then.yields();
-        let (staying, leaving) = if stays_if { (then, otherwise) } else { (otherwise, then) };
-        (body.yields() && *staying == Block::default() && !leaving.yields()).then_some(Self {
-            before: &body.instructions[..place],
-            condition: *condition,
-            stays_if,
-            leaving,
-            after: &body.instructions[place + 1..],
-        })
-    }
-}
-
 impl<'a> Writer<'a> {
     pub(super) fn body_of_kernel(&mut self) {
         let end = self.new_place();
@@ -86,18 +57,19 @@ impl<'a> Writer<'a> {
     }
 
     /// Appends a block that yields to `receivers`. Returns whether control reaches its end.
-    fn block(&mut self, block: &'a Block, receivers: &[Value], tracks_lanes: bool) -> bool {
+    pub(super) fn block(&mut self, block: &'a Block, receivers: &[Value], tracks_lanes: bool) -> bool {
         self.instructions(&block.instructions, tracks_lanes);
         self.exit(&block.exit, receivers)
     }
 
-    fn instructions(&mut self, instructions: &'a [Instruction], tracks_lanes: bool) {
+    pub(super) fn instructions(&mut self, instructions: &'a [Instruction], tracks_lanes: bool) {
         let uses_lanes = |instruction: &Instruction| tracks_lanes && is_or_has_subgroup_op(&instruction.op);
         let last_use = instructions.iter().rposition(uses_lanes);
         let matter_later = tracks_lanes && self.frames.last().is_some_and(|frame| frame.lanes_matter_later);
         let mut index = 0;
         while let Some(instruction) = instructions.get(index) {
-            let record = Record::at_start_of(self.kernel, &instructions[index..]).filter(|_| self.can_stage_records());
+            let record =
+                Record::at_start_of(self.kernel, &instructions[index..]).filter(|_| self.can_stage_records());
             if let Some(record) = &record {
                 self.store_record(record);
             } else if instruction.op.is_region() {
@@ -111,7 +83,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Returns whether control goes on to the end of the region.
-    fn exit(&mut self, exit: &Exit, receivers: &[Value]) -> bool {
+    pub(super) fn exit(&mut self, exit: &Exit, receivers: &[Value]) -> bool {
         match exit {
             Exit::Yield(values) => self.assign(receivers, values),
             Exit::Break(label, values) => {
@@ -192,22 +164,6 @@ impl<'a> Writer<'a> {
             Op::Scope { body, .. } => drop(self.block(body, results, uses_lanes)),
             _ => self.refuse(op),
         }
-    }
-
-    /// Tests once before the loop and then at its bottom. That takes one branch an iteration instead of two, and
-    /// is the form that the assembler unrolls.
-    fn rotated_loop(&mut self, test: &OpeningTest<'a>, body: &'a Block, parameters: &[Value], start: Place) {
-        let (done, condition) = (self.new_place(), self.operand(test.condition));
-        let [stays, leaves] = if test.stays_if { ["", "!"] } else { ["!", ""] };
-        self.instructions(test.before, false);
-        emit!(self, "@{leaves}{condition} bra {done}");
-        self.mark(start);
-        self.instructions(test.after, false);
-        self.exit(&body.exit, parameters);
-        self.instructions(test.before, false);
-        emit!(self, "@{stays}{condition} bra {start}");
-        self.mark(done);
-        self.block(test.leaving, &[], false);
     }
 
     /// Leaves active, for each lane, those that agree with it.

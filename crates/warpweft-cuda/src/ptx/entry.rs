@@ -84,13 +84,18 @@ impl Writer<'_> {
 
     /// Whether a group must finish one tile of an indirect launch before it starts the next.
     fn groups_wait(&self) -> bool {
-        self.options.is_indirect && (self.storage.shared > 0 || self.kernel.body.any(&|op| *op == Op::Barrier))
+        self.options.is_indirect
+            && (self.storage.shared > 0 || self.kernel.body.any(&|op| *op == Op::Barrier))
     }
 
     /// A thread that is done with its tile arrives at each barrier of the others, until none has signed for one.
     /// `barrier.red` cannot tell it that: lanes of one warp that arrive from two places lose their votes.
     fn await_group(&mut self) {
-        let (again, signed, is_working) = (self.new_place(), self.temporary(Scalar::U32), self.temporary(Scalar::Bool));
+        let (again, signed, is_working) = (
+            self.new_place(),
+            self.temporary(Scalar::U32),
+            self.temporary(Scalar::Bool),
+        );
         self.mark(again);
         let word = self.next_phase();
         emit!(self, "barrier.sync 0");

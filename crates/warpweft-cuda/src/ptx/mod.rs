@@ -15,6 +15,7 @@ mod arithmetic;
 mod control;
 mod entry;
 mod idioms;
+mod loops;
 mod memory;
 mod operand;
 mod parameters;
@@ -28,8 +29,8 @@ use warpweft_ir::{Error, Instruction, Kernel, MathMode, Op, Scalar, Value};
 
 pub(crate) use self::approximate::native;
 pub(crate) use self::control::can_loop;
-pub(crate) use self::entry::RESERVED_SHARED;
 use self::control::{Frame, Place};
+pub(crate) use self::entry::RESERVED_SHARED;
 use self::idioms::Idiom;
 use self::memory::Storage;
 pub(crate) use self::memory::{private_size, shared_size};

@@ -32,23 +32,34 @@ impl<'a> Record<'a> {
         let Op::Store(first, _) = &instructions.first()?.op else {
             return None;
         };
-        let &[term] = &first.address.terms[..] else { return None };
+        let &[term] = &first.address.terms[..] else {
+            return None;
+        };
         kernel.resource(first.address.target.fixed()?).slot()?;
         let (mut words, mut pieces, mut count) = (Vec::new(), 0, 0);
         for instruction in instructions {
-            let Op::Store(access, values) = &instruction.op else { break };
+            let Op::Store(access, values) = &instruction.op else {
+                break;
+            };
             let (address, size) = (&access.address, 4 * values.len() as u32);
             let is_same_element = (address.target, &address.terms, access.bounds)
                 == (first.address.target, &first.address.terms, first.bounds);
             let is_within = (0..=i64::from(term.stride) - i64::from(size)).contains(&address.offset);
-            if !is_same_element || !is_within || access.element.size() != 4 || access.coherent || address.offset % 4 != 0 {
+            if !is_same_element
+                || !is_within
+                || access.element.size() != 4
+                || access.coherent
+                || address.offset % 4 != 0
+            {
                 break;
             }
             words.extend((address.offset as u32 / 4..).zip(values.iter().copied()));
             pieces += size.div_ceil(access.align);
             count += 1;
         }
-        let suits = term.stride <= MAX_STRIDE && term.stride.is_multiple_of(4) && kernel.type_of(term.index) == Scalar::U32;
+        let suits = term.stride <= MAX_STRIDE
+            && term.stride.is_multiple_of(4)
+            && kernel.type_of(term.index) == Scalar::U32;
         (suits && pieces >= MIN_PIECES).then_some(Self {
             stores: &instructions[..count],
             first,
@@ -94,7 +105,13 @@ impl Writer<'_> {
 
     /// Writes the 32 elements from `start` on.
     fn store_together(&mut self, record: &Record<'_>, lane: Operand, start: Operand) {
-        let Some(slot) = record.first.address.target.fixed().and_then(|id| self.kernel.resource(id).slot()) else {
+        let Some(slot) = record
+            .first
+            .address
+            .target
+            .fixed()
+            .and_then(|id| self.kernel.resource(id).slot())
+        else {
             return self.refuse(&record.stores[0].op);
         };
         let [area, own, column, word, place] = [(); 5].map(|()| self.temporary(Scalar::U32));
@@ -126,7 +143,11 @@ impl Writer<'_> {
                 emit!(self, "bfe.u32 {place}, {written}, {place}, 1");
                 emit!(self, "setp.ne.u32 {is_written}, {place}, 0");
             }
-            let guard = if is_partial { format!("@{is_written} ") } else { String::new() };
+            let guard = if is_partial {
+                format!("@{is_written} ")
+            } else {
+                String::new()
+            };
             emit!(self, "ld.shared.b32 {word}, [{column}+{}]", 128 * row);
             emit!(self, "{guard}st.global.b32 [{address}+{}], {word}", 128 * row);
         }

@@ -79,12 +79,38 @@ fn elements_are_stored_whether_or_not_a_warp_has_consecutive_ones() {
         d.b.when(is_spare, Builder::return_from_kernel);
         let index = d.b.binary_with(BinaryOp::Xor, d.id, scramble);
         let element = d.b.element(&d.whole_output, index, stride, None);
-        let values: Vec<_> = (0..fields).map(|field| d.b.binary_with(BinaryOp::Add, word, field)).collect();
+        let values: Vec<_> = (0..fields)
+            .map(|field| d.b.binary_with(BinaryOp::Add, word, field))
+            .collect();
         for (offset, vector) in (0..).step_by(12).zip(values.chunks(3)) {
             d.b.store(&element.offset_by(offset), vector);
         }
         d.finish(5, &noise(320)).check();
     }
+}
+
+#[test]
+fn an_unrolled_loop_runs_each_iteration_once() {
+    let mut d = Draft::new(64);
+    for ty in [Scalar::I32, Scalar::U32] {
+        let id = d.b.convert(d.id, ty);
+        let [start, end] = [BinaryOp::Div, BinaryOp::Rem].map(|op| {
+            let bound = d.b.binary_with(op, id, 32);
+            d.b.binary_with(BinaryOp::Sub, bound, 3)
+        });
+        let end = d.b.binary_with(BinaryOp::Min, end, 100);
+        let (done, carried) = d.b.begin_loop(&[start, d.id]);
+        let goes_on = d.b.lt(carried[0], end);
+        d.b.break_unless(goes_on, done, &[carried[1]]);
+        let word = d.word(carried[0], Scalar::U32);
+        let next = [
+            d.b.binary_with(BinaryOp::Add, carried[0], 1),
+            d.b.fma(carried[1], word, d.id),
+        ];
+        let hash = d.b.end_loop(&next)[0];
+        d.report(ty.to_string(), hash);
+    }
+    d.finish(8, &noise(64)).check();
 }
 
 #[test]

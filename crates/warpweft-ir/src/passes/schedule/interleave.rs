@@ -15,16 +15,12 @@ use rustc_hash::FxHashMap;
 
 use super::survey::differs_along;
 use super::threads::{Position, Thread};
-use super::window::slide_window;
 use super::{Plan, Variance};
 use crate::passes::{forward_loads, settle_comparisons, simplify};
 use crate::{BinaryOp, Block, Builder, Error, Exit, Instruction, Kernel, Label, Op, Value};
 
 /// The most instructions that a lost bet may have wasted.
 const BET_LIMIT: usize = 64;
-
-/// Up to this many shared loads can simply stay in registers, all in flight together.
-const HELD_LOADS: usize = 24;
 
 /// Some of a hardware thread's copies.
 type Copies = Range<usize>;
@@ -68,33 +64,12 @@ pub(super) fn build(kernel: &Kernel, plan: &Plan) -> Result<Kernel, Error> {
     }
     let mut kernel = simplify(weaver.b.finish_unverified()?)?;
     settle_comparisons(&mut kernel);
-    kernel = simplify(kernel)?;
-    if count == 1 {
-        Ok(kernel)
-    } else {
-        share_loads(kernel)
-    }
-}
-
-/// Neighbouring copies often read the same elements.
-fn share_loads(mut kernel: Kernel) -> Result<Kernel, Error> {
-    let count_loads = |kernel: &Kernel| {
-        let mut loads = 0;
-        kernel
-            .body
-            .walk(&mut |instruction| loads += usize::from(matches!(instruction.op, Op::Load(_))));
-        loads
-    };
-    let before = count_loads(&kernel);
-    forward_loads(&mut kernel);
-    let shared = before - count_loads(&kernel);
-    if shared > 0 {
+    if count > 1 {
+        // Neighbouring copies often read the same elements.
         kernel = simplify(kernel)?;
+        forward_loads(&mut kernel);
     }
-    if shared > HELD_LOADS {
-        slide_window(&mut kernel.body);
-    }
-    Ok(kernel)
+    simplify(kernel)
 }
 
 struct Weaver<'a> {
@@ -156,7 +131,9 @@ impl<'a> Weaver<'a> {
             let returns = |instruction: &Instruction| instruction.op.blocks().any(may_return);
             let (plain, from_return) = rest.split_at(rest.iter().position(returns).unwrap_or(rest.len()));
             self.instructions(plain, all.clone());
-            let Some((instruction, later)) = from_return.split_first() else { return };
+            let Some((instruction, later)) = from_return.split_first() else {
+                return;
+            };
             rest = later;
             match self.likely_branch(&instruction.op) {
                 Some(branch) if !may_return(branch.block) => self.take(branch, &instruction.results),
@@ -203,7 +180,8 @@ impl<'a> Weaver<'a> {
         let is_store = |instruction: &Instruction| matches!(instruction.op, Op::Store(..));
         for run in instructions.chunk_by(|first, second| is_store(first) && is_store(second)) {
             for together in sharers(copies.clone(), run.len() == 1) {
-                run.iter().for_each(|instruction| self.instruction(instruction, together.clone()));
+                run.iter()
+                    .for_each(|instruction| self.instruction(instruction, together.clone()));
             }
         }
     }

@@ -14,7 +14,6 @@ mod plan;
 mod survey;
 mod threads;
 mod variance;
-mod window;
 mod zeroing;
 
 pub use indirect::{IndirectGrid, indirect_kernel};

@@ -11,7 +11,7 @@ const LIGHT_SIZE: usize = 160;
 /// The most instructions that interleaving may make. Beyond, registers and compile time cost more than it gains.
 const INTERLEAVED_SIZE: usize = 800;
 /// The same for a stencil, most of whose copies turn out to be shared.
-const INTERLEAVED_STENCIL_SIZE: usize = 10_000;
+const INTERLEAVED_STENCIL_SIZE: usize = 5000;
 /// A stencil has at least this many loads.
 const STENCIL_LOADS: usize = 6;
 

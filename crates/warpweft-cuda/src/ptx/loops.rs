@@ -1,0 +1,155 @@
+//! Loops that open with their test, which nearly all do.
+
+use warpweft_ir::{BinaryOp, Block, CompareOp, Instruction, Kernel, Op, Scalar, Value};
+
+use super::Writer;
+use super::control::Place;
+use super::operand::typed;
+
+/// The most instructions that unrolling may make of a loop.
+const UNROLLED_SIZE: usize = 256;
+
+/// The most instructions that are written twice to move a loop's test to its bottom.
+const ROTATION_LIMIT: usize = 32;
+
+/// A loop's first exit, if only a little arithmetic comes before it.
+pub(super) struct OpeningTest<'a> {
+    before: &'a [Instruction],
+    condition: Value,
+    stays_if: bool,
+    leaving: &'a Block,
+    after: &'a [Instruction],
+}
+
+impl<'a> OpeningTest<'a> {
+    pub fn of(body: &'a Block) -> Option<Self> {
+        let place = body
+            .instructions
+            .iter()
+            .take(ROTATION_LIMIT)
+            .position(|instruction| !instruction.op.is_pure())?;
+        let Op::If {
+            condition,
+            then,
+            otherwise,
+        } = &body.instructions[place].op
+        else {
+            return None;
+        };
+        let stays_if = then.yields();
+        let (staying, leaving) = if stays_if {
+            (then, otherwise)
+        } else {
+            (otherwise, then)
+        };
+        (body.yields() && *staying == Block::default() && !leaving.yields()).then_some(Self {
+            before: &body.instructions[..place],
+            condition: *condition,
+            stays_if,
+            leaving,
+            after: &body.instructions[place + 1..],
+        })
+    }
+}
+
+/// A loop that steps a 32-bit counter by one up to a fixed end.
+struct Count {
+    counter: Value,
+    end: Value,
+    /// How many iterations to run as one.
+    copies: usize,
+}
+
+impl OpeningTest<'_> {
+    /// Present if the loop is counted, short and straight, and loads: unrolled, its loads are in flight together.
+    fn count(&self, kernel: &Kernel, body: &Block, parameters: &[Value]) -> Option<Count> {
+        let definition = |value| {
+            body.instructions
+                .iter()
+                .find(|instruction| instruction.results.contains(&value))
+        };
+        let (counter, end) = match (&definition(self.condition)?.op, self.stays_if) {
+            (&Op::Compare(CompareOp::Lt, counter, end), true)
+            | (&Op::Compare(CompareOp::Le, end, counter), false) => (counter, end),
+            _ => return None,
+        };
+        let copies = [8, 4, 2]
+            .into_iter()
+            .find(|copies| copies * body.instructions.len() <= UNROLLED_SIZE)?;
+        let next = body.exit.values()[parameters.iter().position(|&parameter| parameter == counter)?];
+        let steps_by_one = matches!(definition(next)?.op, Op::Binary(BinaryOp::Add, from, step)
+            if from == counter && kernel.constant_of(step).is_some_and(|step| step.bits == 1));
+        let is_counted = steps_by_one
+            && matches!(kernel.type_of(counter), Scalar::I32 | Scalar::U32)
+            && !parameters.contains(&end)
+            && definition(end).is_none();
+        let is_straight = self
+            .after
+            .iter()
+            .all(|instruction| !instruction.op.is_region() && instruction.op != Op::Barrier);
+        let loads = self
+            .after
+            .iter()
+            .any(|instruction| matches!(instruction.op, Op::Load(_)));
+        (is_counted && is_straight && loads).then_some(Count { counter, end, copies })
+    }
+}
+
+impl<'a> Writer<'a> {
+    /// Tests once before the loop and then at its bottom. That takes one branch an iteration instead of two, and
+    /// is the form that the assembler unrolls.
+    pub(super) fn rotated_loop(
+        &mut self,
+        test: &OpeningTest<'a>,
+        body: &'a Block,
+        parameters: &[Value],
+        start: Place,
+    ) {
+        if let Some(count) = test.count(self.kernel, body, parameters) {
+            self.unrolled_loop(test, &count, body, parameters);
+        }
+        let (done, condition) = (self.new_place(), self.operand(test.condition));
+        let [stays, leaves] = if test.stays_if { ["", "!"] } else { ["!", ""] };
+        self.instructions(test.before, false);
+        emit!(self, "@{leaves}{condition} bra {done}");
+        self.mark(start);
+        self.instructions(test.after, false);
+        self.exit(&body.exit, parameters);
+        self.instructions(test.before, false);
+        emit!(self, "@{stays}{condition} bra {start}");
+        self.mark(done);
+        self.block(test.leaving, &[], false);
+    }
+
+    /// Runs iterations several at a time, without their tests, for as long as that many are left.
+    fn unrolled_loop(
+        &mut self,
+        test: &OpeningTest<'a>,
+        count: &Count,
+        body: &'a Block,
+        parameters: &[Value],
+    ) {
+        let (again, rest) = (self.new_place(), self.new_place());
+        let (left, has_enough) = (self.temporary(Scalar::U32), self.temporary(Scalar::Bool));
+        let (counter, end) = (self.operand(count.counter), self.operand(count.end));
+        let ty = typed(self.kernel.type_of(count.counter));
+        emit!(self, "setp.lt.{ty} {has_enough}, {counter}, {end}");
+        emit!(self, "sub.u32 {left}, {end}, {counter}");
+        emit!(
+            self,
+            "setp.ge.and.u32 {has_enough}, {left}, {}, {has_enough}",
+            count.copies
+        );
+        emit!(self, "@!{has_enough} bra {rest}");
+        self.mark(again);
+        for _ in 0..count.copies {
+            self.instructions(test.before, false);
+            self.instructions(test.after, false);
+            self.exit(&body.exit, parameters);
+        }
+        emit!(self, "sub.u32 {left}, {end}, {counter}");
+        emit!(self, "setp.ge.u32 {has_enough}, {left}, {}", count.copies);
+        emit!(self, "@{has_enough} bra {again}");
+        self.mark(rest);
+    }
+}
