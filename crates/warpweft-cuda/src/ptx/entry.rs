@@ -150,6 +150,12 @@ impl Writer<'_> {
         let entry = identifier(&self.kernel.name);
         let architecture = self.options.architecture.min(NEWEST);
         let [width, height, depth] = self.kernel.group_size;
+        // Told the group's size, the driver's linker spends registers on a thread as if its group ran alone. So it
+        // is told only where the most that a thread can have would not fit.
+        let bound = match self.kernel.group_threads() {
+            ..=256 => String::new(),
+            _ => format!(".reqntid {width}, {height}, {depth}\n"),
+        };
         let (mut own_shared, mut setup) = (String::new(), String::new());
         if self.groups_wait() {
             own_shared += &format!(".shared .align 16 .b8 working[{RESERVED_SHARED}];\n\n");
@@ -162,7 +168,7 @@ impl Writer<'_> {
         let text = format!(
             ".version 7.0\n.target sm_{architecture}\n.address_size 64\n\n{tables}{shared}\
              .visible .entry {entry}(.param .align 16 .b8 parameters[{size}])\n\
-             .reqntid {width}, {height}, {depth}\n{{\n\
+             {bound}{{\n\
              {registers}    .reg .pred %false, %true;\n    .reg .b32 %thread, %tile, %phase, %active, %leaving, %record_size;\n    \
              .reg .b64 %arguments, %grid, %slot<{slots}>;\n{private}\n{setup}{body}}}\n",
             tables = self.storage.table_declarations(self.kernel),

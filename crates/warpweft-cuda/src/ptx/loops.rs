@@ -4,15 +4,18 @@ use warpweft_ir::{BinaryOp, Block, CompareOp, Instruction, Kernel, Op, Scalar, V
 
 use super::Writer;
 use super::control::Place;
-use super::operand::typed;
+use super::operand::{Operand, typed};
 
 /// The most instructions that unrolling may make of a loop.
 const UNROLLED_SIZE: usize = 256;
 
 /// The most instructions that are written twice to move a loop's test to its bottom.
 const ROTATION_LIMIT: usize = 32;
+/// The most instructions that run in vain, in a loop's last iteration, to make one test of two.
+const CHAINING_LIMIT: usize = 10;
 
 /// A loop's first exit, if only a little arithmetic comes before it.
+#[derive(Clone, Copy)]
 pub(super) struct OpeningTest<'a> {
     before: &'a [Instruction],
     condition: Value,
@@ -23,16 +26,26 @@ pub(super) struct OpeningTest<'a> {
 
 impl<'a> OpeningTest<'a> {
     pub fn of(body: &'a Block) -> Option<Self> {
-        let place = body
-            .instructions
+        Self::among(&body.instructions, ROTATION_LIMIT).filter(|_| body.yields())
+    }
+
+    /// This test, and those right after it that leave in the same way, as the parts of `a && b` do.
+    fn chain(&self) -> Vec<Self> {
+        let next =
+            |test: &Self| Self::among(test.after, CHAINING_LIMIT).filter(|next| next.leaving == self.leaving);
+        std::iter::successors(Some(*self), next).take(4).collect()
+    }
+
+    fn among(instructions: &'a [Instruction], limit: usize) -> Option<Self> {
+        let place = instructions
             .iter()
-            .take(ROTATION_LIMIT)
+            .take(limit)
             .position(|instruction| !instruction.op.is_pure())?;
         let Op::If {
             condition,
             then,
             otherwise,
-        } = &body.instructions[place].op
+        } = &instructions[place].op
         else {
             return None;
         };
@@ -42,12 +55,12 @@ impl<'a> OpeningTest<'a> {
         } else {
             (otherwise, then)
         };
-        (body.yields() && *staying == Block::default() && !leaving.yields()).then_some(Self {
-            before: &body.instructions[..place],
+        (*staying == Block::default() && !leaving.yields()).then_some(Self {
+            before: &instructions[..place],
             condition: *condition,
             stays_if,
             leaving,
-            after: &body.instructions[place + 1..],
+            after: &instructions[place + 1..],
         })
     }
 }
@@ -108,17 +121,31 @@ impl<'a> Writer<'a> {
         if let Some(count) = test.count(self.kernel, body, parameters) {
             self.unrolled_loop(test, &count, body, parameters);
         }
-        let (done, condition) = (self.new_place(), self.operand(test.condition));
-        let [stays, leaves] = if test.stays_if { ["", "!"] } else { ["!", ""] };
-        self.instructions(test.before, false);
-        emit!(self, "@{leaves}{condition} bra {done}");
+        let (tests, done) = (test.chain(), self.new_place());
+        let stays = self.passes_all(&tests);
+        emit!(self, "@!{stays} bra {done}");
         self.mark(start);
-        self.instructions(test.after, false);
+        self.instructions(tests[tests.len() - 1].after, false);
         self.exit(&body.exit, parameters);
-        self.instructions(test.before, false);
-        emit!(self, "@{stays}{condition} bra {start}");
+        let stays = self.passes_all(&tests);
+        emit!(self, "@{stays} bra {start}");
         self.mark(done);
         self.block(test.leaving, &[], false);
+    }
+
+    fn passes_all(&mut self, tests: &[OpeningTest<'a>]) -> Operand {
+        let [stays, passes] = [(); 2].map(|()| self.temporary(Scalar::Bool));
+        emit!(self, "mov.pred {stays}, %true");
+        for test in tests {
+            self.instructions(test.before, false);
+            let (name, condition) = (
+                if test.stays_if { "mov" } else { "not" },
+                self.operand(test.condition),
+            );
+            emit!(self, "{name}.pred {passes}, {condition}");
+            emit!(self, "and.pred {stays}, {stays}, {passes}");
+        }
+        stays
     }
 
     /// Runs iterations several at a time, without their tests, for as long as that many are left.
