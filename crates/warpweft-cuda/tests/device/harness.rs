@@ -128,8 +128,12 @@ impl Case {
 
     /// For a kernel that is too long for the interpreter.
     pub fn run_on_gpu(&self) -> Option<Vec<u64>> {
-        assemble(&warpweft_cuda::emit(&self.kernel, &self.specialisation()).unwrap());
+        assemble(&self.ptx());
         Some(self.run(gpu()?, Route::Direct))
+    }
+
+    pub fn ptx(&self) -> String {
+        warpweft_cuda::emit(&self.kernel, &self.specialisation()).unwrap()
     }
 
     fn grid(&self) -> Grid {

@@ -114,6 +114,23 @@ fn an_unrolled_loop_runs_each_iteration_once() {
 }
 
 #[test]
+fn shared_memory_is_zeroed_only_if_a_zero_can_be_seen() {
+    for (words, is_zeroed) in [(64, false), (65, true)] {
+        let mut d = Draft::new(64);
+        let shared = Address::start_of(d.b.shared("shared", 4 * words));
+        let local = d.b.input(Input::LocalIndex);
+        let own = d.b.element(&shared, local, 4, None);
+        d.b.store(&own, &[d.id]);
+        d.b.barrier();
+        let next = d.b.load(&own.offset_by(4), Scalar::U32, 1)[0];
+        d.report("the next word", next);
+        let case = d.finish(3, &[]);
+        assert_eq!(case.ptx().contains("{0, 0, 0, 0}"), is_zeroed);
+        case.check();
+    }
+}
+
+#[test]
 fn atomics() {
     use AtomicOp::{Add, And, Exchange, Max, Min, Or, Xor};
     let mut d = Draft::new(32);
