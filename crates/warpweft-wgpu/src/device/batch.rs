@@ -126,6 +126,7 @@ pub(super) struct Batch {
     /// They keep their buffers alive, so they last for one submission.
     bind_groups: FxHashMap<(wgpu::BindGroupLayout, Vec<wgpu::Buffer>), wgpu::BindGroup>,
     pub readings: Option<Readings>,
+    pub follows_reading: bool,
 }
 
 impl Batch {
@@ -144,6 +145,7 @@ impl Batch {
             uploads: Vec::new(),
             bind_groups: FxHashMap::default(),
             readings: None,
+            follows_reading: false,
         }
     }
 
@@ -158,6 +160,15 @@ impl Batch {
     /// Counts a command, and submits the batch if it has grown enough.
     pub fn count(&mut self, work: u64) -> Result<()> {
         self.work = self.work.saturating_add(work.max(COMMAND_WORK));
+        // The reading that ends a timed command must go with it, or it would also time the host.
+        if std::mem::take(&mut self.follows_reading) {
+            Ok(())
+        } else {
+            self.submit_if_full()
+        }
+    }
+
+    pub fn submit_if_full(&mut self) -> Result<()> {
         if self.work >= FULL { self.submit() } else { Ok(()) }
     }
 

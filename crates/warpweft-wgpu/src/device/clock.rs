@@ -80,6 +80,8 @@ impl Timestamp {
         };
         readings.count += 1;
         batch.readings = Some(readings);
+        batch.follows_reading = true;
+        batch.submit_if_full()?;
         Ok(timestamp)
     }
 

@@ -84,10 +84,13 @@ impl Gpu {
             self.storage(period)?
         };
         batch.upload(&from, 0, &rotated)?;
-        parts.into_iter().try_for_each(|part| {
-            let phase = (part.start + period - words.start) % period;
-            self.repeat(batch, &from, 0..period, phase, to, part)
-        })
+        parts
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .try_for_each(|part| {
+                let phase = (part.start + period - words.start) % period;
+                self.repeat(batch, &from, 0..period, phase, to, part)
+            })
     }
 
     pub(super) fn copy(

@@ -44,11 +44,33 @@ pub(super) fn lower(kernel: Kernel, target: &Target) -> Result<Kernel, Error> {
                 saturate(b, x, ty)
             }
             Op::Math(MathFn::Fmod, ref operands) => remainder(b, operands[0], operands[1]),
+            Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), x, y) if is_rounder(b, y) => {
+                let x = keep_rounding(b, x);
+                b.binary(op, x, y)
+            }
             Op::PackHalf(x) => round_to_half(b, x),
             _ => return None,
         };
         Some(Values::from_elem(value, 1))
     })
+}
+
+/// The least float whose neighbours are all integers.
+fn first_integer(ty: Scalar) -> f64 {
+    (1u64 << if ty == Scalar::F32 { 23 } else { 52 }) as f64
+}
+
+/// Whether this is a constant that rounds a float to an integer, by being added and then taken away.
+fn is_rounder(b: &Builder, value: Value) -> bool {
+    let float = b.constant_of(value).filter(|constant| constant.ty.is_float());
+    float.is_some_and(|float| (1.0..2.0).contains(&(float.as_f64().abs() / first_integer(float.ty))))
+}
+
+/// The same value, in a form that a driver which reorders sums cannot see through.
+fn keep_rounding(b: &mut Builder, sum: Value) -> Value {
+    let first = b.constant_like(sum, first_integer(b.type_of(sum)));
+    let (is_whole, whole) = (b.le(first, sum), b.floor(sum));
+    b.select(is_whole, whole, sum)
 }
 
 fn counts_bits(op: UnaryOp) -> bool {

@@ -19,6 +19,22 @@ fn a_transfer_of_many_chunks_keeps_every_byte_in_place() {
 }
 
 #[test]
+fn zeros_can_start_and_end_at_any_byte() {
+    let Some(gpu) = gpu() else { return };
+    let memory = gpu.allocate(32).unwrap();
+    gpu.write(&memory, 0, &[9; 32]).unwrap();
+    gpu.submit(&Command::Fill {
+        memory: &memory,
+        range: 13..30,
+        pattern: &[0],
+    })
+    .unwrap();
+    let mut found = [1; 32];
+    gpu.read(&memory, 0, &mut found).unwrap();
+    assert_eq!(found[..], [&[9; 13][..], &[0; 17], &[9; 2]].concat());
+}
+
+#[test]
 fn more_commands_than_a_batch_holds_keep_their_order() {
     let Some(gpu) = gpu() else { return };
     let memory = gpu.allocate(4 * 3000).unwrap();

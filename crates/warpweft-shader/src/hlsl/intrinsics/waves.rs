@@ -143,20 +143,29 @@ fn equals_first(builder: &mut Builder, value: ir::Value) -> ir::Value {
     builder.eq(bits, first)
 }
 
-/// Runs `body` once for each set of lanes that have the same keys, with only those lanes active.
+/// Runs `body` once for each set of lanes that have the same keys, with only those lanes active. Its results
+/// have the types of `like`.
+///
+/// All lanes leave the loop together: Vulkan drivers disagree on what an exchange before a break sees.
 fn among_equals(
     builder: &mut Builder,
     keys: &[ir::Value],
+    like: &[ir::Value],
     body: impl FnOnce(&mut Builder) -> Values,
 ) -> Values {
-    let (done, _) = builder.begin_loop(&[]);
-    let matches: Values = keys.iter().map(|&key| equals_first(builder, key)).collect();
-    let is_turn = builder.all(&matches);
-    builder.when(is_turn, |builder| {
-        let results = body(builder);
-        builder.break_to(done, &results);
-    });
-    builder.end_loop(&[])
+    let (waits, has_run) = (builder.constant(true), builder.constant(false));
+    let initial: Values = like.iter().copied().chain([waits]).collect();
+    let (done, state) = builder.begin_loop(&initial);
+    let run = |builder: &mut Builder| body(builder).into_iter().chain([has_run]).collect();
+    let take_turn = |builder: &mut Builder| {
+        let matches: Values = keys.iter().map(|&key| equals_first(builder, key)).collect();
+        let is_turn = builder.all(&matches);
+        builder.branch(is_turn, run, |_| state.clone())
+    };
+    let next = builder.branch(state[like.len()], take_turn, |_| state.clone());
+    let any_waits = builder.subgroup_any(next[like.len()]);
+    builder.break_unless(any_waits, done, &next[..like.len()]);
+    builder.end_loop(&next)
 }
 
 fn scan_partitions(cx: &mut Lowering, call: &Call) -> Result<Value> {
@@ -181,14 +190,15 @@ fn scan_partitions(cx: &mut Lowering, call: &Call) -> Result<Value> {
     };
     Ok(Value::new(
         value.ty.clone(),
-        among_equals(&mut cx.builder, &[partition], scan),
+        among_equals(&mut cx.builder, &[partition], &value.parts, scan),
     ))
 }
 
 fn matching_lanes(cx: &mut Lowering, call: &Call) -> Result<Value> {
     let [value] = values(cx, call)?;
     let (_, value) = unify(cx, vec![value], false)?;
-    let lanes = among_equals(&mut cx.builder, &value[0].parts, |builder| {
+    let no_lanes = cx.builder.zero(Scalar::U64);
+    let lanes = among_equals(&mut cx.builder, &value[0].parts, &[no_lanes], |builder| {
         Values::from_elem(builder.active_lanes(), 1)
     });
     Ok(lane_mask(&mut cx.builder, lanes[0]))

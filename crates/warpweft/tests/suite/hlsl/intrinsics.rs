@@ -41,8 +41,10 @@ fn arithmetic() {
 
 #[test]
 fn shader_model_6_takes_a_subnormal_for_zero() {
-    for (file, flushes) in [(UNITY, 0.0), (MODEL_6, 1.0)] {
-        let table = &[("sqrt(asfloat(0x80000100 * one)) == 0", flushes)];
+    // Unity leaves it to the device, whose root must then agree with its comparisons.
+    let agrees = "(sqrt(asfloat(0x80000100 * one)) == 0) == (asfloat(0x80000100 * one) == 0)";
+    for (file, test) in [(UNITY, agrees), (MODEL_6, "sqrt(asfloat(0x80000100 * one)) == 0")] {
+        let table = &[(test, 1.0)];
         Program {
             table,
             ..Program::default()
