@@ -2,7 +2,6 @@
 
 use naga::back::spv;
 use warpweft_backend::Result;
-use warpweft_ir::MathMode;
 
 use crate::target::Target;
 use crate::translate::{Shader, internal_error};
@@ -21,7 +20,7 @@ const GLSL_FMA: u32 = 50;
 const GLSL_NAN_AWARE: [(u32, u32); 3] = [(37, 79), (40, 80), (43, 81)];
 
 /// A module for Vulkan 1.1. The kernel has made its own checks, so naga adds none.
-pub(crate) fn write(shader: &Shader, target: &Target, math: MathMode) -> Result<Vec<u32>> {
+pub(crate) fn write(shader: &Shader, target: &Target) -> Result<Vec<u32>> {
     let options = spv::Options {
         lang_version: (1, 3),
         flags: if target.is_exported {
@@ -37,12 +36,13 @@ pub(crate) fn write(shader: &Shader, target: &Target, math: MathMode) -> Result<
     let info = shader.validate(target)?;
     let mut words =
         spv::write_vec(&shader.module, &info, &options, None).map_err(|error| internal_error(&error))?;
-    pin_floats(&mut words, math);
+    pin_floats(&mut words);
     Ok(words)
 }
 
-/// Makes NaN lose in a minimum or maximum. In precise mode, also forbids fusing and reordering arithmetic.
-fn pin_floats(words: &mut Vec<u32>, math: MathMode) {
+/// Makes NaN lose in a minimum or maximum. Also forbids fusing and reordering arithmetic, which would break
+/// the math library. Fast mode has fused what it can already.
+fn pin_floats(words: &mut Vec<u32>) {
     let (mut decorations, mut first_type) = (Vec::new(), None);
     let mut start = HEADER_WORDS;
     while let Some(&first_word) = words.get(start) {
@@ -55,7 +55,7 @@ fn pin_floats(words: &mut Vec<u32>, math: MathMode) {
             let twin = GLSL_NAN_AWARE.iter().find(|(plain, _)| plain == function);
             *function = twin.map_or(*function, |&(_, aware)| aware);
         }
-        if is_rounded && math == MathMode::Precise {
+        if is_rounded {
             decorations.extend([3 << 16 | OP_DECORATE, instruction[2], NO_CONTRACTION]);
         }
         first_type = first_type.or(OP_TYPES.contains(&opcode).then_some(start));

@@ -8,7 +8,7 @@ use warpweft_backend::{Error, Program, Result};
 use warpweft_ir::passes::schedule::{Hardware, IndirectGrid, Plan, Scheduler};
 use warpweft_ir::passes::{self, Prologue};
 use warpweft_ir::{
-    Access, Address, Bounds, Input, Kernel, MathMode, Op, Resource, ResourceKind, Scalar, Specialisation,
+    Access, Address, Bounds, Input, Kernel, Op, Resource, ResourceKind, Scalar, Specialisation,
 };
 
 use super::batch::bind_group_layout;
@@ -31,7 +31,7 @@ const MOST_PRIVATE_MEMORY: u64 = 512 << 10;
 pub(super) struct GpuProgram {
     pub kernel: Kernel,
     pub scheduler: Scheduler,
-    math: MathMode,
+
     /// By plan, and by whether the host knows the grid.
     pipelines: Mutex<FxHashMap<(Plan, bool), Arc<Pipeline>>>,
 }
@@ -68,7 +68,7 @@ impl GpuProgram {
         Ok(Self {
             scheduler: Scheduler::new(&kernel, hardware),
             kernel,
-            math: specialisation.math,
+
             pipelines: Mutex::default(),
         })
     }
@@ -175,7 +175,7 @@ impl GpuProgram {
             let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
                 label,
                 entry_points: vec![entry_point].into(),
-                spirv: Some(spirv::write(&shader, &gpu.target, self.math)?.into()),
+                spirv: Some(spirv::write(&shader, &gpu.target)?.into()),
                 ..Default::default()
             };
             // SAFETY: naga has validated the module against the device's features, its bindings are numbered
@@ -184,6 +184,8 @@ impl GpuProgram {
                 .context
                 .create(|device| unsafe { device.create_shader_module_passthrough(descriptor) });
         }
+        // wgpu would not say what is wrong.
+        shader.validate(&gpu.target)?;
         let checks = wgpu::ShaderRuntimeChecks {
             // A loop without end is undefined in MSL and HLSL, whose compilers might then drop a guard.
             force_loop_bounding: gpu.target.language != Language::Spirv,

@@ -29,7 +29,7 @@ fn write_shader(kernel: &Kernel, specialisation: &Specialisation, language: Lang
     let slots = interface.slots;
     let write = match language {
         Language::Spirv => {
-            let words = spirv::write(&shader, &target, specialisation.math)?;
+            let words = spirv::write(&shader, &target)?;
             return Ok(words.into_iter().flat_map(u32::to_le_bytes).collect());
         }
         Language::Wgsl => write_wgsl,

@@ -15,6 +15,16 @@ impl Translator<'_> {
             (&Op::Binary(op @ (BinaryOp::Shl | BinaryOp::Shr), _, count), &[x, y]) => {
                 self.shift(op, x, y, count)
             }
+            // Lowering never lets this run, but naga would refuse it.
+            (&Op::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor), &[x, _])
+                if ty.is_integer()
+                    && self
+                        .kernel
+                        .constant_of(divisor)
+                        .is_some_and(|known| known.bits == 0) =>
+            {
+                x
+            }
             (&Op::Binary(op, ..), &[x, y]) => self.binary(op, ty, x, y),
             (&Op::Compare(op, first, _), &[x, y]) => self.compare(op, self.kernel.type_of(first), x, y),
             (Op::Fma(..), _) => self.call(MathFunction::Fma, &operands),
