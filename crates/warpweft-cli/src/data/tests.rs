@@ -132,6 +132,10 @@ fn a_doubtful_table_is_refused_with_its_place() {
         ("1.5;2,5;3\n", "row 1, column 2: `2,5` has a decimal comma"),
         ("y,id\n1,2\n", "nothing is named `position.x`"),
         ("x,y,id,id\n1,2,3,4\n", "both `id` and `id`"),
+        (
+            "x,y,id,name\n1,2,3,\"a\n4,5,6,b\n",
+            "row 2, column 4: a quote is never closed",
+        ),
         ("just words\nand more\n", "no row holds a number"),
     ];
     for (table, expected) in faults {
@@ -148,6 +152,33 @@ fn a_doubtful_table_is_refused_with_its_place() {
     assert_refused("１．５\n2\n", CSV, &float(), "row 1, column 1");
     assert_refused("", CSV, &float(), "no row holds a number");
     assert_refused("1\n2\nTotal\n", CSV, &float(), "row 3, column 1");
+}
+
+#[test]
+fn a_row_that_might_be_data_is_not_left_out_in_silence() {
+    for table in [
+        "x,y,id\nlost,lost,lost\n1,2,3\n",
+        "name,x,y,id\n#1,4,5,6\nb,1,2,3\n",
+    ] {
+        let mut warnings = Vec::new();
+        super::table::read(table, &particle(), "Mass", None, &mut warnings).unwrap();
+        assert!(warnings[0].starts_with("row 2 is taken for"), "{warnings:?}");
+    }
+}
+
+#[test]
+fn json_saved_by_columns_does_not_pass_for_its_first_row() {
+    let refused = |document: &str, element: &Element| {
+        assert_refused(
+            document,
+            FileFormat::Json,
+            element,
+            "several values where one is expected",
+        );
+    };
+    refused(r#"{"0": 1.5, "1": 2.5}"#, &float());
+    refused(r#"{"x": 1, "y": 2, "id": [7, 8]}"#, &particle());
+    refused(r#"{"x": 1, "y": 2, "id": {"0": 7, "1": 8}}"#, &particle());
 }
 
 #[test]

@@ -130,8 +130,34 @@ impl Matcher<'_> {
             let given: Vec<_> = names.iter().map(String::as_str).collect();
             let named = names::match_columns(self.element, &given)?;
             self.columns = names::require_all(self.element, &named, &given)?;
+            self.refuse_lists_for_scalars(&given)?;
             names::warn_of_unused(self.element, &self.columns, &given, self.warnings);
             self.names = names;
+        }
+        Ok(())
+    }
+
+    /// A table saved column by column, as pandas does, must not pass for its first row.
+    fn refuse_lists_for_scalars(&self, given: &[&str]) -> Result<()> {
+        for (member, &column) in self.element.members.iter().zip(&self.columns) {
+            let first = given[column];
+            let second = if let Some(list) = first.strip_suffix("[0]") {
+                format!("{list}[1]")
+            } else if let Some(list) = first
+                .strip_suffix('0')
+                .filter(|list| list.is_empty() || list.ends_with('.'))
+            {
+                format!("{list}1")
+            } else {
+                continue;
+            };
+            let second_column = given.iter().position(|name| *name == second);
+            if member.name == member.field && second_column.is_some_and(|at| !self.columns.contains(&at)) {
+                bail!(
+                    "`{first}` and `{second}` are several values where one is expected; \
+                     if they are a column, save the table as a list of rows"
+                );
+            }
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ const MISSING_MARKERS: [&str; 7] = ["na", "n/a", "#n/a", "null", "none", "?", "-
 pub struct Sheet {
     pub header: Option<Row>,
     pub data: Vec<Row>,
-    /// The rows above the data that have a digit in them, and so might have been meant as data.
+    /// The rows that are left out, but might have been meant as data.
     pub doubtful: Vec<usize>,
 }
 
@@ -28,6 +28,12 @@ impl Sheet {
         let first_data = rows
             .iter()
             .position(|row| !is_comment(row) && (is_mostly_numbers(row) || is_like_last(row)));
+        // A label such as `#1` or `#ff0000` looks like a comment.
+        let mut doubtful: Vec<_> = rows
+            .iter()
+            .filter(|row| is_comment(row) && is_like_last(row))
+            .map(|row| row.number)
+            .collect();
         let mut data = rows.split_off(first_data.unwrap_or(rows.len()));
         data.retain(|row| !is_comment(row));
         for row in rows.iter_mut().filter(|row| row.cell(0) == "#") {
@@ -52,11 +58,14 @@ impl Sheet {
         }
 
         let has_digit = |row: &&Row| row.cells.as_slice().contains(char::is_numeric);
-        let doubtful = rows
+        let first_header = rows.iter().find(|row| is_whole_header(row)).map(|row| row.number);
+        let titles = rows
             .iter()
-            .filter(has_digit)
+            .filter(|row| has_digit(row) || first_header.is_some_and(|header| row.number > header))
             .filter(|row| !is_comment(row) && score(row) == 0);
-        let doubtful = doubtful.map(|row| row.number).collect();
+        doubtful.extend(titles.map(|row| row.number));
+        doubtful.sort_unstable();
+        doubtful.dedup();
 
         let width = data.first().map(|row| row.filled().count());
         let header = rows

@@ -32,11 +32,18 @@ pub fn read(
     {
         bail!("row {}, column 1: the cell is empty", line + 1);
     }
+    // A quote that is never closed takes the rest of the file into its cell.
+    if let Some(row) = sheet.data.last()
+        && let Some(column) = row.cells.iter().position(|cell| cell.contains('\n'))
+        && !text.matches('"').count().is_multiple_of(2)
+    {
+        bail!("{}: a quote is never closed", Place::of(row, column));
+    }
     warnings.extend(
         sheet
             .doubtful
             .iter()
-            .map(|row| format!("row {row} is taken for a title, and left out")),
+            .map(|row| format!("row {row} is taken for a title or a comment, and left out")),
     );
     let columns = sheet.columns(element, resource, warnings)?;
     let cells = || {
