@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::syntax::{Named, NewSize, Numbers, SamplerText, Triple};
+use super::syntax::{Named, NewSize, Numbers, SamplerText, Triple, root_of};
 use super::{Action, Contents, Declaration, Extent, Job, Launch, Origin, Step, file};
 use crate::data::FileOptions;
 use crate::report::UsageError;
@@ -153,6 +153,15 @@ impl DataFlags {
                 .counter = Some(*value);
         }
         job.constants.extend_from_slice(&self.set);
+        // A step's own constants are set after the job's, so a flag has to follow those too.
+        for launch in &mut job.launches {
+            for flag in &self.set {
+                let root = root_of(&flag.name);
+                if launch.constants.iter().any(|own| root_of(&own.name) == root) {
+                    launch.constants.push(flag.clone());
+                }
+            }
+        }
         job.outputs
             .retain(|output| self.outputs.iter().all(|flag| flag.name != output.name));
         job.outputs.extend_from_slice(&self.outputs);

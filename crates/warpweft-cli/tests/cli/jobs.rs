@@ -53,6 +53,21 @@ fn the_documented_count_stays_on_the_device() {
 }
 
 #[test]
+fn a_flag_replaces_the_constant_of_a_step() {
+    let job = r#"
+        [resources]
+        Data = { values = [3], out = "-" }
+
+        [[steps]]
+        file = "square.compute"
+        set = { Gain = 2 }
+    "#;
+    let folder = Folder::with(&[("job.toml", job), ("square.compute", SQUARE)]);
+    assert_eq!(folder.run("run job.toml", 0).stdout, "18\n");
+    assert_eq!(folder.run("run job.toml --set Gain=5", 0).stdout, "45\n");
+}
+
+#[test]
 fn steps_nest_and_mix_languages() {
     let job = r#"
         [resources]
