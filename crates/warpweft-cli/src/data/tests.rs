@@ -150,6 +150,12 @@ fn a_doubtful_table_is_refused_with_its_place() {
     );
     assert_refused("\"\"\n2\n", CSV, &float(), "row 1, column 1: the cell is empty");
     assert_refused("１．５\n2\n", CSV, &float(), "row 1, column 1");
+    assert_refused(
+        "1.000\n",
+        CSV,
+        &Element::packed(Storage::U32, 1),
+        "`1.000` is ambiguous",
+    );
     assert_refused("", CSV, &float(), "no row holds a number");
     assert_refused("1\n2\nTotal\n", CSV, &float(), "row 3, column 1");
 }

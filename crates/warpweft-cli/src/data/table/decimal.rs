@@ -58,7 +58,7 @@ pub fn is_number(cell: &str) -> bool {
 
 /// Finds the mark from cells that only one of them explains. Each cell comes with its place.
 ///
-/// `1.234` alone is taken as it is in code, unless `points_may_group`, as they may where commas are decimal.
+/// `1.234` alone is taken as it is in code, unless `points_may_group`: between semicolons, or in integers.
 pub fn detect<'a, Place: std::fmt::Display>(
     cells: impl Iterator<Item = (Place, &'a str)>,
     points_may_group: bool,

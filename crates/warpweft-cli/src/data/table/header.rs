@@ -59,9 +59,13 @@ impl Sheet {
 
         let has_digit = |row: &&Row| row.cells.as_slice().contains(char::is_numeric);
         let first_header = rows.iter().find(|row| is_whole_header(row)).map(|row| row.number);
+        // Above a single column, nothing tells a second line of words from a cell gone wrong.
+        let is_stacked = element.members.len() == 1 && rows.len() > 1;
         let titles = rows
             .iter()
-            .filter(|row| has_digit(row) || first_header.is_some_and(|header| row.number > header))
+            .filter(|row| {
+                is_stacked || has_digit(row) || first_header.is_some_and(|header| row.number > header)
+            })
             .filter(|row| !is_comment(row) && score(row) == 0);
         doubtful.extend(titles.map(|row| row.number));
         doubtful.sort_unstable();

@@ -54,9 +54,10 @@ pub fn read(
         };
         sheet.data.iter().flat_map(cells_of)
     };
+    let is_whole = element.members.iter().all(|member| !member.storage.is_float());
     let mark = match mark {
         Some(mark) => mark,
-        None => decimal::detect(cells(), delimiter == Delimiter::SEMICOLON)?,
+        None => decimal::detect(cells(), is_whole || delimiter == Delimiter::SEMICOLON)?,
     };
 
     let mut bytes = element.zeroed(sheet.data.len())?;
