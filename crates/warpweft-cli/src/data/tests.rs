@@ -289,6 +289,12 @@ fn npy_may_be_wide_big_endian_and_fortran_ordered() {
     assert_eq!(numbers(file, FileFormat::Npy, &particle()), PARTICLES[..3]);
 }
 
+#[test]
+fn an_npy_header_cannot_overflow_the_stack() {
+    let file = npy_file(&"[".repeat(50_000), "False", "()", []);
+    assert_refused(file, FileFormat::Npy, &float(), "nests more than");
+}
+
 const COLOUR: Declared = Declared {
     axes: 2,
     channels: 4,

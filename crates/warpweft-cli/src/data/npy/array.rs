@@ -6,7 +6,10 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 use crate::data::element::{Element, Shape};
 use crate::data::number::{Class, Storage};
 
-/// More scalars than this in one item are taken for a damaged header.
+/// The header's parser recurses, and backtracks at each level.
+const MAX_NESTING: usize = 12;
+
+/// More bytes than this in one item are taken for a damaged header.
 const MAX_ITEM_SIZE: usize = 1 << 20;
 
 pub struct Array {
@@ -18,6 +21,9 @@ pub struct Array {
 
 impl Array {
     pub fn parse(mut file: Vec<u8>) -> Result<Self> {
+        if nesting(&file) > MAX_NESTING {
+            bail!("not a NumPy .npy file: its header nests more than {MAX_NESTING} deep");
+        }
         let mut body = &file[..];
         let header = NpyHeader::from_reader(&mut body).context("not a NumPy .npy file")?;
         let dtype = header.dtype();
@@ -63,6 +69,24 @@ impl Array {
     pub fn count(&self) -> usize {
         self.bytes.len() / self.item.size
     }
+}
+
+/// How deep the brackets of a file's header go.
+fn nesting(file: &[u8]) -> usize {
+    let (length, rest) = match file.get(6..) {
+        Some([1, _, a, b, rest @ ..]) => (u32::from_le_bytes([*a, *b, 0, 0]), rest),
+        Some([_, _, a, b, c, d, rest @ ..]) => (u32::from_le_bytes([*a, *b, *c, *d]), rest),
+        _ => return 0,
+    };
+    let depths = rest.iter().take(length as usize).scan(0usize, |depth, byte| {
+        match byte {
+            b'(' | b'[' | b'{' => *depth += 1,
+            b')' | b']' | b'}' => *depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        Some(*depth)
+    });
+    depths.max().unwrap_or(0)
 }
 
 /// The numbers of a dtype at `offset`, if it has any. Adds the big-endian ones to `swapped`.
