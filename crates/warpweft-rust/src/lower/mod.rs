@@ -1,7 +1,7 @@
 //! From a kernel's twin to IR.
 //!
 //! The lowering walks the syntax as an interpreter would, with IR values in place of numbers. It is
-//! dynamically typed: rustc has already checked the program, so each [`Value`] simply carries its type. Calls
+//! dynamically typed: rustc has already checked the program, so each `Value` simply carries its type. Calls
 //! are inlined, mutable variables live in private memory until a pass promotes them, and references, closures
 //! and iterators are resolved here and leave no trace.
 

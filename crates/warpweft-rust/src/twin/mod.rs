@@ -84,7 +84,7 @@ impl Function {
 #[derive(Clone, Copy, Debug)]
 pub enum Witness {
     Type(fn() -> Type),
-    /// An index into [`Function::constants`].
+    /// An index into the constants of its [`Function`].
     Constant(usize),
     /// A comparison of scalars, one by one.
     Builtin,
