@@ -11,6 +11,12 @@ use std::path::{Path, PathBuf};
 const MPI_PAGE: &str = "mpi.md";
 
 fn main() -> Result<(), Box<dyn Error>> {
+    let output = PathBuf::from(std::env::var("OUT_DIR")?).join("blocks.rs");
+    // `cargo package --workspace` builds a copy of this crate, which has no manual beside it.
+    if Path::new("Cargo.toml.orig").exists() {
+        return Ok(fs::write(output, "")?);
+    }
+
     let root = Path::new("../..");
     let (readme, docs) = (root.join("README.md"), root.join("docs"));
     println!(
@@ -40,10 +46,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             writeln!(modules, "#[doc = {block:?}]\nmod {name}_line_{line} {{}}")?;
         }
     }
-    Ok(fs::write(
-        PathBuf::from(std::env::var("OUT_DIR")?).join("blocks.rs"),
-        modules,
-    )?)
+    Ok(fs::write(output, modules)?)
 }
 
 /// Each block with its fences, and the line on which it starts.
