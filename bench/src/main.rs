@@ -1,5 +1,6 @@
 //! Times warpweft beside its peers, in one run, and prints the ratios. docs/performance.md has the method.
 
+mod accuracy;
 mod allocations;
 mod chart;
 mod cpu;
@@ -20,6 +21,8 @@ enum Command {
     Gpu(gpu::Options),
     /// Compare `cpu` with ISPC, which must be on the PATH, with plain Rust and with lavapipe
     Cpu(cpu::Options),
+    /// Measure the error of each `f32` function for every operand, as docs/math.md describes
+    Accuracy(accuracy::Options),
     /// Draw the saved results of `gpu` as SVG
     Chart { results: PathBuf, output: PathBuf },
     /// Part of `gpu` that needs a process of its own
@@ -61,6 +64,7 @@ fn main() -> Result<()> {
     match Command::parse() {
         Command::Gpu(options) => gpu::run(&options),
         Command::Cpu(options) => cpu::run(&options),
+        Command::Accuracy(options) => accuracy::run(&options),
         Command::Chart { results, output } => chart::draw(&results, &output),
         Command::FirstLaunches(selection) => gpu::print_first_launches(&selection.cases(Scale::Gpu)?),
     }
