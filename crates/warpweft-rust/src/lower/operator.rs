@@ -1,6 +1,6 @@
 //! Operators and conversions.
 
-use warpweft_ir::{self as ir, BinaryOp, UnaryOp};
+use warpweft_ir::{self as ir, BinaryOp, Scalar, UnaryOp};
 
 use super::builtin::{matrix_product, quaternion_product};
 use super::value::Value;
@@ -28,6 +28,11 @@ fn arithmetic(operator: Operator) -> Option<BinaryOp> {
 /// Where glam keeps a vector in one register, its `%` has the divisor's sign.
 fn has_floored_remainder(ty: &Type) -> bool {
     matches!(ty.name, "Vec3A" | "Vec4") && (glam::Vec4::NEG_ONE % glam::Vec4::splat(2.0)).x > 0.0
+}
+
+/// glam converts a mask to `[u32; N]` with every bit set for `true`, and to a vector with 1.
+fn is_mask_to_words(source: &Type, target: &Type) -> bool {
+    source.number() == Some(Scalar::Bool) && target.element().and_then(Type::number) == Some(Scalar::U32)
 }
 
 impl Lowering {
@@ -152,8 +157,14 @@ impl Lowering {
             Witness::Operator(record) => self.call_recorded(record, vec![source]),
             Witness::Primitive(ty) => {
                 let source = self.peeled(&source)?;
-                let scalars = self.flatten(&source)?;
-                self.unflatten(&ty(), &scalars)
+                let (ty, mut scalars) = (ty(), self.flatten(&source)?);
+                if is_mask_to_words(&self.type_of(&source), &ty) {
+                    let [set, clear] = [u32::MAX, 0].map(|word| self.builder.constant(word));
+                    for scalar in &mut scalars {
+                        *scalar = self.builder.select(*scalar, set, clear);
+                    }
+                }
+                self.unflatten(&ty, &scalars)
             }
             Witness::Refused(reason) => self.fail(reason),
             other => unreachable!("{other:?} is no conversion"),

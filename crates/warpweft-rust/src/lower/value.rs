@@ -267,6 +267,12 @@ impl Lowering {
         Ok(value)
     }
 
+    /// The scalars of `value` as a `ty`.
+    pub(super) fn converted(&mut self, value: &Value, ty: &Type) -> Flow<Value> {
+        let scalars = self.flatten(value)?;
+        self.unflatten(ty, &scalars)
+    }
+
     pub(super) fn zeroed(&mut self, ty: &Type) -> Value {
         self.assemble(ty, &mut ir::Builder::zero)
     }

@@ -120,10 +120,7 @@ impl Lowering {
             arguments,
         } = call;
         let found = match path.split("::").collect::<Vec<_>>()[..] {
-            ["glam", ..] => {
-                let scalars = self.flatten(&self.tuple(arguments.clone()))?;
-                Some(self.unflatten(result, &scalars)?)
-            }
+            ["glam", ..] => Some(self.converted(&self.tuple(arguments.clone()), result)?),
             ["core", "mem", "swap" | "replace"] => {
                 let place = self.follow(&Place::Value(arguments[0].clone()))?;
                 Some(if path.ends_with("swap") {

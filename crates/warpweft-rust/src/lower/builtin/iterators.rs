@@ -179,18 +179,28 @@ fn fold(this: &mut Lowering, call: &Call, initial: Value, step: &Step) -> Flow<V
 }
 
 fn total(this: &mut Lowering, call: &Call, op: BinaryOp, start: f64) -> Flow<Value> {
-    if !matches!(call.result.kind, Kind::Scalar(_) | Kind::Vector) {
-        return this.fail(format!(
-            "a kernel takes the `{}` of numbers or vectors; use `fold`",
-            call.name
-        ));
-    }
-    let start = this.assemble(&call.result, &mut |builder, ty| {
+    let (name, result) = (call.name, &call.result);
+    let refusal = format!("a kernel takes the `{name}` of numbers or vectors, as their own type; use `fold`");
+    let running = match result.kind {
+        // `half` rounds only the result.
+        Kind::Scalar(Scalar::F16 | Scalar::BF16) => Type::scalar(Scalar::F32),
+        Kind::Scalar(_) | Kind::Vector => result.clone(),
+        _ => return this.fail(refusal),
+    };
+    let start = this.assemble(&running, &mut |builder, ty| {
         builder.constant(ir::Constant::from_f64(ty, start))
     });
-    fold(this, call, start, &|this, so_far, item| {
+    let total = fold(this, call, start, &|this, so_far, item| {
+        let item = this.peeled(&item)?;
+        let ty = this.type_of(&item);
+        // Any other pair of types has a user's `Sum` or `Product`.
+        if (&ty.kind, &ty.fields) != (&result.kind, &result.fields) {
+            return this.fail(refusal.as_str());
+        }
+        let item = this.converted(&item, &running)?;
         this.arithmetic(op, &so_far, &item)
-    })
+    })?;
+    this.converted(&total, result)
 }
 
 fn reduce(this: &mut Lowering, call: &Call, combine: &Step) -> Flow<Value> {
