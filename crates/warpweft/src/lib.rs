@@ -41,8 +41,8 @@ pub use emit::{EmitOptions, Target};
 pub use error::{Diagnostic, Error, Finding, FindingKind, Place, Result};
 pub use kernel::macros::{callable, kernel, kernel_closure};
 pub use kernel::{
-    Append, Appender, Image1D, Image2D, Image2DArray, Image3D, ImageCube, ImageView, Kernel, ReadArgument,
-    Texel, ThreadId, ValueArgument, WriteArgument,
+    Append, Appender, Image1D, Image1DArray, Image2D, Image2DArray, Image3D, ImageCube, ImageCubeArray,
+    ImageView, Kernel, ReadArgument, Texel, ThreadId, ValueArgument, WriteArgument,
 };
 pub use launch::{Dimensions, Grid};
 pub use resource::{
@@ -76,7 +76,10 @@ pub mod prelude {
         barrier, fence, global_id, group_count, group_id, group_size, local_id, local_index, shared,
         thread_count,
     };
-    pub use crate::{Append, Image1D, Image2D, Image2DArray, Image3D, ImageCube, atomic, subgroup};
+    pub use crate::{
+        Append, Image1D, Image1DArray, Image2D, Image2DArray, Image3D, ImageCube, ImageCubeArray, atomic,
+        subgroup,
+    };
     pub use crate::{
         Buffer, Device, Format, GpuStruct, Grid, Sampler, Shader, Texture, TextureShape, Uniform,
     };

@@ -77,7 +77,7 @@ macro_rules! images {
                 match self.0 {}
             }
 
-            /// The number of texels along y.
+            /// The number of texels along y, which is 1 for rows.
             pub fn height(&self) -> u32 {
                 match self.0 {}
             }
@@ -138,6 +138,8 @@ macro_rules! images {
 images! {
     /// A row of texels. Sampling coordinates run from 0 to 1.
     Image1D: D1 false, u32, u32, f32;
+    /// Layers of rows. In a size, a position or sampling coordinates, y counts layers.
+    Image1DArray: D1 true, UVec2, UVec2, Vec2;
     /// A picture. Sampling coordinates run from 0 to 1.
     Image2D: D2 false, UVec2, UVec2, Vec2;
     /// Layers of pictures. In a size, a position or sampling coordinates, z counts layers.
@@ -146,6 +148,9 @@ images! {
     Image3D: D3 false, UVec3, UVec3, Vec3;
     /// Six faces, sampled by direction. In a position, z counts the faces +x, -x, +y, -y, +z and -z.
     ImageCube: Cube false, UVec2, UVec3, Vec3;
+    /// Several cubes. In a size or a position, z counts faces, six for each cube. In sampling coordinates, w
+    /// counts cubes.
+    ImageCubeArray: Cube true, UVec3, UVec3, Vec4;
 }
 
 impl KernelType for Sampler {

@@ -11,4 +11,6 @@ pub use append::{Append, Appender};
 pub use arguments::{ReadArgument, ValueArgument, WriteArgument};
 pub use closure::{Capture, Kernel};
 pub use compiled::{Compiled, Definition, Instances, ThreadId};
-pub use images::{Image1D, Image2D, Image2DArray, Image3D, ImageCube, ImageView, Texel};
+pub use images::{
+    Image1D, Image1DArray, Image2D, Image2DArray, Image3D, ImageCube, ImageCubeArray, ImageView, Texel,
+};
