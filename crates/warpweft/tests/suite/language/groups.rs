@@ -129,6 +129,63 @@ fn subgroups_exchange_values() {
 }
 
 #[test]
+fn subgroups_reduce_and_scan() {
+    /// Odd, so that products never become zero.
+    #[callable]
+    fn own(id: u32) -> u32 {
+        id.wrapping_mul(0x9e37_79b9) | 0x101
+    }
+
+    #[kernel(group_size = 64)]
+    fn combine(id: u32, results: &mut [[u32; 12]]) {
+        let (value, mut tile) = (own(id), shared::<[u32; 64]>());
+        atomic::store(&mut tile[local_index()], value);
+        fence();
+        subgroup::barrier();
+        results[id as usize] = [
+            subgroup::size(),
+            subgroup::id(),
+            subgroup::is_first().into(),
+            atomic::load(&tile[local_index() ^ 1]),
+            subgroup::min(value),
+            subgroup::and(value),
+            subgroup::or(value),
+            subgroup::xor(value),
+            subgroup::product(value),
+            subgroup::inclusive_sum(value),
+            subgroup::inclusive_product(value),
+            subgroup::exclusive_product(value),
+        ];
+    }
+    each_device(|device| {
+        let results = device.buffer_zeroed(64)?;
+        combine::launch(device, 64, &results)?;
+        for (id, result) in (0..).zip(results.to_vec()?) {
+            let size: u32 = result[0];
+            let first = id / size * size;
+            let until = |end: u32| (first..end).map(own);
+            let all = || until(first + size);
+            let expected = [
+                size,
+                id / size,
+                (id == first).into(),
+                own(id ^ 1),
+                all().fold(u32::MAX, u32::min),
+                all().fold(u32::MAX, |a, b| a & b),
+                all().fold(0, |a, b| a | b),
+                all().fold(0, |a, b| a ^ b),
+                all().fold(1, u32::wrapping_mul),
+                until(id + 1).fold(0, u32::wrapping_add),
+                until(id + 1).fold(1, u32::wrapping_mul),
+                until(id).fold(1, u32::wrapping_mul),
+            ];
+            assert_eq!(result, expected, "in thread {id}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn threads_append() {
     #[kernel]
     fn multiples(id: u32, found: &mut Append<u32>) {

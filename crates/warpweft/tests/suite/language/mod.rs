@@ -5,6 +5,7 @@ mod calls;
 mod control;
 mod data;
 mod groups;
+mod images;
 mod kernels;
 mod refusals;
 
