@@ -17,13 +17,13 @@ pub(crate) fn has_chosen_target(kernel: &Kernel) -> bool {
 
 pub(crate) fn resolve_chosen_targets(kernel: Kernel) -> Result<Kernel, Error> {
     // The rewrite renames values, so the candidates are found first, in the order in which it meets them.
-    let sources = sources(&kernel);
+    let (sources, tables) = (sources(&kernel), tables(&kernel));
     let mut candidates = Vec::new();
     kernel.body.walk(&mut |instruction| {
         if !instruction.op.is_region() {
             let mut op = instruction.op.clone();
             while let Some((target, handle)) = first_chosen(&mut op) {
-                candidates.push(possible_resources(&kernel, &sources, handle));
+                candidates.push(possible_resources(&kernel, &sources, &tables, handle));
                 *target = ResourceId(0).into();
             }
         }
@@ -71,9 +71,25 @@ fn sources(kernel: &Kernel) -> FxHashMap<Value, Vec<Value>> {
     sources
 }
 
+/// For each `u32` that is loaded from a read-only table, the bytes of that table.
+fn tables(kernel: &Kernel) -> FxHashMap<Value, &[u8]> {
+    let mut tables = FxHashMap::default();
+    kernel.body.walk(&mut |instruction| {
+        if let Op::Load(access) = &instruction.op
+            && access.element == Scalar::U32
+            && let Some(id) = access.address.target.fixed()
+            && let ResourceKind::Constant(bytes) = &kernel.resource(id).kind
+        {
+            tables.extend(instruction.results.iter().map(|&result| (result, &bytes[..])));
+        }
+    });
+    tables
+}
+
 fn possible_resources(
     kernel: &Kernel,
     sources: &FxHashMap<Value, Vec<Value>>,
+    tables: &FxHashMap<Value, &[u8]>,
     handle: Value,
 ) -> Vec<ResourceId> {
     let (mut pending, mut seen) = (vec![handle], FxHashSet::default());
@@ -82,7 +98,19 @@ fn possible_resources(
         match (kernel.constant_of(value), sources.get(&value)) {
             (Some(constant), _) => drop(named.insert(constant.bits as u32)),
             (None, Some(others)) => pending.extend(others.iter().filter(|&&other| seen.insert(other))),
-            (None, None) => is_unknown = true,
+            (None, None) => match tables.get(&value) {
+                // A load out of range gives zero.
+                Some(bytes) => named.extend(
+                    bytes
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .copied()
+                        .map(u32::from_le_bytes)
+                        .chain([0]),
+                ),
+                None => is_unknown = true,
+            },
         }
     }
     let is_possible = |id: &ResourceId| {
