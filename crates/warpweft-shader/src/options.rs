@@ -56,7 +56,7 @@ pub struct Variant {
     pub keywords: Vec<String>,
     /// Metal function constants by name, each with one value for every component.
     pub function_constants: Vec<(String, Vec<Constant>)>,
-    /// Metal `constant T&` arguments that are bound to buffers, not given as plain values.
+    /// Metal `constant T&` arguments and HLSL constant buffers that are bound to buffers, not given as plain values.
     pub constants_in_buffers: Vec<String>,
     /// How many resources each of the [open arrays](crate::Compiled::open_arrays) holds, if not one.
     pub array_lengths: Vec<(String, u32)>,

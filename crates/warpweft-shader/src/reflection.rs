@@ -15,8 +15,8 @@ pub struct Compiled {
     pub parameters: Vec<Parameter>,
     /// The bytes of the launch's uniform block.
     pub uniform_size: u32,
-    /// HLSL's arrays of resources without a length, which the [`Variant`](crate::Variant) gives.
-    pub open_arrays: Vec<String>,
+    /// HLSL's arrays of resources whose length the [`Variant`](crate::Variant) gives, each with its greatest.
+    pub open_arrays: Vec<(String, u32)>,
     pub warnings: Vec<Report>,
 }
 
@@ -43,6 +43,16 @@ pub struct Parameter {
     pub kind: ParameterKind,
 }
 
+impl Parameter {
+    /// The name of the `cbuffer` that holds it.
+    pub fn block(&self) -> Option<&str> {
+        match &self.kind {
+            ParameterKind::Constant { block, .. } => block.as_deref(),
+            _ => None,
+        }
+    }
+}
+
 /// What sort of thing a [`Parameter`] is.
 ///
 /// A list of slots has one for each element of an array of resources, or just one. It is empty unless the
@@ -57,6 +67,16 @@ pub enum ParameterKind {
         initial: Option<Vec<Constant>>,
         /// The `cbuffer` that holds it.
         block: Option<String>,
+        /// For a `ConstantBuffer<T>`, the layout of a buffer that is bound to it.
+        packed: Option<Layout>,
+    },
+    /// A `cbuffer`, whose members are constants of their own, or a `ConstantBuffer<T>` that is bound to a buffer.
+    Block {
+        /// By Direct3D's rules for constant buffers.
+        layout: Layout,
+        /// Whether the [`Variant`](crate::Variant) binds it to a buffer.
+        is_buffer: bool,
+        slot: Option<u32>,
     },
     Buffer {
         element: Layout,

@@ -27,7 +27,7 @@ pub fn declared_kernels(declarations: &[Decl]) -> impl Iterator<Item = &Ident> {
     })
 }
 
-fn is_defined(function: &Function) -> bool {
+pub fn is_defined(function: &Function) -> bool {
     matches!(function.body, FunctionBody::Defined(_))
 }
 

@@ -4,6 +4,7 @@
 
 mod bindings;
 mod dialect;
+mod duplicates;
 mod entry;
 mod intrinsics;
 mod objects;
@@ -185,7 +186,9 @@ impl Frontend for Shader {
         );
         let result = entry::lower(&mut cx, name).and_then(|()| cx.check_assertions());
         cx.report(result);
+        duplicates::report_functions(&mut cx);
         let (parameters, uniform_size, open_arrays) = dialect.bindings.finish(&mut cx, declarations);
+        duplicates::report_globals(&mut cx, &parameters);
         let (kernel, diagnostics) = cx.finish();
         let warnings = Error::check(&diagnostics, sources)?;
         let kernel = kernel.ok_or_else(|| Error::new(format!("`{name}` could not be compiled")))?;

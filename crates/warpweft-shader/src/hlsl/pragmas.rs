@@ -1,8 +1,16 @@
 //! Unity's `#pragma kernel` and keyword pragmas.
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, closest_name};
 use crate::syntax::ast::Ident;
 use crate::syntax::{Pragma, Token};
+
+const KNOWN: [&str; 5] = [
+    "kernel",
+    "multi_compile",
+    "shader_feature",
+    "dynamic_branch",
+    "pack_matrix",
+];
 
 /// A macro's name and body.
 pub type Define = (String, String);
@@ -20,6 +28,8 @@ pub struct Pragmas {
     pub kernels: Vec<KernelEntry>,
     /// One keyword of each set is on at a time. `_` stands for none.
     pub keyword_sets: Vec<Vec<String>>,
+    /// The keywords of `dynamic_branch`, which code tests with `if`, and so need a value when they are off.
+    branch_keywords: Vec<String>,
     /// `#pragma pack_matrix(row_major)`
     pub packs_rows: bool,
     pub diagnostics: Vec<Diagnostic>,
@@ -41,9 +51,19 @@ impl Pragmas {
                 found.add_kernel(kind, words);
             } else if kind.text.starts_with("multi_compile") || kind.text.starts_with("shader_feature") {
                 found.add_keywords(kind, words);
+            } else if kind.text.starts_with("dynamic_branch") {
+                found.add_keywords(kind, words);
+                let keywords = words.iter().filter(|word| word.is_identifier() && !word.is("_"));
+                found
+                    .branch_keywords
+                    .extend(keywords.map(|word| word.text.to_string()));
             } else if kind.is("vertex") || kind.is("fragment") || kind.is("surface") {
                 let message = format!("the {} stage is not supported, and is passed over", kind.text);
                 found.diagnostics.push(Diagnostic::warning(kind.span, message));
+            } else if closest_name(&kind.text, KNOWN).is_some() {
+                let warning =
+                    Diagnostic::warning(kind.span, format!("`#pragma {}` is passed over", kind.text));
+                found.diagnostics.push(warning.with_suggestion(&kind.text, KNOWN));
             }
         }
         found
@@ -89,7 +109,7 @@ impl Pragmas {
             .map(keyword)
             .collect();
         // A lone feature is off by default.
-        if pragma.text.starts_with("shader_feature") && set.len() == 1 {
+        if !pragma.text.starts_with("multi_compile") && set.len() == 1 {
             set.insert(0, "_".to_owned());
         }
         if !set.is_empty() {
@@ -114,6 +134,13 @@ impl Pragmas {
             .iter()
             .filter_map(choose)
             .filter(|keyword| keyword != "_");
-        chosen.map(|keyword| (keyword, "1".to_owned())).collect()
+        let chosen: Vec<_> = chosen.collect();
+        let off = self
+            .branch_keywords
+            .iter()
+            .filter(|keyword| !chosen.contains(keyword) && !is_defined(keyword));
+        let on = chosen.iter().map(|keyword| (keyword.clone(), "1".to_owned()));
+        on.chain(off.map(|keyword| (keyword.clone(), "0".to_owned())))
+            .collect()
     }
 }

@@ -142,7 +142,15 @@ fn every_parameter_is_listed_but_only_reached_ones_have_slots() {
         .iter()
         .map(|its| (its.name.as_str(), its.is_reached))
         .collect();
-    let names = ["Unused", "Plain", "Counted", "dt", "Albedo", "samplerAlbedo"];
+    let names = [
+        "Unused",
+        "Plain",
+        "Counted",
+        "Frame",
+        "dt",
+        "Albedo",
+        "samplerAlbedo",
+    ];
     assert_eq!(
         listed,
         names.map(|name| (name, matches!(name, "Plain" | "Counted")))

@@ -423,6 +423,7 @@ impl<'a> Argument<'a> {
         let kind = match &self.kind {
             Kind::Input(_) | Kind::Fields(_) => return None,
             Kind::Uniform(pointee) => ParameterKind::Constant {
+                packed: None,
                 layout: layout(pointee),
                 offset,
                 initial: None,

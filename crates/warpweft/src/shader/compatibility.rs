@@ -16,8 +16,9 @@ use crate::sync::lock;
 pub(super) struct HostType {
     name: &'static str,
     pub(super) layout: Arc<Layout>,
-    /// The shaders' layouts that it has been found to match.
+    /// The shaders' layouts that it has been found to match, as a buffer's element and as a constant buffer.
     matches: Mutex<Vec<Layout>>,
+    matching_blocks: Mutex<Vec<Layout>>,
 }
 
 impl HostType {
@@ -27,6 +28,7 @@ impl HostType {
             name: type_name::<T>(),
             layout: Arc::new(layout_of::<T>()),
             matches: Mutex::default(),
+            matching_blocks: Mutex::default(),
         };
         lock(&TYPES)
             .entry(TypeId::of::<T>())
@@ -35,17 +37,48 @@ impl HostType {
 
     /// Refuses a buffer of this type for the parameter `name`, if a kernel would misread it.
     pub(super) fn check_against(&self, element: &Layout, name: &str) -> Result<()> {
-        if self.layout.shape == Shape::Scalar(Scalar::U8) || lock(&self.matches).contains(element) {
+        self.check(&self.matches, element, name, || difference(&self.layout, element))
+    }
+
+    /// The same for a constant buffer, which is read from the first struct or from a run of other values, and so
+    /// has no stride.
+    pub(super) fn check_against_block(&self, block: &Layout, name: &str) -> Result<()> {
+        self.check(&self.matching_blocks, block, name, || {
+            let host = match Layout::clone(&self.layout) {
+                one @ Layout {
+                    shape: Shape::Struct { .. },
+                    ..
+                } => one,
+                other => Layout::array(other, block.size.div_ceil(self.layout.size.max(1))),
+            };
+            difference(
+                &host,
+                &Layout {
+                    size: host.size,
+                    ..block.clone()
+                },
+            )
+        })
+    }
+
+    fn check(
+        &self,
+        matches: &Mutex<Vec<Layout>>,
+        element: &Layout,
+        name: &str,
+        difference: impl FnOnce() -> Option<String>,
+    ) -> Result<()> {
+        if self.layout.shape == Shape::Scalar(Scalar::U8) || lock(matches).contains(element) {
             return Ok(());
         }
-        if let Some(difference) = difference(&self.layout, element) {
+        if let Some(difference) = difference() {
             return Err(Error::argument(format!(
                 "`{name}` holds `{element}`, which is not laid out as `{}`: {difference} \
                  (`buffer.cast::<u8>()` binds the bytes as they are)",
                 self.name
             )));
         }
-        lock(&self.matches).push(element.clone());
+        lock(matches).push(element.clone());
         Ok(())
     }
 }

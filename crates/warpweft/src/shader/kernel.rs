@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::Mutex;
 
-use warpweft_shader::{GroupSize, ParameterKind};
+use warpweft_shader::GroupSize;
 
 use super::arguments::Arguments;
 use super::table::{Table, Tables, Value, root_of};
-use super::variant::Variant;
+use super::variant::{Variant, is_constant};
 use super::{Key, Parameter, Shader, setters};
 use crate::error::{Diagnostic, Error, Result, suggest};
 use crate::sync::lock;
@@ -127,6 +127,16 @@ impl ShaderKernel {
 
     pub(super) fn store(&self, key: Key<'_>, value: Value) -> Result<()> {
         let mut state = lock(&self.state);
+        // An array may be given hundreds of resources in a row, and is compiled for its length only after them.
+        if let Key::Name(path) = key
+            && state.arguments.variant.open_length(root_of(path)).is_some()
+            && let Some(index) = state.arguments.variant.find(path)
+        {
+            state.seen = None;
+            state.arguments.apply(index, path, &value)?;
+            state.own.insert(path, value);
+            return Ok(());
+        }
         // What is wrong with a shared value is reported by a dispatch, since this value may override it.
         let is_current = self.refresh(&mut state).is_ok();
         let variant = state.arguments.variant.clone();
@@ -209,10 +219,10 @@ impl ShaderKernel {
     fn changes_variant(&self, variant: &Variant, name: &str, value: &Value) -> bool {
         match value {
             Value::Keyword(_) => true,
-            _ if variant.open_arrays.iter().any(|array| array == name) => true,
-            Value::Buffer { .. } => variant.find(name).is_some_and(|index| {
-                matches!(variant.parameters[index].kind, ParameterKind::Constant { .. })
-            }),
+            _ if variant.open_length(name).is_some() => true,
+            Value::Buffer { .. } => variant
+                .find(name)
+                .is_some_and(|index| is_constant(&variant.parameters[index])),
             _ => {
                 variant.constants_in_buffers.iter().any(|other| other == name)
                     || self.shader.function_constant(name).is_some()

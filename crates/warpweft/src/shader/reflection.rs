@@ -17,6 +17,7 @@ pub struct Parameter {
     /// Metal's binding index, or HLSL's register number.
     pub index: Option<u32>,
     /// The length, if this is an array of resources. Each element is set by itself, as `name[0]`.
+    /// If the array has no length in the source, or one over 128, this counts only as far as has been set.
     pub array_length: Option<u32>,
     /// Where it is declared, unless it is a function constant.
     pub place: Option<Place>,
@@ -30,10 +31,10 @@ pub struct Parameter {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum ParameterKind {
-    /// A plain value.
+    /// A plain value, or a whole `cbuffer` as a struct of its members.
     #[non_exhaustive]
     Constant {
-        /// Its type.
+        /// Its type. That of a `cbuffer` or a `ConstantBuffer<T>` has the offsets that a buffer for it must have.
         layout: Layout,
         /// The `cbuffer` that holds it.
         block: Option<String>,
@@ -106,11 +107,17 @@ impl Parameter {
                 layout,
                 initial,
                 block,
+                packed,
                 ..
             } => ParameterKind::Constant {
-                layout: Layout(layout.clone()),
+                layout: Layout(packed.as_ref().unwrap_or(layout).clone()),
                 block: block.clone(),
                 has_initialiser: initial.is_some(),
+            },
+            front::ParameterKind::Block { layout, .. } => ParameterKind::Constant {
+                layout: Layout(layout.clone()),
+                block: None,
+                has_initialiser: false,
             },
             front::ParameterKind::Buffer {
                 element,

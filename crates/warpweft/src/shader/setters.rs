@@ -33,7 +33,8 @@ impl From<u32> for Key<'_> {
 /// Defines the setters in terms of `self.store(key, value)`. Each gives `self` back, so that calls chain.
 macro_rules! setters {
     ($key:ty $(, $lifetime:lifetime)?) => {
-        /// Sets a constant or a function constant to a number, a vector, a matrix, an array or a struct.
+        /// Sets a constant or a function constant to a number, a vector, a matrix, an array or a struct. A
+        /// whole `cbuffer` is set as a struct is.
         ///
         /// Each scalar is converted to its declared type and put where the shader expects it, so the Rust
         /// type needs no padding. Fields are matched by name if the Rust struct has them all, and otherwise
@@ -54,7 +55,7 @@ macro_rules! setters {
         }
 
         /// Binds a buffer. It is an error if `T` is not laid out as the shader's element is, except that a
-        /// `Buffer<u8>` suits any element.
+        /// `Buffer<u8>` suits any element. A `cbuffer` takes a buffer too, as with Unity's `SetConstantBuffer`.
         pub fn set_buffer<$($lifetime,)? T: $crate::GpuData>(
             &self,
             key: $key,

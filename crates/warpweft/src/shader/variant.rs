@@ -24,8 +24,8 @@ pub(super) struct Variant {
     pub(super) warnings: Vec<Diagnostic>,
     /// The parameters that are constants in the source, and buffers here.
     pub(super) constants_in_buffers: Vec<String>,
-    /// The arrays of resources that are as long as what has been set.
-    pub(super) open_arrays: Vec<String>,
+    /// The arrays of resources that are as long as what has been set, each with its greatest length.
+    open_arrays: Vec<(String, u32)>,
     indices: FxHashMap<String, usize>,
 }
 
@@ -49,14 +49,11 @@ impl Variant {
 
         let is_given_a_buffer = |parameter: &&Parameter| {
             let latest = tables.entries_for(&parameter.name).last();
-            matches!(
-                (&parameter.kind, latest),
-                (ParameterKind::Constant { .. }, Some((_, Value::Buffer { .. })))
-            )
+            is_constant(parameter) && matches!(latest, Some((_, Value::Buffer { .. })))
         };
         let in_buffers = plain.parameters.iter().filter(is_given_a_buffer);
         choice.constants_in_buffers = in_buffers.map(|parameter| parameter.name.clone()).collect();
-        for name in &plain.open_arrays {
+        for (name, _) in &plain.open_arrays {
             let last = tables
                 .entries_for(name)
                 .filter_map(|(path, _)| index_after(path, name))
@@ -112,6 +109,28 @@ impl Variant {
             .chain([path.len()]);
         ends.find_map(|end| self.indices.get(&path[..end]).copied())
     }
+
+    /// The greatest length of the array with this name, if it is as long as what has been set.
+    pub(super) fn open_length(&self, name: &str) -> Option<u32> {
+        let array = self.open_arrays.iter().find(|(array, _)| array == name);
+        array.map(|&(_, most)| most)
+    }
+
+    /// The index of the `cbuffer` that parameter number `index` is, or is a member of.
+    pub(super) fn block_of(&self, index: usize) -> Option<usize> {
+        let block = self.parameters[index]
+            .block()
+            .map_or(Some(index), |name| self.find(name))?;
+        matches!(self.parameters[block].kind, ParameterKind::Block { .. }).then_some(block)
+    }
+}
+
+/// Whether a parameter takes plain values, unless it is given a buffer.
+pub(super) fn is_constant(parameter: &Parameter) -> bool {
+    matches!(
+        parameter.kind,
+        ParameterKind::Constant { .. } | ParameterKind::Block { is_buffer: false, .. }
+    )
 }
 
 /// Of the keywords of a set that are on, the one that was turned on last.

@@ -62,6 +62,9 @@ impl<'b> Buffer<'b> {
         let arguments = call.arguments.to_vec();
         match call.name {
             "GetDimensions" => self.dimensions(cx, call),
+            _ if call.name.starts_with("Load") && arguments.len() == 2 => {
+                Err(cx.unsupported("the status of a load (tiled resources)"))
+            }
             _ if self.kind == BufferKind::Bytes => self.call_on_bytes(cx, call),
             "Load" => {
                 let [index] = exactly(cx, call.name, arguments)?;

@@ -91,6 +91,12 @@ impl<'a> Lowering<'a> {
         self.instantiate_function(overload, &[], &Deduction::default())
     }
 
+    /// Whether a function that is no template has been a candidate for a call, or is the kernel.
+    pub fn has_instance(&self, overload: Overload<'a>) -> bool {
+        let key = (std::ptr::from_ref(overload.function), overload.scope, Vec::new());
+        self.instances.ids.contains_key(&key)
+    }
+
     pub(super) fn instantiate_function(
         &mut self,
         overload: Overload<'a>,

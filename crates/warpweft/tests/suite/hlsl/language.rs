@@ -1,6 +1,7 @@
 //! Types, conversions, statements and functions.
 
 use super::{MODEL_6, Program, UNITY};
+use crate::harness::{assert_fails, kernel_of};
 
 #[test]
 fn literals_take_the_type_of_what_they_meet() {
@@ -184,4 +185,62 @@ fn engine_headers_have_stand_ins() {
         ],
     }
     .check(UNITY);
+}
+
+#[test]
+fn a_function_is_defined_once() {
+    let source =
+        |functions: &str| format!("{functions}\n[numthreads(1, 1, 1)] void Main() {{ Twice(1.0); }}");
+    let first = "float Twice(float x) { return 2 * x; }";
+    assert_fails(
+        kernel_of(
+            UNITY,
+            &source(&format!("{first}\nfloat Twice(const float y) {{ return y; }}")),
+        ),
+        &[
+            "`Twice` is defined twice",
+            "test.compute:2:7",
+            "first defined here",
+        ],
+    );
+    assert_fails(
+        kernel_of(
+            UNITY,
+            &source(&format!("{first} [numthreads(2, 1, 1)] void Main() {{}}")),
+        ),
+        &["`Main` is defined twice"],
+    );
+    Program {
+        declarations:
+            "float Twice(float x); float Twice(float x) { return 2 * x; } half Twice(half x) { return 0; }
+            namespace other { float Twice(float x) { return 0; } } void Unreached() {} void Unreached() {}",
+        table: &[("Twice(1.5f)", 3.0)],
+        ..Program::default()
+    }
+    .check(UNITY);
+}
+
+#[test]
+fn what_is_passed_over_gets_a_warning() -> warpweft::Result<()> {
+    let source = "#pragma multi_compil _ WIND\n#pragma use_dxc
+        float gain; int gain; [numthreads(1, 1, 1)] void Main() { gain; }";
+    let kernel = kernel_of(UNITY, source)?;
+    let warnings = [kernel.shader().warnings(), kernel.warnings()].concat();
+    let warnings: Vec<_> = warnings.iter().map(ToString::to_string).collect();
+    assert!(
+        matches!(&warnings[..], [pragma, global]
+            if pragma.contains("did you mean `multi_compile`") && global.contains("`gain` is declared again")),
+        "{warnings:?}"
+    );
+    Ok(())
+}
+
+#[test]
+fn a_dynamic_branch_keyword_is_a_condition() {
+    Program {
+        declarations: "#pragma dynamic_branch _ WIND RAIN\n#pragma dynamic_branch_local FOG\n",
+        table: &[("WIND ? 1 : 2", 2.0), ("RAIN ? 1 : 2", 1.0), ("!FOG", 1.0)],
+        ..Program::default()
+    }
+    .check_with(UNITY, |_, kernel| kernel.set_keyword("RAIN", true).map(drop));
 }

@@ -1,5 +1,6 @@
 //! What HLSL source means.
 
+mod blocks;
 mod intrinsics;
 mod language;
 mod resources;

@@ -1,9 +1,9 @@
 //! Buffers, textures and samplers.
 
-use warpweft::{Comparison, Format, Sampler, Shader, TextureShape};
+use warpweft::{Comparison, DeviceKind, Format, Sampler, Shader, TextureShape};
 
 use super::{MODEL_6, Program, UNITY};
-use crate::harness::each_device;
+use crate::harness::{assert_fails, each_device, kernel_of};
 
 #[test]
 fn byte_address_buffers_hold_any_type() {
@@ -59,6 +59,73 @@ fn an_array_without_a_length_holds_what_is_set() {
                 .set_buffer(&format!("Rows[{index}]"), &device.buffer(&[index])?)
                 .map(drop)
         })
+    });
+}
+
+#[test]
+fn a_bindless_table_is_filled_in_part() {
+    Program {
+        declarations: "Texture2D<float> Maps[2048]; SamplerState linear_repeat;",
+        table: &[
+            ("Maps[two].SampleLevel(linear_repeat, 0.5, 0)", 12.0),
+            (
+                "Maps[NonUniformResourceIndex(one)][uint2(0, 0)] + Maps[0][uint2(0, 0)]",
+                21.0,
+            ),
+        ],
+        ..Program::default()
+    }
+    .check_with(UNITY, |device, kernel| {
+        let map = |value: f32| device.texture_from(TextureShape::d2(1, 1), Format::R32Float, &[value]);
+        kernel
+            .set_texture("Maps[0]", &map(10.0)?)?
+            .set_texture("Maps[2]", &map(12.0)?)?;
+        assert_fails(
+            kernel.set_texture("Maps[2048]", &map(0.0)?),
+            &["an array of 2048"],
+        );
+        assert_fails(kernel.dispatch(device, 1), &["Maps[1]"]);
+        kernel.set_texture("Maps[1]", &map(11.0)?).map(drop)
+    });
+}
+
+#[test]
+fn what_a_bindless_table_lacks_is_out_of_range() {
+    const SOURCE: &str = "StructuredBuffer<int> Lists[500]; RWStructuredBuffer<int> Out;
+        [numthreads(2, 1, 1)] void Main(uint id : SV_DispatchThreadID) { Out[id] = Lists[id * 7][0] + Lists[9][0]; }";
+    each_device(|device| {
+        let (kernel, out) = (kernel_of(UNITY, SOURCE)?, device.buffer(&[-1, -1])?);
+        kernel.set_buffer("Lists[0]", &device.buffer(&[5])?)?;
+        match kernel.set_buffer("Out", &out)?.dispatch(device, 2) {
+            outcome if device.info().kind == DeviceKind::Checked => assert_fails(outcome, &["out of bounds"]),
+            outcome => outcome?,
+        }
+        assert_eq!(out.to_vec()?, [5, 0]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_load_with_a_status_is_refused_by_name() {
+    let source =
+        "StructuredBuffer<int> In; [numthreads(1, 1, 1)] void Main() { uint status; In.Load(0, status); }";
+    assert_fails(kernel_of(MODEL_6, source), &["tiled resources"]);
+}
+
+#[test]
+fn a_typed_buffer_converts_no_format() {
+    let source = |element| format!("Buffer<{element}> In; [numthreads(1, 1, 1)] void Main() {{ In[0]; }}");
+    assert_fails(
+        kernel_of(UNITY, &source("unorm float4")),
+        &["format conversion", "not supported"],
+    );
+    each_device(|device| {
+        let kernel = kernel_of(UNITY, &source("float4"))?;
+        assert_fails(
+            kernel.set_buffer("In", &device.buffer(&[[0u8; 4]; 4])?),
+            &["f32 in the shader and u8 in Rust"],
+        );
+        Ok(())
     });
 }
 

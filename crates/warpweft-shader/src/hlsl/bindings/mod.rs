@@ -2,26 +2,34 @@
 //!
 //! A global gets its slots, or its place in the uniform block, when a kernel first reaches it.
 
+mod blocks;
+mod objects;
+mod packing;
+
 use std::cell::RefCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpweft_ir::{
-    self as ir, Address, Builder, Constant, ResourceId, ResourceKind, SamplerState, Scalar, Target,
-};
+use warpweft_ir::{self as ir, Address, Builder, Constant, Layout, ResourceId, ResourceKind, Scalar, Target};
 
-use super::samplers;
-use super::types::{self, Class, TextureClass};
+use self::objects::Objects;
+use super::types;
+use crate::diagnostic::Diagnostic;
 use crate::limits::{MAX_RESOURCES, MAX_UNIFORM_BYTES};
 use crate::options::Variant;
-use crate::reflection::{BufferKind, Parameter, ParameterKind, place_of};
+use crate::reflection::{Parameter, ParameterKind, place_of};
 use crate::semantic::{Lowering, Operand, Place, Qualified, Result, Type, Value};
-use crate::syntax::ast::{self, AddressSpace, ConstantBuffer, Decl, Initializer, Name, Variable};
+use crate::syntax::ast::{self, AddressSpace, ConstantBuffer, Decl, Name, Variable};
+
+/// The most resources that Direct3D 11 binds. A longer array is a bindless table, which hosts fill in part.
+const MAX_BOUND_WHOLE: u32 = 128;
 
 pub struct Bindings {
     global_names: FxHashSet<Name>,
     /// Whether a constant that is assigned to becomes a variable of each thread.
     copies_written_constants: bool,
     array_lengths: Vec<(String, u32)>,
+    /// The names of the `cbuffer`s and `ConstantBuffer`s that are read from buffers.
+    constants_in_buffers: Vec<String>,
     state: RefCell<State>,
 }
 
@@ -30,7 +38,9 @@ struct State {
     /// The parameters of each global that is reached. A struct that holds resources has several.
     parameters: FxHashMap<*const Variable, Vec<Parameter>>,
     uniform_size: u32,
-    open_arrays: Vec<String>,
+    open_arrays: Vec<(String, u32)>,
+    /// The `cbuffer`s that are read from buffers, and are reached.
+    block_buffers: FxHashMap<*const ConstantBuffer, (Layout, ResourceId)>,
     coherent: FxHashSet<ResourceId>,
     /// The buffers that can have a counter, and the counters that are used.
     counters: Vec<(ResourceId, Option<ResourceId>)>,
@@ -74,11 +84,14 @@ fn external_globals<'a>(
 }
 
 fn is_external(variable: &Variable) -> bool {
-    let mut ty = &variable.ty;
+    !variable.specifiers.is_static && without_arrays(&variable.ty).qualifiers.address_space.is_none()
+}
+
+fn without_arrays(mut ty: &ast::Type) -> &ast::Type {
     while let ast::TypeKind::Array { element, .. } = &ty.kind {
         ty = element;
     }
-    !variable.specifiers.is_static && ty.qualifiers.address_space.is_none()
+    ty
 }
 
 impl Bindings {
@@ -89,6 +102,7 @@ impl Bindings {
             global_names,
             copies_written_constants,
             array_lengths: variant.array_lengths.clone(),
+            constants_in_buffers: variant.constants_in_buffers.clone(),
             state: RefCell::default(),
         }
     }
@@ -102,6 +116,13 @@ impl Bindings {
     ) -> Result<Option<Operand>> {
         if !is_external(variable) {
             return Ok(None);
+        }
+        if let (Some(offset), None) = (variable.annotations.pack_offset, block) {
+            return Err(Diagnostic::error(
+                offset.span,
+                "only a member of a `cbuffer` can have a `packoffset`",
+            )
+            .into());
         }
         let mut global = Global {
             variable,
@@ -125,12 +146,12 @@ impl Bindings {
         Ok(Some(operand))
     }
 
-    /// Every parameter, reached or not; the size of the uniform block; and the arrays without a length.
+    /// Every parameter, reached or not; the size of the uniform block; and the open arrays.
     pub fn finish<'a>(
         &self,
         cx: &mut Lowering<'a>,
         declarations: &'a [Decl],
-    ) -> (Vec<Parameter>, u32, Vec<String>) {
+    ) -> (Vec<Parameter>, u32, Vec<(String, u32)>) {
         self.fill_counter_table(&mut cx.builder);
         let mut parameters = Vec::new();
         for (variable, block) in external_globals(declarations, None) {
@@ -158,6 +179,7 @@ impl Bindings {
             .map(|its| (its.name.clone(), its.place.clone()))
             .collect();
         parameters.retain(|parameter| parameter.is_reached || last[&parameter.name] == parameter.place);
+        self.list_blocks(cx, declarations, &mut parameters);
         let state = self.state.borrow();
         let slot_of = |id: ResourceId| cx.builder.kernel().resource(id).slot();
         let counted = state
@@ -188,6 +210,9 @@ impl Bindings {
             let parts = self.declare_parts(cx, global, name, &ty)?;
             return Ok(Value::new(ty, parts).into());
         }
+        if let Some(operand) = self.declare_in_buffer(cx, global, &ty)? {
+            return Ok(operand);
+        }
         let Some(initializer) = &variable.initializer else {
             return self.declare_constant(cx, global, name, &ty, None);
         };
@@ -214,12 +239,25 @@ impl Bindings {
         if element.as_object().is_none() {
             return ty;
         }
-        self.state.borrow_mut().open_arrays.push(name.to_owned());
+        let count = self.open_array(name, MAX_RESOURCES as u32);
+        Type::Array(row.clone(), count.div_ceil(per_row.max(1)))
+    }
+
+    /// Leaves it to the host how many of an array's resources it sets, and gives that number.
+    fn open_array(&self, name: &str, most: u32) -> u32 {
+        self.state.borrow_mut().open_arrays.push((name.to_owned(), most));
         let set = self.array_lengths.iter().find(|(array, _)| array == name);
-        Type::Array(
-            row.clone(),
-            set.map_or(1, |(_, count)| count.div_ceil(per_row.max(1))),
-        )
+        set.map_or(1, |&(_, count)| count.min(most))
+    }
+
+    /// How many of the `count` resources of a global, or of a part of one, the host must bind.
+    fn bound_count(&self, global: &Global, name: &str, count: u32) -> u32 {
+        let has_length = !matches!(global.variable.ty.kind, ast::TypeKind::Array { length: None, .. });
+        if count > MAX_BOUND_WHOLE && has_length && global.variable.name.name == name {
+            self.open_array(name, count)
+        } else {
+            count
+        }
     }
 
     fn declare_constant(
@@ -247,6 +285,7 @@ impl Bindings {
             name,
             ty,
             ParameterKind::Constant {
+                packed: blocks::is_constant_buffer(global.variable).then(|| packing::pack_whole(&layout)),
                 layout,
                 offset,
                 initial,
@@ -265,12 +304,7 @@ impl Bindings {
         }
         self.state.borrow_mut().uniform_size = end;
         let address = Address::start_of(cx.builder.uniform(name, offset, size));
-        let ty = Qualified {
-            is_const: true,
-            space: Some(AddressSpace::Constant),
-            ..ty.clone().into()
-        };
-        Ok(Place::in_memory(&ty, address, cx.span).into())
+        Ok(constant_at(cx, ty, address))
     }
 
     /// Declares a type that holds objects piece by piece, and gives the parts of its value.
@@ -294,17 +328,18 @@ impl Bindings {
         }
         let pieces: Vec<(String, Type)> = match (types::class_of(element), ty) {
             (Some(class), _) => {
-                return self.declare_objects(
-                    cx,
-                    global,
-                    &Objects {
-                        name,
-                        ty,
-                        element,
-                        class,
-                        count,
-                    },
-                );
+                let objects = Objects {
+                    name,
+                    ty,
+                    element,
+                    class,
+                    count: self.bound_count(global, name, count),
+                };
+                let mut handles = self.declare_objects(cx, global, &objects)?;
+                // Elements that the host leaves out name no resource.
+                let each = handles.len() / objects.count as usize;
+                handles.resize(each * count as usize, cx.builder.constant(u32::MAX));
+                return Ok(handles);
             }
             (None, Type::Array(inner, length)) => (0..*length)
                 .map(|index| (format!("{name}[{index}]"), Type::clone(inner)))
@@ -321,92 +356,6 @@ impl Bindings {
             parts.extend(cx.nested(cx.span, |cx| self.declare_parts(cx, global, &name, &ty))?);
         }
         Ok(parts)
-    }
-
-    fn declare_objects(
-        &self,
-        cx: &mut Lowering,
-        global: &mut Global,
-        objects: &Objects,
-    ) -> Result<Vec<ir::Value>> {
-        let name = objects.name;
-        let resources = match objects.class {
-            Class::Buffer { kind, writable } => self.declare_buffers(cx, global, objects, kind, writable)?,
-            Class::Texture(class) => declare_textures(cx, global, objects, class),
-            Class::Combined(dimension) => {
-                let class = TextureClass {
-                    dimension,
-                    arrayed: false,
-                    writable: false,
-                };
-                let textures = declare_textures(cx, global, objects, class);
-                let own = Objects {
-                    name: &format!("sampler{name}"),
-                    ..*objects
-                };
-                let samplers =
-                    declare_samplers(cx, global, &own, Some(samplers::TEXTURE_DEFAULT), Some(name));
-                textures
-                    .into_iter()
-                    .zip(samplers)
-                    .flat_map(<[_; 2]>::from)
-                    .collect()
-            }
-            Class::Sampler | Class::Levels | Class::Level => {
-                let texture = name
-                    .strip_prefix("sampler")
-                    .filter(|texture| self.global_names.contains(*texture));
-                let default = match (&global.variable.initializer, texture) {
-                    (Some(Initializer::SamplerState(settings)), _) if global.is_reached => {
-                        Some(samplers::from_block(cx, settings))
-                    }
-                    (_, Some(_)) => Some(samplers::TEXTURE_DEFAULT),
-                    _ => samplers::from_name(name),
-                };
-                declare_samplers(cx, global, objects, default, texture)
-            }
-        };
-        if global.variable.specifiers.is_coherent {
-            self.state.borrow_mut().coherent.extend(&resources);
-        }
-        Ok(resources
-            .into_iter()
-            .map(|resource| cx.builder.handle(resource.into()))
-            .collect())
-    }
-
-    fn declare_buffers(
-        &self,
-        cx: &mut Lowering,
-        global: &mut Global,
-        objects: &Objects,
-        kind: BufferKind,
-        writable: bool,
-    ) -> Result<Vec<ResourceId>> {
-        let element = cx.layout(&types::element_of(objects.element))?;
-        let (buffers, slots) = objects.create(cx, global, |builder, name| {
-            builder.buffer(name, writable, element.size)
-        });
-        if matches!(
-            (kind, writable),
-            (BufferKind::Structured | BufferKind::Append, true) | (BufferKind::Consume, _)
-        ) {
-            self.state
-                .borrow_mut()
-                .counters
-                .extend(buffers.iter().map(|&buffer| (buffer, None)));
-        }
-        let (array_length, counter_slots) = (objects.array_length(), Vec::new());
-        let kind = ParameterKind::Buffer {
-            element,
-            kind,
-            writable,
-            array_length,
-            slots,
-            counter_slots,
-        };
-        global.add(cx, objects.name, objects.ty, kind);
-        Ok(buffers)
     }
 
     /// Whether a buffer is, or may be, `globallycoherent`.
@@ -451,6 +400,15 @@ impl Bindings {
     }
 }
 
+fn constant_at(cx: &Lowering, ty: &Type, address: Address) -> Operand {
+    let ty = Qualified {
+        is_const: true,
+        space: Some(AddressSpace::Constant),
+        ..ty.clone().into()
+    };
+    Place::in_memory(&ty, address, cx.span).into()
+}
+
 /// What an array of any number of dimensions holds, and how many.
 fn innermost(ty: &Type) -> (&Type, u32) {
     let (mut element, mut count) = (ty, 1u32);
@@ -470,98 +428,8 @@ fn ensure_counter(
     })
 }
 
-/// One object, or an array of them with any number of dimensions.
-#[derive(Clone, Copy)]
-struct Objects<'o> {
-    name: &'o str,
-    ty: &'o Type,
-    element: &'o Type,
-    class: Class,
-    count: u32,
-}
-
-impl Objects<'_> {
-    fn array_length(&self) -> Option<u32> {
-        matches!(self.ty, Type::Array(..)).then_some(self.count)
-    }
-
-    /// The resources and their slots. There are none unless the global is reached.
-    fn create(
-        &self,
-        cx: &mut Lowering,
-        global: &Global,
-        create: impl Fn(&mut Builder, String) -> ResourceId,
-    ) -> (Vec<ResourceId>, Vec<u32>) {
-        let create_one = |index: u32| {
-            let suffix = self
-                .array_length()
-                .map(|_| format!("[{index}]"))
-                .unwrap_or_default();
-            let resource = create(&mut cx.builder, format!("{}{suffix}", self.name));
-            match cx.builder.kernel().resource(resource) {
-                ir::Resource {
-                    kind: ResourceKind::Sampler { index },
-                    ..
-                } => (resource, *index),
-                bound => (resource, bound.slot().unwrap_or_default()),
-            }
-        };
-        (0..if global.is_reached { self.count } else { 0 })
-            .map(create_one)
-            .unzip()
-    }
-}
-
-fn declare_textures(
-    cx: &mut Lowering,
-    global: &mut Global,
-    objects: &Objects,
-    class: TextureClass,
-) -> Vec<ResourceId> {
-    let texel = types::element_of(objects.element);
-    let (ty, writable) = (class.with_texel(&texel), class.writable);
-    let (textures, slots) = objects.create(cx, global, |builder, name| builder.texture(name, writable, ty));
-    let (channels, array_length) = (texel.components() as u8, objects.array_length());
-    global.add(
-        cx,
-        objects.name,
-        objects.ty,
-        ParameterKind::Texture {
-            ty,
-            channels,
-            writable,
-            array_length,
-            slots,
-        },
-    );
-    textures
-}
-
-fn declare_samplers(
-    cx: &mut Lowering,
-    global: &mut Global,
-    objects: &Objects,
-    default: Option<SamplerState>,
-    texture: Option<&str>,
-) -> Vec<ResourceId> {
-    let (samplers, slots) = objects.create(cx, global, |builder, name| builder.sampler(name, None));
-    let (texture, array_length) = (texture.map(str::to_owned), objects.array_length());
-    global.add(
-        cx,
-        objects.name,
-        objects.ty,
-        ParameterKind::Sampler {
-            default,
-            texture,
-            array_length,
-            slots,
-        },
-    );
-    samplers
-}
-
 /// A value's parts list a matrix by rows, and a layout's leaves by columns.
-fn in_leaf_order(cx: &mut Lowering, ty: &Type, parts: &[Constant]) -> Result<Vec<Constant>> {
+fn in_leaf_order<T: Copy>(cx: &mut Lowering, ty: &Type, parts: &[T]) -> Result<Vec<T>> {
     let members = match ty {
         Type::Matrix(matrix) => {
             let columns = (0..matrix.length as usize)

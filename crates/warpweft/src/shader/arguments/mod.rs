@@ -1,5 +1,7 @@
 //! The values of a kernel's parameters, checked and laid out for a launch.
 
+mod blocks;
+
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -61,21 +63,14 @@ impl Arguments {
 
     /// Works out one parameter's value afresh.
     pub(super) fn resolve(&mut self, index: usize, tables: Tables<'_>) -> Result<()> {
+        if let Some(block) = self.block_with_values(index, tables) {
+            return self.resolve_block(block, tables);
+        }
         let variant = self.variant.clone();
         let parameter = &variant.parameters[index];
-        self.given[index].clear();
+        self.reset(index);
         if !parameter.is_reached {
             return Ok(());
-        }
-        if let ParameterKind::Constant {
-            layout,
-            offset,
-            initial,
-            ..
-        } = &parameter.kind
-        {
-            let bytes = &mut self.uniforms[*offset as usize..][..layout.size as usize];
-            constants::reset(layout, bytes, initial.as_deref());
         }
         // A value for the whole hides all before it, which may have been meant for another kernel.
         let entries = || tables.entries_for(&parameter.name);
@@ -87,13 +82,37 @@ impl Arguments {
         visible.try_for_each(|(path, value)| self.apply(index, path, value))
     }
 
+    /// Forgets what a parameter has been given.
+    fn reset(&mut self, index: usize) {
+        let parameter = &self.variant.parameters[index];
+        self.given[index].clear();
+        if let ParameterKind::Constant {
+            layout,
+            offset,
+            initial,
+            ..
+        } = &parameter.kind
+            && parameter.is_reached
+        {
+            let bytes = &mut self.uniforms[*offset as usize..][..layout.size as usize];
+            constants::reset(layout, bytes, initial.as_deref());
+        }
+    }
+
     /// Gives a value to parameter number `index`, or to the part of it that `path` leads to.
     pub(super) fn apply(&mut self, index: usize, path: &str, value: &Value) -> Result<()> {
+        if self.apply_to_block(index, path, value)? {
+            return Ok(());
+        }
         let parameter = &self.variant.parameters[index];
         let element = if value.is_plain() {
             0
         } else {
-            element_of(parameter, path)?
+            let length = self
+                .variant
+                .open_length(&parameter.name)
+                .max(array_length(parameter));
+            element_of(&parameter.name, length, path)?
         };
         // A way into a value starts at the last word of the parameter's name.
         let inner = &path[parameter.name.rfind('.').map_or(0, |dot| dot + 1)..];
@@ -143,6 +162,24 @@ impl Arguments {
                 }
                 Given::Buffer(resource.clone())
             }
+            (
+                ParameterKind::Block {
+                    layout,
+                    is_buffer: true,
+                    ..
+                },
+                Value::Buffer { ty, resource },
+            ) => {
+                ty.check_against_block(layout, path)?;
+                blocks::check_size(layout, resource, path)?;
+                Given::Buffer(resource.clone())
+            }
+            (
+                ParameterKind::Block { .. } | ParameterKind::Constant { packed: Some(_), .. },
+                Value::Buffer { .. },
+            ) => {
+                return Err(blocks::bound_whole(path, "a part of it"));
+            }
             (ParameterKind::Texture { ty, .. }, Value::Texture(texture)) => {
                 texture.resource().check_texture(path, TextureKind::of(*ty))?;
                 Given::Texture(texture.clone())
@@ -163,11 +200,11 @@ impl Arguments {
 
     /// The name of the parameter with a binding index, among those that could take `value`.
     pub(super) fn path_at(&self, index: u32, value: &Value) -> Result<Cow<'static, str>> {
-        let mut paths = self.variant.parameters.iter().filter_map(|parameter| {
+        let path_of = |parameter: &Parameter| {
             let suits = match parameter.kind {
-                ParameterKind::Constant { .. } | ParameterKind::Buffer { .. } => {
-                    value.is_plain() || matches!(value, Value::Buffer { .. })
-                }
+                ParameterKind::Constant { .. }
+                | ParameterKind::Block { .. }
+                | ParameterKind::Buffer { .. } => value.is_plain() || matches!(value, Value::Buffer { .. }),
                 ParameterKind::Texture { .. } => matches!(value, Value::Texture(_)),
                 ParameterKind::Sampler { .. } => matches!(value, Value::Sampler(_)),
                 ParameterKind::Threadgroup { .. } => matches!(value, Value::ThreadgroupBytes(_)),
@@ -176,7 +213,15 @@ impl Arguments {
             let element = index.checked_sub(parameter.index.filter(|_| suits)?)?;
             (element < array_length(parameter).unwrap_or(1))
                 .then(|| element_name(parameter, element as usize))
-        });
+        };
+        let paths_among = |blocks: bool| {
+            let parameters = self.variant.parameters.iter();
+            let chosen =
+                parameters.filter(move |it| matches!(it.kind, ParameterKind::Block { .. }) == blocks);
+            chosen.filter_map(path_of)
+        };
+        // Nearly every `b0` has a `u0` or a `t0` beside it, so a block answers only to a number of its own.
+        let mut paths = paths_among(paths_among(false).next().is_none());
         let (kernel, what) = (&self.variant.runnable.ir().name, value.description());
         match (paths.next(), paths.next()) {
             (Some(path), None) => Ok(path.into()),
@@ -259,6 +304,10 @@ impl Arguments {
                 };
                 bind(slots, copy.insert(resource))?;
             }
+            (ParameterKind::Block { slot, .. }, Some(Given::Buffer(resource))) => {
+                bind(slot.as_slice(), resource)?
+            }
+            (ParameterKind::Block { is_buffer, .. }, _) => return Ok(!is_buffer),
             (ParameterKind::Texture { slots, .. }, Some(Given::Texture(texture))) => {
                 bind(slots, texture.resource())?
             }
@@ -364,9 +413,8 @@ fn element_name(parameter: &Parameter, element: usize) -> String {
 }
 
 /// Which element of an array of resources a path names, or 0 for a single one.
-fn element_of(parameter: &Parameter, path: &str) -> Result<usize> {
-    let name = &parameter.name;
-    match (array_length(parameter), index_after(path, name)) {
+fn element_of(name: &str, length: Option<u32>, path: &str) -> Result<usize> {
+    match (length, index_after(path, name)) {
         (None, _) if path == name => Ok(0),
         (Some(length), Some(index)) if index < length => Ok(index as usize),
         (None, _) => Err(Error::argument(format!(

@@ -1,0 +1,202 @@
+//! Buffers, textures and samplers, and arrays of them.
+
+use warpweft_ir::{self as ir, Builder, ResourceId, ResourceKind, SamplerState};
+
+use super::{Bindings, Global, without_arrays};
+use crate::hlsl::samplers;
+use crate::hlsl::types::{self, Class, TextureClass};
+use crate::reflection::{BufferKind, ParameterKind};
+use crate::semantic::{Lowering, Result, Type};
+use crate::syntax::ast::{Initializer, TypeKind, TypeOrExpr, Variable};
+
+impl Bindings {
+    pub(super) fn declare_objects(
+        &self,
+        cx: &mut Lowering,
+        global: &mut Global,
+        objects: &Objects,
+    ) -> Result<Vec<ir::Value>> {
+        let name = objects.name;
+        let resources = match objects.class {
+            Class::Buffer { kind, writable } => self.declare_buffers(cx, global, objects, kind, writable)?,
+            Class::Texture(class) => declare_textures(cx, global, objects, class),
+            Class::Combined(dimension) => {
+                let class = TextureClass {
+                    dimension,
+                    arrayed: false,
+                    writable: false,
+                };
+                let textures = declare_textures(cx, global, objects, class);
+                let own = Objects {
+                    name: &format!("sampler{name}"),
+                    ..*objects
+                };
+                let samplers =
+                    declare_samplers(cx, global, &own, Some(samplers::TEXTURE_DEFAULT), Some(name));
+                textures
+                    .into_iter()
+                    .zip(samplers)
+                    .flat_map(<[_; 2]>::from)
+                    .collect()
+            }
+            Class::Sampler | Class::Levels | Class::Level => {
+                let texture = name
+                    .strip_prefix("sampler")
+                    .filter(|texture| self.global_names.contains(*texture));
+                let default = match (&global.variable.initializer, texture) {
+                    (Some(Initializer::SamplerState(settings)), _) if global.is_reached => {
+                        Some(samplers::from_block(cx, settings))
+                    }
+                    (_, Some(_)) => Some(samplers::TEXTURE_DEFAULT),
+                    _ => samplers::from_name(name),
+                };
+                declare_samplers(cx, global, objects, default, texture)
+            }
+        };
+        if global.variable.specifiers.is_coherent {
+            self.state.borrow_mut().coherent.extend(&resources);
+        }
+        Ok(resources
+            .into_iter()
+            .map(|resource| cx.builder.handle(resource.into()))
+            .collect())
+    }
+
+    fn declare_buffers(
+        &self,
+        cx: &mut Lowering,
+        global: &mut Global,
+        objects: &Objects,
+        kind: BufferKind,
+        writable: bool,
+    ) -> Result<Vec<ResourceId>> {
+        if kind == BufferKind::Typed && has_normalised_elements(global.variable) {
+            return Err(cx.unsupported("format conversion in a typed buffer (`unorm` or `snorm`)"));
+        }
+        let element = cx.layout(&types::element_of(objects.element))?;
+        let (buffers, slots) = objects.create(cx, global, |builder, name| {
+            builder.buffer(name, writable, element.size)
+        });
+        if matches!(
+            (kind, writable),
+            (BufferKind::Structured | BufferKind::Append, true) | (BufferKind::Consume, _)
+        ) {
+            self.state
+                .borrow_mut()
+                .counters
+                .extend(buffers.iter().map(|&buffer| (buffer, None)));
+        }
+        let (array_length, counter_slots) = (objects.array_length(), Vec::new());
+        let kind = ParameterKind::Buffer {
+            element,
+            kind,
+            writable,
+            array_length,
+            slots,
+            counter_slots,
+        };
+        global.add(cx, objects.name, objects.ty, kind);
+        Ok(buffers)
+    }
+}
+
+/// One object, or an array of them with any number of dimensions.
+#[derive(Clone, Copy)]
+pub(super) struct Objects<'o> {
+    pub name: &'o str,
+    pub ty: &'o Type,
+    pub element: &'o Type,
+    pub class: Class,
+    /// How many the host binds.
+    pub count: u32,
+}
+
+impl Objects<'_> {
+    fn array_length(&self) -> Option<u32> {
+        matches!(self.ty, Type::Array(..)).then_some(self.count)
+    }
+
+    /// The resources and their slots. There are none unless the global is reached.
+    fn create(
+        &self,
+        cx: &mut Lowering,
+        global: &Global,
+        create: impl Fn(&mut Builder, String) -> ResourceId,
+    ) -> (Vec<ResourceId>, Vec<u32>) {
+        let create_one = |index: u32| {
+            let suffix = self
+                .array_length()
+                .map(|_| format!("[{index}]"))
+                .unwrap_or_default();
+            let resource = create(&mut cx.builder, format!("{}{suffix}", self.name));
+            match cx.builder.kernel().resource(resource) {
+                ir::Resource {
+                    kind: ResourceKind::Sampler { index },
+                    ..
+                } => (resource, *index),
+                bound => (resource, bound.slot().unwrap_or_default()),
+            }
+        };
+        (0..if global.is_reached { self.count } else { 0 })
+            .map(create_one)
+            .unzip()
+    }
+}
+
+fn declare_textures(
+    cx: &mut Lowering,
+    global: &mut Global,
+    objects: &Objects,
+    class: TextureClass,
+) -> Vec<ResourceId> {
+    let texel = types::element_of(objects.element);
+    let (ty, writable) = (class.with_texel(&texel), class.writable);
+    let (textures, slots) = objects.create(cx, global, |builder, name| builder.texture(name, writable, ty));
+    let (channels, array_length) = (texel.components() as u8, objects.array_length());
+    global.add(
+        cx,
+        objects.name,
+        objects.ty,
+        ParameterKind::Texture {
+            ty,
+            channels,
+            writable,
+            array_length,
+            slots,
+        },
+    );
+    textures
+}
+
+fn declare_samplers(
+    cx: &mut Lowering,
+    global: &mut Global,
+    objects: &Objects,
+    default: Option<SamplerState>,
+    texture: Option<&str>,
+) -> Vec<ResourceId> {
+    let (samplers, slots) = objects.create(cx, global, |builder, name| builder.sampler(name, None));
+    let (texture, array_length) = (texture.map(str::to_owned), objects.array_length());
+    global.add(
+        cx,
+        objects.name,
+        objects.ty,
+        ParameterKind::Sampler {
+            default,
+            texture,
+            array_length,
+            slots,
+        },
+    );
+    samplers
+}
+
+/// Whether a variable's element type is `unorm` or `snorm`.
+fn has_normalised_elements(variable: &Variable) -> bool {
+    let TypeKind::Named(path) = &without_arrays(&variable.ty).kind else {
+        return false;
+    };
+    let mut arguments = path.last().arguments.iter().flatten();
+    arguments
+        .any(|argument| matches!(argument, TypeOrExpr::Type(ty) if ty.qualifiers.normalization.is_some()))
+}
