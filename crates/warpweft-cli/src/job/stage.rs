@@ -94,11 +94,13 @@ impl Stage {
         Ok(stage)
     }
 
-    /// The parameter that a path such as `lights[2].colour` starts at.
+    /// The parameter that a path such as `lights[2].colour` starts at. A resource in a struct is a parameter of
+    /// its own, with a name such as `terrain.heights`.
     pub fn find(&self, path: &str) -> Option<usize> {
-        self.parameters
-            .iter()
-            .position(|parameter| parameter.name == root_of(path))
+        self.parameters.iter().position(|parameter| {
+            let rest = path.strip_prefix(&parameter.name);
+            rest.is_some_and(|rest| root_of(rest).is_empty())
+        })
     }
 
     pub fn parameter(&self, binding: &Binding) -> &Parameter {
