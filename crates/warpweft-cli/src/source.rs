@@ -22,7 +22,7 @@ pub enum Dialect {
 #[derive(Clone, Debug, Default, PartialEq, Eq, clap::Args)]
 #[command(next_help_heading = "Source options")]
 pub struct SourceOptions {
-    /// The entry point; optional when the file has one
+    /// The entry point, or its number from 0; optional when the file has one
     #[arg(long, short, value_name = "NAME")]
     pub kernel: Option<String>,
     /// A folder to search for includes
@@ -59,7 +59,7 @@ impl SourceOptions {
     /// Compiles the kernel that is named, or else the only one.
     pub fn kernel_of(&self, shader: &Shader) -> Result<ShaderKernel> {
         match (&self.kernel, shader.kernel_names()) {
-            (Some(name), _) => Ok(shader.kernel(name)?),
+            (Some(name), _) => Ok(kernel_named(shader, name)?),
             (None, []) => bail!("{} has no compute kernel", shader.name()),
             (None, [_]) => Ok(shader.kernel_at(0)?),
             (None, all) => bail!(
@@ -68,6 +68,14 @@ impl SourceOptions {
                 names::list(all)
             ),
         }
+    }
+}
+
+/// A kernel by its name, or by its number, since a Unity file can list one name several times.
+pub fn kernel_named(shader: &Shader, name: &str) -> warpweft::Result<ShaderKernel> {
+    match name.parse() {
+        Ok(index) if !shader.kernel_names().iter().any(|own| own == name) => shader.kernel_at(index),
+        _ => shader.kernel(name),
     }
 }
 

@@ -9,7 +9,7 @@ use warpweft::{Diagnostic, Error, ShaderKernel};
 
 use super::{list, print};
 use crate::report;
-use crate::source::SourceOptions;
+use crate::source::{SourceOptions, kernel_named};
 
 #[derive(Debug, clap::Args)]
 pub struct Check {
@@ -69,7 +69,7 @@ impl Checked {
         };
         checked.note(shader.warnings());
         let kernels = match &source.kernel {
-            Some(name) => vec![shader.kernel(name)],
+            Some(name) => vec![kernel_named(&shader, name)],
             None => (0..shader.kernel_names().len())
                 .map(|index| shader.kernel_at(index))
                 .collect(),

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use warpweft::{BufferKind, Layout, Parameter, ParameterKind, ShaderKernel};
+use warpweft::{BufferKind, Layout, LayoutKind, Parameter, ParameterKind, ShaderKernel};
 
 use super::check::Checked;
 use super::print;
@@ -111,8 +111,33 @@ pub fn to_json(kernel: &ShaderKernel) -> Result<Value> {
             "used": parameter.is_used,
             "writable": is_writable(parameter),
             "size": layout_of(parameter).map(Layout::size),
+            "layout": layout_of(parameter).map(layout_to_json),
+            "length": parameter.array_length,
+            "block": match &parameter.kind {
+                ParameterKind::Constant { block, .. } => block.as_deref(),
+                _ => None,
+            },
         })
     };
     let parameters: Value = kernel.parameters()?.iter().map(describe).collect();
     Ok(json!({"name": kernel.name(), "group_size": kernel.group_size(), "parameters": parameters}))
+}
+
+fn layout_to_json(layout: &Layout) -> Value {
+    let (size, parts) = (layout.size(), layout.parts());
+    match layout.kind() {
+        LayoutKind::Scalar(scalar) => json!({"size": size, "scalar": scalar.to_string()}),
+        LayoutKind::Struct => {
+            let fields = parts.iter().map(
+                |field| json!({"name": field.name, "offset": field.offset, "layout": layout_to_json(&field.layout)}),
+            );
+            json!({"size": size, "fields": fields.collect::<Value>()})
+        }
+        _ => json!({
+            "size": size,
+            "count": parts.len(),
+            "stride": parts.get(1).map_or(size, |second| second.offset),
+            "element": parts.first().map(|first| layout_to_json(&first.layout)),
+        }),
+    }
 }

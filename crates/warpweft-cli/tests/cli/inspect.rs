@@ -41,6 +41,24 @@ fn check_describes_kernels_and_faults_as_json() {
 }
 
 #[test]
+fn a_kernel_is_found_by_its_number_and_described_with_its_offsets() {
+    let source = "#pragma kernel Main N=2\n#pragma kernel Main N=3
+        cbuffer Frame { float2 size : packoffset(c1.z); }; [numthreads(N, 1, 1)] void Main() {}";
+    let folder = Folder::with(&[("twice.compute", source)]);
+    let files: Value =
+        serde_json::from_str(&folder.run("check --json -k 1 twice.compute", 0).stdout).unwrap();
+    let kernel = &files[0]["kernels"][0];
+    assert_eq!(kernel["group_size"], json!([3, 1, 1]));
+    let size = json!({"size": 8, "count": 2, "stride": 4, "element": {"size": 4, "scalar": "f32"}});
+    assert_eq!(
+        kernel["parameters"][0]["layout"],
+        json!({"size": 32, "fields": [{"name": "size", "offset": 24, "layout": size}]})
+    );
+    assert_eq!(kernel["parameters"][1]["block"], "Frame");
+    folder.assert_says("check -k 2 twice.compute", 1, "no kernel number 2");
+}
+
+#[test]
 fn list_shows_how_to_set_each_parameter() {
     let stdout = folder().run("list square.compute", 0).stdout;
     let lines: Vec<_> = stdout.lines().collect();
@@ -82,4 +100,22 @@ fn completions_know_the_flags() {
             .stdout
             .contains("--group-size")
     );
+}
+
+#[test]
+fn every_listed_name_can_be_given_to_run() {
+    let source = "struct Terrain { RWStructuredBuffer<float> heights; float base; }; Terrain terrain;
+        cbuffer Frame { float gain; float3 wind; };
+        [numthreads(1, 1, 1)] void Main() { terrain.heights[0] = terrain.base + gain * wind.z; }";
+    let folder = Folder::with(&[("terrain.compute", source), ("frame.json", "[[2, 0, 0, 4]]")]);
+    let listed = folder.run("list terrain.compute", 0).stdout;
+    assert!(
+        listed.contains("terrain.heights") && listed.contains("Frame"),
+        "{listed}"
+    );
+    for frame in ["--set Frame=2,0,0,4", "--in Frame=frame.json"] {
+        let terrain = "--new terrain.heights=1 --set terrain.base=0.5 --out terrain.heights=-";
+        let printed = folder.run(&format!("run terrain.compute {terrain} {frame}"), 0);
+        assert_eq!(printed.stdout.trim(), "8.5");
+    }
 }
