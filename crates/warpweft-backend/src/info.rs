@@ -38,3 +38,17 @@ pub struct Limits {
     pub has_f64: bool,
     pub has_i64: bool,
 }
+
+impl Limits {
+    /// Those of a device that runs on the host. They are shared, so that `checked` takes what `cpu` takes.
+    pub const fn of_host(subgroup_size: u32) -> Self {
+        Self {
+            group_threads: 1024,
+            shared_memory: 1 << 20,
+            binding_size: isize::MAX as u64,
+            subgroup_size,
+            has_f64: true,
+            has_i64: true,
+        }
+    }
+}

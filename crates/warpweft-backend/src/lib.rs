@@ -33,6 +33,11 @@ pub trait Memory: Any + Send + Sync {
     fn size(&self) -> u64;
 }
 
+/// The range of `length` bytes from `offset`. If that overflows, it is outside every memory.
+pub fn span(offset: u64, length: usize) -> Range<u64> {
+    offset..offset.saturating_add(length as u64)
+}
+
 /// Host memory that a device copies to and from faster than it does ordinary memory.
 pub trait HostMemory: DerefMut<Target = [u8]> + Send + Sync {}
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use warpweft_backend::{
-    Backend, Command, Error, Info, Kind, Launch, Limits, Memory, Program, Result, Threads, downcast,
+    Backend, Command, Error, Info, Kind, Launch, Limits, Memory, Program, Result, Threads, downcast, span,
 };
 use warpweft_ir::{Grid, Kernel, Specialisation};
 
@@ -52,10 +52,6 @@ fn part(bytes: &mut Bytes, range: Range<u64>) -> Result<&mut [u8]> {
     Ok(&mut bytes.as_mut_slice()[range.start as usize..range.end as usize])
 }
 
-fn span(offset: u64, length: usize) -> Range<u64> {
-    offset..offset.saturating_add(length as u64)
-}
-
 impl Interpreter {
     pub fn new(options: Options) -> Self {
         let info = Info {
@@ -69,14 +65,7 @@ impl Interpreter {
             .into(),
             is_software: false,
             is_exact: true,
-            limits: Limits {
-                group_threads: 1024,
-                shared_memory: 1 << 20,
-                binding_size: isize::MAX as u64,
-                subgroup_size: options.subgroup_size,
-                has_f64: true,
-                has_i64: true,
-            },
+            limits: Limits::of_host(options.subgroup_size),
         };
         Self {
             info,

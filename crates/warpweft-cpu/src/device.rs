@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use warpweft_backend::{
-    Backend, Command, Error, Info, Kind, Launch, Limits, Memory, Program, Result, Threads, downcast,
+    Backend, Command, Error, Info, Kind, Launch, Limits, Memory, Program, Result, Threads, downcast, span,
 };
 use warpweft_ir::{Grid, Kernel, Specialisation};
 
@@ -21,10 +21,6 @@ pub struct Processor {
     team: Team,
     /// Held for the length of a command, which makes the device one queue.
     queue: Mutex<()>,
-}
-
-fn span(offset: u64, length: usize) -> Range<u64> {
-    offset..offset.saturating_add(length as u64)
 }
 
 /// The bytes of a memory, for as long as it is this command's turn.
@@ -46,14 +42,7 @@ impl Processor {
             name: x86::processor_name(),
             is_software: false,
             is_exact: true,
-            limits: Limits {
-                group_threads: 1024,
-                shared_memory: 1 << 20,
-                binding_size: isize::MAX as u64,
-                subgroup_size: MAX_WIDTH as u32,
-                has_f64: true,
-                has_i64: true,
-            },
+            limits: Limits::of_host(MAX_WIDTH as u32),
         };
         Self {
             info,
