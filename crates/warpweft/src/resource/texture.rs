@@ -189,16 +189,20 @@ impl Texture {
 
     /// Downloads every texel into memory that the caller has.
     pub fn read_into<T: Pod>(&self, texels: &mut [T]) -> Result<()> {
-        self.bytes_for(&self.whole(), texels)?;
-        self.resource
-            .allocation
-            .read(self.level_bytes().start, bytemuck::cast_slice_mut(texels))
+        self.read_region_into(self.whole(), texels)
     }
 
     /// Downloads the texels of a region.
     pub fn read_region<T: Pod>(&self, region: Region) -> Result<Vec<T>> {
         let mut texels = host_memory::zeroed(self.length_of::<T>(&region)?)?;
-        let bytes = bytemuck::cast_slice_mut(&mut texels);
+        self.read_region_into(region, &mut texels)?;
+        Ok(texels)
+    }
+
+    /// Downloads the texels of a region into memory that the caller has.
+    pub fn read_region_into<T: Pod>(&self, region: Region, texels: &mut [T]) -> Result<()> {
+        self.bytes_for(&region, texels)?;
+        let bytes = bytemuck::cast_slice_mut(texels);
         match self.runs(region).collect::<Vec<_>>().as_slice() {
             [] => self.resource.allocation.read(0, bytes)?,
             [(offset, _)] => self.resource.allocation.read(*offset, bytes)?,
@@ -211,7 +215,7 @@ impl Texture {
                 }
             }
         }
-        Ok(texels)
+        Ok(())
     }
 
     /// Starts downloading every texel, and does not wait.

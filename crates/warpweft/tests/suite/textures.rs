@@ -67,6 +67,10 @@ fn a_region_is_a_box_of_texels() {
             [0, 3, 4, 0, 0, 7, 8, 0]
         );
         assert_eq!(volume.read_region::<u8>(Region::rect(4, 0, 0, 1))?, []);
+        let mut row = [9_u8; 4];
+        volume.read_region_into(Region::new([0, 1, 1], [4, 1, 1]), &mut row)?;
+        assert_eq!(row, [0, 5, 6, 0]);
+        assert_fails(volume.read_region_into(region, &mut row), &["8 values", "not 4"]);
 
         let cube = device.texture(TextureShape::cube(1), Format::R32Uint)?;
         cube.write_region(Region::new([0, 0, 4], [1; 3]), &[9_u32])?;
