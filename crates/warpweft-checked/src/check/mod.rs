@@ -55,7 +55,7 @@ pub struct Touch {
     pub array: Option<Term>,
 }
 
-/// The source lines of a finding's places, by which findings are grouped.
+/// The source lines of a finding's places. Findings are grouped by these, by kind and by resource.
 type Lines = [Option<(std::sync::Arc<str>, u32)>; 2];
 
 pub struct Checker<'a> {
@@ -67,8 +67,8 @@ pub struct Checker<'a> {
     watched: Vec<Option<usize>>,
     findings: Vec<Finding>,
     /// Which finding counts what happens at these spans. There is none past the cap.
-    by_spans: FxHashMap<(FindingKind, [Span; 2]), Option<usize>>,
-    by_lines: FxHashMap<(FindingKind, Lines), usize>,
+    by_spans: FxHashMap<(FindingKind, Option<ResourceId>, [Span; 2]), Option<usize>>,
+    by_lines: FxHashMap<(FindingKind, Option<ResourceId>, Lines), usize>,
     has_seen_nan: bool,
 }
 
@@ -148,20 +148,23 @@ impl<'a> Checker<'a> {
         let place = || bounds::name_of_byte(context, resource, touch);
         let actor = || format!("{} {}", context.describe(event.thread), event.verb.text());
         match trouble {
-            Trouble::Uninitialised => {
-                self.report(FindingKind::UninitialisedRead, [event.span, Span::NONE], || {
+            Trouble::Uninitialised => self.report(
+                FindingKind::UninitialisedRead,
+                event.resource,
+                [event.span, Span::NONE],
+                || {
                     let message = format!(
                         "{} {}, which no thread of its group has written",
                         actor(),
                         place()
                     );
                     (message, ["read here".into(), String::new()])
-                })
-            }
+                },
+            ),
             Trouble::Race(Stamp {
                 thread, span, verb, ..
             }) => {
-                self.report(FindingKind::DataRace, [event.span, span], || {
+                self.report(FindingKind::DataRace, event.resource, [event.span, span], || {
                     let other = format!("{} {}", context.describe(thread), verb.text());
                     let why = if thread.group == event.thread.group {
                         "with no barrier between them"
@@ -180,14 +183,19 @@ impl<'a> Checker<'a> {
 
     pub fn out_of_bounds(&mut self, event: &Event, miss: &Miss) {
         let context = self.context;
-        self.report(FindingKind::OutOfBounds, [event.span, Span::NONE], || {
-            let outcome = if event.verb == Verb::Read {
-                "this read gives zero"
-            } else {
-                "this write is dropped"
-            };
-            (miss.describe(context, event), [outcome.into(), String::new()])
-        });
+        self.report(
+            FindingKind::OutOfBounds,
+            event.resource,
+            [event.span, Span::NONE],
+            || {
+                let outcome = if event.verb == Verb::Read {
+                    "this read gives zero"
+                } else {
+                    "this write is dropped"
+                };
+                (miss.describe(context, event), [outcome.into(), String::new()])
+            },
+        );
     }
 
     /// One thread waits at a barrier, and another has parted from it at a branch or a loop.
@@ -197,7 +205,7 @@ impl<'a> Checker<'a> {
         (absent, parting): (Thread, Span),
     ) {
         let context = self.context;
-        self.report(FindingKind::DivergentBarrier, [barrier, parting], || {
+        self.report(FindingKind::DivergentBarrier, None, [barrier, parting], || {
             let [waiting, absent] = [waiting, absent].map(|thread| context.describe(thread));
             let message = format!("{waiting} waits at a barrier that {absent} of its group passes by");
             (
@@ -212,7 +220,7 @@ impl<'a> Checker<'a> {
 
     pub fn out_of_steps(&mut self, thread: Thread, span: Span) {
         let context = self.context;
-        self.report(FindingKind::StepBudget, [span, Span::NONE], || {
+        self.report(FindingKind::StepBudget, None, [span, Span::NONE], || {
             let (thread, budget) = (context.describe(thread), context.code.options.step_budget);
             let message =
                 format!("{thread} is still looping after {budget} iterations, so the launch was stopped");
@@ -251,7 +259,7 @@ impl<'a> Checker<'a> {
             return;
         }
         self.has_seen_nan = true;
-        self.report(FindingKind::Nan, [span, Span::NONE], || {
+        self.report(FindingKind::Nan, None, [span, Span::NONE], || {
             let operands = operands
                 .iter()
                 .map(ToString::to_string)
@@ -269,14 +277,20 @@ impl<'a> Checker<'a> {
         });
     }
 
-    /// Counts a finding. Only the first at its lines is worded: a message, and a note for each span.
-    fn report(&mut self, kind: FindingKind, spans: [Span; 2], word: impl FnOnce() -> (String, [String; 2])) {
+    /// Counts a finding. Only the first of its group is worded: a message, and a note for each span.
+    fn report(
+        &mut self,
+        kind: FindingKind,
+        resource: Option<ResourceId>,
+        spans: [Span; 2],
+        word: impl FnOnce() -> (String, [String; 2]),
+    ) {
         let code = self.context.code;
-        let index = *self.by_spans.entry((kind, spans)).or_insert_with(|| {
+        let index = *self.by_spans.entry((kind, resource, spans)).or_insert_with(|| {
             let places = spans.map(|span| code.kernel.place(span));
             let mut lines = places.map(|place| place.map(|place| (place.file.clone(), place.line)));
             lines.sort();
-            let key = (kind, lines);
+            let key = (kind, resource, lines);
             if let Some(&index) = self.by_lines.get(&key) {
                 return Some(index);
             }

@@ -105,6 +105,27 @@ fn an_access_past_the_end_names_resource_index_and_length() {
 }
 
 #[test]
+fn each_resource_on_a_line_has_a_finding_of_its_own() {
+    let case = case!(
+        |id, data, tile| {
+            data[id + 1] = tile[id + 64] + tile[id + 65];
+        },
+        "data[id + 1] = tile[id + 64] + tile[id + 65];"
+    );
+    for (outcome, _) in case.outcomes(CheckOptions::new()) {
+        let Err(Error::Findings(findings)) = outcome else {
+            panic!("no finding: {outcome:?}")
+        };
+        let mut counts: Vec<_> = findings
+            .iter()
+            .map(|it| (it.message.contains("`data`"), it.count))
+            .collect();
+        counts.sort();
+        assert_eq!(counts, [(false, 128), (true, 1)], "{findings:?}");
+    }
+}
+
+#[test]
 fn shared_arrays_have_bounds_too() {
     let case = case!(
         |id, _data, tile| {
@@ -129,12 +150,12 @@ fn a_missing_barrier_shows_both_accesses() {
         "tile[id] = id; // here
          data[id] = tile[id ^ 1]; // here"
     );
-    for finding in case.finds(
-        CheckOptions::new(),
-        FindingKind::DataRace,
-        &["(0, 0, 0)", "(1, 0, 0)"],
-    ) {
-        assert_ne!(finding.places[0].0.line, finding.places[1].0.line);
+    // On hardware, neighbours in one subgroup hide this race.
+    for width in [4, 32, 64] {
+        let options = CheckOptions::new().subgroup_size(width);
+        for finding in case.finds(options, FindingKind::DataRace, &["(0, 0, 0)", "(1, 0, 0)"]) {
+            assert_ne!(finding.places[0].0.line, finding.places[1].0.line);
+        }
     }
 }
 
