@@ -4,6 +4,7 @@
 //! so must `vulkan`, if it is built in. What is skipped is said once, on standard error.
 
 use std::io::Write;
+use std::process::Command;
 use std::sync::LazyLock;
 
 use warpweft::{Device, DeviceKind, Error, Result, Shader, ShaderKernel};
@@ -48,6 +49,25 @@ pub fn each_device(mut test: impl FnMut(&Device) -> Result<()>) {
             panic!("on {present}: {error}");
         }
     }
+}
+
+/// Runs the test of this name again in a new process, and gives what it printed. In that process, gives none.
+#[track_caller]
+pub fn in_a_process_of_its_own(test: &str) -> Option<String> {
+    const ALONE: &str = "WARPWEFT_TEST_ALONE";
+    if std::env::var_os(ALONE).is_some() {
+        return None;
+    }
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    let output = command
+        .args(["--exact", test, "--nocapture"])
+        .env(ALONE, "1")
+        .output()
+        .unwrap();
+    let [report, errors] =
+        [output.stdout, output.stderr].map(|text| String::from_utf8_lossy(&text).into_owned());
+    assert!(report.contains("1 passed"), "{report}{errors}");
+    Some(report)
 }
 
 /// The first kernel of a shader, whose language is that of the extension of `name`.

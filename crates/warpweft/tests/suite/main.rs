@@ -15,6 +15,7 @@ mod limits;
 mod math;
 mod memory;
 mod metal;
+mod pitfalls;
 mod queue;
 mod shader_arguments;
 mod textures;

@@ -120,32 +120,58 @@ every_function!(single, f32);
 every_function!(double, f64);
 
 #[test]
-fn powers_and_remainders_of_negative_numbers_are_the_same_everywhere() {
+fn powers_of_negative_numbers_are_the_same_everywhere() {
     #[kernel]
-    fn evaluate(id: usize, pairs: &mut [Vec2]) {
-        let Vec2 { x, y } = pairs[id];
-        pairs[id] = vec2(x.powf(y), x % y);
+    fn power(id: usize, pairs: &mut [Vec2]) {
+        pairs[id].x = pairs[id].x.powf(pairs[id].y);
     }
-    let pairs = [
-        (-1.0, 1.0),
-        (-1.0, 2.0),
-        (-2.0, 3.0),
-        (0.0, 2.0),
-        (7.0, 2.0),
-        (-7.0, 2.0),
-        (7.0, -2.0),
-        (-7.0, -2.0),
+    let cases = [
+        (-1.0, 1.0, -1.0),
+        (-1.0, 2.0, 1.0),
+        (-2.0, 3.0, -8.0),
+        (-2.0, -2.0, 0.25),
+        (-7.0, 0.0, 1.0),
+        (0.0, 0.0, 1.0),
+        (0.0, 2.0, 0.0),
     ];
     each_device(|device| {
-        let buffer = device.buffer(&pairs.map(Vec2::from))?;
-        evaluate::launch(device, pairs.len(), &buffer)?;
-        for ((x, y), found) in pairs.into_iter().zip(buffer.to_vec()?) {
-            let power: f32 = f32::powf(x, y);
-            assert!(
-                (found.x - power).abs() <= 1e-5 * power.abs() && found.y == x % y,
-                "{x}, {y}: {found}"
-            );
+        for math in [MathMode::Precise, MathMode::Fast] {
+            let pairs = device.buffer(&cases.map(|(x, y, _)| vec2(x, y)))?;
+            power::launch(&device.with_math(math), cases.len(), &pairs)?;
+            for ((x, y, expected), found) in cases.into_iter().zip(pairs.to_vec()?) {
+                let is_close = (found.x - expected).abs() <= 1e-5 * f32::abs(expected);
+                assert!(is_close, "{math:?} pow({x}, {y}) is {}", found.x);
+            }
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn each_kind_of_remainder_has_its_own_sign() {
+    #[kernel]
+    fn remainders(id: usize, pairs: &[[i32; 2]], results: &mut [[f32; 5]]) {
+        let [a, b] = pairs[id];
+        let (x, y) = (a as f32, b as f32);
+        results[id] = [
+            x % y,
+            (a % b) as f32,
+            x.modulo(y),
+            x.rem_euclid(y),
+            a.rem_euclid(b) as f32,
+        ];
+    }
+    each_device(|device| {
+        let pairs = device.buffer(&[[7, 3], [-7, 3], [7, -3], [-7, -3]])?;
+        let results = device.buffer_zeroed(4)?;
+        remainders::launch(device, 4, &pairs, &results)?;
+        let expected = [
+            [1.0, 1.0, 1.0, 1.0, 1.0],
+            [-1.0, -1.0, 2.0, 2.0, 2.0],
+            [1.0, 1.0, -2.0, 1.0, 1.0],
+            [-1.0, -1.0, -1.0, 2.0, 2.0],
+        ];
+        assert_eq!(results.to_vec()?, expected);
         Ok(())
     });
 }

@@ -4,12 +4,11 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
-use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use warpweft::{Device, DeviceKind, Format, Result, Shader};
 
-use crate::harness::each_device;
+use crate::harness::{each_device, in_a_process_of_its_own};
 
 const SOURCE: &str = "
     RWStructuredBuffer<float> Values; RWTexture2D<float4> Image; float Time; float2 Shift;
@@ -106,24 +105,8 @@ fn resident_kibibytes() -> usize {
 #[test]
 fn memory_stays_flat_over_many_cycles() {
     // Memory is counted for the whole process, so this test needs one of its own.
-    const ALONE: &str = "WARPWEFT_TEST_ALONE";
-    if std::env::var_os(ALONE).is_none() {
-        let mut command = Command::new(std::env::current_exe().unwrap());
-        command
-            .args([
-                "--exact",
-                "memory::memory_stays_flat_over_many_cycles",
-                "--nocapture",
-            ])
-            .env(ALONE, "1");
-        let output = command.output().unwrap();
-        let report = String::from_utf8_lossy(&output.stdout);
+    if let Some(report) = in_a_process_of_its_own("memory::memory_stays_flat_over_many_cycles") {
         println!("{report}");
-        assert!(
-            report.contains("1 passed"),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
         return;
     }
     let cycles = std::env::var("WARPWEFT_TEST_CYCLES").map_or(2000, |count| count.parse().unwrap());
