@@ -31,7 +31,7 @@ pub struct Plan {
 pub enum Arrangement {
     /// Threads are independent. A call runs a row of them along this axis, one gang after the other.
     Rows(Axis),
-    /// Threads cooperate. A call runs one group, whose gangs take turns from barrier to barrier.
+    /// Threads cooperate. A call runs one group, all its gangs from one barrier to the next.
     Groups,
 }
 

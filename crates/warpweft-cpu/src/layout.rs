@@ -33,6 +33,8 @@ pub const ROUNDS_TO_WAIT: i32 = 24;
 pub const GANG_NUMBER: i32 = 32;
 /// In a frame: a bit for each lane whose thread exists.
 pub const EXISTING_LANES: i32 = 40;
+/// In a frame: a bit for each lane whose thread had not returned by the end of the last phase.
+pub const LIVING_LANES: i32 = 48;
 const FRAME_HEADER: u64 = 64;
 
 /// How far past the start of any shared resource a load may reach, whatever its size.
@@ -61,7 +63,7 @@ pub struct Layout {
     /// The part of the context that is zero when a group starts.
     pub shared: std::ops::Range<usize>,
     pub context_size: usize,
-    /// The part of a frame that is zero when a gang starts. Spill slots follow it.
+    /// The part of a frame that is zero when a gang starts. What it keeps across barriers follows.
     pub private: std::ops::Range<u32>,
 }
 
@@ -69,9 +71,13 @@ pub struct Layout {
 pub struct Ring {
     /// Whether a call runs groups. Otherwise it has one gang, which never waits.
     pub runs_groups: bool,
+    /// Whether gangs take turns, each with spill slots in its frame. Otherwise one set of slots follows the frames.
+    pub takes_turns: bool,
     pub gangs: usize,
     pub first_frame: usize,
     pub frame_size: usize,
+    /// Where the frames and spill slots end, counted from the context.
+    pub end: usize,
     /// As in [`Layout`].
     pub shared: std::ops::Range<usize>,
 }
@@ -81,6 +87,11 @@ impl Ring {
     pub fn frame(&self, gang: usize) -> usize {
         self.first_frame + gang * self.frame_size
     }
+}
+
+/// An odd number of cache lines, so that the frames do not all fall in the same sets.
+pub fn padded_frame_size(size: usize) -> usize {
+    size.next_multiple_of(64) | 64
 }
 
 impl Layout {

@@ -10,7 +10,7 @@ use warpweft_ir::{Grid, Kernel, Op, ResourceKind, Specialisation};
 use crate::allocate::allocate;
 use crate::executable::Executable;
 use crate::gang::{Arrangement, Plan, Planner, derive_ids};
-use crate::lanes::{Routines, lower, split_quotients};
+use crate::lanes::{Lowered, Routines, lower, split_quotients};
 use crate::layout::{self, Layout, Ring};
 use crate::memory::Allocation;
 use crate::tally::Tally;
@@ -82,16 +82,21 @@ impl Prepared {
         let gangs = plan.gangs(&kernel);
         let layout = Layout::new(&kernel, prologue.size(), plan.width(), gangs)?;
         let routines = Routines::default();
-        let code = lower(&kernel, &plan, &layout, self.specialisation.math, &routines);
-        let allocated = allocate::<x86::Avx2>(&code, layout.private.end);
+        let Lowered { code, frame_size } =
+            lower(&kernel, &plan, &layout, self.specialisation.math, &routines);
+        let slots_start = frame_size.map_or(layout.private.end, |size| (size * gangs) as u32);
+        let allocated = allocate::<x86::Avx2>(&code, slots_start);
+        let with_slots = layout::padded_frame_size(allocated.frame_size as usize + 32);
         let has_loops = kernel.body.any(&|op| matches!(op, Op::Loop { .. }));
         let straight_time = allocated.steps.iter().filter(|step| !step.is_cold).count() as u64 / 6 + 1;
+        let takes_turns = gangs > 1 && frame_size.is_none();
         let ring = Ring {
             runs_groups: plan.arrangement == Arrangement::Groups,
+            takes_turns,
             gangs,
             first_frame: layout.context_size,
-            // An odd number of cache lines, so that the frames do not all fall in the same sets.
-            frame_size: (allocated.frame_size as usize + 32).next_multiple_of(64) | 64,
+            frame_size: frame_size.unwrap_or(with_slots),
+            end: layout.context_size + with_slots * if takes_turns { gangs } else { 1 },
             shared: layout.shared.clone(),
         };
         Ok(Compiled {

@@ -1,4 +1,5 @@
-//! Where a gang waits for the barriers that it has passed: not until it is about to touch memory.
+//! Barriers in a kernel that has no [phases](super::phases). Its gangs take turns, and one does not wait for the
+//! barriers that it has passed until it is about to touch memory.
 
 use warpweft_ir::{Instruction, Op, ResourceKind};
 
@@ -7,19 +8,19 @@ use crate::machine;
 
 impl Lowering<'_> {
     /// The lanes of one gang are always in step.
-    fn has_other_gangs(&self) -> bool {
-        self.plan.gangs(self.kernel) > 1
+    fn takes_turns(&self) -> bool {
+        self.phases.is_none() && self.plan.gangs(self.kernel) > 1
     }
 
     pub(super) fn pass_barrier(&mut self) {
-        if self.has_other_gangs() {
+        if self.takes_turns() {
             self.m.effect(machine::Op::Arrive, &[]);
             self.may_be_ahead = true;
         }
     }
 
     pub(super) fn holds_barrier(&self, op: &Op) -> bool {
-        self.has_other_gangs() && op.blocks().any(|block| block.any(&|op| *op == Op::Barrier))
+        self.takes_turns() && op.blocks().any(|block| block.any(&|op| *op == Op::Barrier))
     }
 
     /// Waits if `instructions` are sure to need it. The arithmetic before an access would only have to be

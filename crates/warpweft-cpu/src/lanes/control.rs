@@ -63,6 +63,13 @@ impl Lowering<'_> {
             m.branch_if_zero(bits, end);
         }
         self.zero_private_memory();
+        self.start_threads(bits, end);
+        m.scoped(|| self.block(&self.kernel.body, end));
+        m.place(end);
+    }
+
+    /// Makes the lanes in `bits` active, outside every region. A return takes them to `end`.
+    pub(super) fn start_threads(&mut self, bits: Reg, end: Label) {
         self.lanes = Lanes::all(bits);
         self.regions.push(Region {
             label: None,
@@ -70,23 +77,21 @@ impl Lowering<'_> {
             results: Vec::new(),
             is_divergent: false,
             splits: 0,
-            remaining: Lanes::all(m.mutable(bits)),
+            remaining: Lanes::all(self.m.mutable(bits)),
             leaks: 0,
         });
-        m.scoped(|| self.block(&self.kernel.body, end));
-        m.place(end);
+    }
+
+    pub(super) fn end_of_kernel(&self) -> Label {
+        self.regions[0].end
     }
 
     /// Lowers a block's instructions, and its break or return. Control goes to `empty` when no lane is left.
     /// Returns what the block yields.
-    fn block<'b>(&mut self, block: &'b Block, empty: Label) -> Option<&'b [Value]> {
+    pub(super) fn block<'b>(&mut self, block: &'b Block, empty: Label) -> Option<&'b [Value]> {
         self.wait_before(&block.instructions);
         for (position, instruction) in block.instructions.iter().enumerate() {
-            if instruction.op.is_region() {
-                self.construct(instruction, empty);
-            } else {
-                self.leaf(instruction);
-            }
+            self.instruction(instruction, empty);
             if !instruction.op.is_pure() {
                 self.wait_before(&block.instructions[position + 1..]);
             }
@@ -97,6 +102,14 @@ impl Lowering<'_> {
             Exit::Return => self.leave(None, &[], empty),
         }
         None
+    }
+
+    pub(super) fn instruction(&mut self, instruction: &Instruction, empty: Label) {
+        if instruction.op.is_region() {
+            self.construct(instruction, empty);
+        } else {
+            self.leaf(instruction);
+        }
     }
 
     fn construct(&mut self, Instruction { op, results, .. }: &Instruction, empty: Label) {
@@ -300,7 +313,7 @@ impl Lowering<'_> {
     }
 
     /// The same, without a guess.
-    fn exact_bits(&self, condition: Value) -> Reg {
+    pub(super) fn exact_bits(&self, condition: Value) -> Reg {
         let m = self.m;
         self.scalar_bits(condition).unwrap_or_else(|| {
             (0..self.plan.parts).fold(m.immediate(0), |bits, part| {
@@ -446,7 +459,7 @@ impl Lowering<'_> {
     }
 
     /// The registers that carry a value from one place to another.
-    fn variable_classes(&self, value: Value) -> impl Iterator<Item = Class> + use<> {
+    pub(super) fn variable_classes(&self, value: Value) -> impl Iterator<Item = Class> + use<> {
         let parts = if self.shapes.is_uniform(value) {
             1
         } else {
@@ -472,7 +485,7 @@ impl Lowering<'_> {
     }
 
     /// `value`, as the registers that `receiver` is carried in.
-    fn flatten(&self, receiver: Value, value: Value) -> Vec<Reg> {
+    pub(super) fn flatten(&self, receiver: Value, value: Value) -> Vec<Reg> {
         if self.is_kept_as_scalar(receiver) {
             return vec![self.base(value)];
         }
@@ -491,7 +504,7 @@ impl Lowering<'_> {
     }
 
     /// The reverse of [`flatten`](Self::flatten).
-    fn adopt(&mut self, value: Value, registers: &[Reg]) {
+    pub(super) fn adopt(&mut self, value: Value, registers: &[Reg]) {
         if self.is_kept_as_scalar(value) {
             return self.define_linear(value, registers[0]);
         }

@@ -11,6 +11,7 @@ mod control;
 mod facts;
 mod linear;
 mod memory;
+mod phases;
 mod quotients;
 mod routine;
 mod scalar;
@@ -24,6 +25,7 @@ use self::arithmetic::{Pair, wide};
 use self::control::{Lanes, Region};
 use self::facts::Facts;
 use self::linear::{Guess, Linear};
+use self::phases::Phases;
 pub use self::quotients::split_quotients;
 pub use self::routine::Routines;
 use self::shapes::Shapes;
@@ -58,6 +60,9 @@ struct Lowering<'a> {
     forms: Vec<Forms>,
     /// The global id of the gang's first thread, along the row.
     row_position: Reg,
+    gang_number: Reg,
+    /// Points to the gang's frame.
+    frame: Reg,
     lanes: Lanes,
     /// The kernel itself, then each open loop or scope.
     regions: Vec<Region>,
@@ -65,10 +70,18 @@ struct Lowering<'a> {
     splits: usize,
     /// Whether the gang may have passed a barrier that it has not waited for.
     may_be_ahead: bool,
+    phases: Option<&'a Phases<'a>>,
+    phases_done: usize,
+}
+
+pub struct Lowered {
+    pub code: Code,
+    /// If the code goes through the gangs of a group by itself, how far apart it takes their frames to be.
+    pub frame_size: Option<usize>,
 }
 
 /// Lowers a hoisted kernel whose ids have been [derived](crate::gang::derive_ids). The code calls `routines`.
-pub fn lower(kernel: &Kernel, plan: &Plan, layout: &Layout, math: MathMode, routines: &Routines) -> Code {
+pub fn lower(kernel: &Kernel, plan: &Plan, layout: &Layout, math: MathMode, routines: &Routines) -> Lowered {
     let m = &Builder::new();
     let mut lowering = Lowering {
         m,
@@ -82,12 +95,18 @@ pub fn lower(kernel: &Kernel, plan: &Plan, layout: &Layout, math: MathMode, rout
         is_used: used_values(kernel),
         forms: vec![Forms::default(); kernel.value_count()],
         row_position: Reg::NONE,
+        gang_number: m.fixed(Place::Frame(layout::GANG_NUMBER)),
+        frame: Reg::FRAME,
         lanes: Lanes::all(Reg::NONE),
         regions: Vec::new(),
         splits: 0,
         may_be_ahead: false,
+        phases: None,
+        phases_done: 0,
     };
+    let phases = lowering.find_phases();
     match plan.arrangement {
+        Arrangement::Groups if let Some(phases) = &phases => lowering.group(phases),
         Arrangement::Groups if plan.is_whole => lowering.gang(lowering.all_bits()),
         Arrangement::Groups => lowering.gang(m.fixed(Place::Frame(layout::EXISTING_LANES))),
         Arrangement::Rows(axis) => {
@@ -121,7 +140,10 @@ pub fn lower(kernel: &Kernel, plan: &Plan, layout: &Layout, math: MathMode, rout
             m.place(done);
         }
     }
-    m.finish()
+    Lowered {
+        code: m.finish(),
+        frame_size: phases.as_ref().map(|phases| phases.frame_size),
+    }
 }
 
 /// For each value, whether anything reads it.
@@ -246,7 +268,7 @@ impl Lowering<'_> {
                     Input::GlobalId(axis) | Input::GroupId(axis) => {
                         fixed(Place::Context(layout::IDS + 8 * axis as i32))
                     }
-                    Input::SubgroupId => fixed(Place::Frame(layout::GANG_NUMBER)),
+                    Input::SubgroupId => self.gang_number,
                     Input::SubgroupLane => self.m.immediate(0),
                     _ => unreachable!("{input:?} has been derived or hoisted"),
                 };
@@ -263,7 +285,10 @@ impl Lowering<'_> {
             Op::Atomic(op, access, operands) => self.atomic(*op, access, operands, results[0]),
             Op::Subgroup(op, operands) => self.subgroup(*op, operands, results[0]),
             Op::Fence => self.m.effect(machine::Op::Fence, &[]),
-            Op::Barrier => self.pass_barrier(),
+            Op::Barrier => match self.phases {
+                Some(phases) => self.next_phase(phases),
+                None => self.pass_barrier(),
+            },
             Op::SubgroupBarrier => {}
             _ => self.arithmetic(op, results[0]),
         }

@@ -107,7 +107,7 @@ pub fn emit(code: &machine::Code, allocated: &Allocated, ring: &Ring) -> Image {
         emitter.steps(&steps);
         if !is_cold {
             if let Some(start_group) = start_group {
-                emitter.end_gang(start_group);
+                emitter.end_group(ring, start_group);
             }
             emitter.exit();
         }

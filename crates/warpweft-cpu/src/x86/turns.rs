@@ -52,9 +52,9 @@ impl Emitter<'_> {
         label
     }
 
-    /// Zeroes shared memory, links the ring, and goes on as its first gang. Returns where this starts.
+    /// Zeroes shared memory, and goes on as the first gang. Returns where this starts.
     pub(super) fn start_group(&mut self, ring: &Ring) -> Label {
-        let (start, body) = (self.place_new_label(), self.assembler.new_label());
+        let start = self.place_new_label();
         if !ring.shared.is_empty() {
             self.emit(VEX_Vxorps_xmm_xmm_xmmm128, &[xmm(YMM15); 3]);
             self.point_into_context(RAX, ring.shared.start);
@@ -69,7 +69,14 @@ impl Emitter<'_> {
             self.advance(RAX, layout::SHARED_GRANULE);
             self.branch(Condition::NotEqual, Width::W64, RAX, RDX, again);
         }
+        if ring.takes_turns {
+            self.link_ring(ring);
+        }
+        start
+    }
 
+    fn link_ring(&mut self, ring: &Ring) {
+        let body = self.assembler.new_label();
         self.assembler.load_address(r64(RDI), body);
         self.point_into_context(RDX, ring.frame(ring.gangs - 1));
         self.point_into_context(FRAME, ring.first_frame);
@@ -86,7 +93,6 @@ impl Emitter<'_> {
         self.point_into_context(FRAME, ring.first_frame);
         self.emit(Dec_rm64, &[r64(Place::Frame(layout::ROUNDS_TO_WAIT))]);
         self.assembler.place(body);
-        start
     }
 
     fn advance(&mut self, register: Place, bytes: usize) {
@@ -114,19 +120,25 @@ impl Emitter<'_> {
         );
     }
 
-    /// A gang that has ended leaves the ring. After the last, the next group of the row starts.
-    pub(super) fn end_gang(&mut self, start_group: Label) {
+    /// Goes on to the next group of the row, once every gang has ended.
+    pub(super) fn end_group(&mut self, ring: &Ring, start_group: Label) {
+        if ring.takes_turns {
+            self.leave_ring();
+        }
+        self.emit(Inc_rm64, &[r64(Place::Context(layout::IDS))]);
+        self.emit(Dec_rm64, &[r64(Place::Context(layout::ROW_LENGTH))]);
+        self.assembler.jump(Jne_rel32_64, start_group);
+    }
+
+    /// Only the last gang to leave gets past this.
+    fn leave_ring(&mut self) {
         let group_done = self.assembler.new_label();
         self.move_scalar(Width::W64, RAX, Place::Frame(layout::NEXT_FRAME));
         self.branch(Condition::Equal, Width::W64, RAX, FRAME, group_done);
         self.move_scalar(Width::W64, RDX, Place::Frame(layout::PREVIOUS_FRAME));
         self.link(Register::RDX, RAX);
         self.run_next_gang();
-
         self.assembler.place(group_done);
-        self.emit(Inc_rm64, &[r64(Place::Context(layout::IDS))]);
-        self.emit(Dec_rm64, &[r64(Place::Context(layout::ROW_LENGTH))]);
-        self.assembler.jump(Jne_rel32_64, start_group);
     }
 
     pub(super) fn arrive(&mut self) {

@@ -70,7 +70,7 @@ impl Lowering<'_> {
                 m.fixed(Place::Context(at + 8)),
             ),
             Location::Context(offset) => (Pointer::new(Reg::CONTEXT, offset), fixed_size()),
-            Location::Frame(offset) => (Pointer::new(Reg::FRAME, offset), fixed_size()),
+            Location::Frame(offset) => (Pointer::new(self.frame, offset), fixed_size()),
             Location::Unused => unreachable!("the layout has every resource that is accessed"),
         };
         let is_shared = matches!(resource.kind, ResourceKind::Shared { .. });

@@ -5,7 +5,7 @@ use warpweft_ir::{Access, Value};
 use super::{Site, guard_of};
 use crate::lanes::Lowering;
 use crate::lanes::arithmetic::Pair;
-use crate::machine::{Condition, LANES, Load, Pointer, Reg, ScalarOp, Store, VectorOp, Width};
+use crate::machine::{Condition, LANES, Load, Pointer, ScalarOp, Store, VectorOp, Width};
 
 impl Lowering<'_> {
     /// The bytes from one word of a thread to its next.
@@ -22,7 +22,7 @@ impl Lowering<'_> {
         m.repeat(&[m.immediate(private.start.into())], |row| {
             for part in 0..self.plan.parts {
                 let at = m
-                    .indexed(Pointer::new(Reg::FRAME, 0), row[0])
+                    .indexed(Pointer::new(self.frame, 0), row[0])
                     .plus(4 * LANES * part);
                 m.store(Store::Vector, at, m.words(0));
             }

@@ -1,0 +1,73 @@
+//! Finds the branches that only the first gangs of a group enter, as `if index < stride` in a reduction.
+
+use warpweft_ir::{BinaryOp, Block, CompareOp, Input, Instruction, Op, Value};
+
+use super::split::{Origin, Splitter};
+
+/// The threads for which a condition is `truth`. After a gang that has none, no gang has any.
+#[derive(Clone, Copy)]
+pub(in crate::lanes) struct Prefix {
+    pub condition: Value,
+    pub truth: bool,
+}
+
+impl Splitter<'_, '_> {
+    /// A prefix outside of which an instruction does nothing.
+    pub(super) fn prefix_of(&self, instruction: &Instruction) -> Option<Prefix> {
+        let Op::If {
+            condition,
+            then,
+            otherwise,
+        } = &instruction.op
+        else {
+            return None;
+        };
+        let idle = [otherwise, then].map(|side| *side == Block::default());
+        idle.contains(&true).then_some(())?;
+        self.prefix_where(*condition, idle[0])
+    }
+
+    fn definition(&self, value: Value) -> Option<&Op> {
+        match self.origins[value.index()] {
+            Origin::Recomputed(instruction, _) => Some(&instruction.op),
+            _ => None,
+        }
+    }
+
+    /// A prefix that has all the threads for which `condition` is `truth`.
+    fn prefix_where(&self, condition: Value, truth: bool) -> Option<Prefix> {
+        let is_prefix = match *self.definition(condition)? {
+            Op::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) if truth == (op == BinaryOp::And) => {
+                return self.prefix_where(a, truth).or(self.prefix_where(b, truth));
+            }
+            Op::Compare(CompareOp::Lt | CompareOp::Le, a, b) => {
+                let (index, edge) = if truth { (a, b) } else { (b, a) };
+                self.never_falls(index) && !self.variance.varies(edge)
+            }
+            Op::Compare(op, index, edge) => {
+                let is_zero = self.kernel.constant_of(edge).is_some_and(|edge| edge.bits == 0);
+                truth == (op == CompareOp::Eq) && is_zero && self.never_falls(index)
+            }
+            _ => false,
+        };
+        is_prefix.then_some(Prefix { condition, truth })
+    }
+
+    /// Whether an integer is never negative, and in each lane no less than in the gang before.
+    fn never_falls(&self, value: Value) -> bool {
+        let facts = self.facts[value.index()];
+        // A result that may wrap has the range of its whole type.
+        if !(facts.low >= 0.0 && facts.fits_signed_word() && self.kernel.type_of(value).is_integer()) {
+            return false;
+        }
+        match self.definition(value) {
+            Some(Op::Input(Input::SubgroupId | Input::SubgroupLane)) => true,
+            Some(&Op::Convert(a)) => self.never_falls(a),
+            Some(&Op::Binary(BinaryOp::Add | BinaryOp::Mul, a, b)) => {
+                self.never_falls(a) && self.never_falls(b)
+            }
+            Some(&Op::Binary(BinaryOp::Shr, a, count)) => self.never_falls(a) && !self.variance.varies(count),
+            _ => !self.variance.varies(value),
+        }
+    }
+}
