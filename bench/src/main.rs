@@ -28,6 +28,9 @@ enum Command {
     /// Part of `gpu` that needs a process of its own
     #[command(hide = true)]
     FirstLaunches(Selection),
+    /// Part of `cpu` that needs a process of its own
+    #[command(hide = true)]
+    PeakMemory(Selection),
 }
 
 /// Which kernels to run.
@@ -67,5 +70,9 @@ fn main() -> Result<()> {
         Command::Accuracy(options) => accuracy::run(&options),
         Command::Chart { results, output } => chart::draw(&results, &output),
         Command::FirstLaunches(selection) => gpu::print_first_launches(&selection.cases(Scale::Gpu)?),
+        Command::PeakMemory(selection) => selection
+            .cases(Scale::Cpu)?
+            .iter()
+            .try_for_each(cpu::print_peak_memory),
     }
 }

@@ -2,6 +2,7 @@
 
 mod clock;
 mod ispc;
+mod memory;
 mod overheads;
 mod plain;
 
@@ -9,12 +10,13 @@ use std::cell::RefCell;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::Args;
+use clap::{Args, ValueEnum};
 use memmap2::MmapMut;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use warpweft::{Device, DeviceKind};
 
 use self::clock::{Clock, Contender};
+pub use self::memory::print_peak_memory;
 use crate::Selection;
 use crate::report::{Report, Row, Table};
 use crate::suite::{Case, Instance, Role, Scale, Source};
@@ -41,17 +43,35 @@ pub struct Options {
     rounds: usize,
     #[arg(long, value_enum, default_value = "wall")]
     clock: Clock,
-    /// Leave out compile time, dispatch time and scaling
-    #[arg(long)]
-    no_overheads: bool,
+    /// Leave out these parts
+    #[arg(long, value_enum, value_delimiter = ',')]
+    skip: Vec<Part>,
     /// Save the results as JSON
     #[arg(long)]
     json: Option<PathBuf>,
 }
 
-/// Our device and the peers' pool, with the same number of cores.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Part {
+    /// The comparison with every peer
+    Speed,
+    Lavapipe,
+    /// From source to the first launch
+    Compile,
+    /// Two cores over one, by the wall clock
+    Scaling,
+    Dispatch,
+    Memory,
+}
+
+impl Options {
+    fn has(&self, part: Part) -> bool {
+        !self.skip.contains(&part)
+    }
+}
+
+/// The devices that one table compares.
 struct Machine {
-    cores: usize,
     ours: Device,
     lavapipe: Option<Device>,
 }
@@ -72,39 +92,62 @@ pub fn run(options: &Options) -> Result<()> {
     counts.dedup();
     let scaling = [open_cpu(1)?, open_cpu(2)?];
     let devices = counts
-        .iter()
-        .map(|&cores| open_cpu(cores))
+        .into_iter()
+        .map(|cores| Ok((cores, open_cpu(cores)?)))
         .collect::<Result<Vec<_>>>()?;
-    // Lavapipe takes all cores, which on the processor's clock is as good as one.
+    let cases = options.selection.cases(Scale::Cpu)?;
+    let mut report = Report::new(format!("{}, {all} cores", scaling[0].info().name));
+    if options.has(Part::Speed) {
+        compare_all(&cases, devices, options, &mut report)?;
+    }
+    if options.has(Part::Compile) {
+        report.add(overheads::of_compiling(&cases, options.clock, options.rounds)?);
+    }
+    if options.has(Part::Scaling) {
+        report.add(overheads::of_two_cores(&cases, &scaling, options.rounds)?);
+    }
+    if options.has(Part::Dispatch) {
+        report.add(overheads::of_dispatch(&scaling[1], options.clock)?);
+    }
+    if options.has(Part::Memory) && cfg!(target_os = "linux") {
+        report.add(memory::measure(&cases)?);
+    }
+    options.json.as_deref().map_or(Ok(()), |path| report.save(path))
+}
+
+fn open_lavapipe() -> Result<Option<Device>> {
     let software = Device::list()
         .into_iter()
         .find(|info| info.kind == DeviceKind::Vulkan && info.is_software);
-    let lavapipe = software
-        .map(|info| Device::open(&format!("vulkan:{}", info.index)))
-        .transpose()?;
+    let device = software.map(|info| Device::open(&format!("vulkan:{}", info.index)));
+    Ok(device.transpose()?)
+}
 
+/// Adds a table for each of our devices, which come with their numbers of cores.
+fn compare_all(
+    cases: &[Case],
+    devices: Vec<(usize, Device)>,
+    options: &Options,
+    report: &mut Report,
+) -> Result<()> {
+    let all = std::thread::available_parallelism()?.get();
+    let lavapipe = if options.has(Part::Lavapipe) {
+        open_lavapipe()?
+    } else {
+        None
+    };
     let temporary = tempfile::tempdir()?;
     let folder = options.ispc_builds.as_deref().unwrap_or(temporary.path());
     std::fs::create_dir_all(folder)?;
     let builds = ispc::load(folder)?;
-    let cases = options.selection.cases(Scale::Cpu)?;
-    let mut report = Report::new(format!("{}, {all} cores", scaling[0].info().name));
-    for (cores, ours) in counts.into_iter().zip(devices) {
+    for (cores, ours) in devices {
+        // Lavapipe takes all cores, which on the processor's clock is as good as one.
         let is_comparable = cores == all || matches!(options.clock, Clock::Process);
         let lavapipe = lavapipe.clone().filter(|_| is_comparable);
-        let (machine, pool) = (
-            Machine {
-                cores,
-                ours,
-                lavapipe,
-            },
-            ThreadPoolBuilder::new().num_threads(cores).build()?,
-        );
-        let mut table = Table::new(format!(
-            "Speed over each peer's, on {} of the cores",
-            machine.cores
-        ));
-        for case in &cases {
+        let machine = Machine { ours, lavapipe };
+        let pool = ThreadPoolBuilder::new().num_threads(cores).build()?;
+        let mut table = Table::new(format!("Speed over each peer's, on {cores} of the cores"));
+        for case in cases {
             let row = compare(case, &machine, &pool, &builds, options);
             table
                 .rows
@@ -113,11 +156,7 @@ pub fn run(options: &Options) -> Result<()> {
         table.rows.push(table.mean("geometric mean", &RATIOS, |_| true));
         report.add(table);
     }
-    if !options.no_overheads {
-        report.add(overheads::of_kernels(&cases, &scaling, options.rounds)?);
-        report.add(overheads::of_dispatch(&scaling[1])?);
-    }
-    options.json.as_deref().map_or(Ok(()), |path| report.save(path))
+    Ok(())
 }
 
 /// A peer's copy of a case's resources, in pages like those of our device.

@@ -11,14 +11,10 @@ use crate::suite::{self, Case, Instance, Scale};
 const DISPATCHES: u32 = 10_000;
 
 /// `devices` have one core and two.
-pub fn of_kernels(cases: &[Case], devices: &[Device; 2], rounds: usize) -> Result<Table> {
-    let mut table = Table::new("Source to first launch, and two cores over one");
-    let tiny = suite::all(Scale::Tiny);
+pub fn of_two_cores(cases: &[Case], devices: &[Device; 2], rounds: usize) -> Result<Table> {
+    let mut table = Table::new("Two cores over one");
     for case in cases {
         let mut row = Row::new(case.name);
-        if let Some(tiny) = tiny.iter().find(|tiny| tiny.name == case.name) {
-            row.set("compile, ms", compile_time(tiny, rounds)?);
-        }
         let inputs = case.inputs();
         let instances = [
             Instance::new(&devices[0], case, &inputs)?,
@@ -32,13 +28,24 @@ pub fn of_kernels(cases: &[Case], devices: &[Device; 2], rounds: usize) -> Resul
     Ok(table)
 }
 
+pub fn of_compiling(cases: &[Case], clock: Clock, rounds: usize) -> Result<Table> {
+    let mut table = Table::new("Source to first launch");
+    for tiny in suite::all(Scale::Tiny) {
+        if cases.iter().any(|case| case.name == tiny.name) {
+            let mut row = Row::new(tiny.name);
+            row.set("ms", compile_time(&tiny, clock, rounds)?);
+            table.rows.push(row);
+        }
+    }
+    Ok(table)
+}
+
 /// A new device has compiled nothing, and a tiny launch takes no time to speak of.
-fn compile_time(case: &Case, rounds: usize) -> Result<f64> {
+fn compile_time(case: &Case, clock: Clock, rounds: usize) -> Result<f64> {
     (0..rounds).try_fold(f64::INFINITY, |best, _| {
         let device = Device::open("cpu")?;
         let resources = Instance::allocate(&device, case)?;
-        let time =
-            Clock::Wall.milliseconds(|| Instance::with_resources(&device, case, resources)?.launch())?;
+        let time = clock.milliseconds(|| Instance::with_resources(&device, case, resources)?.launch())?;
         Ok(best.min(time))
     })
 }
@@ -48,12 +55,12 @@ fn double(id: usize, values: &mut [f32]) {
     values[id] *= 2.0;
 }
 
-pub fn of_dispatch(device: &Device) -> Result<Table> {
+pub fn of_dispatch(device: &Device, clock: Clock) -> Result<Table> {
     let values = device.buffer_zeroed::<f32>(64)?;
     let batch = || (0..DISPATCHES).try_for_each(|_| Ok(double::launch(device, 64, &values)?));
     let mut best = f64::INFINITY;
     for _ in 0..20 {
-        best = best.min(Clock::Wall.milliseconds(batch)?);
+        best = best.min(clock.milliseconds(batch)?);
     }
     let (mut table, mut row) = (
         Table::new("Overheads"),
