@@ -4,7 +4,7 @@ use crate::{BinaryOp, CompareOp, Constant, Kernel, Op, Scalar, Value, eval};
 
 /// An existing value that equals the result of `op`, bit for bit.
 pub(crate) fn fold(kernel: &mut Kernel, op: &Op, ty: Scalar) -> Option<Value> {
-    if !op.is_arithmetic() || !is_well_typed(kernel, op, ty) {
+    if !may_fold(kernel, op, ty) || !is_well_typed(kernel, op, ty) {
         return None;
     }
     let mut all_constant = true;
@@ -28,6 +28,18 @@ pub(crate) fn fold(kernel: &mut Kernel, op: &Op, ty: Scalar) -> Option<Value> {
             Some(kernel.constant(matches!(op, CompareOp::Eq | CompareOp::Le).into()))
         }
         _ => None,
+    }
+}
+
+/// A quick test that most operations fail.
+fn may_fold(kernel: &Kernel, op: &Op, ty: Scalar) -> bool {
+    let is_constant = |value| kernel.constant_of(value).is_some();
+    match *op {
+        Op::Binary(_, a, b) => a == b || is_constant(a) || is_constant(b),
+        Op::Compare(_, a, b) => a == b || (is_constant(a) && is_constant(b)),
+        Op::Unary(_, a) | Op::Fma(a, ..) => is_constant(a),
+        Op::Convert(a) | Op::Bitcast(a) => is_constant(a) || kernel.type_of(a) == ty,
+        _ => op.is_arithmetic(),
     }
 }
 

@@ -66,8 +66,8 @@ impl Builder {
             return Err(error);
         }
         let mut body = self.frames.remove(0).into_block(&[]);
-        self.entry.append(&mut body.instructions);
-        self.kernel.body.instructions = self.entry;
+        body.instructions.splice(..0, self.entry);
+        self.kernel.body.instructions = body.instructions;
         self.kernel.body.exit = Exit::default();
         Ok(self.kernel)
     }
@@ -148,6 +148,11 @@ impl Builder {
             span: self.span,
         });
         results
+    }
+
+    /// Makes room in the open block for this many more instructions.
+    pub(crate) fn reserve(&mut self, count: usize) {
+        self.frame().instructions.reserve(count);
     }
 
     /// Appends an instruction as it is.

@@ -174,6 +174,12 @@ impl Block {
         ops.any(|op| test(op) || op.blocks().any(|block| block.any(test)))
     }
 
+    /// Empties the block, and leaves it room for as many instructions again.
+    pub(crate) fn take_instructions(&mut self) -> Vec<Instruction> {
+        let room = Vec::with_capacity(self.instructions.len());
+        std::mem::replace(&mut self.instructions, room)
+    }
+
     /// The number of instructions, at any depth.
     pub fn size(&self) -> usize {
         let mut size = 0;

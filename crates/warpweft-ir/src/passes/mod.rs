@@ -18,7 +18,7 @@ pub use analysis::launch_invariants;
 pub use control::move_loop_invariants;
 pub use hoist::{Prologue, hoist};
 pub use memory::forward_loads;
-pub use prepare::{Native, prepare};
+pub use prepare::{Native, prepare, prepare_unrolling_to};
 pub use ranges::settle_comparisons;
 pub use rewrite::{Rewriter, rewrite};
 pub use simplify::simplify;

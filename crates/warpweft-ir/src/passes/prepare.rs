@@ -5,9 +5,6 @@ use super::{control, lower, lower_textures, memory, rewrite, settle_comparisons,
 use crate::library::math;
 use crate::{Error, Extent, Input, Kernel, MathFn, MathMode, Op, Scalar, Specialisation, Target, Values};
 
-/// The most instructions that one loop is unrolled to.
-const UNROLL_BUDGET: usize = 2560;
-
 /// Promoting a pointer reveals the variable that it points to, and unrolling reveals array indices.
 const MAX_PROMOTION_ROUNDS: usize = 6;
 
@@ -28,7 +25,17 @@ pub struct Native {
 ///
 /// The device still zeroes the shared and private memory that is accessed.
 pub fn prepare(kernel: &Kernel, specialisation: &Specialisation, native: &Native) -> Result<Kernel, Error> {
-    let mut kernel = into_values(kernel.clone())?;
+    prepare_unrolling_to(control::LOOP_LIMIT, kernel, specialisation, native)
+}
+
+/// [`prepare`], for a device that gains little from unrolling a loop to more than `budget` instructions.
+pub fn prepare_unrolling_to(
+    budget: usize,
+    kernel: &Kernel,
+    specialisation: &Specialisation,
+    native: &Native,
+) -> Result<Kernel, Error> {
+    let mut kernel = into_values(kernel.clone(), budget)?;
     if kernel.body.any(&|op| matches!(op, Op::Texture(_))) {
         kernel = lower_textures(kernel, specialisation)?;
     }
@@ -40,35 +47,43 @@ pub fn prepare(kernel: &Kernel, specialisation: &Specialisation, native: &Native
     memory::merge_aliases(&mut kernel, specialisation);
     kernel = simplify(kernel)?;
 
-    settle_comparisons(&mut kernel);
-    kernel = simplify(kernel)?;
-    memory::forward_loads(&mut kernel);
-    control::move_loop_invariants(&mut kernel);
-    kernel = expand_math(kernel, native)?;
-    simplify(kernel)
+    if settle_comparisons(&mut kernel) {
+        kernel = simplify(kernel)?;
+    }
+    let moved = memory::forward_loads(&mut kernel) | control::move_loop_invariants(&mut kernel);
+    if kernel.body.any(&|op| matches!(op, Op::Math(..))) {
+        return simplify(expand_math(kernel, native)?);
+    }
+    if moved { simplify(kernel) } else { Ok(kernel) }
 }
 
 /// Turns variables into values, along with everything that makes more of that possible.
-fn into_values(mut kernel: Kernel) -> Result<Kernel, Error> {
+fn into_values(mut kernel: Kernel, unroll_budget: usize) -> Result<Kernel, Error> {
     fold_sizes(&mut kernel);
     memory::promote_variables(&mut kernel);
     kernel = simplify(kernel)?;
-    control::nest_early_exits(&mut kernel);
-    kernel = settle_variables(simplify(kernel)?)?;
-    if memory::has_chosen_target(&kernel) {
-        kernel = settle_variables(simplify(memory::resolve_chosen_targets(kernel)?)?)?;
+    if control::nest_early_exits(&mut kernel) {
+        kernel = simplify(kernel)?;
     }
-    kernel = memory::select_in_small_arrays(kernel)?;
-    memory::promote_variables(&mut kernel);
-    fold_sizes(&mut kernel);
+    kernel = settle_variables(kernel, unroll_budget)?;
+    if memory::has_chosen_target(&kernel) {
+        kernel = settle_variables(simplify(memory::resolve_chosen_targets(kernel)?)?, unroll_budget)?;
+    }
+    let small_arrays = memory::find_small_arrays(&kernel);
+    let mut changed = !small_arrays.is_empty();
+    if changed {
+        kernel = memory::select_in_arrays(kernel, &small_arrays)?;
+    }
+    changed |= memory::promote_variables(&mut kernel);
+    changed |= fold_sizes(&mut kernel);
     // Unrolling a loop that has a break leaves a chain of early exits.
-    control::nest_early_exits(&mut kernel);
-    simplify(kernel)
+    changed |= control::nest_early_exits(&mut kernel);
+    if changed { simplify(kernel) } else { Ok(kernel) }
 }
 
-fn settle_variables(mut kernel: Kernel) -> Result<Kernel, Error> {
+fn settle_variables(mut kernel: Kernel, unroll_budget: usize) -> Result<Kernel, Error> {
     for _ in 0..MAX_PROMOTION_ROUNDS {
-        if !memory::promote_variables(&mut kernel) && !control::unroll_loops(&mut kernel, UNROLL_BUDGET) {
+        if !memory::promote_variables(&mut kernel) && !control::unroll_loops(&mut kernel, unroll_budget) {
             break;
         }
         kernel = simplify(kernel)?;
@@ -76,9 +91,9 @@ fn settle_variables(mut kernel: Kernel) -> Result<Kernel, Error> {
     Ok(kernel)
 }
 
-/// Folds the sizes that a front end leaves open, since a launch may choose them.
-fn fold_sizes(kernel: &mut Kernel) {
-    let mut body = std::mem::take(&mut kernel.body);
+/// Folds the sizes that a front end leaves open, since a launch may choose them. Returns whether there were any.
+fn fold_sizes(kernel: &mut Kernel) -> bool {
+    let (mut body, mut changed) = (std::mem::take(&mut kernel.body), false);
     body.walk_mut(&mut |instruction| {
         let bits = match instruction.op {
             Op::Input(Input::GroupSize(axis)) => kernel.group_size[axis as usize].into(),
@@ -91,14 +106,13 @@ fn fold_sizes(kernel: &mut Kernel) {
         };
         let ty = kernel.type_of(instruction.results[0]);
         instruction.op = Op::Bitcast(kernel.constant(crate::Constant::from_bits(ty, bits)));
+        changed = true;
     });
     kernel.body = body;
+    changed
 }
 
 fn expand_math(kernel: Kernel, native: &Native) -> Result<Kernel, Error> {
-    if !kernel.body.any(&|op| matches!(op, Op::Math(..))) {
-        return Ok(kernel);
-    }
     let invariant = launch_invariants(&kernel, false);
     rewrite(kernel, |builder, instruction| {
         let Op::Math(function, operands) = &instruction.op else {

@@ -1,6 +1,7 @@
 //! The scaffold of a pass that replaces instructions one at a time.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::{Block, Builder, Error, Exit, Instruction, Kernel, Label, Op, Value, Values};
 
@@ -62,6 +63,7 @@ impl<F: FnMut(&mut Builder, &Instruction) -> Option<Values>> Rewriter<F> {
 
     /// Appends a block's instructions, and its break or return. Returns what it yields.
     pub fn copy(&mut self, block: &Block) -> Values {
+        self.builder.reserve(block.instructions.len());
         block
             .instructions
             .iter()
@@ -127,7 +129,7 @@ impl<F: FnMut(&mut Builder, &Instruction) -> Option<Values>> Rewriter<F> {
         if let Some(results) = (self.replace)(&mut self.builder, &instruction) {
             return results;
         }
-        let types: Vec<_> = instruction
+        let types: SmallVec<[_; 4]> = instruction
             .results
             .iter()
             .map(|&result| self.builder.type_of(result))

@@ -7,26 +7,33 @@ use crate::{Block, Exit, Instruction, Kernel, Label, Op, Scalar, Values};
 /// Each exit nests the rest one level deeper, so a long chain of them is left partly as it is.
 const DEPTH_LIMIT: usize = 48;
 
-pub(crate) fn nest_early_exits(kernel: &mut Kernel) {
-    let mut body = std::mem::take(&mut kernel.body);
-    let depth = nest_in_scopes(kernel, &mut body);
+/// Returns whether anything changed.
+pub(crate) fn nest_early_exits(kernel: &mut Kernel) -> bool {
+    let (mut body, mut changed) = (std::mem::take(&mut kernel.body), false);
+    let depth = nest_in_scopes(kernel, &mut body, &mut changed);
     // Devices handle a barrier that follows a return better than one inside a branch.
     if !body.any(&|op| matches!(op, Op::Barrier)) {
         Nester {
             kernel,
             label: None,
             types: &[],
+            changed: &mut changed,
         }
         .nest(&mut body, DEPTH_LIMIT.saturating_sub(depth));
     }
     kernel.body = body;
+    changed
 }
 
 /// Returns how deep the block's regions nest.
-fn nest_in_scopes(kernel: &mut Kernel, block: &mut Block) -> usize {
+fn nest_in_scopes(kernel: &mut Kernel, block: &mut Block, changed: &mut bool) -> usize {
     let mut deepest = 0;
     for Instruction { op, results, .. } in &mut block.instructions {
-        let Some(mut depth) = op.blocks_mut().map(|inner| nest_in_scopes(kernel, inner)).max() else {
+        let Some(mut depth) = op
+            .blocks_mut()
+            .map(|inner| nest_in_scopes(kernel, inner, changed))
+            .max()
+        else {
             continue;
         };
         if let Op::Scope { label, body } = op {
@@ -35,6 +42,7 @@ fn nest_in_scopes(kernel: &mut Kernel, block: &mut Block) -> usize {
                 kernel,
                 label: Some(*label),
                 types: &types,
+                changed,
             }
             .nest(body, DEPTH_LIMIT.saturating_sub(depth));
         }
@@ -48,6 +56,7 @@ struct Nester<'a> {
     /// The scope whose breaks are to go, or none for the kernel and its returns.
     label: Option<Label>,
     types: &'a [Scalar],
+    changed: &'a mut bool,
 }
 
 impl Nester<'_> {
@@ -70,6 +79,7 @@ impl Nester<'_> {
     fn nest(&mut self, block: &mut Block, budget: usize) -> usize {
         if self.is_wanted(&block.exit) {
             block.exit = Exit::Yield(block.exit.values().into());
+            *self.changed = true;
         }
         let first = block
             .instructions
@@ -86,6 +96,7 @@ impl Nester<'_> {
             return 0;
         }
 
+        *self.changed = true;
         let mut rest = block.instructions.split_off(position + 1);
         // Or each level of a long chain would keep room for all the rest.
         block.instructions.shrink_to_fit();

@@ -4,14 +4,24 @@ use rustc_hash::FxHashSet;
 
 use crate::{Block, Kernel, Op, Value};
 
-/// Code inside a branch of the loop stays there, since it may rarely run.
-pub fn move_loop_invariants(kernel: &mut Kernel) {
-    move_in(&mut kernel.body);
+/// Code inside a branch of the loop stays there, since it may rarely run. Returns whether any code moved.
+pub fn move_loop_invariants(kernel: &mut Kernel) -> bool {
+    move_in(&mut kernel.body)
 }
 
-fn move_in(block: &mut Block) {
-    for mut instruction in std::mem::take(&mut block.instructions) {
-        instruction.op.blocks_mut().for_each(move_in);
+fn move_in(block: &mut Block) -> bool {
+    if !block
+        .instructions
+        .iter()
+        .any(|instruction| instruction.op.is_region())
+    {
+        return false;
+    }
+    let (length, mut changed) = (block.instructions.len(), false);
+    for mut instruction in block.take_instructions() {
+        for inner in instruction.op.blocks_mut() {
+            changed |= move_in(inner);
+        }
         if let Op::Loop { parameters, body, .. } = &mut instruction.op {
             let mut varying: FxHashSet<Value> = parameters.iter().copied().collect();
             let invariants = body.instructions.extract_if(.., |inner| {
@@ -28,4 +38,5 @@ fn move_in(block: &mut Block) {
         }
         block.instructions.push(instruction);
     }
+    changed || block.instructions.len() > length
 }

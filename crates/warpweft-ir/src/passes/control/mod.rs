@@ -6,4 +6,4 @@ mod unroll;
 
 pub(super) use early_exits::nest_early_exits;
 pub use loop_invariants::move_loop_invariants;
-pub(super) use unroll::unroll_loops;
+pub(super) use unroll::{LOOP_LIMIT, unroll_loops};

@@ -3,17 +3,23 @@
 use rustc_hash::FxHashMap;
 
 use crate::passes::analysis::exit_test;
-use crate::{Block, Constant, Exit, Instruction, Kernel, Label, Op, TextureAction, Value, Values, eval};
+use crate::{
+    Access, Block, Constant, Exit, Instruction, Kernel, Label, Op, TextureAction, Value, Values, eval,
+};
 
 const MAX_ITERATIONS: usize = 64;
 
-/// How much unrolling may add to a whole kernel, as a multiple of what it may make of one loop.
-const LOOPS_PER_KERNEL: usize = 8;
+/// The most instructions that one loop is unrolled to, on any device.
+pub(crate) const LOOP_LIMIT: usize = 2560;
 
-/// Unrolls each loop that comes to at most `budget` instructions, inner ones first. Returns whether any did.
+/// How much unrolling may add to a whole kernel.
+const KERNEL_LIMIT: usize = 8 * LOOP_LIMIT;
+
+/// Unrolls each loop that comes to at most `budget` instructions, inner ones first. One that indexes a variable
+/// or chooses a resource gains more, and may come to [`LOOP_LIMIT`]. Returns whether any was unrolled.
 pub(crate) fn unroll_loops(kernel: &mut Kernel, budget: usize) -> bool {
     let mut body = std::mem::take(&mut kernel.body);
-    let allowance = (budget * LOOPS_PER_KERNEL).saturating_sub(body.size() / 2);
+    let allowance = KERNEL_LIMIT.saturating_sub(body.size() / 2);
     let mut unroller = Unroller {
         kernel,
         budget,
@@ -45,7 +51,12 @@ impl Unroller<'_> {
                 continue;
             };
             let cost = cost(body);
-            let most = (self.budget.min(self.allowance) / cost).min(MAX_ITERATIONS);
+            let budget = if body.any(&|op| self.may_become_fixed(op)) {
+                LOOP_LIMIT
+            } else {
+                self.budget
+            };
+            let most = (budget.min(self.allowance) / cost).min(MAX_ITERATIONS);
             let has_loop = body.any(&|op| matches!(op, Op::Loop { .. }));
             let Some((iterations, test)) = self.count(
                 parameters,
@@ -88,6 +99,18 @@ impl Unroller<'_> {
                 label: *label,
                 body: Block { instructions, exit },
             };
+        }
+    }
+
+    /// Whether an operation is far cheaper with constants for its indices.
+    fn may_become_fixed(&self, op: &Op) -> bool {
+        match (op, op.access()) {
+            (Op::Texture(op), _) => op.texture.fixed().is_none(),
+            (_, Some(Access { address, .. })) => address
+                .target
+                .fixed()
+                .is_none_or(|id| self.kernel.resource(id).is_private() && !address.terms.is_empty()),
+            _ => false,
         }
     }
 

@@ -69,7 +69,7 @@ struct Splitter<'a> {
 
 impl Splitter<'_> {
     fn block(&mut self, block: &mut Block) {
-        for mut instruction in std::mem::take(&mut block.instructions) {
+        for mut instruction in block.take_instructions() {
             let is_invariant = |result: &Value| self.invariant[result.index()];
             if !instruction.op.is_region() && instruction.results.first().is_some_and(is_invariant) {
                 self.moved.push(instruction);

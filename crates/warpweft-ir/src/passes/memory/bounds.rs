@@ -3,7 +3,7 @@
 //! The guard compares an element index with a length, before any multiplication by the stride, so the usual
 //! access costs one comparison with a value that the host computes. Later passes remove the guards they can.
 
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::passes::analysis::trailing_zeros;
 use crate::passes::rewrite;
@@ -38,7 +38,7 @@ pub(crate) fn guard_accesses(mut kernel: Kernel, specialisation: &Specialisation
             .apply(access);
         }
         access.align = access.align.max(access.element.size());
-        let types: Vec<_> = results.iter().map(|&result| builder.type_of(result)).collect();
+        let types: SmallVec<[_; 4]> = results.iter().map(|&result| builder.type_of(result)).collect();
         Some(builder.emit(op, &types))
     })
 }

@@ -5,11 +5,13 @@ use crate::{Access, Block, Bounds, Constant, Instruction, Kernel, Op, Target, Va
 /// How many scalars are remembered at once, which keeps the pass linear.
 const CAPACITY: usize = 192;
 
-/// Expects prepared IR, in which different resources never overlap. Leaves copies for `simplify`.
-pub fn forward_loads(kernel: &mut Kernel) {
+/// Expects prepared IR, in which different resources never overlap. Returns whether any load has become
+/// copies, which are left for `simplify`.
+pub fn forward_loads(kernel: &mut Kernel) -> bool {
     let mut body = std::mem::take(&mut kernel.body);
-    forward_in(kernel, &mut body, Vec::new());
+    let changed = forward_in(kernel, &mut body, Vec::new());
     kernel.body = body;
+    changed
 }
 
 /// A scalar whose value in memory is known.
@@ -43,12 +45,14 @@ fn offset_of(access: &Access, position: usize) -> i64 {
         .saturating_add(position as i64 * i64::from(access.element.size()))
 }
 
-fn forward_in(kernel: &mut Kernel, block: &mut Block, mut known: Vec<Known>) {
-    for mut instruction in std::mem::take(&mut block.instructions) {
+fn forward_in(kernel: &mut Kernel, block: &mut Block, mut known: Vec<Known>) -> bool {
+    let mut changed = false;
+    for mut instruction in block.take_instructions() {
         match &mut instruction.op {
             Op::Load(access) if !access.coherent => {
                 if let Some(copies) = reuse(kernel, access, &instruction.results, &known) {
                     block.instructions.extend(copies);
+                    changed = true;
                     continue;
                 }
                 remember(&mut known, access, &instruction.results, false);
@@ -69,13 +73,14 @@ fn forward_in(kernel: &mut Kernel, block: &mut Block, mut known: Vec<Known>) {
                 op.blocks()
                     .for_each(|inner| inner.walk(&mut |instruction| forget(&mut known, &instruction.op)));
                 for inner in op.blocks_mut() {
-                    forward_in(kernel, inner, before.as_ref().unwrap_or(&known).clone());
+                    changed |= forward_in(kernel, inner, before.as_ref().unwrap_or(&known).clone());
                 }
             }
             op => forget(&mut known, op),
         }
         block.instructions.push(instruction);
     }
+    changed
 }
 
 fn remember(known: &mut Vec<Known>, access: &Access, values: &[Value], was_stored: bool) {

@@ -12,4 +12,4 @@ pub(super) use bounds::guard_accesses;
 pub(super) use chosen::{has_chosen_target, resolve_chosen_targets};
 pub use forward::forward_loads;
 pub(super) use promote::promote_variables;
-pub(super) use small_arrays::select_in_small_arrays;
+pub(super) use small_arrays::{find_small_arrays, select_in_arrays};

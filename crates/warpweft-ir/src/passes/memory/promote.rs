@@ -254,7 +254,7 @@ struct Promoter<'a> {
 
 impl Promoter<'_> {
     fn block(&mut self, block: &mut Block, yielded: &[usize]) {
-        for mut instruction in std::mem::take(&mut block.instructions) {
+        for mut instruction in block.take_instructions() {
             if let Some(cells) = self.cells.of(&instruction) {
                 self.access(&instruction, cells, &mut block.instructions);
                 continue;

@@ -1,6 +1,6 @@
 //! Replaces run-time indexing of small private arrays by selects, so that they can be promoted.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::passes::rewrite;
 use crate::{Access, Address, Builder, Error, Instruction, Kernel, Op, ResourceId, Values};
@@ -8,21 +8,24 @@ use crate::{Access, Address, Builder, Error, Instruction, Kernel, Op, ResourceId
 /// Beyond this many elements, memory is cheaper than a select for each.
 const MAX_ELEMENTS: u32 = 8;
 
-pub(crate) fn select_in_small_arrays(kernel: Kernel) -> Result<Kernel, Error> {
+/// The private arrays that are indexed at run time, and short enough.
+pub(crate) fn find_small_arrays(kernel: &Kernel) -> FxHashSet<ResourceId> {
     let mut is_small: FxHashMap<ResourceId, bool> = FxHashMap::default();
     kernel.body.walk(&mut |instruction| {
-        if let Some((id, access)) = indexed_variable(&kernel, instruction) {
+        if let Some((id, access)) = indexed_variable(kernel, instruction) {
             let is_short =
                 matches!(access.address.terms[..], [term] if term.limit.is_some_and(|n| n <= MAX_ELEMENTS));
             *is_small.entry(id).or_insert(true) &= is_short && !matches!(instruction.op, Op::Atomic(..));
         }
     });
-    if !is_small.values().any(|&is_small| is_small) {
-        return Ok(kernel);
-    }
+    is_small.retain(|_, is_small| *is_small);
+    is_small.into_keys().collect()
+}
+
+pub(crate) fn select_in_arrays(kernel: Kernel, arrays: &FxHashSet<ResourceId>) -> Result<Kernel, Error> {
     rewrite(kernel, |builder, instruction| {
         let (id, access) = indexed_variable(builder.kernel(), instruction)?;
-        is_small.get(&id)?.then(|| select(builder, access, instruction))
+        arrays.contains(&id).then(|| select(builder, access, instruction))
     })
 }
 

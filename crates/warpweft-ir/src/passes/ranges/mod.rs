@@ -8,7 +8,7 @@ mod interval;
 use rustc_hash::FxHashMap;
 
 use self::interval::Interval;
-use super::analysis::exit_test;
+use super::analysis::{Definitions, Expression, exit_test};
 use crate::{
     BinaryOp, Block, CompareOp, Input, Instruction, Kernel, Op, Query, Scalar, Span, UnaryOp, Value,
 };
@@ -16,31 +16,36 @@ use crate::{
 /// How far a condition is taken apart.
 const CONDITION_DEPTH: u32 = 6;
 
-/// Leaves copies and dead code for `simplify`.
-pub fn settle_comparisons(kernel: &mut Kernel) {
+/// Returns whether anything changed. Leaves copies and dead code for `simplify`.
+pub fn settle_comparisons(kernel: &mut Kernel) -> bool {
     let mut body = std::mem::take(&mut kernel.body);
-    let mut definitions = FxHashMap::default();
+    let mut definitions = Definitions::new(kernel.value_count());
     body.walk(&mut |instruction| {
-        if instruction.op.is_arithmetic() && !kernel.type_of(instruction.results[0]).is_float() {
-            definitions.insert(instruction.results[0], instruction.op.clone());
+        if let Some(expression) = Expression::of(&instruction.op)
+            && !kernel.type_of(instruction.results[0]).is_float()
+        {
+            definitions.insert(instruction.results[0], expression);
         }
     });
-    Ranges {
+    let mut ranges = Ranges {
         kernel,
         definitions,
         known: FxHashMap::default(),
         trail: Vec::new(),
-    }
-    .block(&mut body, None);
-    kernel.body = body;
+        changed: false,
+    };
+    ranges.block(&mut body, None);
+    ranges.kernel.body = body;
+    ranges.changed
 }
 
 struct Ranges<'a> {
     kernel: &'a mut Kernel,
-    definitions: FxHashMap<Value, Op>,
+    definitions: Definitions,
     known: FxHashMap<Value, Interval>,
     /// What values were known to be before a condition narrowed them.
     trail: Vec<(Value, Interval)>,
+    changed: bool,
 }
 
 impl Ranges<'_> {
@@ -79,7 +84,7 @@ impl Ranges<'_> {
         if let Some((condition, truth)) = known {
             self.assume(condition, truth, CONDITION_DEPTH);
         }
-        for mut instruction in std::mem::take(&mut block.instructions) {
+        for mut instruction in block.take_instructions() {
             if instruction.op.is_region() {
                 self.region(&mut instruction);
             } else if let Some(&result) = instruction.results.first() {
@@ -89,7 +94,7 @@ impl Ranges<'_> {
                     .iter()
                     .for_each(|&result| self.learn(result, interval));
                 if let Some(simpler) = self.simpler(&instruction.op, &mut block.instructions) {
-                    instruction.op = simpler;
+                    (instruction.op, self.changed) = (simpler, true);
                 }
             }
             block.instructions.push(instruction);
@@ -146,7 +151,9 @@ impl Ranges<'_> {
 
     /// The range of a loop's parameter that moves one way, and is tested in every iteration.
     fn of_counter(&mut self, counter: Value, start: Interval, next: Value, body: &Block) -> Option<Interval> {
-        let &Op::Binary(op, a, b) = self.definitions.get(&next).filter(|_| self.is_integer(counter))? else {
+        let &Expression::Binary(op, a, b) =
+            self.definitions.get(next).filter(|_| self.is_integer(counter))?
+        else {
             return None;
         };
         let step = self.of(if a == counter { b } else { a });
@@ -182,15 +189,15 @@ impl Ranges<'_> {
     }
 
     fn assume(&mut self, condition: Value, truth: bool, depth: u32) {
-        match self.definitions.get(&condition).filter(|_| depth > 0) {
-            Some(&Op::Unary(UnaryOp::Not, inner)) => self.assume(inner, !truth, depth - 1),
-            Some(&Op::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b))
+        match self.definitions.get(condition).filter(|_| depth > 0) {
+            Some(&Expression::Unary(UnaryOp::Not, inner)) => self.assume(inner, !truth, depth - 1),
+            Some(&Expression::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b))
                 if truth == (op == BinaryOp::And) =>
             {
                 self.assume(a, truth, depth - 1);
                 self.assume(b, truth, depth - 1);
             }
-            Some(&Op::Compare(op, a, b)) if self.is_integer(a) => match (op, truth) {
+            Some(&Expression::Compare(op, a, b)) if self.is_integer(a) => match (op, truth) {
                 (CompareOp::Lt, true) => self.assume_gap(a, b, 1),
                 (CompareOp::Le, true) => self.assume_gap(a, b, 0),
                 (CompareOp::Lt, false) => self.assume_gap(b, a, 0),

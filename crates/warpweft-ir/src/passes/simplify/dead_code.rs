@@ -102,20 +102,20 @@ impl<'a> Graph<'a> {
 
     fn reach(mut self, value_count: usize) -> Vec<bool> {
         // Each value's needs form a list: `first` holds its head, and `next` the links.
-        let mut first = vec![usize::MAX; value_count];
+        let mut first = vec![u32::MAX; value_count];
         let heads = self.needs.iter().enumerate();
         let next: Vec<_> = heads
-            .map(|(edge, (value, _))| std::mem::replace(&mut first[value.index()], edge))
+            .map(|(edge, (value, _))| std::mem::replace(&mut first[value.index()], edge as u32))
             .collect();
         let mut live = vec![false; value_count];
         while let Some(value) = self.roots.pop() {
             if std::mem::replace(&mut live[value.index()], true) {
                 continue;
             }
-            let mut edge = first[value.index()];
+            let mut edge = first[value.index()] as usize;
             while let Some(&(_, needed)) = self.needs.get(edge) {
                 self.roots.push(needed);
-                edge = next[edge];
+                edge = next[edge] as usize;
             }
         }
         live

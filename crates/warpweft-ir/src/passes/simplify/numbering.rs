@@ -1,9 +1,11 @@
 //! One walk that rebuilds the kernel, giving each computation a single value.
 
-use rustc_hash::FxHashMap;
-use smallvec::smallvec;
+use std::collections::hash_map::Entry;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::builder::fold::fold;
+use crate::passes::analysis::{Definitions, Expression};
 use crate::{
     Access, BinaryOp, Block, Bounds, CompareOp, Constant, Exit, Instruction, Kernel, Label, Op, ResourceId,
     ResourceKind, Scalar, Span, Target, TextureAction, UnaryOp, Value, Values,
@@ -17,37 +19,40 @@ pub(super) fn number_values(kernel: &mut Kernel) -> bool {
     let body = std::mem::take(&mut kernel.body);
     let mut numbering = Numbering {
         replacements: kernel.values().collect(),
+        definitions: Definitions::new(kernel.value_count()),
         kernel,
-        definitions: FxHashMap::default(),
-        available: FxHashMap::default(),
+        available: FxHashMap::with_capacity_and_hasher(body.instructions.len(), FxBuildHasher),
+        loaded: FxHashMap::default(),
         trail: Vec::new(),
-        output: Vec::new(),
+        output: Vec::with_capacity(body.instructions.len()),
         breaks: FxHashMap::default(),
         span: Span::NONE,
         reshaped: false,
     };
-    let body = numbering.block(body, None);
-    numbering.kernel.body = Block {
-        exit: Exit::default(),
-        ..body
-    };
+    numbering.inline(body);
+    numbering.kernel.body.instructions = numbering.output;
     numbering.reshaped
 }
 
-/// An operation that gives the same results wherever it stands, with their type and number.
-type Key = (Op, Scalar, usize);
+/// A pure operation, with the type of its result.
+type Key = (Expression, Scalar);
+
+/// A load that gives the same results wherever it stands, with their type and number.
+type LoadKey = (Access, Scalar, usize);
 
 /// How to forget something at the end of the block in which it was learnt.
 enum Undo {
-    Available(Key, Option<Values>),
+    Available(Key, Option<Value>),
+    Loaded(Box<LoadKey>),
     Replacement(Value),
 }
 
 pub(super) struct Numbering<'a> {
     pub kernel: &'a mut Kernel,
     replacements: Vec<Value>,
-    definitions: FxHashMap<Value, Op>,
-    available: FxHashMap<Key, Values>,
+    definitions: Definitions,
+    available: FxHashMap<Key, Value>,
+    loaded: FxHashMap<LoadKey, Values>,
     trail: Vec<Undo>,
     /// The block being built.
     pub output: Vec<Instruction>,
@@ -73,6 +78,7 @@ impl Numbering<'_> {
             match undo {
                 Undo::Available(key, Some(before)) => drop(self.available.insert(key, before)),
                 Undo::Available(key, None) => drop(self.available.remove(&key)),
+                Undo::Loaded(key) => drop(self.loaded.remove(&key)),
                 Undo::Replacement(value) => self.replacements[value.index()] = value,
             }
         }
@@ -87,10 +93,12 @@ impl Numbering<'_> {
         for mut instruction in block.instructions {
             instruction.op.map_operands(|operand| self.resolve(operand));
             self.span = instruction.span;
-            if !instruction.op.is_region() {
-                self.leaf(instruction);
-            } else if let Some(exit) = self.region(instruction) {
-                return exit;
+            if instruction.op.is_region() {
+                if let Some(exit) = self.region(instruction) {
+                    return exit;
+                }
+            } else if self.leaf(&mut instruction) {
+                self.output.push(instruction);
             }
         }
         let mut exit = block.exit;
@@ -124,8 +132,8 @@ impl Numbering<'_> {
     }
 
     /// The pure operation that defines a value.
-    pub fn definition(&self, value: Value) -> Option<&Op> {
-        self.definitions.get(&value)
+    pub fn definition(&self, value: Value) -> Option<&Expression> {
+        self.definitions.get(value)
     }
 
     /// Notes what a condition is, until the end of the block being built.
@@ -142,54 +150,60 @@ impl Numbering<'_> {
         self.set_replacement(condition, constant);
         self.trail.push(Undo::Replacement(condition));
         match self.definition(condition) {
-            Some(&Op::Unary(UnaryOp::Not, inner)) => self.assume_within(inner, !truth, depth - 1),
-            Some(&Op::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b))
+            Some(&Expression::Unary(UnaryOp::Not, inner)) => self.assume_within(inner, !truth, depth - 1),
+            Some(&Expression::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b))
                 if truth == (op == BinaryOp::And) =>
             {
                 self.assume_within(a, truth, depth - 1);
                 self.assume_within(b, truth, depth - 1);
             }
-            Some(&Op::Compare(op, a, b)) if self.kernel.type_of(a).is_integer() => {
+            Some(&Expression::Compare(op, a, b)) if self.kernel.type_of(a).is_integer() => {
                 let opposite = self.kernel.constant((!truth).into());
-                self.make_available((inverted(op, a, b), Scalar::Bool, 1), smallvec![opposite]);
+                let (op, a, b) = inverted(op, a, b);
+                let key = (Expression::Compare(op, a, b), Scalar::Bool);
+                let before = self.available.insert(key, opposite);
+                self.trail.push(Undo::Available(key, before));
             }
             _ => {}
         }
     }
 
-    fn make_available(&mut self, key: Key, values: Values) {
-        let before = self.available.insert(key.clone(), values);
-        self.trail.push(Undo::Available(key, before));
-    }
-
     /// The value of a pure operation, which is appended only if it is new.
-    pub fn pure(&mut self, op: Op, ty: Scalar) -> Value {
-        self.intern(op, ty, None)
+    pub fn pure(&mut self, mut op: Op, ty: Scalar) -> Value {
+        let (value, is_new) = self.intern(&mut op, ty, None);
+        if is_new {
+            self.output.push(Instruction::defining(value, op, self.span));
+        }
+        value
     }
 
-    fn intern(&mut self, mut op: Op, ty: Scalar, name: Option<Value>) -> Value {
-        self.canonicalise(&mut op, ty);
-        if let Some(value) = fold(self.kernel, &op, ty).or_else(|| self.peephole(&op, ty)) {
-            return self.resolve(value);
+    /// The value of a pure operation, and whether the caller has yet to append its definition.
+    fn intern(&mut self, op: &mut Op, ty: Scalar, name: Option<Value>) -> (Value, bool) {
+        self.canonicalise(op, ty);
+        if let Some(value) = fold(self.kernel, op, ty).or_else(|| self.peephole(op, ty)) {
+            return (self.resolve(value), false);
         }
-        let key = (op, ty, 1);
-        if let Some(values) = self.available.get(&key) {
-            return self.resolve(values[0]);
-        }
-        let result = name.unwrap_or_else(|| self.kernel.new_value(ty));
-        self.definitions.insert(result, key.0.clone());
-        self.output
-            .push(Instruction::defining(result, key.0.clone(), self.span));
-        self.make_available(key, smallvec![result]);
-        result
+        let key = (Expression::of(op).expect("the operation is pure"), ty);
+        let result = match self.available.entry(key) {
+            Entry::Occupied(known) => {
+                let known = *known.get();
+                return (self.resolve(known), false);
+            }
+            Entry::Vacant(room) => *room.insert(name.unwrap_or_else(|| self.kernel.new_value(ty))),
+        };
+        self.definitions.insert(result, key.0);
+        self.trail.push(Undo::Available(key, None));
+        (result, true)
     }
 
-    fn leaf(&mut self, mut instruction: Instruction) {
+    /// Brings an instruction that is no region up to date. Returns whether it is still needed.
+    fn leaf(&mut self, instruction: &mut Instruction) -> bool {
         self.fix_targets(&mut instruction.op);
         if instruction.op.is_pure() {
             let result = instruction.results[0];
-            let value = self.intern(instruction.op, self.kernel.type_of(result), Some(result));
-            return self.set_replacement(result, value);
+            let (value, is_new) = self.intern(&mut instruction.op, self.kernel.type_of(result), Some(result));
+            self.set_replacement(result, value);
+            return is_new;
         }
         if let Some(access) = instruction.op.access_mut() {
             self.narrow_indices(&mut access.address);
@@ -198,14 +212,17 @@ impl Numbering<'_> {
                 && let Some(guard) = self.kernel.constant_of(guard)
             {
                 if guard.bits == 0 {
-                    return self.replace_by_constants(&instruction.results, |_| 0);
+                    self.replace_by_constants(&instruction.results, |_| 0);
+                    return false;
                 }
                 access.bounds = Bounds::Proved;
             }
         }
         match &instruction.op {
-            Op::Load(access) if self.is_immutable(access) => self.immutable_load(instruction),
-            _ => self.output.push(instruction),
+            Op::Load(access) if self.is_immutable(access) => {
+                self.immutable_load(access, &instruction.results)
+            }
+            _ => true,
         }
     }
 
@@ -230,25 +247,20 @@ impl Numbering<'_> {
         )
     }
 
-    fn immutable_load(&mut self, instruction: Instruction) {
-        let results = &instruction.results;
-        if let Some(entries) = instruction
-            .op
-            .access()
-            .and_then(|access| self.read_table(access, results.len()))
-        {
-            return self.replace_by_constants(results, |position| entries[position].as_integer() as u64);
+    /// Returns whether the load is needed.
+    fn immutable_load(&mut self, access: &Access, results: &Values) -> bool {
+        if let Some(entries) = self.read_table(access, results.len()) {
+            self.replace_by_constants(results, |position| entries[position].as_integer() as u64);
+            return false;
         }
-        let key = (
-            instruction.op.clone(),
-            self.kernel.type_of(results[0]),
-            results.len(),
-        );
-        if let Some(values) = self.available.get(&key).cloned() {
-            return self.replace(results, &values);
+        let key = (access.clone(), self.kernel.type_of(results[0]), results.len());
+        if let Some(values) = self.loaded.get(&key).cloned() {
+            self.replace(results, &values);
+            return false;
         }
-        self.make_available(key, results.clone());
-        self.output.push(instruction);
+        self.loaded.insert(key.clone(), results.clone());
+        self.trail.push(Undo::Loaded(Box::new(key)));
+        true
     }
 
     /// The entries of a table at a constant address, floats as their bits.
@@ -302,11 +314,11 @@ impl Numbering<'_> {
 }
 
 /// The comparison of integers that holds exactly when this one does not.
-pub(super) fn inverted(op: CompareOp, a: Value, b: Value) -> Op {
+pub(super) fn inverted(op: CompareOp, a: Value, b: Value) -> (CompareOp, Value, Value) {
     match op {
-        CompareOp::Eq => Op::Compare(CompareOp::Ne, a, b),
-        CompareOp::Ne => Op::Compare(CompareOp::Eq, a, b),
-        CompareOp::Lt => Op::Compare(CompareOp::Le, b, a),
-        CompareOp::Le => Op::Compare(CompareOp::Lt, b, a),
+        CompareOp::Eq => (CompareOp::Ne, a, b),
+        CompareOp::Ne => (CompareOp::Eq, a, b),
+        CompareOp::Lt => (CompareOp::Le, b, a),
+        CompareOp::Le => (CompareOp::Lt, b, a),
     }
 }

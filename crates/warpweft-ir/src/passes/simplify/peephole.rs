@@ -1,6 +1,7 @@
 //! Identities that look through an operand to the operation that made it. All hold bit for bit.
 
 use super::numbering::{Numbering, inverted};
+use crate::passes::analysis::Expression;
 use crate::{Address, BinaryOp, CompareOp, Constant, Op, Scalar, UnaryOp, Value, eval};
 
 /// How deep 64-bit arithmetic is searched for a 32-bit equivalent.
@@ -26,12 +27,15 @@ impl Numbering<'_> {
     pub fn peephole(&mut self, op: &Op, ty: Scalar) -> Option<Value> {
         let simpler = match *op {
             Op::Unary(op, a) => match (op, self.definition(a)?) {
-                (UnaryOp::Not | UnaryOp::Neg, &Op::Unary(inner, original)) if inner == op => {
+                (UnaryOp::Not | UnaryOp::Neg, &Expression::Unary(inner, original)) if inner == op => {
                     return Some(original);
                 }
-                (UnaryOp::Abs, &Op::Unary(UnaryOp::Abs | UnaryOp::Neg, original)) => Op::Unary(op, original),
-                (UnaryOp::Not, &Op::Compare(op, a, b)) if self.kernel.type_of(a).is_integer() => {
-                    inverted(op, a, b)
+                (UnaryOp::Abs, &Expression::Unary(UnaryOp::Abs | UnaryOp::Neg, original)) => {
+                    Op::Unary(op, original)
+                }
+                (UnaryOp::Not, &Expression::Compare(op, a, b)) if self.kernel.type_of(a).is_integer() => {
+                    let (op, a, b) = inverted(op, a, b);
+                    Op::Compare(op, a, b)
                 }
                 _ => return None,
             },
@@ -40,7 +44,7 @@ impl Numbering<'_> {
             Op::Select(condition, a, b) => self.simpler_select(condition, a, b)?,
             Op::Convert(a) => self.simpler_conversion(a, ty)?,
             Op::Bitcast(a) => match self.definition(a)? {
-                &Op::Bitcast(original) => Op::Bitcast(original),
+                &Expression::Bitcast(original) => Op::Bitcast(original),
                 _ => return None,
             },
             _ => return None,
@@ -66,7 +70,7 @@ impl Numbering<'_> {
             (BinaryOp::Rem, _) if ty.is_unsigned() && constant.bits.is_power_of_two() => {
                 (BinaryOp::And, a, constant.bits - 1)
             }
-            (_, Some(&Op::Binary(inner, original, other))) if inner == op && is_associative(op) => (
+            (_, Some(&Expression::Binary(inner, original, other))) if inner == op && is_associative(op) => (
                 op,
                 original,
                 eval::binary(op, ty, self.kernel.constant_of(other)?.bits, constant.bits),
@@ -92,11 +96,11 @@ impl Numbering<'_> {
 
     fn choice_of_constants(&self, value: Value) -> Option<(Value, [Constant; 2])> {
         match *self.definition(value)? {
-            Op::Select(condition, a, b) => Some((
+            Expression::Select(condition, a, b) => Some((
                 condition,
                 [self.kernel.constant_of(a)?, self.kernel.constant_of(b)?],
             )),
-            Op::Convert(condition) if self.kernel.type_of(condition) == Scalar::Bool => Some((
+            Expression::Convert(condition) if self.kernel.type_of(condition) == Scalar::Bool => Some((
                 condition,
                 [1, 0].map(|number| Constant::from_i64(self.kernel.type_of(value), number)),
             )),
@@ -118,9 +122,13 @@ impl Numbering<'_> {
             _ => {}
         }
         match (self.definition(condition), self.definition(a), self.definition(b)) {
-            (Some(&Op::Unary(UnaryOp::Not, inner)), ..) => Some(Op::Select(inner, b, a)),
-            (_, Some(&Op::Select(same, a, _)), _) if same == condition => Some(Op::Select(condition, a, b)),
-            (_, _, Some(&Op::Select(same, _, b))) if same == condition => Some(Op::Select(condition, a, b)),
+            (Some(&Expression::Unary(UnaryOp::Not, inner)), ..) => Some(Op::Select(inner, b, a)),
+            (_, Some(&Expression::Select(same, a, _)), _) if same == condition => {
+                Some(Op::Select(condition, a, b))
+            }
+            (_, _, Some(&Expression::Select(same, _, b))) if same == condition => {
+                Some(Op::Select(condition, a, b))
+            }
             _ => None,
         }
     }
@@ -129,19 +137,19 @@ impl Numbering<'_> {
         let via = self.kernel.type_of(a);
         let truncates = via.is_integer() && to.is_integer() && to.size() <= via.size();
         match *self.definition(a)? {
-            Op::Convert(original) => {
+            Expression::Convert(original) => {
                 let from = self.kernel.type_of(original);
                 (is_lossless(from, via) || (truncates && from.is_integer())).then_some(Op::Convert(original))
             }
             // With the constant outermost, `int(id + 1) + 1` and `int(id) + 2` become one value.
-            Op::Binary(BinaryOp::Add, first, second)
+            Expression::Binary(BinaryOp::Add, first, second)
                 if (via, to) == (Scalar::U32, Scalar::I32) && self.kernel.constant_of(second).is_some() =>
             {
                 let [first, second] = [first, second].map(|value| self.pure(Op::Convert(value), to));
                 Some(Op::Binary(BinaryOp::Add, first, second))
             }
             // A `bool` that went through a variable comes back as a choice between integers.
-            Op::Select(condition, first, second)
+            Expression::Select(condition, first, second)
                 if to == Scalar::Bool && self.holds_a_bool(first) && self.holds_a_bool(second) =>
             {
                 Some(Op::Select(
@@ -150,7 +158,7 @@ impl Numbering<'_> {
                     self.pure(Op::Convert(second), to),
                 ))
             }
-            Op::Binary(op, first, second)
+            Expression::Binary(op, first, second)
                 if truncates && (via.size(), to.size()) == (8, 4) && self.is_widened(a, NARROWING_DEPTH) =>
             {
                 Some(Op::Binary(
@@ -164,16 +172,17 @@ impl Numbering<'_> {
     }
 
     fn holds_a_bool(&self, value: Value) -> bool {
-        let is_converted =
-            matches!(self.definition(value), Some(&Op::Convert(a)) if self.kernel.type_of(a) == Scalar::Bool);
+        let is_converted = matches!(self.definition(value), Some(&Expression::Convert(a)) if self.kernel.type_of(a) == Scalar::Bool);
         is_converted || self.kernel.constant_of(value).is_some()
     }
 
     /// Whether a 64-bit value is sums and products of narrower ones, whose low half needs no high half.
     fn is_widened(&self, value: Value, depth: u32) -> bool {
         match self.definition(value) {
-            Some(&Op::Convert(a)) if self.kernel.type_of(a).is_integer() => self.kernel.type_of(a).size() < 8,
-            Some(&Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, a, b)) if depth > 0 => {
+            Some(&Expression::Convert(a)) if self.kernel.type_of(a).is_integer() => {
+                self.kernel.type_of(a).size() < 8
+            }
+            Some(&Expression::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, a, b)) if depth > 0 => {
                 self.is_widened(a, depth - 1) && self.is_widened(b, depth - 1)
             }
             _ => self.kernel.constant_of(value).is_some(),
@@ -199,11 +208,13 @@ impl Numbering<'_> {
     /// A 64-bit value as `index * factor + addend`, with parts too small for it to have wrapped.
     fn linear_form(&self, value: Value, depth: u32) -> Option<(Value, u32, i32)> {
         match *self.definition(value)? {
-            Op::Convert(a) if matches!(self.kernel.type_of(a), Scalar::I32 | Scalar::U32) => Some((a, 1, 0)),
-            Op::Convert(a) if self.kernel.type_of(a) == Scalar::U64 => {
+            Expression::Convert(a) if matches!(self.kernel.type_of(a), Scalar::I32 | Scalar::U32) => {
+                Some((a, 1, 0))
+            }
+            Expression::Convert(a) if self.kernel.type_of(a) == Scalar::U64 => {
                 self.linear_form(a, depth.checked_sub(1)?)
             }
-            Op::Binary(op @ (BinaryOp::Add | BinaryOp::Mul), a, b) => {
+            Expression::Binary(op @ (BinaryOp::Add | BinaryOp::Mul), a, b) => {
                 let number = i32::try_from(self.kernel.constant_of(b)?.bits as i64).ok()?;
                 let (index, factor, addend) = self.linear_form(a, depth.checked_sub(1)?)?;
                 if op == BinaryOp::Add {

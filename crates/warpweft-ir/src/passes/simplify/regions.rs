@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::numbering::Numbering;
+use crate::passes::analysis::Expression;
 use crate::{BinaryOp, Block, Exit, Instruction, Label, Op, Span, UnaryOp, Value, Values};
 
 /// Up to this many cheap instructions are better run in vain than branched around.
@@ -59,7 +60,7 @@ impl Numbering<'_> {
         results: Values,
         span: Span,
     ) -> Option<Exit> {
-        if let Some(&Op::Unary(UnaryOp::Not, inner)) = self.definition(condition) {
+        if let Some(&Expression::Unary(UnaryOp::Not, inner)) = self.definition(condition) {
             return self.branch(self.resolve(inner), otherwise, then, results, span);
         }
         if let Some(constant) = self.kernel.constant_of(condition) {
