@@ -152,6 +152,15 @@ impl Planner {
 /// Derives a thread's ids from those that the lane stage has: the global id in a row, and otherwise the
 /// group's id with the gang's number and the lane, which it calls `SubgroupId` and `SubgroupLane`.
 pub fn derive_ids(kernel: Kernel, plan: &Plan) -> Result<Kernel, Error> {
+    let is_row = matches!(plan.arrangement, Arrangement::Rows(_));
+    let is_derived = |op: &Op| match op {
+        Op::Input(Input::GlobalId(_)) => !is_row,
+        Op::Input(Input::ThreadCount(_) | Input::GroupCount(_)) => false,
+        _ => matches!(op, Op::Input(_)),
+    };
+    if !kernel.body.any(&is_derived) {
+        return Ok(kernel);
+    }
     let ids = Ids {
         size: kernel.group_size,
         plan,

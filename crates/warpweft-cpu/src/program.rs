@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use warpweft_backend::{Error, Limits, Program, Result};
-use warpweft_ir::passes::{Native, Prologue, hoist, prepare};
+use warpweft_ir::passes::{Native, Prologue, hoist, prepare_unrolling_to};
 use warpweft_ir::{Grid, Kernel, Op, ResourceKind, Specialisation};
 
 use crate::allocate::allocate;
@@ -43,12 +43,20 @@ pub struct Compiled {
     _routines: Box<dyn Send + Sync>,
 }
 
+/// A loop's counter is one scalar beside the vectors of a whole gang, so only a short loop is worth its copies.
+const UNROLL_BUDGET: usize = 320;
+
 /// What a gang with loops is taken to need until it has been measured.
 const UNKNOWN_TIME: u64 = 100_000;
 
 impl Prepared {
     pub fn new(source: &Kernel, specialisation: &Specialisation, limits: &Limits) -> Result<Self> {
-        let kernel = prepare(source, specialisation, &Native { math: |_, _| false })?;
+        let kernel = prepare_unrolling_to(
+            UNROLL_BUDGET,
+            source,
+            specialisation,
+            &Native { math: |_, _| false },
+        )?;
         check_limits(&kernel, limits)?;
         let tables = kernel.resources.iter().map(|resource| match &resource.kind {
             ResourceKind::Constant(bytes) => Allocation::copy_of(bytes).map(Some),

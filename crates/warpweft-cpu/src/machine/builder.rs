@@ -33,6 +33,8 @@ struct Origin {
     definition: Option<Expression>,
     /// Whether it is assigned again while others read it.
     changes: bool,
+    /// The word that a constant vector repeats.
+    word: Option<u32>,
 }
 
 #[derive(Default)]
@@ -102,6 +104,7 @@ impl State {
             level,
             definition: None,
             changes: false,
+            word: None,
         });
         reg
     }
@@ -191,6 +194,7 @@ impl Builder {
         }
         let place = Place::Constant(state.constants.len() as u32);
         let reg = state.new_register(Class::Vector, Some(place), 0);
+        state.origins[reg.index()].word = (words == [words[0]; LANES]).then_some(words[0]);
         state.constants.push(words);
         state.vectors.insert(words, reg);
         reg
@@ -210,12 +214,7 @@ impl Builder {
 
     /// The word that a constant vector repeats.
     pub fn word_of(&self, reg: Reg) -> Option<u32> {
-        let state = self.0.borrow();
-        let Place::Constant(index) = state.registers[reg.index()].home else {
-            return None;
-        };
-        let words = state.constants[index as usize];
-        (words == [words[0]; LANES]).then_some(words[0])
+        self.0.borrow().origins[reg.index()].word
     }
 
     pub fn definition_of(&self, reg: Reg) -> Option<Expression> {
