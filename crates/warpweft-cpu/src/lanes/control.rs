@@ -330,8 +330,8 @@ impl Lowering<'_> {
     /// The mask of one part of `bits`.
     pub(super) fn mask_of(&self, bits: Reg, part: usize) -> Reg {
         let (m, lane_bits) = (self.m, self.by_lane(part, |lane| 1 << lane));
-        if m.immediate_of(bits) == m.immediate_of(self.all_bits()) {
-            return m.words(u32::MAX);
+        if let Some(bits) = m.immediate_of(bits) {
+            return self.by_lane(part, |lane| if bits >> lane & 1 == 1 { u32::MAX } else { 0 });
         }
         m.vector(
             VectorOp::Equal,

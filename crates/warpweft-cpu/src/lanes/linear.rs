@@ -49,7 +49,7 @@ pub(super) struct Guess {
 }
 
 impl Guess {
-    fn negated(self) -> Self {
+    pub fn negated(self) -> Self {
         Self {
             all: self.none,
             none: self.all,

@@ -390,10 +390,11 @@ impl Builder {
     }
 
     pub fn branch(&self, condition: Condition, width: Width, a: Reg, b: impl Operand, to: Label) {
-        self.effect(
-            Op::Branch(condition, width, to),
-            &[a, b.into_reg(self, Class::Scalar)],
-        );
+        let b = b.into_reg(self, Class::Scalar);
+        let numbers = fold::number(self, width, a).zip(fold::number(self, width, b));
+        if numbers.is_none_or(|(a, b)| condition.holds(a, b)) {
+            self.effect(Op::Branch(condition, width, to), &[a, b]);
+        }
     }
 
     /// Jumps if the low 32 bits of `a` are zero.

@@ -12,16 +12,19 @@ pub(super) fn fold(m: &Builder, op: Op, [a, b, c, _]: [Reg; 4]) -> Option<Reg> {
     }
 }
 
+/// An immediate as an operation of this width sees it, extended by its sign.
+pub(super) fn number(m: &Builder, width: Width, reg: Reg) -> Option<i64> {
+    let number = m.immediate_of(reg)?;
+    Some(if width == Width::W32 {
+        (number as i32).into()
+    } else {
+        number
+    })
+}
+
 fn scalar(m: &Builder, op: ScalarOp, width: Width, a: Reg, b: Reg) -> Option<Reg> {
-    use ScalarOp::{Add, And, Compare, Extend, Mul, Or, Shl, Shr, Sub, Xor};
-    let number = |reg| {
-        let number = m.immediate_of(reg)?;
-        Some(if width == Width::W32 {
-            (number as i32).into()
-        } else {
-            number
-        })
-    };
+    use ScalarOp::{Add, And, Compare, Extend, Mul, Or, Pick, Shl, Shr, Sub, Xor};
+    let number = |reg| number(m, width, reg);
     if let Extend { signed } = op {
         if let Some((Op::Scalar(Add | Sub | Mul | And | Or | Xor, Width::W32), _)) = m.definition_of(a)
             && !signed
@@ -44,7 +47,15 @@ fn scalar(m: &Builder, op: ScalarOp, width: Width, a: Reg, b: Reg) -> Option<Reg
         (And, Some(x), y) => m.immediate(x & y),
         (Or, Some(x), y) => m.immediate(x | y),
         (Shl, Some(x), y) if width == Width::W64 => m.immediate(x.wrapping_shl(y as u32)),
+        (Shl | Shr { .. }, Some(0), _) => a,
         (Xor, Some(x), y) => m.immediate(x ^ y),
+        (Pick(condition), Some(x), y) => {
+            if condition.holds(x, y) {
+                a
+            } else {
+                b
+            }
+        }
         (Add | Or | Xor | Shl | Shr { .. }, _, 0) | (Mul, _, 1) | (And, _, -1) => a,
         (Mul | And, _, 0) => b,
         (Sub, _, y) => m.scalar(Add, width, a, y.wrapping_neg()),

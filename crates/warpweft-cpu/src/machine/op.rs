@@ -90,6 +90,25 @@ pub enum Condition {
 }
 
 impl Condition {
+    /// Whether it holds between two numbers. Those of 32 bits must be extended by their sign.
+    pub fn holds(self, a: i64, b: i64) -> bool {
+        let order = |signed| {
+            if signed {
+                a.cmp(&b)
+            } else {
+                a.cast_unsigned().cmp(&b.cast_unsigned())
+            }
+        };
+        match self {
+            Self::Equal => a == b,
+            Self::NotEqual => a != b,
+            Self::Less { signed } => order(signed).is_lt(),
+            Self::LessOrEqual { signed } => order(signed).is_le(),
+            Self::Greater { signed } => order(signed).is_gt(),
+            Self::GreaterOrEqual { signed } => order(signed).is_ge(),
+        }
+    }
+
     pub fn negated(self) -> Self {
         match self {
             Self::Equal => Self::NotEqual,

@@ -105,6 +105,9 @@ impl Lowering<'_> {
     fn store_masked(&self, access: &Access, site: Site, first: Pointer, words: &Parts<Vec<Reg>>) {
         for (part, words) in words.iter().enumerate() {
             let (at, mask) = (first.plus(4 * LANES * part), self.permitted_mask(access, part));
+            if self.m.word_of(mask) == Some(0) {
+                continue;
+            }
             if site.is_local {
                 self.store_blended(at, words[0], mask);
             } else {

@@ -13,8 +13,10 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 use warpweft_ir::{Instruction, Kernel, Op, Value};
 
+use self::prefix::Prefix;
 use self::split::{Phase, Split, Step};
 use super::Lowering;
+use super::linear::Guess;
 use crate::layout;
 use crate::machine::{Class, Condition, LANES, Label, Load, Pointer, Reg, ScalarOp, Store, Width};
 
@@ -62,7 +64,7 @@ impl<'a> Lowering<'a> {
         if gangs == 1 || may_wait(kernel, &self.is_used) {
             return None;
         }
-        let split = split::split(kernel, &self.facts)?;
+        let split = split::split(kernel, self.plan, &self.facts)?;
         let mut saved: Vec<_> = split.lifetimes.iter().collect();
         saved.sort_by_key(|&(value, lifetime)| (lifetime.start(), value));
 
@@ -99,7 +101,7 @@ impl<'a> Lowering<'a> {
         self.phases = Some(phases);
         let may_return = phases.split.first_after_return.is_some();
         if may_return || !self.layout.private.is_empty() {
-            self.for_each_gang(phases, |this, _| {
+            self.for_each_gang(phases, None, |this, _| {
                 this.zero_private_memory();
                 this.set_living_lanes(this.existing_lanes());
             });
@@ -109,21 +111,36 @@ impl<'a> Lowering<'a> {
         m.place(end);
     }
 
-    fn for_each_gang(&mut self, phases: &Phases<'_>, body: impl FnOnce(&mut Self, Exits)) {
-        let (m, gangs) = (self.m, self.plan.gangs(self.kernel) as i64);
+    /// Runs `body` for the first `gangs` gangs, or else for all.
+    fn for_each_gang(
+        &mut self,
+        phases: &Phases<'_>,
+        gangs: Option<usize>,
+        body: impl FnOnce(&mut Self, Exits),
+    ) {
+        let (m, gangs) = (self.m, gangs.unwrap_or(self.plan.gangs(self.kernel)) as i64);
         let exits = Exits {
             next_gang: m.new_label(),
             end_of_phase: m.new_label(),
         };
-        m.repeat(&[m.immediate(0), Reg::FRAME], |gang| {
+        let turn = |gang: &[Reg]| {
             (self.gang_number, self.frame) = (gang[0], gang[1]);
             m.scoped(|| body(self, exits));
             m.place(exits.next_gang);
-            let number = m.long(ScalarOp::Add, gang[0], 1);
-            let frame = m.long(ScalarOp::Add, gang[1], phases.frame_size as i64);
-            m.branch(Condition::Equal, Width::W64, number, gangs, exits.end_of_phase);
-            vec![number, frame]
-        });
+        };
+        let first = [m.immediate(0), Reg::FRAME];
+        if gangs == 1 {
+            // The ids are then constants, and so are the lanes that a test of them leaves.
+            turn(&first);
+        } else {
+            m.repeat(&first, |gang| {
+                turn(gang);
+                let number = m.long(ScalarOp::Add, gang[0], 1);
+                let frame = m.long(ScalarOp::Add, gang[1], phases.frame_size as i64);
+                m.branch(Condition::Equal, Width::W64, number, gangs, exits.end_of_phase);
+                vec![number, frame]
+            });
+        }
         m.place(exits.end_of_phase);
     }
 
@@ -154,7 +171,8 @@ impl<'a> Lowering<'a> {
             .is_some_and(|first| first <= number);
         let (lanes, regions) = (self.lanes.clone(), std::mem::take(&mut self.regions));
         let survivors = m.mutable(m.immediate(0));
-        self.for_each_gang(phases, |this, exits| {
+        let gangs = phase.prefix.and_then(|prefix| prefix.gangs);
+        self.for_each_gang(phases, gangs, |this, exits| {
             let bits = match is_after_return {
                 true => this.load_lanes(layout::LIVING_LANES),
                 false => this.existing_lanes(),
@@ -193,20 +211,29 @@ impl<'a> Lowering<'a> {
                     }
                 }
                 Step::Restore(value) => self.restore(phases.slots[&value], value),
-                Step::StopAfter(prefix) => {
-                    let outside = if prefix.truth {
-                        self.m.immediate(0)
-                    } else {
-                        self.all_bits()
-                    };
-                    let bits = self.exact_bits(prefix.condition);
-                    self.m
-                        .branch(Condition::Equal, Width::W32, bits, outside, exits.end_of_phase);
-                }
+                Step::Enter(prefix) => self.enter(prefix, exits),
             }
         }
         for &(receiver, value) in &phase.deliveries {
             self.save(phases.slots[&receiver], self.flatten(receiver, value));
+        }
+    }
+
+    /// Ends the phase at the first gang outside its prefix, unless it is known to end before that.
+    fn enter(&mut self, prefix: Prefix, exits: Exits) {
+        let (m, (none, all)) = (self.m, (self.m.immediate(0), self.all_bits()));
+        let (inside, outside) = if prefix.truth { (all, none) } else { (none, all) };
+        if prefix.gangs.is_none() {
+            let bits = self.exact_bits(prefix.condition);
+            m.branch(Condition::Equal, Width::W32, bits, outside, exits.end_of_phase);
+        } else if prefix.is_whole {
+            let certain = Guess {
+                all: Some(m.immediate(0)),
+                none: None,
+            };
+            let forms = &mut self.forms[prefix.condition.index()];
+            forms.guess = if prefix.truth { certain } else { certain.negated() };
+            forms.bits = Some(inside);
         }
     }
 

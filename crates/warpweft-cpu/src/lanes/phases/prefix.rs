@@ -1,6 +1,7 @@
 //! Finds the branches that only the first gangs of a group enter, as `if index < stride` in a reduction.
 
-use warpweft_ir::{BinaryOp, Block, CompareOp, Input, Instruction, Op, Value};
+use smallvec::SmallVec;
+use warpweft_ir::{BinaryOp, Block, CompareOp, Input, Instruction, Op, Value, eval};
 
 use super::split::{Origin, Splitter};
 
@@ -9,6 +10,10 @@ use super::split::{Origin, Splitter};
 pub(in crate::lanes) struct Prefix {
     pub condition: Value,
     pub truth: bool,
+    /// How many gangs it reaches into, if the ids alone decide that.
+    pub gangs: Option<usize>,
+    /// Whether it has every lane of those gangs.
+    pub is_whole: bool,
 }
 
 impl Splitter<'_, '_> {
@@ -50,10 +55,44 @@ impl Splitter<'_, '_> {
             }
             _ => false,
         };
-        is_prefix.then_some(Prefix { condition, truth })
+        is_prefix.then(|| self.measure(condition, truth))
     }
 
-    /// Whether an integer is never negative, and in each lane no less than in the gang before.
+    fn measure(&self, condition: Value, truth: bool) -> Prefix {
+        let has = |gang, lane| {
+            self.evaluate(condition, gang, lane)
+                .map(|bits| (bits != 0) == truth)
+        };
+        let later_gangs = (1..self.plan.gangs(self.kernel)).take_while(|&gang| has(gang, 0) == Some(true));
+        let last = later_gangs.count();
+        let has_last_lane = has(last, self.plan.width() - 1);
+        Prefix {
+            condition,
+            truth,
+            gangs: has_last_lane.map(|_| last + 1),
+            is_whole: has_last_lane == Some(true),
+        }
+    }
+
+    /// The bits of a value in one thread, if it depends on nothing else.
+    fn evaluate(&self, value: Value, gang: usize, lane: usize) -> Option<u64> {
+        match self.definition(value) {
+            None => self.kernel.constant_of(value).map(|constant| constant.bits),
+            Some(Op::Input(Input::SubgroupId)) => Some(gang as u64),
+            Some(Op::Input(Input::SubgroupLane)) => Some(lane as u64),
+            Some(op) => {
+                let mut operands = SmallVec::<[_; 3]>::new();
+                op.for_each_operand(|operand| operands.push((operand, self.evaluate(operand, gang, lane))));
+                let bits = |value| operands.iter().find(|known| known.0 == value)?.1;
+                operands.iter().all(|known| known.1.is_some()).then_some(())?;
+                eval::arithmetic(self.kernel, op, self.kernel.type_of(value), |operand| {
+                    bits(operand).unwrap_or(0)
+                })
+            }
+        }
+    }
+
+    /// Whether an integer is never negative, and no less than in an earlier lane, or the same lane of an earlier gang.
     fn never_falls(&self, value: Value) -> bool {
         let facts = self.facts[value.index()];
         // A result that may wrap has the range of its whole type.

@@ -12,6 +12,7 @@ use warpweft_ir::{
 };
 
 use super::prefix::Prefix;
+use crate::gang::Plan;
 use crate::lanes::facts::Facts;
 
 /// The most instructions that are repeated to have a value again. One that takes more is saved.
@@ -33,13 +34,15 @@ pub(in crate::lanes) struct Phase<'a> {
     /// Parameters and results of the skeleton's regions that differ among threads, with their new values.
     pub deliveries: Vec<(Value, Value)>,
     pub may_return: bool,
+    /// The only threads that have anything to do.
+    pub prefix: Option<Prefix>,
 }
 
 pub(in crate::lanes) enum Step<'a> {
     Run(&'a Instruction),
     Restore(Value),
-    /// Ends the phase for this gang and all later ones, unless some lane is in the prefix.
-    StopAfter(Prefix),
+    /// The condition of the phase's prefix has been computed.
+    Enter(Prefix),
 }
 
 /// How a phase comes by a value.
@@ -62,12 +65,11 @@ struct Pending<'a> {
     /// Whether it has something that no load may move ahead of.
     is_ordered: bool,
     is_at_barrier: bool,
-    /// Whether only the first few gangs run it.
-    is_prefix: bool,
 }
 
 pub(super) struct Splitter<'a, 'f> {
     pub kernel: &'a Kernel,
+    pub plan: &'f Plan,
     pub facts: &'f [Facts],
     pub variance: Variance,
     pub origins: Vec<Origin<'a>>,
@@ -80,10 +82,11 @@ pub(super) struct Splitter<'a, 'f> {
 }
 
 /// There is no split if threads may take different ways around a barrier.
-pub(super) fn split<'a>(kernel: &'a Kernel, facts: &[Facts]) -> Option<Split<'a>> {
+pub(super) fn split<'a>(kernel: &'a Kernel, plan: &Plan, facts: &[Facts]) -> Option<Split<'a>> {
     let differs = |input| matches!(input, Input::SubgroupId | Input::SubgroupLane);
     let mut splitter = Splitter {
         kernel,
+        plan,
         facts,
         variance: Variance::of(kernel, differs),
         origins: vec![Origin::InScope; kernel.value_count()],
@@ -239,7 +242,7 @@ impl<'a> Splitter<'a, '_> {
             if !self.variance.varies(receiver) {
                 common.push(value);
             } else if receiver != value {
-                if self.pending.is_prefix {
+                if self.pending.phase.prefix.is_some() {
                     self.end_phase(output);
                 }
                 self.require(value);
@@ -269,7 +272,7 @@ impl<'a> Splitter<'a, '_> {
             self.origins[results[0].index()] = Origin::Recomputed(instruction, size);
             return;
         }
-        if self.pending.is_at_barrier || self.pending.is_prefix {
+        if self.pending.is_at_barrier || self.pending.phase.prefix.is_some() {
             self.end_phase(output);
         }
         if has_exit(op, |exit| *exit == Exit::Return) {
@@ -280,8 +283,8 @@ impl<'a> Splitter<'a, '_> {
             && let Some(prefix) = self.prefix_of(instruction)
         {
             self.require(prefix.condition);
-            self.pending.phase.steps.push(Step::StopAfter(prefix));
-            self.pending.is_prefix = true;
+            self.pending.phase.steps.push(Step::Enter(prefix));
+            self.pending.phase.prefix = Some(prefix);
         }
 
         self.prepare_for(op);
