@@ -2,10 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::worth::Worth;
 use crate::passes::analysis::exit_test;
-use crate::{
-    Access, Block, Constant, Exit, Instruction, Kernel, Label, Op, TextureAction, Value, Values, eval,
-};
+use crate::{Block, Constant, Exit, Instruction, Kernel, Label, Op, TextureAction, Value, Values, eval};
 
 const MAX_ITERATIONS: usize = 64;
 
@@ -15,13 +14,18 @@ pub(crate) const LOOP_LIMIT: usize = 2560;
 /// How much unrolling may add to a whole kernel.
 const KERNEL_LIMIT: usize = 8 * LOOP_LIMIT;
 
-/// Unrolls each loop that comes to at most `budget` instructions, inner ones first. One that indexes a variable
-/// or chooses a resource gains more, and may come to [`LOOP_LIMIT`]. Returns whether any was unrolled.
+/// Unrolls each loop that comes to at most `budget` instructions, inner ones first. One whose [`Worth`] is
+/// great may come to [`LOOP_LIMIT`]. Returns whether any was unrolled.
 pub(crate) fn unroll_loops(kernel: &mut Kernel, budget: usize) -> bool {
+    if !kernel.body.any(&|op| matches!(op, Op::Loop { .. })) {
+        return false;
+    }
+    let worth = Worth::of(kernel);
     let mut body = std::mem::take(&mut kernel.body);
     let allowance = KERNEL_LIMIT.saturating_sub(body.size() / 2);
     let mut unroller = Unroller {
         kernel,
+        worth,
         budget,
         allowance,
     };
@@ -33,6 +37,7 @@ pub(crate) fn unroll_loops(kernel: &mut Kernel, budget: usize) -> bool {
 
 struct Unroller<'a> {
     kernel: &'a mut Kernel,
+    worth: Worth,
     budget: usize,
     allowance: usize,
 }
@@ -51,7 +56,7 @@ impl Unroller<'_> {
                 continue;
             };
             let cost = cost(body);
-            let budget = if body.any(&|op| self.may_become_fixed(op)) {
+            let budget = if self.worth.is_great(self.kernel, body) {
                 LOOP_LIMIT
             } else {
                 self.budget
@@ -99,18 +104,6 @@ impl Unroller<'_> {
                 label: *label,
                 body: Block { instructions, exit },
             };
-        }
-    }
-
-    /// Whether an operation is far cheaper with constants for its indices.
-    fn may_become_fixed(&self, op: &Op) -> bool {
-        match (op, op.access()) {
-            (Op::Texture(op), _) => op.texture.fixed().is_none(),
-            (_, Some(Access { address, .. })) => address
-                .target
-                .fixed()
-                .is_none_or(|id| self.kernel.resource(id).is_private() && !address.terms.is_empty()),
-            _ => false,
         }
     }
 
