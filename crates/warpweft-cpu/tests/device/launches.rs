@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use warpweft_backend::Error;
-use warpweft_ir::{Address, AtomicOp, Axis, BinaryOp, Builder, Extent, Grid, Input, Kernel, Scalar};
+use warpweft_ir::{AtomicOp, Axis, BinaryOp, Builder, Extent, Grid, Input, Kernel, Scalar};
 
 use crate::{allocate, assert_agrees, compile, launch, new_buffer, processor, read};
 
@@ -56,29 +56,6 @@ fn every_thread_runs_once_whatever_the_shape() {
             assert_agrees(&numbering(group_size, cooperates), &grids, &[4 * 96 * 32 * 4]);
         }
     }
-}
-
-#[test]
-fn a_gang_that_runs_ahead_of_barriers_waits_before_its_next_access() {
-    let mut b = Builder::new("relay", [256, 1, 1]);
-    let element = new_buffer(&mut b, 4);
-    let baton = Address::start_of(b.shared("baton", 4));
-    let (id, local) = (b.input(Input::GlobalId(Axis::X)), b.input(Input::LocalIndex));
-    let own = element(&mut b, id);
-    for runner in [255u32, 0, 130, 131, 40, 255, 7] {
-        let runner = b.constant(runner);
-        let is_running = b.eq(local, runner);
-        b.when(is_running, |b| {
-            let [carried, added] = [&baton, &own].map(|address| b.load(address, Scalar::U32, 1)[0]);
-            let tripled = b.binary_with(BinaryOp::Mul, carried, 3);
-            let sum = b.add(tripled, added);
-            b.store(&baton, &[sum]);
-            b.store(&own, &[sum]);
-        });
-        b.barrier();
-    }
-    let grids = [1024, 900].map(|threads| Grid::of_threads([threads, 1, 1]));
-    assert_agrees(&b.finish().unwrap(), &grids, &[4096]);
 }
 
 #[test]

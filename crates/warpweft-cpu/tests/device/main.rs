@@ -4,6 +4,7 @@
 #![cfg(target_arch = "x86_64")]
 
 mod accesses;
+mod barriers;
 mod launches;
 
 use std::sync::Arc;
