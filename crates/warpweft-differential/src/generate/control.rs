@@ -1,6 +1,6 @@
 //! Branches, loops, early exits and barriers.
 
-use warpweft_ir::{Address, Axis, BinaryOp, CompareOp, Input, Label, Scalar, Value};
+use warpweft_ir::{Address, BinaryOp, CompareOp, Label, Scalar, Value};
 
 use super::memory::Variable;
 use super::{Generator, Spread};
@@ -30,50 +30,6 @@ impl Generator<'_> {
         }
         self.builder.begin_if(condition);
         spread == Spread::Varying
-    }
-
-    /// The same `bool`, which no compiler knows to be uniform. Bit 1 of a square is never set.
-    fn disguised(&mut self, condition: Value) -> Value {
-        let index = self.builder.input(Input::LocalIndex);
-        let square = self.builder.mul(index, index);
-        let bit = self.builder.binary_with(BinaryOp::And, square, 2);
-        let never = self.builder.convert(bit, Scalar::Bool);
-        self.builder.xor(condition, never)
-    }
-
-    /// A test of the thread's place in its group, as a reduction has, and at times of `other` too.
-    fn by_position(&mut self, other: Value) -> Value {
-        let axis = self.random.pick(&Axis::ALL);
-        let input = self
-            .random
-            .pick(&[Input::LocalIndex, Input::LocalIndex, Input::LocalId(axis)]);
-        let mut position = self.builder.input(input);
-        if self.random.one_in(2) {
-            use BinaryOp::{Add, And, Mul, Shr, Sub};
-            let op = self.random.pick(&[Add, Sub, Mul, Shr, And]);
-            position = self
-                .builder
-                .binary_with(op, position, self.random.pick(&[1, 2, 5, 40, 1u32 << 26]));
-        }
-        let edge = match self.random.below(4) {
-            0 => self.builder.constant(0u32),
-            1 => self.small(Scalar::U32, Spread::Uniform, 127),
-            _ => self
-                .builder
-                .constant(self.random.below(self.shape.group_threads())),
-        };
-        let comparison = self
-            .random
-            .pick(&[CompareOp::Lt, CompareOp::Le, CompareOp::Eq, CompareOp::Ne]);
-        let test = match self.random.one_in(3) {
-            true => self.builder.compare(comparison, edge, position),
-            false => self.builder.compare(comparison, position, edge),
-        };
-        match self.random.below(5) {
-            0 => self.builder.and(test, other),
-            1 => self.builder.or(test, other),
-            _ => test,
-        }
     }
 
     pub(super) fn branch(&mut self) {

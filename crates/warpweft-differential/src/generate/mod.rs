@@ -9,6 +9,7 @@ mod expression;
 mod launch;
 mod memory;
 mod statement;
+mod teamwork;
 
 use rustc_hash::FxHashSet;
 use warpweft_backend::Info;

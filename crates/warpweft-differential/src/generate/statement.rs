@@ -26,6 +26,7 @@ impl Generator<'_> {
     pub(super) fn statement(&mut self) {
         let (features, context) = (&self.features, &self.context);
         let may_nest = context.depth < MAX_DEPTH;
+        let may_loop = may_nest && features.loops && context.loop_depth < MAX_LOOP_DEPTH;
         let may_meet = features.barriers && !context.has_diverged;
         let menu: [Offer<Self>; _] = [
             (true, 8, Self::assignment),
@@ -34,15 +35,13 @@ impl Generator<'_> {
             (!features.repeats, 3, Self::observation),
             (may_nest, 4, Self::branch),
             (may_nest, 1, Self::scope),
-            (
-                may_nest && features.loops && context.loop_depth < MAX_LOOP_DEPTH,
-                4,
-                Self::repetition,
-            ),
+            (may_loop, 4, Self::repetition),
             (!context.exits.is_empty(), 3, Self::conditional_exit),
             (features.returns, 1, Self::conditional_exit),
             (may_meet && may_nest && !context.is_exchanging, 6, Self::meeting),
             (may_meet, 1, |this| this.builder.barrier()),
+            (may_meet, 4, Self::few_threads),
+            (may_meet && may_loop, 2, Self::rounds),
             (features.atomics, 3, Self::tally),
             (features.atomics && !context.is_exchanging, 2, Self::own_atomic),
             (features.atomics, 1, Self::ticket),
