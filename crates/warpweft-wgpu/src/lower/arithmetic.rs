@@ -1,13 +1,11 @@
 //! Builds the arithmetic that shader languages lack, or leave undefined for some inputs.
 
-use naga::valid::Capabilities;
 use rustc_hash::FxHashMap;
 use warpweft_ir::library::math;
 use warpweft_ir::passes::rewrite;
 use warpweft_ir::{BinaryOp, Builder, Constant, Error, Kernel, MathFn, Op, Scalar, UnaryOp, Value, Values};
 
 use super::NATIVE;
-use super::pairs::{Pair, multiply_high};
 use crate::target::Target;
 
 /// Expands the functions that `prepare` left for a host to compute, where there is none.
@@ -24,7 +22,6 @@ pub(super) fn expand_math(kernel: Kernel) -> Result<Kernel, Error> {
 }
 
 pub(super) fn lower(kernel: Kernel, target: &Target) -> Result<Kernel, Error> {
-    let has_wide_integers = target.has(Capabilities::SHADER_INT64);
     let in_range = conversions_in_range(&kernel);
     rewrite(kernel, |b, instruction| {
         if instruction.op == Op::Fence && !target.has_fences() {
@@ -34,12 +31,6 @@ pub(super) fn lower(kernel: Kernel, target: &Target) -> Result<Kernel, Error> {
         let ty = b.type_of(result);
         let value = match instruction.op {
             Op::Binary(op @ (BinaryOp::Div | BinaryOp::Rem), x, y) if ty.is_integer() => divide(b, op, x, y),
-            Op::Binary(BinaryOp::MulHigh, x, y) if has_wide_integers => multiply_wide(b, x, y),
-            Op::Binary(BinaryOp::MulHigh, x, y) => multiply_high(b, x, y),
-            Op::Unary(op, x) if ty.size() == 8 && counts_bits(op) => {
-                let counted = Pair::split(b, x).count_bits(b, op);
-                counted.join(b, ty)
-            }
             Op::Convert(x) if b.type_of(x).is_float() && ty.is_integer() && !in_range[result.index()] => {
                 saturate(b, x, ty)
             }
@@ -71,11 +62,6 @@ fn keep_rounding(b: &mut Builder, sum: Value) -> Value {
     let first = b.constant_like(sum, first_integer(b.type_of(sum)));
     let (is_whole, whole) = (b.le(first, sum), b.floor(sum));
     b.select(is_whole, whole, sum)
-}
-
-fn counts_bits(op: UnaryOp) -> bool {
-    use UnaryOp::{CountOnes, LeadingZeros, ReverseBits, TrailingZeros};
-    matches!(op, CountOnes | LeadingZeros | TrailingZeros | ReverseBits)
 }
 
 /// Divides by 1 instead of 0, and instead of -1 where that would overflow.
@@ -137,15 +123,6 @@ fn remainder(b: &mut Builder, x: Value, y: Value) -> Value {
     let (is_defined, nan) = (b.and(is_finite, has_divisor), b.constant_like(x, f64::NAN));
     let result = b.select(is_defined, number, nan);
     b.select(is_nan, y, result)
-}
-
-fn multiply_wide(b: &mut Builder, x: Value, y: Value) -> Value {
-    let ty = b.type_of(x);
-    let wide = if ty.is_signed() { Scalar::I64 } else { Scalar::U64 };
-    let (x, y) = (b.convert(x, wide), b.convert(y, wide));
-    let product = b.mul(x, y);
-    let high = b.binary_with(BinaryOp::Shr, product, 32u32);
-    b.convert(high, ty)
 }
 
 /// naga's conversion stops at the greatest float that fits, which is less than the greatest integer.

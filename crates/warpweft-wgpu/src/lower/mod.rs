@@ -4,6 +4,7 @@ mod arithmetic;
 mod inputs;
 mod memory;
 mod pairs;
+mod products;
 mod subgroup;
 mod views;
 
@@ -34,13 +35,11 @@ pub(crate) fn lower(kernel: Kernel, target: &Target) -> Result<(Kernel, Views)> 
     let kernel = subgroup::lower(kernel, target)?;
     let views = Views::choose(&kernel, target);
     let kernel = memory::access_cells(kernel, &views, zeroes_shared)?;
-    let mut kernel = arithmetic::lower(kernel, target)?;
-    if !target.has(Capabilities::SHADER_INT64) {
-        kernel = pairs::split_wide_integers(kernel)?;
-        // Most carries are provably zero, since the wide values are mostly sizes and indices.
-        kernel = passes::simplify(kernel)?;
-        passes::settle_comparisons(&mut kernel);
-    }
+    let kernel = arithmetic::lower(kernel, target)?;
+    // Most carries are provably zero, since the wide values are mostly sizes and indices.
+    let mut kernel = passes::simplify(pairs::split_wide_integers(kernel, target)?)?;
+    passes::settle_comparisons(&mut kernel);
+    let kernel = products::lower(kernel, target)?;
     Ok((passes::simplify(kernel)?, views))
 }
 

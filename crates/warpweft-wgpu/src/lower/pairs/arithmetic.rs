@@ -143,7 +143,7 @@ impl Pair {
     }
 
     pub fn multiply(self, b: &mut Builder, other: Self) -> Self {
-        let high = multiply_high(b, self.low, other.low);
+        let high = b.binary(BinaryOp::MulHigh, self.low, other.low);
         let high = b.fma(self.low, other.high, high);
         Self::new(b.mul(self.low, other.low), b.fma(self.high, other.low, high))
     }
@@ -255,37 +255,8 @@ impl Pair {
     }
 }
 
-/// The high half of the product of two words, from their 16-bit halves.
-pub(in crate::lower) fn multiply_high(b: &mut Builder, x: Value, y: Value) -> Value {
-    let ty = b.type_of(x);
-    let [x, y] = [x, y].map(|word| b.bitcast(word, Scalar::U32));
-    let halves = |b: &mut Builder, word| {
-        (
-            b.binary_with(BinaryOp::And, word, 0xffffu32),
-            b.binary_with(BinaryOp::Shr, word, 16u32),
-        )
-    };
-    let ((x0, x1), (y0, y1)) = (halves(b, x), halves(b, y));
-    let lowest = b.mul(x0, y0);
-    let (_, carried) = halves(b, lowest);
-    let first = b.fma(x1, y0, carried);
-    let (kept, first_carry) = halves(b, first);
-    let second = b.fma(x0, y1, kept);
-    let (_, second_carry) = halves(b, second);
-    let carries = b.add(first_carry, second_carry);
-    let mut high = b.fma(x1, y1, carries);
-    if ty.is_signed() {
-        for (factor, other) in [(x, y), (y, x)] {
-            let sign = sign_of(b, factor);
-            let excess = b.and(sign, other);
-            high = b.sub(high, excess);
-        }
-    }
-    b.bitcast(high, ty)
-}
-
 /// A word of copies of the top bit.
-fn sign_of(b: &mut Builder, word: Value) -> Value {
+pub(in crate::lower) fn sign_of(b: &mut Builder, word: Value) -> Value {
     let signed = b.bitcast(word, Scalar::I32);
     let sign = b.binary_with(BinaryOp::Shr, signed, 31u32);
     b.bitcast(sign, Scalar::U32)

@@ -1,21 +1,25 @@
-//! Carries 64-bit integers as two words, for targets that have none.
+//! Carries 64-bit integers as two words.
 //!
-//! Kernels that never name such a type need them too: sizes, checked indices and ballots are that wide.
+//! Kernels that never name such a type have them too: sizes, checked indices and ballots are that wide. Many
+//! targets lack them, and NVIDIA's Vulkan driver crashes on some 64-bit arithmetic and miscompiles other. So only
+//! what words cannot do well stays wide: atomics, ballots, division, and conversions to and from `f64`.
 
 mod arithmetic;
 
+use naga::valid::Capabilities;
 use rustc_hash::FxHashMap;
 use warpweft_ir::{
     BinaryOp, Block, Builder, Error, Exit, Instruction, Kernel, Label, Op, Scalar, UnaryOp, Value, Values,
 };
 
-pub(super) use self::arithmetic::{Pair, multiply_high};
+pub(super) use self::arithmetic::{Pair, sign_of};
+use crate::target::Target;
 
-/// Expects that only arithmetic and regions still have wide values, and that there is no `f64`.
-pub(super) fn split_wide_integers(mut kernel: Kernel) -> Result<Kernel, Error> {
+pub(super) fn split_wide_integers(mut kernel: Kernel, target: &Target) -> Result<Kernel, Error> {
     let body = std::mem::take(&mut kernel.body);
     let mut splitter = Splitter {
         b: Builder::resume(kernel),
+        has_wide_division: target.has(Capabilities::SHADER_INT64),
         words: FxHashMap::default(),
         labels: FxHashMap::default(),
     };
@@ -23,8 +27,13 @@ pub(super) fn split_wide_integers(mut kernel: Kernel) -> Result<Kernel, Error> {
     splitter.b.finish()
 }
 
+fn is_wide(ty: Scalar) -> bool {
+    matches!(ty, Scalar::I64 | Scalar::U64)
+}
+
 struct Splitter {
     b: Builder,
+    has_wide_division: bool,
     /// What each computed value has become: one value, or a low and a high word.
     words: FxHashMap<Value, Values>,
     labels: FxHashMap<Label, Label>,
@@ -32,7 +41,7 @@ struct Splitter {
 
 impl Splitter {
     fn is_wide(&self, value: Value) -> bool {
-        self.b.type_of(value).size() == 8
+        is_wide(self.b.type_of(value))
     }
 
     fn words(&mut self, values: &[Value]) -> Values {
@@ -130,7 +139,7 @@ impl Splitter {
     fn leaf(&mut self, op: &Op, types: &[Scalar]) -> Values {
         match (op, types) {
             (_, &[ty])
-                if ty.size() == 8
+                if is_wide(ty)
                     && let Some(pair) = self.wide_result(op, ty) =>
             {
                 pair.words().into_iter().collect()
@@ -139,25 +148,39 @@ impl Splitter {
                 let (is_signed, x, y) = (self.b.type_of(x).is_signed(), self.pair(x), self.pair(y));
                 Values::from_elem(x.compare(&mut self.b, op, y, is_signed), 1)
             }
-            (&Op::Convert(x), &[ty]) if self.is_wide(x) => {
+            (&Op::Convert(x), &[ty]) if self.is_wide(x) && ty != Scalar::F64 => {
                 let (is_signed, x) = (self.b.type_of(x).is_signed(), self.pair(x));
                 Values::from_elem(x.narrow(&mut self.b, is_signed, ty), 1)
             }
-            _ => {
-                let mut op = op.clone();
-                op.map_operands(|operand| self.word(operand));
-                match types {
-                    &[ty] if op.is_pure() => Values::from_elem(self.b.pure(op, ty), 1),
-                    _ => self.b.emit(op, types),
-                }
+            _ => self.keep(op.clone(), types),
+        }
+    }
+
+    /// Leaves an instruction as it is, joining its wide operands before and splitting its wide results after.
+    fn keep(&mut self, mut op: Op, types: &[Scalar]) -> Values {
+        op.map_operands(|operand| match self.b.type_of(operand) {
+            ty if is_wide(ty) => self.pair(operand).join(&mut self.b, ty),
+            _ => self.word(operand),
+        });
+        let results = match types {
+            &[ty] if op.is_pure() => Values::from_elem(self.b.pure(op, ty), 1),
+            _ => self.b.emit(op, types),
+        };
+        let mut words = Values::new();
+        for result in results {
+            match self.is_wide(result) {
+                true => words.extend(Pair::split(&mut self.b, result).words()),
+                false => words.push(result),
             }
         }
+        words
     }
 
     fn wide_result(&mut self, op: &Op, ty: Scalar) -> Option<Pair> {
         Some(match *op {
             Op::Convert(x) | Op::Bitcast(x) if self.is_wide(x) => self.pair(x),
-            Op::Convert(x) => {
+            Op::Binary(BinaryOp::Div | BinaryOp::Rem, ..) if self.has_wide_division => return None,
+            Op::Convert(x) if self.b.type_of(x) != Scalar::F64 => {
                 let x = self.word(x);
                 Pair::widen(&mut self.b, x, ty.is_signed())
             }
