@@ -12,6 +12,8 @@ const BYTE_BIAS: f32 = (1 << 23) as f32;
 pub(super) enum Idiom {
     /// A byte times a small whole number, as an `f32`.
     ScaledByte(Byte, u8),
+    /// A byte over 255, as the nearest `f32`.
+    UnitByte(Byte),
     /// One byte less another, as an `f32`.
     ByteDifference(Byte, Byte),
     /// `1 / sqrt(x)` of an `f32`, rounded twice.
@@ -66,7 +68,7 @@ pub(super) fn find(kernel: &Kernel) -> Vec<Option<Idiom>> {
         let mut mark = |value: Value| is_used[value.index()] = true;
         match idiom {
             None => instruction.op.for_each_operand(mark),
-            Some(Idiom::ScaledByte(byte, _)) => mark(byte.word),
+            Some(Idiom::ScaledByte(byte, _) | Idiom::UnitByte(byte)) => mark(byte.word),
             Some(Idiom::ByteDifference(a, b)) => [a.word, b.word].into_iter().for_each(mark),
             Some(Idiom::InverseRoot(x)) => mark(x),
             Some(Idiom::Absorbed) => {}
@@ -86,14 +88,23 @@ impl Matcher<'_> {
             return None;
         }
         match *self.definitions[value.index()]? {
-            Op::Convert(integer) => match self.with_constant(integer, BinaryOp::Mul) {
-                Some((byte, factor)) => Some(Idiom::ScaledByte(self.byte(byte)?, factor.try_into().ok()?)),
-                None => Some(Idiom::ScaledByte(self.byte(integer)?, 1)),
-            },
+            Op::Convert(_) => self
+                .scaled_byte(value)
+                .map(|(byte, factor)| Idiom::ScaledByte(byte, factor)),
             Op::Binary(BinaryOp::Sub, a, b) => {
                 Some(Idiom::ByteDifference(self.float_byte(a)?, self.float_byte(b)?))
             }
-            Op::Binary(BinaryOp::Div, one, root) if self.kernel.constant_of(one) == Some(1.0f32.into()) => {
+            Op::Binary(BinaryOp::Div, byte, divisor) if self.equals(divisor, 255.0) => {
+                self.float_byte(byte).map(Idiom::UnitByte)
+            }
+            // This is how textures divide by 255.
+            Op::Binary(BinaryOp::Mul, tripled, factor) if self.equals(factor, 1.0 / 765.0) => {
+                match self.scaled_byte(tripled)? {
+                    (byte, 3) => Some(Idiom::UnitByte(byte)),
+                    _ => None,
+                }
+            }
+            Op::Binary(BinaryOp::Div, one, root) if self.equals(one, 1.0) => {
                 match *self.definitions[root.index()]? {
                     Op::Unary(UnaryOp::Sqrt, x) => Some(Idiom::InverseRoot(x)),
                     _ => None,
@@ -103,11 +114,21 @@ impl Matcher<'_> {
         }
     }
 
+    fn equals(&self, value: Value, number: f32) -> bool {
+        self.kernel.constant_of(value) == Some(number.into())
+    }
+
+    fn scaled_byte(&self, value: Value) -> Option<(Byte, u8)> {
+        let Op::Convert(integer) = *self.definitions[value.index()]? else {
+            return None;
+        };
+        let (byte, factor) = self.with_constant(integer, BinaryOp::Mul).unwrap_or((integer, 1));
+        Some((self.byte(byte)?, factor.try_into().ok()?))
+    }
+
     fn float_byte(&self, value: Value) -> Option<Byte> {
-        match *self.definitions[value.index()]? {
-            Op::Convert(integer) => self.byte(integer),
-            _ => None,
-        }
+        let (byte, factor) = self.scaled_byte(value)?;
+        (factor == 1).then_some(byte)
     }
 
     fn byte(&self, value: Value) -> Option<Byte> {
@@ -145,6 +166,7 @@ impl Writer<'_> {
                 let [factor, bias] = [factor, -factor * BYTE_BIAS].map(Operand::single);
                 emit!(self, "fma.rn.f32 {d}, {biased}, {factor}, {bias}");
             }
+            Idiom::UnitByte(byte) => self.unit_byte(byte, result),
             Idiom::ByteDifference(a, b) => {
                 let (a, b, d) = (self.biased(a), self.biased(b), self.operand(result));
                 emit!(self, "sub.rn.f32 {d}, {a}, {b}");
@@ -160,15 +182,26 @@ impl Writer<'_> {
         }
     }
 
-    fn biased(&mut self, Byte { word, position }: Byte) -> Operand {
+    fn biased(&mut self, byte: Byte) -> Operand {
+        self.permuted(byte.word, 0x3214 + byte.position)
+    }
+
+    /// Each digit of `selector` picks a byte: 0 to 3 are those of the bias, and 4 to 7 those of the word.
+    fn permuted(&mut self, word: Value, selector: u64) -> Operand {
         let (word, biased) = (self.operand(word), self.temporary(Scalar::F32));
-        emit!(
-            self,
-            "prmt.b32 {biased}, {:#x}, {word}, 0x321{}",
-            BYTE_BIAS.to_bits(),
-            4 + position
-        );
+        let bias = BYTE_BIAS.to_bits();
+        emit!(self, "prmt.b32 {biased}, {bias:#x}, {word}, {selector:#x}");
         biased
+    }
+
+    /// In base 256 the quotient is the byte, repeated without end. Its 25th significant bit therefore equals its
+    /// first, so the nearest float is always the one above, and four repeats are enough to round up from.
+    fn unit_byte(&mut self, byte: Byte, result: Value) {
+        const REPEAT_TWICE: f32 = 65_537.0 / (1u64 << 32) as f32;
+        let twice = self.permuted(byte.word, 0x3244 + 0x11 * byte.position);
+        let [factor, bias] = [REPEAT_TWICE, -REPEAT_TWICE * BYTE_BIAS].map(Operand::single);
+        let d = self.operand(result);
+        emit!(self, "fma.rp.f32 {d}, {twice}, {factor}, {bias}");
     }
 
     /// `sqrt.rn` and `rcp.rn` each test their operand and branch, which takes as long as their arithmetic and

@@ -1,7 +1,7 @@
 //! Writes a scheduled, hoisted kernel as PTX text.
 //!
 //! The kernel has one parameter, laid out by [`Parameters`]. Registers are untyped: `%r` has 32 bits, `%d`
-//! 64, and `%p` is a predicate. Every float operation carries `.rn`, so the assembler fuses nothing.
+//! 64, and `%p` is a predicate. Every float operation names its rounding, so the assembler fuses nothing.
 
 /// Appends one instruction.
 macro_rules! emit {

@@ -137,6 +137,24 @@ fn bytes_as_floats() {
     d.finish(4, &noise(1024)).check();
 }
 
+#[test]
+fn every_byte_over_255_is_exact() {
+    let mut d = Draft::new(256);
+    let word = d.word(d.id, Scalar::U32);
+    for shift in [0u32, 8, 16, 24] {
+        let shifted = d.b.binary_with(BinaryOp::Shr, word, shift);
+        let byte = d.b.binary_with(BinaryOp::And, shifted, 255u32);
+        let tripled = d.b.binary_with(BinaryOp::Mul, byte, 3u32);
+        let [byte, tripled] = [byte, tripled].map(|integer| d.b.convert(integer, Scalar::F32));
+        let quotient = d.b.binary_with(BinaryOp::Div, byte, 255f32);
+        let product = d.b.binary_with(BinaryOp::Mul, tripled, 1f32 / 765.0);
+        d.report(format!("the quotient at bit {shift}"), quotient);
+        d.report(format!("the product at bit {shift}"), product);
+    }
+    let words = (0..=255u8).map(|byte| u32::from_le_bytes([byte, !byte, byte ^ 0x55, byte ^ 0x0f]).into());
+    d.finish(1, &Vec::from_iter(words)).check();
+}
+
 /// A dividend from memory hides the idiom, and gets the assembler's own correctly rounded operations.
 #[test]
 fn the_inverse_root_of_every_float_is_exact() {
