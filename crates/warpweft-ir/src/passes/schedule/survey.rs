@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Variance;
 use crate::passes::launch_invariants;
-use crate::{Axis, BinaryOp, Input, Kernel, Op, ResourceKind};
+use crate::{Axis, BinaryOp, Input, Instruction, Kernel, Op, ResourceKind};
 
 /// Up to this many instructions, a thread without loops costs little more than its accesses.
 const LIGHT_SIZE: usize = 160;
@@ -12,6 +12,8 @@ const LIGHT_SIZE: usize = 160;
 const INTERLEAVED_SIZE: usize = 800;
 /// The same for a stencil, most of whose copies turn out to be shared.
 const INTERLEAVED_STENCIL_SIZE: usize = 5000;
+/// Light threads fill the memory bus with this many bytes of loads each. More copies only take longer to compile.
+const BYTES_IN_FLIGHT: u32 = 32;
 /// A stencil has at least this many loads.
 const STENCIL_LOADS: usize = 6;
 
@@ -39,6 +41,7 @@ struct Uses {
     read: FxHashSet<u32>,
     written: FxHashSet<u32>,
     loads: usize,
+    loaded_bytes: u32,
     has_atomics: bool,
     has_loops: bool,
     has_private_memory: bool,
@@ -50,7 +53,7 @@ impl Survey {
         let mut uses = Uses::default();
         kernel
             .body
-            .walk(&mut |instruction| uses.note(kernel, &instruction.op));
+            .walk(&mut |instruction| uses.note(kernel, instruction));
         let (invariant, mut size) = (launch_invariants(kernel, true), 0);
         kernel.body.walk(&mut |instruction| {
             size += usize::from(
@@ -64,6 +67,7 @@ impl Survey {
         let is_idempotent = !uses.has_atomics && !uses.signals && uses.read.is_disjoint(&uses.written);
         let diverges = uses.has_loops && has_divergent_loop(kernel, &Variance::within_group(kernel));
         let may_interleave = !(uses.signals || uses.has_private_memory || diverges);
+        let is_light = size <= LIGHT_SIZE && !uses.has_loops;
         let copies = |axis: Axis| {
             // Copies along a row lie a whole group apart, and share nothing.
             let is_stencil =
@@ -73,7 +77,12 @@ impl Survey {
             } else {
                 INTERLEAVED_SIZE
             };
-            let fits = |&copies: &u32| size * copies as usize <= limit;
+            let bytes = if is_light && !is_stencil {
+                uses.loaded_bytes
+            } else {
+                0
+            };
+            let fits = |&copies: &u32| size * copies as usize <= limit && bytes * copies <= BYTES_IN_FLIGHT;
             (may_interleave && uses.axes[axis as usize])
                 .then(|| [4, 2].into_iter().find(fits))
                 .flatten()
@@ -84,7 +93,7 @@ impl Survey {
             signals: uses.signals,
             repeats: uses.axes.map(|is_read| is_idempotent && !is_read),
             copies: Axis::ALL.map(copies),
-            is_light: size <= LIGHT_SIZE && !uses.has_loops,
+            is_light,
             row_width: match uses.loads {
                 // Threads that lie close together leave a loop at about the same time.
                 _ if diverges => 8,
@@ -97,7 +106,7 @@ impl Survey {
 }
 
 impl Uses {
-    fn note(&mut self, kernel: &Kernel, op: &Op) {
+    fn note(&mut self, kernel: &Kernel, Instruction { op, results, .. }: &Instruction) {
         match op {
             Op::Barrier | Op::SubgroupBarrier | Op::Subgroup(..) => self.cooperates = true,
             Op::Input(Input::SubgroupLane | Input::SubgroupId) => self.cooperates = true,
@@ -125,6 +134,7 @@ impl Uses {
                 } else {
                     self.read.insert(slot);
                     self.loads += 1;
+                    self.loaded_bytes += access.element.size() * results.len() as u32;
                 }
             }
             _ => {}
