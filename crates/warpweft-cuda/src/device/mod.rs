@@ -1,6 +1,7 @@
 //! A GPU as a [`Backend`]: one stream, with every command on it.
 
 mod clock;
+mod latest;
 mod operation;
 mod program;
 mod recording;

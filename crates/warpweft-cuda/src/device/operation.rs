@@ -3,13 +3,13 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
 use warpweft_backend::{Backend, Command, Error, Launch, Memory, Result, Threads, downcast};
 use warpweft_ir::passes::schedule::{IndirectGrid, indirect_kernel};
 use warpweft_ir::{Extent, Grid, SlotKey, Specialisation};
 
+use super::latest::Latest;
 use super::program::{Compiled, Variant};
-use super::{Cuda, foreign_handle};
+use super::{Cuda, foreign_handle, lock};
 use crate::driver::{Allocation, DeviceAddress, Stream};
 use crate::ptx::Parameters;
 
@@ -19,7 +19,7 @@ pub trait Sink {
     fn stream(&self) -> &Stream;
 
     /// Takes what they use, beyond what the command names.
-    fn keep(&mut self, _variant: Arc<Variant>, _scratch: Option<Allocation>) {}
+    fn keep(&mut self, _variant: &Arc<Variant>, _scratch: Option<Allocation>) {}
 }
 
 /// The device's own stream. It frees in order, so nothing needs keeping.
@@ -35,7 +35,7 @@ impl Cuda {
     pub(super) fn lower(&self, command: &Command<'_>, sink: &mut impl Sink) -> Result<()> {
         match command {
             Command::Launch(launch) => match launch.threads {
-                Threads::Direct(grid) => self.launch_direct(launch, &grid, sink),
+                Threads::Direct(ref grid) => self.launch_direct(launch, grid, sink),
                 Threads::Indirect { memory, offset } => self.launch_indirect(launch, memory, offset, sink),
             },
             Command::Fill {
@@ -71,14 +71,7 @@ impl Cuda {
         if grid.is_empty() {
             return Ok(());
         }
-        let shape = compiled.compiler.shape(Some(grid));
-        let groups = shape.plan.groups(grid).ok_or_else(|| {
-            let [x, y, z] = grid.threads;
-            Error::Unsupported(format!(
-                "a grid of {x} × {y} × {z} threads is too large for one launch"
-            ))
-        })?;
-        self.start(launch, compiled.variant(shape)?, grid, groups, None, sink)
+        self.with_plan(compiled, Some(grid), |plan| self.start(launch, plan, None, sink))
     }
 
     fn launch_indirect(
@@ -99,23 +92,42 @@ impl Cuda {
                 sink,
             );
         }
-        let shape = compiled.compiler.shape(None);
-        let variant = compiled.variant(shape)?;
-        let uniforms = IndirectGrid::uniforms(&shape.plan, group_size, offset % 16);
+        let uniforms = IndirectGrid::uniforms(&compiled.compiler.shape(None).plan, group_size, offset % 16);
         // A slot starts on a multiple of 16.
         let counts = self.address(counts, offset, 12)? - offset % 16;
-        let grid = self.derive_grid(counts, &uniforms, sink)?;
-        let groups = [variant.function.occupancy()? * self.gpu.multiprocessors, 1, 1];
-        self.start(
-            launch,
-            variant.clone(),
-            &Grid::of_threads([0; 3]),
+        self.with_plan(compiled, None, |plan| {
+            let grid = self.derive_grid(counts, &uniforms, sink)?;
+            self.start(launch, plan, Some(grid.address), sink)?;
+            sink.keep(&plan.variant, Some(grid));
+            Ok(())
+        })
+    }
+
+    /// Gives `action` the way to run a grid, or else an indirect launch.
+    fn with_plan(
+        &self,
+        compiled: &Compiled,
+        grid: Option<&Grid>,
+        action: impl FnOnce(&mut Latest) -> Result<()>,
+    ) -> Result<()> {
+        let mut latest = lock(&compiled.latest);
+        if let Some(plan) = latest.as_mut().filter(|plan| plan.grid.as_ref() == grid) {
+            return action(plan);
+        }
+        let shape = compiled.compiler.shape(grid);
+        let variant = compiled.variant(shape)?;
+        let groups = match grid {
+            Some(grid) => shape.plan.groups(grid).ok_or_else(|| too_large(grid))?,
+            None => [variant.function.occupancy()? * self.gpu.multiprocessors, 1, 1],
+        };
+        let mut block = latest.take().map(|earlier| earlier.block).unwrap_or_default();
+        block.clear();
+        action(latest.insert(Latest {
+            grid: grid.copied(),
+            variant,
             groups,
-            Some(grid.address),
-            sink,
-        )?;
-        sink.keep(variant, Some(grid));
-        Ok(())
+            block,
+        }))
     }
 
     /// Queues the kernel that fills an [`IndirectGrid`].
@@ -138,7 +150,7 @@ impl Cuda {
             )?;
             compiled.variant(compiled.compiler.shape(Some(&one_thread)))
         });
-        let variant = variant.clone()?;
+        let variant = variant.as_ref().map_err(Error::clone)?;
         let grid = self.allocator.allocate(IndirectGrid::SIZE.into())?;
         let (extent, mut block) = (Extent::buffer(grid.size), [0; Parameters::LIMIT]);
         variant
@@ -155,48 +167,44 @@ impl Cuda {
     fn start(
         &self,
         launch: &Launch<'_>,
-        variant: Arc<Variant>,
-        grid: &Grid,
-        groups: [u32; 3],
+        plan: &mut Latest,
         indirect_grid: Option<DeviceAddress>,
         sink: &mut impl Sink,
     ) -> Result<()> {
-        let Variant {
-            function,
-            prologue,
-            parameters,
-        } = &*variant;
-        // On the stack, with only the bytes in use cleared.
-        let mut block = SmallVec::<[u8; Parameters::LIMIT]>::new();
-        block.resize(parameters.size(), 0);
+        let (variant, parameters) = (&plan.variant, &plan.variant.parameters);
+        let mut block = plan.block.fill(variant, plan.grid.as_ref(), launch);
+        let (mut spilled, mut addresses) = (None, None);
+        if parameters.is_spilled {
+            // Even for a graph this goes on the device's stream, once: the arguments never change.
+            let memory = spilled.insert(self.allocator.allocate(parameters.arguments.into())?);
+            self.stream
+                .upload(memory.address, &block[..parameters.arguments as usize])?;
+            block = addresses.insert(vec![0; parameters.size()]);
+            put(block, 0, memory.address);
+        }
         for (slot, offset) in parameters.slots() {
             let binding = &launch.bindings[slot as usize];
             let held = binding.extent.held();
             put(
-                &mut block,
+                block,
                 offset,
                 self.address(&binding.memory, 0, held.end - held.start)?,
             );
         }
         if let Some(address) = indirect_grid {
-            put(&mut block, parameters.grid_offset(), address);
+            put(block, parameters.grid_offset(), address);
         }
-        let extent = |slot: u32| &launch.bindings[slot as usize].extent;
-        let mut spilled = None;
-        if parameters.is_spilled {
-            let mut arguments = vec![0; parameters.arguments as usize];
-            prologue.run(grid, launch.uniforms, extent, &mut arguments);
-            // Even for a graph this goes on the device's stream, once: the arguments never change.
-            let memory = spilled.insert(self.allocator.allocate(arguments.len() as u64)?);
-            self.stream.upload(memory.address, &arguments)?;
-            put(&mut block, 0, memory.address);
-        } else {
-            prologue.run(grid, launch.uniforms, extent, &mut block);
-        }
-        function.launch(sink.stream(), groups, &block)?;
+        variant.function.launch(sink.stream(), plan.groups, block)?;
         sink.keep(variant, spilled);
         Ok(())
     }
+}
+
+fn too_large(grid: &Grid) -> Error {
+    let [x, y, z] = grid.threads;
+    Error::Unsupported(format!(
+        "a grid of {x} × {y} × {z} threads is too large for one launch"
+    ))
 }
 
 fn put(block: &mut [u8], offset: usize, address: DeviceAddress) {

@@ -6,6 +6,7 @@ use warpweft_backend::{Program, Result};
 use warpweft_ir::passes::Prologue;
 use warpweft_ir::{Kernel, Specialisation};
 
+use super::latest::Latest;
 use super::{Cuda, lock};
 use crate::compile::{Compiler, Shape, Translation};
 use crate::driver::{Function, Stream};
@@ -15,6 +16,7 @@ pub struct Compiled {
     pub compiler: Compiler,
     /// Whether an indirect launch can run without the host reading its grid.
     pub can_loop: bool,
+    pub latest: Mutex<Option<Latest>>,
     variants: Mutex<Vec<(Shape, Arc<Variant>)>>,
     stream: Arc<Stream>,
 }
@@ -33,6 +35,7 @@ impl Compiled {
         Ok(Self {
             can_loop: ptx::can_loop(compiler.kernel()),
             compiler,
+            latest: Mutex::default(),
             variants: Mutex::default(),
             stream: device.stream.clone(),
         })

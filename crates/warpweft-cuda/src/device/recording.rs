@@ -33,8 +33,8 @@ impl Sink for Capture<'_> {
         self.stream
     }
 
-    fn keep(&mut self, variant: Arc<Variant>, scratch: Option<Allocation>) {
-        self.kept.variants.push(variant);
+    fn keep(&mut self, variant: &Arc<Variant>, scratch: Option<Allocation>) {
+        self.kept.variants.push(variant.clone());
         self.kept.scratch.extend(scratch);
     }
 }

@@ -36,7 +36,7 @@ pub trait Dimensions: Axes {
 
     /// The numbers as a size, with 1 for each that is left out. It is an error if one is no `u32`.
     fn to_extent(self) -> Result<[u32; 3]> {
-        narrow(self.axes(), [1; 3], "a size")
+        Given::of(self).or([1; 3], "a size")
     }
 }
 
@@ -77,22 +77,45 @@ dimensions!(<> IVec3, |v| [v.x, v.y, v.z]);
 dimensions!(<> USizeVec2, |v| [v.x, v.y]);
 dimensions!(<> USizeVec3, |v| [v.x, v.y, v.z]);
 
-type Given = [Option<i128>; 3];
+/// Up to three numbers, or the first that is no `u32`, which is refused when the grid is used.
+#[derive(Clone, Copy, Debug)]
+enum Given {
+    Numbers([Option<u32>; 3]),
+    OutOfRange(i128),
+}
 
-/// The numbers as `u32`s, with `missing` for the axes that were left out.
-fn narrow(given: Given, missing: [u32; 3], what: &str) -> Result<[u32; 3]> {
-    let mut numbers = missing;
-    for (number, given) in numbers.iter_mut().zip(given) {
-        if let Some(given) = given {
-            *number = given.try_into().map_err(|_| {
-                Error::argument(format!(
-                    "{what} must be from 0 to {} along each axis, not {given}",
-                    u32::MAX
-                ))
-            })?;
+impl Given {
+    fn of(numbers: impl Axes) -> Self {
+        let wide = numbers.axes();
+        match wide
+            .into_iter()
+            .flatten()
+            .find(|&number| u32::try_from(number).is_err())
+        {
+            Some(number) => Self::OutOfRange(number),
+            None => Self::Numbers(wide.map(|number| number.map(|number| number as u32))),
         }
     }
-    Ok(numbers)
+
+    /// The numbers, with `missing` for the axes that were left out.
+    fn or(&self, missing: [u32; 3], what: &str) -> Result<[u32; 3]> {
+        match *self {
+            Self::Numbers([x, y, z]) => Ok([
+                x.unwrap_or(missing[0]),
+                y.unwrap_or(missing[1]),
+                z.unwrap_or(missing[2]),
+            ]),
+            Self::OutOfRange(number) => Err(out_of_range(number, what)),
+        }
+    }
+}
+
+#[cold]
+fn out_of_range(number: i128, what: &str) -> Error {
+    Error::argument(format!(
+        "{what} must be from 0 to {} along each axis, not {number}",
+        u32::MAX
+    ))
 }
 
 /// The threads of a launch.
@@ -137,12 +160,12 @@ impl Grid {
 
     /// Exactly these threads: groups at the edges may be partial. Metal's `dispatchThreads`.
     pub fn threads(threads: impl Dimensions) -> Self {
-        Self::new(Size::Threads(threads.axes()))
+        Self::new(Size::Threads(Given::of(threads)))
     }
 
     /// Whole groups. Unity's `Dispatch`, and Metal's `dispatchThreadgroups`.
     pub fn groups(groups: impl Dimensions) -> Self {
-        Self::new(Size::Groups(groups.axes()))
+        Self::new(Size::Groups(Given::of(groups)))
     }
 
     /// Whole groups, as many as three `u32`s say that start at element `index` of `counts` when the launch
@@ -158,7 +181,7 @@ impl Grid {
     /// The size of a group, for a kernel whose source does not fix it.
     pub fn group_size(self, threads: impl Dimensions) -> Self {
         Self {
-            group_size: Some(threads.axes()),
+            group_size: Some(Given::of(threads)),
             ..self
         }
     }
@@ -169,38 +192,43 @@ impl Grid {
     /// If the kernel's threads cooperate, the range should hold whole groups: the others do not exist.
     pub fn range<D: Dimensions>(self, ids: Range<D>) -> Self {
         Self {
-            range: Some(ids.start.axes()..ids.end.axes()),
+            range: Some(Given::of(ids.start)..Given::of(ids.end)),
             ..self
         }
     }
 
     pub(crate) fn chosen_group_size(&self) -> Result<Option<[u32; 3]>> {
         self.group_size
-            .map(|size| narrow(size, [1; 3], "a group size"))
+            .as_ref()
+            .map(|size| size.or([1; 3], "a group size"))
             .transpose()
     }
 
     /// How many axes there are, up to the last that is longer than one.
     pub(crate) fn rank(&self) -> usize {
         match &self.size {
-            Size::Threads(counts) | Size::Groups(counts) => {
+            Size::Threads(Given::Numbers(counts)) | Size::Groups(Given::Numbers(counts)) => {
                 counts
                     .iter()
                     .rposition(|count| count.is_some_and(|count| count > 1))
                     .unwrap_or(0)
                     + 1
             }
-            Size::Indirect { .. } => 1,
+            _ => 1,
         }
     }
 
     pub(super) fn threads_on(&self, device: &Device, group_size: [u32; 3]) -> Result<Threads<'_>> {
         let threads = match &self.size {
-            Size::Threads(threads) => narrow(*threads, [1; 3], "the number of threads")?,
+            Size::Threads(threads) => threads.or([1; 3], "the number of threads")?,
             Size::Groups(groups) => {
-                let groups = narrow(*groups, [1; 3], "the number of groups")?;
-                let threads = |axis: usize| Some(i128::from(groups[axis]) * i128::from(group_size[axis]));
-                narrow(std::array::from_fn(threads), [1; 3], "the number of threads")?
+                let mut threads = groups.or([1; 3], "the number of groups")?;
+                for (count, size) in threads.iter_mut().zip(group_size) {
+                    let product = u64::from(*count) * u64::from(size);
+                    let too_many = |_| out_of_range(product.into(), "the number of threads");
+                    *count = product.try_into().map_err(too_many)?;
+                }
+                threads
             }
             Size::Indirect { counts, offset } => {
                 self.check_indirect(device, counts, *offset)?;
@@ -212,8 +240,8 @@ impl Grid {
         };
         let mut grid = warpweft_ir::Grid::of_threads(threads);
         if let Some(range) = &self.range {
-            grid.start = narrow(range.start, grid.start, "the start of a range")?;
-            grid.end = narrow(range.end, grid.end, "the end of a range")?;
+            grid.start = range.start.or(grid.start, "the start of a range")?;
+            grid.end = range.end.or(grid.end, "the end of a range")?;
             if (0..3).any(|axis| grid.start[axis] > grid.end[axis] || grid.end[axis] > threads[axis]) {
                 return Err(Error::argument(format!(
                     "the ids {:?}..{:?} are not a range within a grid of {threads:?} threads",

@@ -1,16 +1,15 @@
 //! The one path by which kernels of every language run.
 //!
 //! A front end's IR becomes a [`Runnable`]. A [`Launch`] gathers its arguments and checks them, finds or
-//! compiles the program that suits them, and queues it. With up to [`INLINE_SLOTS`] bindings and
-//! [`INLINE_UNIFORM_BYTES`] of values, a launch of a compiled program allocates nothing.
+//! compiles the program that suits them, and queues it. A launch of a compiled program allocates nothing.
 
 mod grid;
 mod programs;
 mod runnable;
+mod workspace;
 
 use std::sync::Arc;
 
-use smallvec::{SmallVec, smallvec};
 use warpweft_backend::{self as backend, Binding, Command};
 use warpweft_ir::{Extent, ResourceId, SamplerState, SlotKey};
 use warpweft_rust::GpuData;
@@ -20,69 +19,66 @@ pub use grid::{Dimensions, Grid};
 use programs::Key;
 pub(crate) use programs::{Program, ProgramCache};
 pub(crate) use runnable::{GroupSize, Runnable};
+use workspace::Workspace;
 
 use crate::error::{Error, Result};
-use crate::resource::{LiveUniform, Resource};
+use crate::resource::Resource;
 use crate::{Device, Uniform};
-
-const INLINE_SLOTS: usize = 16;
-const INLINE_UNIFORM_BYTES: usize = 1024;
 
 /// The arguments of one launch.
 pub(crate) struct Launch<'a> {
     device: &'a Device,
     runnable: &'a Runnable,
-    bound: SmallVec<[Option<(Binding, SlotKey)>; INLINE_SLOTS]>,
-    samplers: SmallVec<[SamplerState; INLINE_SLOTS]>,
-    shared_sizes: SmallVec<[(ResourceId, u32); 4]>,
-    uniforms: SmallVec<[u8; INLINE_UNIFORM_BYTES]>,
-    live_uniforms: SmallVec<[LiveUniform; 8]>,
+    lists: Workspace,
 }
 
 impl<'a> Launch<'a> {
     pub(crate) fn new(device: &'a Device, runnable: &'a Runnable) -> Self {
+        let mut lists = Workspace::take();
+        lists.bound.resize_with(runnable.slot_count(), || None);
+        lists.slots.resize(runnable.slot_count(), SlotKey::default());
+        lists
+            .samplers
+            .resize(runnable.sampler_count, SamplerState::default());
+        lists.uniforms.resize(runnable.uniform_size, 0);
         Self {
             device,
             runnable,
-            bound: smallvec![None; runnable.slot_count()],
-            samplers: smallvec![SamplerState::default(); runnable.sampler_count],
-            shared_sizes: SmallVec::new(),
-            uniforms: smallvec![0; runnable.uniform_size],
-            live_uniforms: SmallVec::new(),
+            lists,
         }
     }
 
     /// Binds a buffer or texture. A slot that the kernel lacks needs nothing, and takes anything.
     pub(crate) fn bind(&mut self, slot: u32, resource: &Resource) -> Result<()> {
         self.runnable.check_binding(slot, resource, self.device)?;
-        if let Some(bound) = self.bound.get_mut(slot as usize) {
-            let binding = Binding {
+        if let Some(bound) = self.lists.bound.get_mut(slot as usize) {
+            *bound = Some(Binding {
                 memory: resource.memory().clone(),
                 extent: resource.extent.clone(),
-            };
-            *bound = Some((binding, resource.slot_key()));
+            });
+            self.lists.slots[slot as usize] = resource.slot_key();
         }
         Ok(())
     }
 
     pub(crate) fn sampler(&mut self, index: u32, state: SamplerState) {
-        if let Some(sampler) = self.samplers.get_mut(index as usize) {
+        if let Some(sampler) = self.lists.samplers.get_mut(index as usize) {
             *sampler = state;
         }
     }
 
     /// Sets the bytes of a shared resource whose size the source leaves to the host.
     pub(crate) fn shared_size(&mut self, resource: ResourceId, size: u32) {
-        self.shared_sizes.push((resource, size));
+        self.lists.shared_sizes.push((resource, size));
     }
 
     /// A range of the uniform block, which starts as zeros.
     pub(crate) fn uniform_bytes(&mut self, offset: u32, size: usize) -> &mut [u8] {
         let range = offset as usize..offset as usize + size;
-        if self.uniforms.len() < range.end {
-            self.uniforms.resize(range.end, 0);
+        if self.lists.uniforms.len() < range.end {
+            self.lists.uniforms.resize(range.end, 0);
         }
-        &mut self.uniforms[range]
+        &mut self.lists.uniforms[range]
     }
 
     /// Puts a value in the uniform block.
@@ -96,7 +92,7 @@ impl<'a> Launch<'a> {
     /// Puts a value in the uniform block, which a recording reads again at each replay.
     pub(crate) fn live_uniform<T: GpuData>(&mut self, offset: u32, uniform: &Uniform<T>) -> Result<()> {
         self.uniform(offset, &uniform.get())?;
-        self.live_uniforms.push(uniform.live_at(offset));
+        self.lists.live_uniforms.push(uniform.live_at(offset));
         Ok(())
     }
 
@@ -105,48 +101,39 @@ impl<'a> Launch<'a> {
         let (device, runnable) = (self.device, self.runnable);
         let group_size = runnable.group_size_for(grid, device.info().limits.group_threads)?;
         let threads = grid.threads_on(device, group_size)?;
-        runnable.check_all_bound(|slot| self.bound[slot].is_some())?;
+        let lists = &mut *self.lists;
+        runnable.check_all_bound(|slot| lists.bound[slot].is_some())?;
 
-        let mut bindings: SmallVec<[Binding; INLINE_SLOTS]> = SmallVec::new();
-        let mut slots: SmallVec<[SlotKey; INLINE_SLOTS]> = SmallVec::new();
-        for bound in self.bound.drain(..) {
-            let (binding, key) = match bound {
-                Some((binding, key)) => {
-                    let alias = bindings
-                        .iter()
-                        .position(|other| Arc::ptr_eq(&other.memory, &binding.memory));
-                    (
-                        binding,
-                        SlotKey {
-                            alias: alias.map(|slot| slot as u32),
-                            ..key
-                        },
-                    )
+        for (bound, key) in lists.bound.iter_mut().zip(&mut lists.slots) {
+            let binding = match bound.take() {
+                Some(binding) => {
+                    let is_same = |other: &Binding| Arc::ptr_eq(&other.memory, &binding.memory);
+                    key.alias = lists.bindings.iter().position(is_same).map(|slot| slot as u32);
+                    binding
                 }
-                None => (whole(device.scratch()?), SlotKey::default()),
+                None => whole(device.scratch()?),
             };
-            bindings.push(binding);
-            slots.push(key);
+            lists.bindings.push(binding);
         }
 
         let key = Key {
             math: device.math().to_ir(),
             group_size,
-            slots: &slots,
-            samplers: &self.samplers,
-            shared_sizes: &self.shared_sizes,
+            slots: &lists.slots,
+            samplers: &lists.samplers,
+            shared_sizes: &lists.shared_sizes,
         };
         let program = programs::find_or_compile(device, runnable, &key)?;
         if let Some((slot, log)) = runnable.log_slot.zip(program.log.as_ref()) {
-            bindings[slot] = whole(&log.memory);
+            lists.bindings[slot] = whole(&log.memory);
         }
         let launch = backend::Launch {
             program: &program.code,
             threads,
-            bindings: &bindings,
-            uniforms: &self.uniforms,
+            bindings: &lists.bindings,
+            uniforms: &lists.uniforms,
         };
-        device.submit_launch(&Command::Launch(launch), &program, &self.live_uniforms)
+        device.submit_launch(&Command::Launch(launch), &program, &lists.live_uniforms)
     }
 }
 
@@ -162,13 +149,18 @@ pub(crate) fn check_device(resource: &Resource, device: &Device, what: impl std:
     if resource.device() == device {
         return Ok(());
     }
+    Err(foreign_resource(resource, device, what))
+}
+
+#[cold]
+fn foreign_resource(resource: &Resource, device: &Device, what: impl std::fmt::Display) -> Error {
     let (own, other) = (resource.device().info().id(), device.info().id());
     let hint = if own == other {
         ", opened separately (clone a `Device` to share it)"
     } else {
         ""
     };
-    Err(Error::argument(format!(
+    Error::argument(format!(
         "{what} belongs to another device: {own}, not {other}{hint}"
-    )))
+    ))
 }

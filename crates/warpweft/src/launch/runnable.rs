@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use warpweft_ir::{Kernel, ResourceKind};
 
-use super::{Grid, check_device};
+use super::{Grid, foreign_resource};
 use crate::device::Shared;
 use crate::error::{Error, Result};
 use crate::resource::Resource;
@@ -122,7 +122,9 @@ impl Runnable {
         for &index in self.slots.get(slot as usize).into_iter().flatten() {
             let declared = &self.kernel.resources[index];
             let name = &declared.name;
-            check_device(given, device, format_args!("`{name}`"))?;
+            if given.device() != device {
+                return Err(foreign_resource(given, device, format_args!("`{name}`")));
+            }
             match declared.kind {
                 ResourceKind::Buffer { element_size, .. } => given.check_buffer(name, element_size)?,
                 ResourceKind::Texture { ty, .. } => given.check_texture(name, TextureKind::of(ty))?,
@@ -142,16 +144,15 @@ impl Runnable {
 
     pub(super) fn check_all_bound(&self, is_bound: impl Fn(usize) -> bool) -> Result<()> {
         let unbound = (0..self.slots.len()).filter(|&slot| !is_bound(slot) && Some(slot) != self.log_slot);
-        let resources = unbound.filter_map(|slot| self.slots[slot].first());
-        let names: Vec<_> = resources
-            .map(|&index| self.kernel.resources[index].name.clone())
-            .collect();
-        if names.is_empty() {
+        let missing = unbound.filter_map(|slot| self.slots[slot].first());
+        if missing.clone().next().is_none() {
             return Ok(());
         }
         Err(Error::MissingBindings {
             kernel: self.kernel.name.clone(),
-            names,
+            names: missing
+                .map(|&index| self.kernel.resources[index].name.clone())
+                .collect(),
         })
     }
 

@@ -74,7 +74,7 @@ impl Resource {
 
     /// Refuses anything but a buffer that holds whole elements of this size.
     pub(crate) fn check_buffer(&self, name: &str, element_size: u32) -> Result<()> {
-        let (size, held) = (self.extent.size, self.extent.held());
+        let size = self.extent.size;
         let is_whole = |bytes: u64| bytes.is_multiple_of(element_size.max(1).into());
         if self.texture.is_some() {
             Err(Error::argument(format!(
@@ -84,7 +84,9 @@ impl Resource {
             Err(Error::argument(format!(
                 "`{name}` was given {size} bytes, which is not a multiple of its stride of {element_size}"
             )))
-        } else if !is_whole(held.start) || !is_whole(held.end) {
+        } else if let Some(held) = &self.extent.window
+            && !(is_whole(held.start) && is_whole(held.end))
+        {
             Err(Error::argument(format!(
                 "`{name}` was given a window of the bytes {held:?}, which splits an element of {element_size}"
             )))

@@ -192,8 +192,11 @@ impl ShaderKernel {
 
     /// Takes in what has been set on the shader and the globals since the last time.
     fn refresh(&self, state: &mut State) -> Result<()> {
+        if state.seen == Some([self.shader.0.globals.0.version(), self.shader.0.table.version()]) {
+            return Ok(());
+        }
         if let Some(seen) = state.seen.take() {
-            let (globals, shared) = (lock(&self.shader.0.globals.0), lock(&self.shader.0.table));
+            let (globals, shared) = (self.shader.0.globals.0.read(), self.shader.0.table.read());
             let changes = || {
                 globals
                     .entries_since(seen[0])
@@ -234,8 +237,8 @@ impl ShaderKernel {
 /// A kernel's arguments from nothing, and the versions of the shared tables that went into them.
 fn resolve(shader: &Shader, index: usize, own: &Table) -> Result<(Arguments, [u64; 2])> {
     // Copies, so that other threads can set values and dispatch while this one compiles.
-    let globals = lock(&shader.0.globals.0).clone();
-    let shared = lock(&shader.0.table).clone();
+    let globals = shader.0.globals.0.read().clone();
+    let shared = shader.0.table.read().clone();
     let arguments = Arguments::new(shader, index, Tables([&globals, &shared, own]))?;
     Ok((arguments, [globals.version(), shared.version()]))
 }

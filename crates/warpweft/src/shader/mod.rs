@@ -26,11 +26,10 @@ pub use layout::{Layout, LayoutKind, LayoutPart, Number, ScalarType};
 pub use options::{Language, ShaderOptions};
 pub use reflection::{BufferKind, Parameter, ParameterKind};
 pub use setters::Key;
-use table::{Table, Value};
+use table::{SharedTable, Value};
 use variant::Variant;
 
 use crate::error::{Diagnostic, Error, Place, Result, suggest};
-use crate::sync::lock;
 
 /// A shader file with its includes: Unity's `ComputeShader`, Metal's `MTLLibrary`.
 ///
@@ -41,7 +40,7 @@ pub struct Shader(Arc<Loaded>);
 
 struct Loaded {
     module: Module,
-    table: Mutex<Table>,
+    table: SharedTable,
     globals: Globals,
     variants: Mutex<FxHashMap<(usize, warpweft_shader::Variant), Arc<Variant>>>,
 }
@@ -60,7 +59,7 @@ impl Shader {
     fn new(module: Module, globals: Globals) -> Self {
         Self(Arc::new(Loaded {
             module,
-            table: Mutex::default(),
+            table: SharedTable::default(),
             globals,
             variants: Mutex::default(),
         }))
@@ -121,10 +120,10 @@ impl Shader {
     setters::setters!(&str);
 
     fn store(&self, path: &str, value: Value) -> Result<()> {
-        if !lock(&self.0.table).holds_like(path, &value) {
+        if !self.0.table.read().holds_like(path, &value) {
             self.check(path, &value)?;
         }
-        lock(&self.0.table).insert(path, value);
+        self.0.table.insert(path, value);
         Ok(())
     }
 
@@ -210,7 +209,7 @@ impl fmt::Debug for Shader {
 /// A shader that was loaded with [`ShaderOptions::globals`] takes from here whatever it has a parameter or a
 /// keyword for and no value of its own. A clone is another handle to the same values.
 #[derive(Clone, Default)]
-pub struct Globals(Arc<Mutex<Table>>);
+pub struct Globals(Arc<SharedTable>);
 
 impl Globals {
     /// No values.
@@ -221,7 +220,7 @@ impl Globals {
     setters::setters!(&str);
 
     fn store(&self, path: &str, value: Value) -> Result<()> {
-        lock(&self.0).insert(path, value);
+        self.0.insert(path, value);
         Ok(())
     }
 }
@@ -229,7 +228,7 @@ impl Globals {
 impl fmt::Debug for Globals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set()
-            .entries(lock(&self.0).entries().map(|(path, _)| path))
+            .entries(self.0.read().entries().map(|(path, _)| path))
             .finish()
     }
 }

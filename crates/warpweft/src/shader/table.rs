@@ -1,6 +1,8 @@
 //! Values by name, before any kernel has made sense of them.
 
 use std::mem::discriminant;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard};
 
 use smallvec::{SmallVec, smallvec};
 use warpweft_rust::GpuData;
@@ -10,6 +12,7 @@ use super::Number;
 use super::compatibility::HostType;
 use crate::error::Result;
 use crate::resource::Resource;
+use crate::sync::lock;
 use crate::{Buffer, Sampler, Texture};
 
 #[derive(Clone)]
@@ -138,6 +141,29 @@ impl Table {
         self.entries[first..]
             .iter()
             .map(|entry| (entry.path.as_str(), &entry.value))
+    }
+}
+
+/// A table that several kernels see. Every dispatch asks for its version, which takes no lock.
+#[derive(Default)]
+pub(super) struct SharedTable {
+    table: Mutex<Table>,
+    version: AtomicU64,
+}
+
+impl SharedTable {
+    pub(super) fn version(&self) -> u64 {
+        self.version.load(Ordering::Acquire)
+    }
+
+    pub(super) fn read(&self) -> MutexGuard<'_, Table> {
+        lock(&self.table)
+    }
+
+    pub(super) fn insert(&self, path: &str, value: Value) {
+        let mut table = lock(&self.table);
+        table.insert(path, value);
+        self.version.store(table.version, Ordering::Release);
     }
 }
 
