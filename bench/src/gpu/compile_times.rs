@@ -1,6 +1,7 @@
 //! From source to the first launch, beside NVRTC. The driver reads its cache settings once, so each way of
 //! running it takes a process.
 
+use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
@@ -10,54 +11,56 @@ use warpweft::Device;
 use super::nvcc;
 use super::raw::Driver;
 use crate::Selection;
-use crate::report::{Row, Table};
+use crate::report::{Row, Table, median};
 use crate::suite::{self, Case, Instance, Scale};
 
 const OURS: &str = "ours";
 const NVRTC: &str = "nvrtc";
 
+/// One compile varies by a third from run to run.
+const ROUNDS: usize = 5;
+
 pub fn measure(selection: &Selection) -> Result<Table> {
     let cache = tempfile::tempdir()?;
-    let run = |is_cached: bool| -> Result<Vec<Row>> {
-        let mut command = Command::new(std::env::current_exe()?);
-        command
-            .arg("first-launches")
-            .args(selection.only.iter().map(|name| format!("--only={name}")));
-        command.env("CUDA_CACHE_DISABLE", "1");
-        command.env(
-            "WARPWEFT_CACHE",
-            if is_cached {
-                cache.path().join("ours")
-            } else {
-                "off".into()
-            },
-        );
-        let output = command.output()?;
-        ensure!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        Ok(serde_json::from_slice(&output.stdout)?)
-    };
-    let cold = run(false)?;
-    run(true)?;
+    let rounds =
+        |cache: &Path| -> Result<Vec<_>> { (0..ROUNDS).map(|_| run_process(selection, cache)).collect() };
+    let cold = rounds(Path::new("off"))?;
+    run_process(selection, cache.path())?;
+    let warm = rounds(cache.path())?;
+
     let mut table = Table::new("Source to first launch");
-    for (cold, warm) in cold.iter().zip(run(true)?) {
-        let mut row = Row::new(&cold.name);
-        if let (Some(nvrtc), Some(cold), Some(warm)) = (cold.get(NVRTC), cold.get(OURS), warm.get(OURS)) {
-            row.set("NVRTC cold, ms", nvrtc);
-            row.set("cold, ms", cold);
-            row.set("warm, ms", warm);
-            row.set("cold × NVRTC", nvrtc / cold);
-            row.set("warm × NVRTC", nvrtc / warm);
-        }
+    for (place, first) in cold[0].iter().enumerate() {
+        let typical = |runs: &[Vec<Row>], whose| {
+            median(runs.iter().filter_map(|rows| rows[place].get(whose)).collect())
+        };
+        let (nvrtc, cold, warm) = (typical(&cold, NVRTC), typical(&cold, OURS), typical(&warm, OURS));
+        let mut row = Row::new(&first.name);
+        row.set("NVRTC cold, ms", nvrtc);
+        row.set("cold, ms", cold);
+        row.set("warm, ms", warm);
+        row.set("cold × NVRTC", nvrtc / cold);
+        row.set("warm × NVRTC", nvrtc / warm);
         table.rows.push(row);
     }
     table
         .rows
         .push(table.mean("mean", &["cold × NVRTC", "warm × NVRTC"], |_| true));
     Ok(table)
+}
+
+fn run_process(selection: &Selection, cache: &Path) -> Result<Vec<Row>> {
+    let output = Command::new(std::env::current_exe()?)
+        .arg("first-launches")
+        .args(selection.only.iter().map(|name| format!("--only={name}")))
+        .env("CUDA_CACHE_DISABLE", "1")
+        .env("WARPWEFT_CACHE", cache)
+        .output()?;
+    ensure!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(serde_json::from_slice(&output.stdout)?)
 }
 
 /// Prints each kernel's milliseconds as JSON.

@@ -1,18 +1,21 @@
-//! Times each kernel on `cuda`, on `vulkan` and under nvcc. The line-by-line port is the reference for all.
+//! Times each kernel on `cuda`, on `vulkan`, under nvcc and in CubeCL. The line-by-line port is the reference for all.
+
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use cudarc::driver::{CudaSlice, result};
 use rayon::prelude::*;
 use warpweft::{Device, MathMode};
 
-use super::nvcc;
 use super::raw::{Driver, HardwareTexture, Kernel};
+use super::{cubecl, nvcc};
 use crate::report::{Report, Row, Table, median};
 use crate::suite::{Case, Class, Instance, Kind, Role, Source, Tolerance};
 
 pub const PRECISE_TITLE: &str = "Kernels, precise math";
 pub const OVER_NVCC: &str = "× nvcc";
 const OVER_TUNED: &str = "× tuned";
+const OVER_CUBECL: &str = "× CubeCL";
 const VULKAN: &str = "vulkan ÷ cuda";
 
 const ROUNDS: usize = 21;
@@ -44,12 +47,18 @@ impl Builds {
     }
 }
 
+/// What is timed beside `cuda` and nvcc, where it is present.
+pub struct Others<'a> {
+    pub vulkan: Option<Device>,
+    pub cubecl: Option<&'a Path>,
+}
+
 /// Returns what could not be timed, and why.
 pub fn measure(
     report: &mut Report,
     cases: &[Case],
     cuda: &Device,
-    vulkan: Option<&Device>,
+    others: &Others<'_>,
     driver: &Driver,
 ) -> Result<Vec<String>> {
     let builds: Vec<_> = cases
@@ -64,10 +73,7 @@ pub fn measure(
         let mut rows = [Row::new(case.name), Row::new(case.name)];
         let measured = Trial::new(case, driver, builds).and_then(|trial| {
             trial.fill_rows(&mut rows, cuda, builds, bandwidth)?;
-            if let Some((vulkan, ours)) = vulkan.zip(rows[0].get("ms")) {
-                rows[0].set(VULKAN, ours / trial.ours(vulkan).context("vulkan")?);
-            }
-            Ok(())
+            trial.beside_others(&mut rows[0], others)
         });
         failures.extend(measured.err().map(|error| format!("{}: {error:#}", case.name)));
         let [precise_row, fast_row] = rows;
@@ -81,8 +87,14 @@ pub fn measure(
                 .any(|case| case.name == row.name && case.class == Class::General)
         };
         let means = [
-            table.mean("mean, general", &[OVER_NVCC, OVER_TUNED, VULKAN], is_general),
-            table.mean("mean, all", &[OVER_NVCC, OVER_TUNED, VULKAN], |_| true),
+            table.mean(
+                "mean, general",
+                &[OVER_NVCC, OVER_TUNED, OVER_CUBECL, VULKAN],
+                is_general,
+            ),
+            table.mean("mean, all", &[OVER_NVCC, OVER_TUNED, OVER_CUBECL, VULKAN], |_| {
+                true
+            }),
         ];
         table.rows.extend(means);
         report.add(table);
@@ -182,6 +194,19 @@ impl<'a> Trial<'a> {
                 / ours,
         );
         Ok(ours)
+    }
+
+    fn beside_others(&self, row: &mut Row, others: &Others<'_>) -> Result<()> {
+        let ours = row.get("ms").context("cuda has not been timed")?;
+        if let Some(vulkan) = &others.vulkan {
+            row.set(VULKAN, ours / self.ours(vulkan).context("vulkan")?);
+        }
+        if let Some(program) = others.cubecl {
+            let (time, result) = cubecl::run(program, self.case, &self.inputs).context("CubeCL")?;
+            self.case.compare(&result, &self.reference).context("CubeCL")?;
+            row.set(OVER_CUBECL, time / ours);
+        }
+        Ok(())
     }
 
     fn ours(&self, device: &Device) -> Result<f64> {

@@ -2,6 +2,7 @@
 
 mod algorithms;
 mod compile_times;
+mod cubecl;
 mod kernels;
 mod nvcc;
 mod overheads;
@@ -30,6 +31,9 @@ pub struct Options {
     /// Time the kernels at the CPU's sizes, for a GPU with less than 8 GiB
     #[arg(long)]
     small: bool,
+    /// Also time CubeCL, with this build of bench/peers/cubecl
+    #[arg(long, value_name = "PROGRAM")]
+    cubecl: Option<PathBuf>,
     /// Where to save the results
     #[arg(long, default_value = "target/bench-gpu.json")]
     json: PathBuf,
@@ -61,7 +65,11 @@ pub fn run(options: &Options) -> Result<()> {
                     .inspect_err(|error| eprintln!("leaving out vulkan: {error}"))
                     .ok()
             });
-        failures = kernels::measure(&mut report, &cases, &device, vulkan.as_ref(), &driver)?;
+        let others = kernels::Others {
+            vulkan,
+            cubecl: options.cubecl.as_deref(),
+        };
+        failures = kernels::measure(&mut report, &cases, &device, &others, &driver)?;
     }
     if wants(Part::Overheads) {
         overheads::measure(&mut report, &device, &driver)?;

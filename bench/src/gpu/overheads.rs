@@ -1,5 +1,6 @@
 //! What it costs to launch a kernel and to move data, by the host's clock.
 
+use std::cell::Cell;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -19,6 +20,11 @@ const TRANSFER_WORDS: usize = (512 << 20) / 4;
 #[kernel]
 fn square(id: usize, values: &mut [f32]) {
     values[id] *= values[id];
+}
+
+#[kernel]
+fn scale(id: usize, values: &mut [f32], factor: f32) {
+    values[id] *= factor;
 }
 
 pub fn measure(report: &mut Report, device: &Device, driver: &Driver) -> Result<()> {
@@ -73,9 +79,14 @@ fn dispatch(device: &Device, driver: &Driver) -> Result<Table> {
             .extend(allocations.map(|count| ("allocations".into(), count as f64 / LAUNCHES as f64)));
         table.rows.push(row);
     };
-    let launches: [(_, &dyn Fn() -> Result<()>); 2] = [
+    let factor = Cell::new(1.0);
+    let next_factor = || factor.replace(-factor.get());
+    let launches: [(_, &dyn Fn() -> Result<()>); 3] = [
         ("Rust kernel", &|| Ok(square::launch(device, 1, &value)?)),
         ("shader", &|| Ok(shader.dispatch(device, 1)?)),
+        ("Rust kernel, a new constant each time", &|| {
+            Ok(scale::launch(device, 1, &value, next_factor())?)
+        }),
     ];
     for (name, launch) in launches {
         let times = race(
