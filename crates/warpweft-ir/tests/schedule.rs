@@ -228,6 +228,24 @@ fn only_loops_that_stay_in_step_are_interleaved() {
 }
 
 #[test]
+fn streams_are_interleaved_until_they_fill_the_bus() {
+    for (words, copies) in [(2, 4), (4, 2), (7, 1)] {
+        let kernel = Draft::build([64, 1, 1], |d| {
+            let index = d.index();
+            let mut sum = d.load(index);
+            // The last word is the one that `add` loads.
+            for word in 1..words - 1 {
+                let place = d.b.binary_with(BinaryOp::Add, index, word as u32);
+                let value = d.load(place);
+                sum = d.b.add(sum, value);
+            }
+            d.add(index, sum);
+        });
+        assert_eq!(threads_per_thread(&kernel, [4096, 1, 1]), copies, "{words} words");
+    }
+}
+
+#[test]
 fn threads_are_dropped_only_where_repeating_changes_nothing() {
     let along_x = |is_atomic| {
         Draft::build([16, 1, 2], |d| {

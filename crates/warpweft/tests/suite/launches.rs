@@ -36,6 +36,39 @@ fn a_grid_is_exact_threads_or_whole_groups() {
 }
 
 #[test]
+fn a_launch_sees_each_thing_that_differs_from_the_last() {
+    each_device(|device| {
+        let kernel = kernel_of(
+            "stamp.hlsl",
+            "RWStructuredBuffer<uint> Out; uint Base;
+             [numthreads(1, 1, 1)] void Stamp(uint id : SV_DispatchThreadID) {
+                 uint length, stride;
+                 Out.GetDimensions(length, stride);
+                 Out[id] += Base + length;
+             }",
+        )?;
+        let [first, second, longer] = [2, 2, 3].map(|length| device.buffer_zeroed::<u32>(length));
+        let (first, second, longer) = (first?, second?, longer?);
+        let launches = [
+            (&first, 10, 1),
+            (&first, 10, 1),
+            (&second, 10, 1),
+            (&second, 100, 1),
+            (&longer, 100, 1),
+            (&longer, 100, 3),
+        ];
+        for (buffer, base, threads) in launches {
+            kernel.set_buffer("Out", buffer)?.set("Base", base)?;
+            kernel.dispatch(device, threads)?;
+        }
+        assert_eq!(first.to_vec()?, [24, 0]);
+        assert_eq!(second.to_vec()?, [114, 0]);
+        assert_eq!(longer.to_vec()?, [206, 103, 103]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_bad_grid_is_refused() -> Result<()> {
     let (device, kernel) = (Device::open("checked")?, numbering()?);
     let counts = device.buffer(&[1_u32; 3])?;
