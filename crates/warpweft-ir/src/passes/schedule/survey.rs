@@ -70,14 +70,13 @@ impl Survey {
         let is_light = size <= LIGHT_SIZE && !uses.has_loops;
         let copies = |axis: Axis| {
             // Copies along a row lie a whole group apart, and share nothing.
-            let is_stencil =
-                axis != Axis::X && uses.loads >= STENCIL_LOADS && looks_at_neighbours(kernel, axis);
-            let limit = if is_stencil {
+            let shares_loads = axis != Axis::X && looks_at_neighbours(kernel, axis);
+            let limit = if shares_loads && uses.loads >= STENCIL_LOADS {
                 INTERLEAVED_STENCIL_SIZE
             } else {
                 INTERLEAVED_SIZE
             };
-            let bytes = if is_light && !is_stencil {
+            let bytes = if is_light && !shares_loads {
                 uses.loaded_bytes
             } else {
                 0
