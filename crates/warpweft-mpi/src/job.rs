@@ -1,6 +1,6 @@
 //! The ranks of a job, and how it starts and ends.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -9,9 +9,10 @@ use mpi::traits::Communicator;
 use warpweft::bytemuck::{self, Pod};
 use warpweft::{Buffer, Device, DeviceInfo, DeviceKind, Format, GpuData, Texture, TextureShape};
 
+use crate::halo::Staging;
 use crate::messages::{ROOT, World};
 use crate::rows::{self, Rows};
-use crate::{Reducible, Reduction, Result, Slab, Split};
+use crate::{AnyError, Error, Reducible, Reduction, Result, Slab, Split};
 
 /// Starts MPI, runs `work` as this rank's part of the job, and shuts MPI down. A process can do so once.
 ///
@@ -22,7 +23,7 @@ use crate::{Reducible, Reduction, Result, Slab, Split};
 /// # Panics
 ///
 /// If this process has started MPI before.
-pub fn run<T>(work: impl FnOnce(&Job) -> Result<T>) -> T {
+pub fn run<T>(work: impl FnOnce(&Job) -> Result<T, AnyError>) -> T {
     // Devices have threads of their own, but only this one calls MPI.
     let (universe, _) =
         mpi::initialize_with_threading(Threading::Funneled).expect("MPI can be started only once");
@@ -33,13 +34,14 @@ pub fn run<T>(work: impl FnOnce(&Job) -> Result<T>) -> T {
             world: World::new(universe.world()),
             device: open_device(local_rank)?,
             slabs: Cell::new(0),
+            staging: RefCell::default(),
         };
         let result = work(&job)?;
         job.device.wait()?;
         job.world.agree(format_args!("the end of the job"));
         Ok(result)
     }));
-    match outcome.unwrap_or_else(|_| Result::Err("it panicked".into())) {
+    match outcome.unwrap_or_else(|_| Err(AnyError::from("it panicked"))) {
         Ok(result) => result,
         Err(error) => World::new(world).abort(error),
     }
@@ -77,6 +79,7 @@ pub struct Job {
     device: Device,
     /// How many slabs have been made, which names them alike on every rank.
     slabs: Cell<u64>,
+    pub(crate) staging: RefCell<Staging>,
 }
 
 impl Job {
@@ -107,9 +110,11 @@ impl Job {
         row_length: usize,
         split: Split,
     ) -> Result<Slab<'_, Buffer<T>>> {
-        let total = rows
-            .checked_mul(row_length)
-            .ok_or("a buffer's length does not fit a `usize`")?;
+        let total = rows.checked_mul(row_length).ok_or_else(|| {
+            Error::argument(format!(
+                "{rows} rows of {row_length} are more than a `usize` counts"
+            ))
+        })?;
         let held = split.held(rows, self.rank(), self.ranks());
         let local = self.device.buffer_zeroed::<T>(held.len() * row_length)?;
         let window = local.as_window(held.start * row_length, total)?;
@@ -143,7 +148,8 @@ impl Job {
 
     fn slab<R: Rows>(&self, local: R, rows: usize, row_size: usize, split: Split) -> Slab<'_, R> {
         self.world.agree(format_args!(
-            "a new slab of {rows} rows of {row_size} bytes, {split}"
+            "a new slab of {rows} rows of {row_size} bytes, with a halo of {}, in multiples of {}",
+            split.halo, split.multiple
         ));
         let number = self.slabs.replace(self.slabs.get() + 1);
         Slab {

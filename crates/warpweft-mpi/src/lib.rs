@@ -22,6 +22,8 @@
 //! });
 //! ```
 
+mod error;
+mod halo;
 mod job;
 mod messages;
 mod reduction;
@@ -29,17 +31,12 @@ mod rows;
 mod slab;
 mod split;
 
+pub use error::{AnyError, Error, Result};
 pub use job::{Job, run};
 pub use reduction::{Reducible, Reduction};
 pub use rows::{Holds, Rows};
 pub use slab::Slab;
 pub use split::Split;
-
-/// Any error. Returned from [`run`], it ends the job with its message.
-pub type Error = Box<dyn std::error::Error + Send + Sync>;
-
-/// The result of anything in this crate that can fail.
-pub type Result<T> = std::result::Result<T, Error>;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/mpi.md")]

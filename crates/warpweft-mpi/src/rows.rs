@@ -5,16 +5,18 @@ use std::ops::Range;
 use warpweft::bytemuck::Pod;
 use warpweft::{Buffer, GpuData, Region, Texture, TextureKind, TextureShape};
 
-use crate::Result;
+use crate::{Error, Result};
 
 pub(crate) mod sealed {
     use super::{Range, Result};
 
     /// Rows count from the first that is held, and each takes `size` bytes.
     pub trait Access {
-        fn read_rows(&self, rows: Range<usize>, size: usize) -> Result<Vec<u8>>;
+        fn read_rows(&self, rows: Range<usize>, size: usize, bytes: &mut [u8]) -> Result<()>;
         fn write_rows(&self, rows: Range<usize>, size: usize, bytes: &[u8]) -> Result<()>;
     }
+
+    pub trait Element<T> {}
 }
 
 /// What can be split into slabs: a [`Buffer`] or a [`Texture`].
@@ -22,14 +24,15 @@ pub trait Rows: sealed::Access {}
 
 /// The host types that a slab's rows can be moved as: a buffer's own element, or for a texture its bytes,
 /// channels or texels.
-pub trait Holds<T: Pod>: Rows {}
+pub trait Holds<T: Pod>: Rows + sealed::Element<T> {}
 
 impl<T: GpuData> Rows for Buffer<T> {}
 impl<T: GpuData + Pod> Holds<T> for Buffer<T> {}
+impl<T> sealed::Element<T> for Buffer<T> {}
 
 impl<T: GpuData> sealed::Access for Buffer<T> {
-    fn read_rows(&self, rows: Range<usize>, size: usize) -> Result<Vec<u8>> {
-        Ok(self.cast::<u8>()?.read(rows.start * size..rows.end * size)?)
+    fn read_rows(&self, rows: Range<usize>, size: usize, bytes: &mut [u8]) -> Result<()> {
+        Ok(self.cast::<u8>()?.read_at(rows.start * size, bytes)?)
     }
 
     fn write_rows(&self, rows: Range<usize>, size: usize, bytes: &[u8]) -> Result<()> {
@@ -39,10 +42,11 @@ impl<T: GpuData> sealed::Access for Buffer<T> {
 
 impl Rows for Texture {}
 impl<T: Pod> Holds<T> for Texture {}
+impl<T> sealed::Element<T> for Texture {}
 
 impl sealed::Access for Texture {
-    fn read_rows(&self, rows: Range<usize>, _size: usize) -> Result<Vec<u8>> {
-        Ok(self.read_region(region(self, rows))?)
+    fn read_rows(&self, rows: Range<usize>, _size: usize, bytes: &mut [u8]) -> Result<()> {
+        Ok(self.read_region_into(region(self, rows), bytes)?)
     }
 
     fn write_rows(&self, rows: Range<usize>, _size: usize, bytes: &[u8]) -> Result<()> {
@@ -69,12 +73,12 @@ pub(crate) fn last_axis(kind: TextureKind) -> usize {
 pub(crate) fn with_rows(shape: TextureShape, rows: u32) -> Result<TextureShape> {
     let [width, height, _] = shape.size();
     Ok(match shape.kind() {
-        _ if shape.levels() != 1 => return Err("a texture with mip levels cannot be split".into()),
+        _ if shape.levels() != 1 => return Err(Error::argument("a texture with mip levels cannot be split")),
         TextureKind::D1 => TextureShape::d1(rows),
         TextureKind::D1Array => TextureShape::d1_array(width, rows),
         TextureKind::D2 => TextureShape::d2(width, rows),
         TextureKind::D2Array => TextureShape::d2_array(width, height, rows),
         TextureKind::D3 => TextureShape::d3(width, height, rows),
-        kind => return Err(format!("a {kind} texture cannot be split").into()),
+        kind => return Err(Error::argument(format!("a {kind} texture cannot be split"))),
     })
 }

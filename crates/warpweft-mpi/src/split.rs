@@ -1,14 +1,13 @@
 //! Which rank has which rows.
 
-use std::fmt;
 use std::ops::Range;
 
 /// How rows are shared out: in order of rank, as evenly as can be. Some ranks may get none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Split {
-    halo: usize,
-    multiple: usize,
+    pub(crate) halo: usize,
+    pub(crate) multiple: usize,
 }
 
 impl Split {
@@ -23,7 +22,7 @@ impl Split {
     }
 
     /// Boundaries fall at multiples of this many rows. For a kernel whose threads cooperate, give the size of
-    /// its groups along the axis that is split.
+    /// its groups along the axis that is split. Zero counts as one.
     pub const fn multiple_of(self, rows: usize) -> Self {
         Self {
             multiple: if rows == 0 { 1 } else { rows },
@@ -55,15 +54,5 @@ impl Split {
 impl Default for Split {
     fn default() -> Self {
         Self::new()
-    }
-}
-
-impl fmt::Display for Split {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "with a halo of {}, in multiples of {}",
-            self.halo, self.multiple
-        )
     }
 }

@@ -5,10 +5,14 @@ mod scene;
 #[path = "../examples/heat/simulation.rs"]
 mod simulation;
 
+use std::num::ParseIntError;
+use std::ops::Range;
 use std::process::{Command, Stdio};
 
 use warpweft::prelude::*;
-use warpweft_mpi::{Job, Reduction, Result, Split};
+use warpweft_mpi::{AnyError, Error, Job, Reduction, Split};
+
+type Result<T> = std::result::Result<T, AnyError>;
 
 const IS_RANK: &str = "WARPWEFT_TEST_RANK";
 const FINISHED: &str = "this rank has finished";
@@ -146,6 +150,29 @@ fn check_metal(job: &Job) -> Result<()> {
     Ok(())
 }
 
+/// Slabs of different sizes take turns with the memory that their halos pass through.
+fn check_halos(job: &Job) -> Result<()> {
+    for (round, (length, halo)) in [(3, 1), (5000, 2), (7, 4)].into_iter().enumerate() {
+        let slab = job.buffer::<u32>(9, length, Split::new().halo(halo))?;
+        let value = |index: usize| (index * 3 + round + 1) as u32;
+        let indices = |rows: Range<usize>| rows.start * length..rows.end * length;
+        let is_own = |index: &usize| indices(slab.owned()).contains(index);
+        slab.fill_with(|rows| {
+            Ok(indices(rows)
+                .map(|index| if is_own(&index) { value(index) } else { 0 })
+                .collect())
+        })?;
+        slab.exchange_halos()?;
+        assert!(
+            slab.local()
+                .to_vec()?
+                .into_iter()
+                .eq(indices(slab.held()).map(value))
+        );
+    }
+    Ok(())
+}
+
 fn check_collectives(job: &Job) -> Result<()> {
     let (rank, ranks) = (job.rank() as u32, job.ranks() as u32);
     for rows in [0, 1, 7] {
@@ -172,9 +199,15 @@ fn check_collectives(job: &Job) -> Result<()> {
 #[test]
 fn any_number_of_ranks_gives_the_result_of_one_device() {
     succeeds_on(1..=4, |job| {
-        [check_heat, check_path_tracer, check_metal, check_collectives]
-            .iter()
-            .try_for_each(|check| check(job))
+        [
+            check_heat,
+            check_path_tracer,
+            check_metal,
+            check_halos,
+            check_collectives,
+        ]
+        .iter()
+        .try_for_each(|check| check(job))
     });
 }
 
@@ -202,15 +235,54 @@ fn a_row_may_be_larger_than_a_message() {
         slab.gather_with(|rows, bytes: &[u8]| {
             assert_eq!(marks.map(|mark| bytes[mark] - 10 * rows.start as u8), [1, 2, 3]);
             Ok(())
-        })
+        })?;
+        Ok(())
     });
 }
 
 #[test]
 fn an_error_on_one_rank_ends_the_job_with_its_message() {
     fails_with(&["error on rank 0 of 3", "6 values", "not 5"], |job| {
-        job.buffer(6, 1, Split::new())?.scatter(&[0; 5])
+        Ok(job.buffer(6, 1, Split::new())?.scatter(&[0; 5])?)
     });
+}
+
+#[test]
+fn errors_can_be_told_apart_and_survived() {
+    succeeds_on([2], |job| {
+        let cube = job.texture(TextureShape::cube(4), Format::R8, Split::new());
+        assert!(matches!(cube, Err(Error::InvalidArgument(_))), "{cube:?}");
+        let huge = job.buffer::<u64>(1 << 46, 1, Split::new());
+        assert!(
+            matches!(huge, Err(Error::Device(warpweft::Error::OutOfMemory { .. }))),
+            "{huge:?}"
+        );
+        let slab = job.buffer::<u8>(4, 1, Split::new())?;
+        let filled = slab.fill_with(|_| Ok(vec!["many".parse()?]));
+        assert!(
+            matches!(&filled, Err(Error::Callback(cause)) if cause.is::<ParseIntError>()),
+            "{filled:?}"
+        );
+        assert_eq!(slab.gather()?, job.is_root().then_some(vec![0; 4]));
+        Ok(())
+    });
+}
+
+/// The ranks that wait for their rows would otherwise take the root's next message for them.
+#[test]
+fn a_collective_call_that_fails_halfway_cannot_be_ignored() {
+    fails_with(
+        &[
+            "error on rank 0 of 3",
+            "after a scatter of slab 0 failed: no more tea",
+        ],
+        |job| {
+            let slab = job.buffer::<u8>(3, 1000, Split::new())?;
+            slab.scatter_with(|_| Err("no more tea".into())).ok();
+            job.barrier();
+            Ok(())
+        },
+    );
 }
 
 #[test]
@@ -226,11 +298,10 @@ fn a_panic_ends_the_job() {
 fn a_rank_that_leaves_early_ends_the_job() {
     fails_with(&["the end of the job", "a halo exchange of slab 0"], |job| {
         let slab = job.buffer::<f32>(9, 1, Split::new().halo(1))?;
-        if job.rank() == 2 {
-            Ok(())
-        } else {
-            slab.exchange_halos()
+        if job.rank() != 2 {
+            slab.exchange_halos()?;
         }
+        Ok(())
     });
 }
 

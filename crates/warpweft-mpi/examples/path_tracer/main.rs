@@ -9,7 +9,7 @@ use std::io::{BufWriter, Write};
 use std::time::Instant;
 
 use warpweft::{Format, TextureShape};
-use warpweft_mpi::Split;
+use warpweft_mpi::{Reduction, Split};
 
 fn main() {
     warpweft_mpi::run(|job| {
@@ -27,8 +27,10 @@ fn main() {
             samples,
         )?;
         job.device().wait()?;
-        job.barrier();
-        let elapsed = start.elapsed();
+        let own = start.elapsed().as_secs_f64();
+        let (mut fastest, mut slowest) = ([own], [own]);
+        job.all_reduce(&mut fastest, Reduction::Min);
+        job.all_reduce(&mut slowest, Reduction::Max);
 
         // The rows go straight to the file, so not even the root holds the whole picture.
         let mut file = None;
@@ -43,9 +45,11 @@ fn main() {
         if let Some(mut file) = file {
             file.flush()?;
             println!(
-                "{path}: {samples} samples a pixel on {} × {} in {elapsed:.2?}",
+                "{path}: {samples} samples a pixel on {} × {} in {:.2} s; the fastest rank took {:.2} s",
                 job.ranks(),
-                job.device()
+                job.device(),
+                slowest[0],
+                fastest[0]
             );
         }
         Ok(())
