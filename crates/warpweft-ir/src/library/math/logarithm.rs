@@ -88,5 +88,9 @@ pub(super) fn acosh(x: Number<'_>) -> Number<'_> {
 
 pub(super) fn atanh(x: Number<'_>) -> Number<'_> {
     let a = x.abs();
-    (log1p(a * 2.0 / (x.like(1.0) - a)) * 0.5).times_sign_of(x)
+    // This is `2a / (1 - a)`, with the quotient's rounding in the smaller term.
+    let (twice, quotient) = (a * 2.0, a / (x.like(1.0) - a));
+    (log1p(twice.fma(quotient, twice)) * 0.5)
+        .unless(a.gt(1.0), f64::NAN)
+        .times_sign_of(x)
 }

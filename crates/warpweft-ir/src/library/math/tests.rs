@@ -10,30 +10,58 @@ type Reference = fn(f64, f64) -> f64;
 
 /// Each function, its reference, and the bounds in ULP that `docs/math.md` gives for `f32` and `f64`.
 const FUNCTIONS: [(MathFn, Reference, [f64; 2]); 24] = [
-    (MathFn::Sin, |x, _| x.sin(), [2.5, 3.0]),
-    (MathFn::Cos, |x, _| x.cos(), [2.5, 3.0]),
-    (MathFn::Tan, |x, _| x.tan(), [3.5, 4.0]),
-    (MathFn::Asin, |x, _| x.asin(), [2.5, 3.0]),
-    (MathFn::Acos, |x, _| x.acos(), [1.5, 2.0]),
-    (MathFn::Atan, |x, _| x.atan(), [2.0, 2.0]),
-    (MathFn::Atan2, f64::atan2, [2.5, 3.0]),
-    (MathFn::Sinh, |x, _| x.sinh(), [2.0, 3.0]),
-    (MathFn::Cosh, |x, _| x.cosh(), [2.0, 2.0]),
-    (MathFn::Tanh, |x, _| x.tanh(), [3.0, 4.0]),
-    (MathFn::Asinh, |x, _| asinh(x), [2.5, 3.0]),
-    (MathFn::Acosh, |x, _| acosh(x), [2.5, 3.0]),
-    (MathFn::Atanh, |x, _| x.abs().atanh().copysign(x), [2.0, 3.0]),
-    (MathFn::Exp, |x, _| x.exp(), [1.5, 1.0]),
-    (MathFn::Exp2, |x, _| x.exp2(), [1.0, 1.0]),
-    (MathFn::Expm1, |x, _| x.exp_m1(), [2.0, 2.0]),
-    (MathFn::Log, |x, _| x.ln(), [1.0, 1.0]),
-    (MathFn::Log2, |x, _| x.log2(), [1.5, 1.0]),
-    (MathFn::Log10, |x, _| x.log10(), [1.5, 2.0]),
-    (MathFn::Log1p, |x, _| x.ln_1p(), [1.5, 1.0]),
-    (MathFn::Pow, f64::powf, [4.0, 24.0]),
-    (MathFn::Cbrt, |x, _| x.cbrt(), [1.0, 1.0]),
-    (MathFn::Rsqrt, |x, _| x.sqrt().recip(), [1.5, 0.0]),
+    (MathFn::Sin, |x, _| x.sin(), [1.90, 3.0]),
+    (MathFn::Cos, |x, _| x.cos(), [1.94, 3.0]),
+    (MathFn::Tan, |x, _| x.tan(), [3.18, 4.0]),
+    (MathFn::Asin, |x, _| x.asin(), [2.36, 3.0]),
+    (MathFn::Acos, |x, _| x.acos(), [1.12, 2.0]),
+    (MathFn::Atan, |x, _| x.atan(), [1.54, 2.0]),
+    (MathFn::Atan2, f64::atan2, [1.76, 3.0]),
+    (MathFn::Sinh, |x, _| x.sinh(), [1.62, 3.0]),
+    (MathFn::Cosh, |x, _| x.cosh(), [1.36, 2.0]),
+    (MathFn::Tanh, |x, _| x.tanh(), [2.57, 4.0]),
+    (MathFn::Asinh, |x, _| asinh(x), [1.72, 3.0]),
+    (MathFn::Acosh, |x, _| acosh(x), [2.06, 3.0]),
+    (MathFn::Atanh, |x, _| x.abs().atanh().copysign(x), [1.71, 3.0]),
+    (MathFn::Exp, |x, _| x.exp(), [0.91, 1.0]),
+    (MathFn::Exp2, |x, _| x.exp2(), [0.88, 1.0]),
+    (MathFn::Expm1, |x, _| x.exp_m1(), [1.53, 2.0]),
+    (MathFn::Log, |x, _| x.ln(), [0.92, 1.0]),
+    (MathFn::Log2, |x, _| x.log2(), [1.05, 1.0]),
+    (MathFn::Log10, |x, _| x.log10(), [1.04, 2.0]),
+    (MathFn::Log1p, |x, _| x.ln_1p(), [0.91, 1.0]),
+    (MathFn::Pow, f64::powf, [3.11, 24.0]),
+    (MathFn::Cbrt, |x, _| x.cbrt(), [0.74, 1.0]),
+    (MathFn::Rsqrt, |x, _| x.sqrt().recip(), [1.50, 0.0]),
     (MathFn::Fmod, |x, y| x % y, [0.0, 0.0]),
+];
+
+/// Where `warpweft-bench accuracy` finds each function's largest error in `f32`.
+#[rustfmt::skip]
+const WORST_CASES: [(MathFn, [f64; 2]); 23] = [
+    (MathFn::Sin, [1.1436854e11, 0.0]),
+    (MathFn::Cos, [296329.13, 0.0]),
+    (MathFn::Tan, [281871.56, 0.0]),
+    (MathFn::Asin, [0.5002491, 0.0]),
+    (MathFn::Acos, [0.5418373, 0.0]),
+    (MathFn::Atan, [1.0645696, 0.0]),
+    (MathFn::Atan2, [0.6732084, 5.3723664]),
+    (MathFn::Sinh, [1.4302648, 0.0]),
+    (MathFn::Cosh, [4.531102, 0.0]),
+    (MathFn::Tanh, [0.062023256, 0.0]),
+    (MathFn::Asinh, [0.25010917, 0.0]),
+    (MathFn::Acosh, [1.0300529, 0.0]),
+    (MathFn::Atanh, [0.12305455, 0.0]),
+    (MathFn::Exp, [5.1997986, 0.0]),
+    (MathFn::Exp2, [-126.4965, 0.0]),
+    (MathFn::Expm1, [0.3911038, 0.0]),
+    (MathFn::Log, [1.5664918, 0.0]),
+    (MathFn::Log2, [1.3974234, 0.0]),
+    (MathFn::Log10, [0.751577, 0.0]),
+    (MathFn::Log1p, [-0.2933281, 0.0]),
+    (MathFn::Pow, [1.3787735, -263.30493]),
+    (MathFn::Cbrt, [4.157636e-39, 0.0]),
+    (MathFn::Rsqrt, [1.1827658e-38, 0.0]),
 ];
 
 /// The standard library's own overflows early.
@@ -155,6 +183,20 @@ fn errors_stay_within_the_documented_bounds() {
         }
     }
     assert!(failures.is_empty(), "{failures:#?}");
+}
+
+/// A change that fails this has moved the largest error, which must then be searched for again.
+#[test]
+fn the_documented_worst_cases_are_still_the_same() {
+    for (function, operands) in WORST_CASES {
+        let (_, reference, [bound, _]) = FUNCTIONS.into_iter().find(|row| row.0 == function).unwrap();
+        let [x, y] = operands.map(|operand| rounded(Scalar::F32, operand));
+        let found = error(Scalar::F32, ours(function, Scalar::F32, x, y), reference(x, y));
+        assert!(
+            (bound - 0.01..=bound).contains(&found),
+            "{function:?}: {found} ULP"
+        );
+    }
 }
 
 #[test]
