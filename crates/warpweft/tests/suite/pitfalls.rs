@@ -202,6 +202,29 @@ fn a_kernel_takes_an_empty_buffer() {
 }
 
 #[test]
+fn a_resource_of_a_second_opening_of_the_device_is_refused() {
+    #[kernel]
+    fn copy(id: UVec2, source: &Image2D, target: &mut [Vec4]) {
+        target[id.x as usize] = source.read(id);
+    }
+    each_device(|device| {
+        let twin = Device::open(&device.info().id())?;
+        let image = |device: &Device| device.texture_2d(1, 1, Format::Rgba8);
+        let (own, foreign) = (device.buffer_zeroed(1)?, twin.buffer_zeroed(1)?);
+        assert_fails(
+            copy::launch(device, (1, 1), &image(&twin)?, &own),
+            &["`source`", "another device"],
+        );
+        assert_fails(
+            copy::launch(device, (1, 1), &image(device)?, &foreign),
+            &["`target`", "another device"],
+        );
+        assert_fails(image(device)?.copy_from(&image(&twin)?), &["another device"]);
+        copy::launch(device, (1, 1), &image(device)?, &own)
+    });
+}
+
+#[test]
 fn a_faulty_kernel_is_refused_with_its_line_before_any_launch() {
     let outcome = kernel_of(
         "march.compute",
