@@ -10,6 +10,7 @@ use syn::{
 };
 
 use crate::body::Role;
+use crate::hiding::{self, Implementation};
 use crate::{names, signature};
 
 /// Lints have their say about the function itself.
@@ -115,7 +116,8 @@ impl ToTokens for Sibling<'_> {
             #(#conditional)*
             #[doc(hidden)]
             #quiet
-            #visibility fn #name #parameters(&self, #slots) -> (#others, impl ::warpweft::__private::Twin)
+            #visibility fn #name #parameters(&self, #slots)
+                -> (::warpweft::__private::OfCallable<#others>, impl ::warpweft::__private::Twin)
             #conditions {
                 use ::warpweft::__private as __ww;
                 __ww::found(move || #record)
@@ -150,11 +152,17 @@ fn inherent_impl(mut block: ItemImpl) -> Result<TokenStream> {
 }
 
 fn trait_definition(mut definition: ItemTrait) -> Result<TokenStream> {
+    let companion = hiding::companion(&definition);
     let mut outer = signature::requirements(&definition.generics);
     outer.push(parse_quote!(Self: Sized + ::warpweft::__private::KernelValue));
     let mut siblings = quote! {
         #[doc(hidden)]
-        fn marked_callable() -> bool where Self: Sized { false }
+        fn marked_callable(_: &str) -> ::core::option::Option<::warpweft::__private::Hiding>
+        where
+            Self: Sized
+        {
+            ::core::option::Option::None
+        }
     };
     for item in &mut definition.items {
         match item {
@@ -173,9 +181,13 @@ fn trait_definition(mut definition: ItemTrait) -> Result<TokenStream> {
                     Some(block) => {
                         let record =
                             signature::record(&method.sig, block, Role::Trait, &definition.generics)?;
-                        let is_marked = quote!(<Self as #name #arguments>::marked_callable());
-                        let default = quote!((#record).in_trait(::core::option::Option::None));
-                        quote!(if #is_marked { #default } else { #unmarked })
+                        let own = names::text(&method.sig.ident);
+                        quote! {
+                            match <Self as #name #arguments>::marked_callable(#own) {
+                                ::core::option::Option::Some(__hiding) => #record.in_trait(__hiding),
+                                ::core::option::Option::None => #unmarked,
+                            }
+                        }
                     }
                     None => unmarked,
                 };
@@ -198,7 +210,7 @@ fn trait_definition(mut definition: ItemTrait) -> Result<TokenStream> {
         definition.supertraits.push(parse_quote!(#bound));
     }
     definition.items.push(TraitItem::Verbatim(siblings));
-    Ok(definition.into_token_stream())
+    Ok(quote!(#definition #companion))
 }
 
 fn trait_impl(mut block: ItemImpl) -> Result<TokenStream> {
@@ -210,9 +222,10 @@ fn trait_impl(mut block: ItemImpl) -> Result<TokenStream> {
         .clone();
     let last = path.segments.last().expect("a path has a segment");
     match last.ident.to_string().as_str() {
-        // Kernels evaluate `default()` on the host, and copy instead of cloning.
-        "Default" | "Clone" | "Copy" | "Eq" => return Ok(block.into_token_stream()),
-        name @ ("PartialOrd" | "Ord" | "Index" | "IndexMut" | "Deref" | "DerefMut" | "Iterator" | "Drop") => {
+        // Kernels evaluate `default()` on the host.
+        "Default" | "Copy" | "Eq" => return Ok(block.into_token_stream()),
+        name @ ("Clone" | "PartialOrd" | "Ord" | "Index" | "IndexMut" | "Deref" | "DerefMut" | "Iterator"
+        | "Drop") => {
             let message = format!("`{name}` cannot be implemented for kernels; write a method instead");
             return Err(Error::new(last.ident.span(), message));
         }
@@ -222,11 +235,18 @@ fn trait_impl(mut block: ItemImpl) -> Result<TokenStream> {
         return operator_impl(&block, &counterpart);
     }
 
-    let mut siblings = quote_spanned!(last.ident.span()=> fn marked_callable() -> bool { true });
+    let (defaults, quiet) = (hiding::ask_companion(&block, &path), quiet());
+    let mut siblings = quote_spanned! {last.ident.span()=>
+        #quiet
+        fn marked_callable(__name: &str) -> ::core::option::Option<::warpweft::__private::Hiding> {
+            use ::warpweft::__private as __ww;
+            ::core::option::Option::Some(__ww::Hiding::find(__name, &#defaults))
+        }
+    };
     for method in methods(&block) {
         let record = signature::record(&method.sig, &method.block, Role::Trait, &block.generics)?;
-        let is_hidden = is_hidden(&path, &method.sig);
-        let record = quote!(#record.in_trait(#is_hidden));
+        let hiding = Implementation::new(&block, &path).hiding(&method.sig);
+        let record = quote!(#record.in_trait(#hiding));
         let (signature, attributes, visibility) = (&method.sig, &method.attrs[..], TokenStream::new());
         Sibling {
             signature,
@@ -241,19 +261,6 @@ fn trait_impl(mut block: ItemImpl) -> Result<TokenStream> {
     block.items.push(ImplItem::Verbatim(siblings));
     block.generics = with_requirements(&block.generics, &[]);
     Ok(block.into_token_stream())
-}
-
-/// Code that says whether an inherent method hides this one of a trait, if that can be found out.
-fn is_hidden(path: &Path, signature: &Signature) -> TokenStream {
-    let name = &signature.ident;
-    let is_generic =
-        signature::is_generic(signature) || path.segments.iter().any(|part| !part.arguments.is_none());
-    if is_generic || names::PRELUDE_METHODS.contains(&names::text(name).as_str()) {
-        return quote!(::core::option::Option::None);
-    }
-    quote_spanned! {name.span()=>
-        ::core::option::Option::Some(__ww::differ(&Self::#name, &<Self as #path>::#name))
-    }
 }
 
 /// Replaces `Self::Output`, which means nothing outside the operator's own `impl`.

@@ -5,8 +5,8 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
 use syn::{
-    Error, Expr, ExprClosure, FnArg, GenericParam, ItemFn, Pat, PatType, Result, ReturnType, Token, Type,
-    parse_quote, parse_quote_spanned,
+    Error, Expr, ExprClosure, FnArg, ItemFn, Pat, PatType, Result, ReturnType, Token, Type, parse_quote,
+    parse_quote_spanned,
 };
 
 use crate::body::{self, Parameter, Role, Source};
@@ -122,11 +122,7 @@ pub fn function(options: &Options, function: &ItemFn) -> Result<TokenStream> {
     generics
         .type_params_mut()
         .for_each(|parameter| parameter.bounds.push(parse_quote!('static)));
-    let forwarded = generics.params.iter().filter_map(|parameter| match parameter {
-        GenericParam::Type(ty) => Some(&ty.ident),
-        GenericParam::Const(constant) => Some(&constant.ident),
-        GenericParam::Lifetime(_) => None,
-    });
+    let forwarded = crate::signature::parameters(&generics);
     let turbofish = quote!(::<#(#forwarded),*>);
     let (parameters, _, conditions) = generics.split_for_impl();
 
@@ -229,9 +225,10 @@ pub fn closure(Closure(options, closure): Closure) -> Result<TokenStream> {
         receiver: "Absent",
         parameters: vec![Parameter {
             pattern: (*id.pat).clone(),
+            ty: None,
             value: quote_spanned!(ty.span()=> __ww::argument::<#ty>()),
         }],
-        output: quote!(-> ()),
+        output: Some(parse_quote!(())),
         block,
         role: Role::Closure,
     })?;

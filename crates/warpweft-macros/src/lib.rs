@@ -5,6 +5,7 @@
 mod body;
 mod callable;
 mod derive;
+mod hiding;
 mod kernel;
 mod names;
 mod signature;
@@ -42,6 +43,12 @@ pub fn kernel_closure(input: TokenStream) -> TokenStream {
         .and_then(kernel::closure)
         .unwrap_or_else(Error::into_compile_error)
         .into()
+}
+
+/// For the companions of callable traits.
+#[proc_macro]
+pub fn hiding_of_defaults(input: TokenStream) -> TokenStream {
+    hiding::defaults(&syn::parse_macro_input!(input)).into()
 }
 
 /// After an error the item stays, so that its users do not add errors of their own.

@@ -105,12 +105,20 @@ pub fn twin(name: &Ident) -> Ident {
     format_ident!("__twin_{}", name)
 }
 
-/// The key of a built-in method: FNV-1a, as `warpweft_rust::twin::key` computes it. Swizzles share one.
-pub fn key(name: &Ident) -> u64 {
+/// Whether this is like `xy` or `with_z`.
+pub fn is_swizzle(name: &Ident) -> bool {
     let name = text(name);
     let components = name.strip_prefix("with_").unwrap_or(&name);
-    let is_swizzle = (1..=4).contains(&components.len()) && components.chars().all(|c| "xyzw".contains(c));
-    let name = if is_swizzle { "swizzle" } else { &name };
+    (1..=4).contains(&components.len()) && components.chars().all(|c| "xyzw".contains(c))
+}
+
+/// The key of a built-in method: FNV-1a, as `warpweft_rust::twin::key` computes it. Swizzles share one.
+pub fn key(name: &Ident) -> u64 {
+    let name = if is_swizzle(name) {
+        "swizzle".into()
+    } else {
+        text(name)
+    };
     name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
     })

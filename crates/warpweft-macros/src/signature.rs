@@ -7,9 +7,9 @@ use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Block, Error, FnArg, GenericArgument, Generics, PathArguments, PathSegment, Receiver, ReceiverKind,
-    Result, ReturnType, Safety, Signature, Token, Type, TypeImplTrait, TypeParamBound, WherePredicate,
-    parse_quote,
+    Block, Error, FnArg, GenericArgument, GenericParam, Generics, PathArguments, PathSegment, Receiver,
+    ReceiverKind, Result, ReturnType, Safety, Signature, Token, Type, TypeImplTrait, TypeParamBound,
+    WherePredicate, parse_quote,
 };
 
 use crate::body::{self, Parameter, Role, Source};
@@ -45,6 +45,16 @@ fn predicates(generics: &Generics) -> impl Iterator<Item = (TokenStream, &Bounds
         }
         _ => None,
     }))
+}
+
+/// The names of the type and const parameters, as a turbofish lists them.
+pub fn parameters(generics: &Generics) -> Vec<&Ident> {
+    let names = generics.params.iter().filter_map(|parameter| match parameter {
+        GenericParam::Type(ty) => Some(&ty.ident),
+        GenericParam::Const(constant) => Some(&constant.ident),
+        GenericParam::Lifetime(_) => None,
+    });
+    names.collect()
 }
 
 /// The names of the type parameters that stand for closures.
@@ -163,11 +173,11 @@ pub fn is_generic(signature: &Signature) -> bool {
 }
 
 /// The return type, unless it cannot be written down.
-fn output(signature: &Signature) -> Option<TokenStream> {
+fn output(signature: &Signature) -> Option<Type> {
     match &signature.output {
-        ReturnType::Default => Some(quote!(())),
+        ReturnType::Default => Some(parse_quote!(())),
         ReturnType::Type(_, ty) if mentions(ty, &[]) || matches!(**ty, Type::Never(_)) => None,
-        ReturnType::Type(_, ty) => Some(ty.to_token_stream()),
+        ReturnType::Type(_, ty) => Some((**ty).clone()),
     }
 }
 
@@ -184,7 +194,7 @@ pub fn slots_parameter(signature: &Signature, is_needed: bool) -> TokenStream {
         pattern = quote!((#name, #pattern));
         types = quote!((::warpweft::__private::Slot<#ty>, #types));
     }
-    let result = output(signature).unwrap_or(quote!(impl Sized));
+    let result = output(signature).unwrap_or_else(|| parse_quote!(impl Sized));
     quote!((_, #pattern): (::warpweft::__private::Slot<#result>, #types))
 }
 
@@ -236,6 +246,7 @@ pub fn record(signature: &Signature, block: &Block, role: Role, outer: &Generics
         let value = quote_spanned!(span=> __ww::argument::<#ty>());
         parameters.push(Parameter {
             pattern: parse_quote!(#mutability #name),
+            ty: Some(parse_quote!(#ty)),
             value,
         });
     }
@@ -252,17 +263,19 @@ pub fn record(signature: &Signature, block: &Block, role: Role, outer: &Generics
             ));
         }
         let (ty, slot) = (&input.ty, format_ident!("__argument{index}"));
-        let value = if mentions(ty, &closures) {
-            quote!(__ww::value(#slot))
-        } else {
+        let is_nameable = !mentions(ty, &closures);
+        let value = if is_nameable {
             quote_spanned!(ty.span()=> __ww::argument::<#ty>())
+        } else {
+            quote!(__ww::value(#slot))
         };
         parameters.push(Parameter {
             pattern: (*input.pat).clone(),
+            ty: is_nameable.then(|| (**ty).clone()),
             value,
         });
     }
-    let output = output(signature).map(|ty| quote!(-> #ty)).unwrap_or_default();
+    let output = output(signature).filter(|ty| !mentions(ty, &closures));
     let (name, receiver) = (signature.ident.clone(), receiver_form(signature));
     let source = Source {
         name,

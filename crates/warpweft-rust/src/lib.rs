@@ -25,4 +25,8 @@ pub mod __private {
         refuse_drop,
     };
     pub use crate::twin::*;
+    pub use crate::{__has_inherent as has_inherent, __no_defaults as no_defaults};
+
+    pub use glam::{Vec2Swizzles, Vec3Swizzles, Vec4Swizzles};
+    pub use warpweft_macros::hiding_of_defaults;
 }

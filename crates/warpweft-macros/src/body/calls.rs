@@ -15,7 +15,7 @@ use crate::names;
 /// A trait for every type, with two methods for each name.
 ///
 /// The first is the fallback: taking `&&Self`, it loses to any sibling. The second has the user's own name.
-/// It is called on each form of receiver that the callable method does not take, where it is ambiguous with
+/// It is called on each form of receiver that the known method does not take, where it is ambiguous with
 /// any other method that the host might have picked instead.
 pub(super) fn fallback_trait<'a>(methods: impl ExactSizeIterator<Item = &'a Ident>) -> TokenStream {
     if methods.len() == 0 {
@@ -29,6 +29,7 @@ pub(super) fn fallback_trait<'a>(methods: impl ExactSizeIterator<Item = &'a Iden
         }
     });
     quote! {
+        use __ww::{BuiltinMethod as _, FloatMethod as _, IntegerMethod as _};
         trait TheCallableMethod { #(#methods)* }
         impl<__T: ?Sized> TheCallableMethod for __T {}
     }
@@ -92,7 +93,8 @@ impl Body {
                 .is_some_and(|name| self.local(name).is_some());
             if names::is_capitalised(&name) && !is_local {
                 let arguments = self.expressions(&mut call.args)?;
-                let witness = self.type_witness(expression, span);
+                let (callee, result) = (self.tag(&mut call.func, span), self.tag(expression, span));
+                let witness = self.witness(quote_spanned!(span=> __ww::constructor(#callee, #result)));
                 return Ok(node!("Construct", text(names::text(&name)), arguments, witness));
             }
             if name == "default" && call.args.is_empty() && owner(path).is_some() {
@@ -257,12 +259,15 @@ impl Body {
                 quote_spanned!(span=> #bound::#twin #turbofish(#receiver, #signature))
             }
         };
-        let probes =
-            has_receiver.then(|| quote_spanned!(span=> __ww::unique(__found.0.#name(), __found.1.#name());));
+        let probes = has_receiver.then(|| {
+            let forms = (0..4).map(|index| syn::Index { index, span });
+            quote_spanned!(span=> __ww::unique(#(__rivals.#forms.#name()),*);)
+        });
         let resolution = self.with_items(quote_spanned! {span=> {
             let __found = #lookup;
+            let __rivals = __found.0.rivals();
             #probes
-            __ww::tag(#found, __found.2);
+            __ww::tag(#found, __found.1);
         }});
         self.resolutions.extend(resolution);
         self.methods

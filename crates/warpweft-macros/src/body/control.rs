@@ -1,11 +1,12 @@
 //! Blocks, branches, loops and closures.
 
+use proc_macro2::Ident;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Block, Error, Expr, ExprClosure, ExprMacro, ExprMatch, Label, Lifetime, Local, Pat, Result, Stmt};
 
 use super::tree::{self, list, node, optional};
-use super::{Body, unsupported};
+use super::{Body, is_same_name, unsupported};
 
 /// A loop or a labelled block.
 pub(super) struct Target {
@@ -25,6 +26,7 @@ impl Body {
             .filter(|statement| matches!(statement, Stmt::Item(_)))
             .collect();
         if !items.is_empty() {
+            self.refuse_hiding_items(items.iter().copied())?;
             self.items.push(quote!(#(#items)*));
         }
         let target = label.map(|label| self.enter(Some(label), false));
@@ -92,14 +94,17 @@ impl Body {
     }
 
     fn target(&mut self, label: Option<&Lifetime>, keyword: impl ToTokens) -> Result<&mut Target> {
-        let is_meant = |target: &&mut Target| match label {
-            Some(label) => target
-                .label
-                .as_ref()
-                .is_some_and(|known| known.ident == label.ident),
-            None => target.is_loop,
+        let innermost = |is_same: fn(&Ident, &Ident) -> bool| {
+            self.targets
+                .iter()
+                .rposition(|target| match (label, &target.label) {
+                    (Some(label), Some(known)) => is_same(&known.ident, &label.ident),
+                    (Some(_), None) => false,
+                    (None, _) => target.is_loop,
+                })
         };
-        let target = self.targets.iter_mut().rev().find(is_meant);
+        let position = innermost(is_same_name).or_else(|| innermost(Ident::eq));
+        let target = position.map(|position| &mut self.targets[position]);
         target.ok_or_else(|| Error::new_spanned(keyword, "there is no such loop to leave"))
     }
 
@@ -219,6 +224,13 @@ impl Body {
 
         let returns = std::mem::replace(&mut self.returns, outer_returns);
         self.targets = outer_targets;
-        Ok(node!("Closure", list(parameters), returns, body, list(moved)))
+        Ok(node!(
+            "Closure",
+            list(parameters),
+            "_",
+            returns,
+            body,
+            list(moved)
+        ))
     }
 }

@@ -4,6 +4,7 @@
 use proc_macro2::Span;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
+use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, ExprBinary, ExprStruct, ExprUnary, Lit, Member, RangeLimits, Result, UnOp};
 
 use super::tree::{self, list, node, optional, text};
@@ -251,6 +252,9 @@ impl Body {
 
     fn binary(&mut self, binary: &mut ExprBinary) -> Result<String> {
         let span = binary.op.span();
+        let order_matters = is_compound(binary.op)
+            && !is_fixed_place(&binary.left)
+            && (may_write(&binary.left) || may_write(&binary.right));
         let (left, right) = (
             self.expression(&mut binary.left)?,
             self.expression(&mut binary.right)?,
@@ -276,6 +280,12 @@ impl Body {
             self.tag(&mut binary.left, span)
         };
         let right_slot = self.tag(&mut binary.right, span);
+        let order = order_matters.then(|| {
+            self.witness(quote_spanned! {span=> {
+                use __ww::Overloaded as _;
+                __ww::Sides(#left_slot, #right_slot).evaluation_order()
+            }})
+        });
         let witness = match name {
             _ if is_equality => self.witness(quote_spanned!(span=> __ww::equality(#right_slot, #left_slot))),
             "Lt" | "Le" | "Gt" | "Ge" => {
@@ -285,7 +295,7 @@ impl Body {
             _ => self.operator_witness(name, left_slot, right_slot, span),
         };
         Ok(if assigns {
-            node!("Compound", name, witness, left, right)
+            node!("Compound", name, witness, optional(order), left, right)
         } else {
             node!("Binary", name, witness, left, right)
         })
@@ -311,6 +321,36 @@ impl Body {
             self.optional_expression(literal.rest.as_deref_mut())?
         ))
     }
+}
+
+fn is_compound(operator: BinOp) -> bool {
+    let symbol = operator.to_token_stream().to_string();
+    operator_name(&symbol).is_none() && symbol.ends_with('=')
+}
+
+/// Whether this is a variable or a field of one.
+fn is_fixed_place(place: &Expr) -> bool {
+    match place {
+        Expr::Field(field) => is_fixed_place(&field.base),
+        other => matches!(other, Expr::Path(_)),
+    }
+}
+
+/// Whether evaluating `expression` could change a variable.
+fn may_write(expression: &Expr) -> bool {
+    struct Finder(bool);
+    impl Visit<'_> for Finder {
+        fn visit_expr(&mut self, expression: &Expr) {
+            match expression {
+                Expr::Call(_) | Expr::MethodCall(_) | Expr::Macro(_) | Expr::Assign(_) => self.0 = true,
+                Expr::Binary(binary) if is_compound(binary.op) => self.0 = true,
+                _ => visit::visit_expr(self, expression),
+            }
+        }
+    }
+    let mut finder = Finder(false);
+    finder.visit_expr(expression);
+    finder.0
 }
 
 fn operator_name(symbol: &str) -> Option<&'static str> {

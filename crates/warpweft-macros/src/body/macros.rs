@@ -72,6 +72,14 @@ fn rewrite(name: &str, tokens: TokenStream, span: Span) -> Result<Option<Expr>> 
     }))
 }
 
+fn unknown_macro(name: &str, span: Span) -> Error {
+    let message = format!(
+        "`{name}!` cannot be used in a kernel, whose macros are `print!`, `println!`, `panic!`, \
+         `unreachable!`, `matches!`, `cfg!` and the assertions"
+    );
+    Error::new(span, message)
+}
+
 /// A part of a format string.
 enum Piece {
     Text(String),
@@ -109,6 +117,12 @@ impl Body {
         };
         let ident = &call.mac.path.segments.last().expect("a path has a segment").ident;
         let (name, span, tokens) = (ident.to_string(), ident.span(), call.mac.tokens.clone());
+        if let [first, _, ..] = Vec::from_iter(&call.mac.path.segments)[..]
+            && !["std", "core"].iter().any(|library| first.ident == library)
+        {
+            let path = call.mac.path.to_token_stream().to_string().replace(' ', "");
+            return Err(unknown_macro(&path, span));
+        }
         if let Some(simpler) = rewrite(&name, tokens.clone(), span)? {
             *expression = parse_quote_spanned!(span=> (#simpler));
             return self.expression(expression);
@@ -126,13 +140,7 @@ impl Body {
             "panic" => ("explicit panic", "", true),
             "unreachable" if !tokens.is_empty() => ("entered unreachable code: ", "", true),
             "unreachable" => ("entered unreachable code", "", true),
-            _ => {
-                let message = format!(
-                    "`{name}!` cannot be used in a kernel, whose macros are `print!`, `println!`, `panic!`, \
-                     `unreachable!`, `matches!`, `cfg!` and the assertions"
-                );
-                return Err(Error::new(span, message));
-            }
+            _ => return Err(unknown_macro(&name, span)),
         };
         let (pieces, mut arguments) = format(prefix, tokens, suffix)?;
         let trees = self.expressions(&mut arguments)?;

@@ -18,13 +18,15 @@ use std::collections::BTreeMap;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::visit::Visit;
-use syn::{Attribute, Block, Error, Expr, Item, Pat, Result, Stmt};
+use syn::{Attribute, Block, Error, Expr, Item, Pat, Result, Stmt, Type, UseTree};
 
 use crate::names;
 
 /// A parameter, and an expression of its type for the shadow.
 pub struct Parameter {
     pub pattern: Pat,
+    /// None if it holds a closure or an `impl Trait`.
+    pub ty: Option<Type>,
     pub value: TokenStream,
 }
 
@@ -34,8 +36,8 @@ pub struct Source {
     /// `Absent`, `Value`, `Shared` or `Mutable`. A receiver is the first parameter.
     pub receiver: &'static str,
     pub parameters: Vec<Parameter>,
-    /// `-> T`, or nothing to have it inferred.
-    pub output: TokenStream,
+    /// None has it inferred.
+    pub output: Option<Type>,
     pub block: Block,
     pub role: Role,
 }
@@ -99,8 +101,12 @@ pub fn twin(source: Source) -> Result<Twin> {
     let mut body = Body::new(name.clone(), role);
     let mut patterns = Vec::new();
     for parameter in &mut parameters {
-        patterns.push(body.irrefutable_pattern(&mut parameter.pattern)?);
+        let pattern = body.irrefutable_pattern(&mut parameter.pattern)?;
+        patterns.push(body.typed(pattern, parameter.ty.as_ref()));
     }
+    body.refuse_hiding_items(&items)?;
+    let result = tree::optional(output.as_ref().and_then(|ty| body.reference_witness(ty)));
+    let output = output.map(|ty| quote!(-> #ty));
     let statements = body.block(&mut block, None)?;
     patterns.extend(
         body.captures
@@ -108,7 +114,7 @@ pub fn twin(source: Source) -> Result<Twin> {
             .map(|(name, local)| patterns::capture(*local, name)),
     );
     let tree = format!(
-        "{receiver} {} {} {statements}",
+        "{receiver} {} {result} {} {statements}",
         tree::list(patterns),
         body.returns
     );
@@ -120,8 +126,14 @@ pub fn twin(source: Source) -> Result<Twin> {
         .map(|(name, slot)| quote!(let mut #name = __ww::value(#slot);));
     let parameters = parameters
         .iter()
-        .map(|Parameter { pattern, value }| quote!(let #pattern = #value;));
+        .map(|Parameter { pattern, value, .. }| quote!(let #pattern = #value;));
     let fallback = calls::fallback_trait(body.methods.values());
+    // A user's trait with a swizzle's name is then ambiguous with glam's, even where that is not imported.
+    let swizzles = (body.methods.values().any(names::is_swizzle)).then(|| {
+        quote!(
+            use __ww::{Vec2Swizzles as _, Vec3Swizzles as _, Vec4Swizzles as _};
+        )
+    });
     let Body {
         slots,
         witnesses,
@@ -135,6 +147,7 @@ pub fn twin(source: Source) -> Result<Twin> {
         #(let #slots = __ww::Slot;)*
         let mut #constants = __ww::Constants::default();
         if false {
+            #swizzles
             loop {};
             let _ = || #output {
                 loop {};
@@ -262,28 +275,61 @@ impl Body {
         self.local_count - 1
     }
 
+    /// An item hides the variables of the blocks around it, which [`local`](Self::local) would still find.
+    fn refuse_hiding_items<'a>(&self, statements: impl IntoIterator<Item = &'a Stmt>) -> Result<()> {
+        let mut names = statements.into_iter().flat_map(|statement| match statement {
+            Stmt::Item(item) => value_names(item),
+            _ => Vec::new(),
+        });
+        match names.find(|name| self.scope.iter().any(|(known, _)| known == *name)) {
+            Some(name) => {
+                let message = format!("in a kernel, an item cannot hide the variable `{name}`; rename one");
+                Err(Error::new(name.span(), message))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// A witness of a written type, if it is a reference that a user's `Deref` could coerce to.
+    fn reference_witness(&mut self, ty: &Type) -> Option<usize> {
+        struct Blanks(bool);
+        impl Visit<'_> for Blanks {
+            fn visit_type(&mut self, ty: &Type) {
+                self.0 |= matches!(ty, Type::Infer(_) | Type::ImplTrait(_));
+                syn::visit::visit_type(self, ty);
+            }
+
+            fn visit_expr(&mut self, length: &Expr) {
+                self.0 |= matches!(length, Expr::Infer(_));
+            }
+        }
+        let mut blanks = Blanks(false);
+        blanks.visit_type(ty);
+        match ty {
+            Type::Group(group) => self.reference_witness(&group.elem),
+            Type::Reference(reference) if !blanks.0 => {
+                let span = reference.and_token.span;
+                Some(self.witness(quote_spanned!(span=> __ww::type_of(__ww::Slot::<#ty>))))
+            }
+            _ => None,
+        }
+    }
+
     /// The variable that `name` means here.
     fn local(&mut self, name: &Ident) -> Option<usize> {
-        let candidates: Vec<_> = self
-            .scope
-            .iter()
-            .rev()
-            .filter(|(known, _)| known == name)
-            .collect();
-        // In the output of `macro_rules!`, one spelling can name several variables.
-        let hygienic = match candidates.len() {
-            0 | 1 => None,
-            _ => candidates
-                .iter()
-                .find(|(known, _)| same_context(known.span(), name.span())),
-        };
-        let local = hygienic.or(candidates.first())?.1;
+        let mut candidates = self.scope.iter().rev().filter(|(known, _)| known == name);
+        let same = candidates.clone().find(|(known, _)| is_same_name(known, name));
+        // Another procedural macro may give one variable several contexts. But in a closure, a name of
+        // another context is a capture.
+        let local = same
+            .or_else(|| candidates.next().filter(|_| self.role != Role::Closure))?
+            .1;
         self.uses.push(local);
         Some(local)
     }
 
     fn capture(&mut self, name: &Ident) -> usize {
-        if let Some((_, local)) = self.captures.iter().find(|(known, _)| known == name) {
+        if let Some((_, local)) = self.captures.iter().find(|(known, _)| is_same_name(known, name)) {
             return *local;
         }
         self.captures.push((name.clone(), self.local_count));
@@ -292,7 +338,29 @@ impl Body {
     }
 }
 
-/// Whether two spans have the same hygiene. Spans cannot be compared, but their debug text can.
-fn same_context(first: Span, second: Span) -> bool {
-    format!("{:?}", first.located_at(second)) == format!("{second:?}")
+/// In the output of `macro_rules!`, one spelling can name several variables or labels. Their spans differ in
+/// hygiene, which only the debug text shows.
+fn is_same_name(first: &Ident, second: &Ident) -> bool {
+    first == second
+        && format!("{:?}", first.span().located_at(second.span())) == format!("{:?}", second.span())
+}
+
+/// The names of the values that an item brings into scope, other than by a glob.
+fn value_names(item: &Item) -> Vec<&Ident> {
+    fn imported(tree: &UseTree) -> Vec<&Ident> {
+        match tree {
+            UseTree::Path(path) => imported(&path.tree),
+            UseTree::Name(name) => vec![&name.ident],
+            UseTree::Rename(renamed) => vec![&renamed.rename],
+            UseTree::Group(group) => group.items.iter().flat_map(imported).collect(),
+            UseTree::Glob(_) => Vec::new(),
+        }
+    }
+    match item {
+        Item::Fn(function) => vec![&function.sig.ident],
+        Item::Const(constant) => vec![&constant.ident],
+        Item::Static(variable) => vec![&variable.ident],
+        Item::Use(import) => imported(&import.tree),
+        _ => Vec::new(),
+    }
 }

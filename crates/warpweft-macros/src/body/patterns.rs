@@ -2,11 +2,11 @@
 
 use proc_macro2::Ident;
 use quote::{ToTokens, quote_spanned};
-use syn::{Expr, Lit, Pat, PatIdent, Path, RangeLimits, Result, parse_quote};
+use syn::{Expr, Lit, Pat, PatIdent, Path, RangeLimits, Result, Type, parse_quote};
 
 use super::expressions::{member, number};
 use super::tree::{list, node, optional, text};
-use super::{Body, unsupported};
+use super::{Body, is_same_name, unsupported};
 use crate::names;
 
 /// The pattern that binds a capture.
@@ -49,11 +49,22 @@ impl Body {
         )
     }
 
+    /// The tree of a pattern that is written with a type.
+    pub(super) fn typed(&mut self, pattern: String, ty: Option<&Type>) -> String {
+        match ty.and_then(|ty| self.reference_witness(ty)) {
+            Some(witness) => node!("Typed", witness, pattern),
+            None => pattern,
+        }
+    }
+
     fn subpattern(&mut self, pattern: &mut Pat, context: Context) -> Result<String> {
         Ok(match pattern {
             Pat::Wild(_) => node!("Ignore"),
             Pat::Paren(inner) => self.subpattern(&mut inner.pat, context)?,
-            Pat::Type(typed) => self.subpattern(&mut typed.pat, context)?,
+            Pat::Type(typed) => {
+                let inner = self.subpattern(&mut typed.pat, context)?;
+                self.typed(inner, Some(&typed.ty))
+            }
             Pat::Reference(inner) => node!("Dereference", self.subpattern(&mut inner.pat, context)?),
             Pat::Ident(named) => self.name_pattern(named, context)?,
             Pat::Path(path) => self.path_pattern(last_name(&path.path), &Expr::Path(path.clone()))?,
@@ -120,7 +131,7 @@ impl Body {
         // The alternatives of `a | b` bind the same variables.
         let earlier = self.scope[context.first_variable..]
             .iter()
-            .find(|(known, _)| *known == name);
+            .find(|(known, _)| is_same_name(known, &name));
         let local = earlier
             .map(|(_, local)| *local)
             .unwrap_or_else(|| self.declare(&name));
@@ -142,7 +153,7 @@ impl Body {
     /// A variant without fields, or a constant.
     fn path_pattern(&mut self, name: &Ident, path: &Expr) -> Result<String> {
         Ok(if names::is_camel_case(name) {
-            node!("Struct", text(names::text(name)), "[ ]")
+            node!("Unit", text(names::text(name)))
         } else {
             node!("Equal", self.bound(path)?)
         })

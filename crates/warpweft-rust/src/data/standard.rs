@@ -50,7 +50,7 @@ macro_rules! sizes {
             const FOOTPRINT: Footprint = Footprint::of_host::<$device>(false);
 
             fn describe() -> Type {
-                <$device>::describe()
+                Type { name: stringify!($host), ..<$device>::describe() }
             }
 
             #[inline]

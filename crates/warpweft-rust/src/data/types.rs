@@ -10,7 +10,7 @@ use super::Footprint;
 /// A type, with its device layout.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Type {
-    /// The name of a struct, enum, variant or handle.
+    /// The name of a struct, enum, variant or handle, or of `usize` or `isize`.
     pub name: &'static str,
     pub size: usize,
     pub align: usize,
@@ -240,6 +240,11 @@ impl Type {
             Kind::Reference(target) | Kind::MutableReference(target) => Some(target),
             _ => None,
         }
+    }
+
+    /// What lies behind any number of references.
+    pub(crate) fn innermost(&self) -> &Self {
+        self.referent().map_or(self, Self::innermost)
     }
 
     pub(crate) fn reference_depth(&self) -> usize {

@@ -49,6 +49,7 @@ fn parts(pattern: &mut Pattern) -> Vec<&mut Pattern> {
         Pattern::Bind {
             inner: Some(inner), ..
         }
+        | Pattern::Typed { inner, .. }
         | Pattern::Dereference { inner } => vec![&mut **inner],
         Pattern::Any { cases } => cases.iter_mut().collect(),
         Pattern::Sequence { before, after, .. } => {

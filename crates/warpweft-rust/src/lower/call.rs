@@ -48,7 +48,7 @@ pub(super) enum Callable {
 }
 
 /// A path without its generic arguments.
-fn plain_path(path: &str) -> String {
+pub(super) fn plain_path(path: &str) -> String {
     let mut depth = 0;
     let outside = |&character: &char| {
         depth += i32::from(character == '<');
@@ -181,7 +181,11 @@ impl Lowering {
                 self.call_callee(&callee, arguments)
             }
             Target::Builtin(result) => {
-                let owner = self.type_at(&place);
+                // Only the witness tells a `usize` from a `u32`.
+                let witnessed = owner
+                    .map(|owner| owner())
+                    .filter(|owner| owner.number().is_some());
+                let owner = witnessed.unwrap_or_else(|| self.type_at(&place));
                 let receiver = match name {
                     // What this gives depends on whether it is called on a reference.
                     "into_iter" => return Ok(Value::Sequence(self.sequence(written)?)),
@@ -221,15 +225,21 @@ impl Lowering {
     fn method_callee(&mut self, record: fn() -> Function, owner: Option<fn() -> Type>) -> Flow<Rc<Callee>> {
         let callee = self.callee(record)?;
         let name = callee.function.name;
-        if let (Origin::Trait(is_hidden), Some(owner)) = (callee.function.origin, owner.map(|owner| owner()))
-            && is_hidden.unwrap_or_else(|| Self::has_builtin(&owner, name))
-        {
-            return self.fail(format!(
+        let (Origin::Trait(hiding), Some(owner)) = (callee.function.origin, owner.map(|owner| owner()))
+        else {
+            return Ok(callee);
+        };
+        match hiding.on(&owner) {
+            Some(false) => Ok(callee),
+            Some(true) => self.fail(format!(
                 "on the host this calls the `{name}` of `{owner}` itself, which is not `#[callable]` \
                  and hides the trait's; mark its `impl`, or write `<Type as Trait>::{name}(..)`"
-            ));
+            )),
+            None => self.fail(format!(
+                "a kernel cannot tell whether `{owner}` has a `{name}` of its own that hides the one of the \
+                 trait's generic `impl`; write `<Type as Trait>::{name}(..)`"
+            )),
         }
-        Ok(callee)
     }
 
     fn callee(&mut self, record: fn() -> Function) -> Flow<Rc<Callee>> {
@@ -293,10 +303,14 @@ impl Lowering {
 
     /// The body of a routine whose parameters are bound.
     pub(super) fn run(&mut self, routine: &Routine) -> Flow<Value> {
-        if routine.returns {
-            self.scope(Some(Jump::Return), |this, _| this.evaluate(&routine.body))
+        let result = if routine.returns {
+            self.scope(Some(Jump::Return), |this, _| this.evaluate(&routine.body))?
         } else {
-            self.evaluate(&routine.body)
+            self.evaluate(&routine.body)?
+        };
+        if let Some(output) = routine.output {
+            self.refuse_own_deref(&self.type_of(&result), &self.witnessed_type(output))?;
         }
+        Ok(result)
     }
 }

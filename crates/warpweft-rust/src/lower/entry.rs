@@ -90,6 +90,14 @@ fn lower_here(entry: Entry) -> Result<ir::Kernel, LowerError> {
         .map_err(|error| unplaced(error.to_string()))
 }
 
+fn name_of(parameter: &Pattern) -> Option<&str> {
+    match parameter {
+        Pattern::Bind { name, .. } | Pattern::Capture { name, .. } => Some(name),
+        Pattern::Typed { inner, .. } => name_of(inner),
+        _ => None,
+    }
+}
+
 impl Lowering {
     fn kernel(&mut self, id: &Type, inputs: &[Input]) -> Flow<()> {
         let callee = self.frame.callee.clone();
@@ -103,10 +111,7 @@ impl Lowering {
 
         let mut uniform_size = 0;
         for (position, (pattern, input)) in routine.parameters[1..].iter().zip(inputs).enumerate() {
-            let name = match pattern {
-                Pattern::Bind { name, .. } | Pattern::Capture { name, .. } => name.clone(),
-                _ => format!("argument {}", position + 1),
-            };
+            let name = name_of(pattern).map_or_else(|| format!("argument {}", position + 1), String::from);
             let place = match input {
                 Input::Launch(ty) => self.parameter(&name, ty, &mut uniform_size)?,
                 Input::Constant(frozen) => self.thaw(frozen),

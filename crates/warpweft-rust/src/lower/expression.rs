@@ -2,11 +2,12 @@
 
 use warpweft_ir::{self as ir, BinaryOp, Constant, Scalar};
 
+use super::call::plain_path;
 use super::value::{Borrow, Place, Value};
 use super::{Flow, Lowering, unit};
 use crate::data::{Kind, Type};
-use crate::twin::Witness;
 use crate::twin::tree::{Expression, Operator, Syntax};
+use crate::twin::{Target, Witness};
 
 impl Lowering {
     /// Runs `build` with the place of `expression` on what it emits or reports.
@@ -89,11 +90,21 @@ impl Lowering {
             Syntax::Compound {
                 operator,
                 witness,
+                order,
                 left,
                 right,
-            } => self
-                .compound(*operator, self.witness(*witness), left, right)
-                .map(|()| unit()),
+            } => {
+                let order = order.map(|order| self.witness(order));
+                let (place, right) = if let Some(Witness::RightFirst(true)) = order {
+                    let right = self.evaluate(right)?;
+                    (self.place(left)?, right)
+                } else {
+                    (self.place(left)?, self.evaluate(right)?)
+                };
+                let witness = self.witness(*witness);
+                self.at(left, |this| this.compound(*operator, witness, place, right))?;
+                Ok(unit())
+            }
             Syntax::Assign { left, right } => {
                 let value = self.evaluate(right)?;
                 self.assign(left, value).map(|()| unit())
@@ -129,9 +140,16 @@ impl Lowering {
                 base,
                 ty,
             } => self.struct_literal(&self.witnessed_type(*ty), variant, fields, base.as_deref()),
-            Syntax::Construct { variant, fields, ty } => {
-                let fields = self.evaluate_all(fields)?;
-                self.construct(&self.witnessed_type(*ty), variant, fields)
+            Syntax::Construct {
+                variant,
+                fields,
+                witness,
+            } => {
+                let (ty, fields) = (
+                    self.constructed_type(variant, *witness)?,
+                    self.evaluate_all(fields)?,
+                );
+                self.construct(&ty, variant, fields)
             }
 
             Syntax::Function { name, witness } => Ok(self.function(name, self.witness(*witness))),
@@ -304,30 +322,14 @@ impl Lowering {
         }
     }
 
-    fn compound(
-        &mut self,
-        operator: Operator,
-        witness: Witness,
-        left: &Expression,
-        right: &Expression,
-    ) -> Flow<()> {
-        // Between two numbers Rust evaluates the right side first, and otherwise the left.
-        let (place, right) = match witness {
-            Witness::Primitive(ty) if matches!(ty().kind, Kind::Scalar(_)) => {
-                let right = self.evaluate(right)?;
-                (self.place(left)?, right)
-            }
-            _ => (self.place(left)?, self.evaluate(right)?),
-        };
+    fn compound(&mut self, operator: Operator, witness: Witness, place: Place, right: Value) -> Flow<()> {
         if let Witness::Operator(record) = witness {
             let left = self.borrow_mutably(place)?;
             return self.call_recorded(record, vec![left, right]).map(drop);
         }
-        self.at(left, |this| {
-            let old = this.read(&place)?;
-            let new = this.binary(operator, witness, old, right)?;
-            this.write(&place, new)
-        })
+        let old = self.read(&place)?;
+        let new = self.binary(operator, witness, old, right)?;
+        self.write(&place, new)
     }
 
     pub(super) fn index(&mut self, base: &Place, index: &Value) -> Flow<Place> {
@@ -394,13 +396,32 @@ impl Lowering {
         self.structure(&Type::array(element, elements.len()), elements)
     }
 
+    /// The type of a call of the capitalised `name`, unless that is a function after all.
+    fn constructed_type(&self, name: &str, witness: usize) -> Flow<Type> {
+        let Witness::Function(Target::Builtin(describe), path) = self.witness(witness) else {
+            unreachable!("the macro pairs this node with a constructor")
+        };
+        let (ty, path) = (describe(), plain_path(path));
+        let own = match ty.kind {
+            Kind::Enum(_) => format!("::{}::{name}", ty.name),
+            _ => format!("::{}", ty.name),
+        };
+        let is_positional = match ty.kind {
+            Kind::Struct => ty.fields.first().is_none_or(|field| field.name == "0"),
+            _ => matches!(ty.kind, Kind::Enum(_)),
+        };
+        if !(is_positional && path.trim_end_matches("::{{constructor}}").ends_with(&own)) {
+            return self.fail(format!(
+                "`{name}` is no tuple struct or variant of `{ty}`; name a function in lower case"
+            ));
+        }
+        Ok(ty)
+    }
+
     fn construct(&mut self, ty: &Type, variant: &str, fields: Vec<Value>) -> Flow<Value> {
         match ty.kind {
             Kind::Enum(_) => self.variant(ty, self.position_of(ty, variant)? - 1, fields),
-            Kind::Struct if fields.len() == ty.fields.len() => self.structure(ty, fields),
-            _ => self.fail(format!(
-                "`{variant}` is no tuple struct or variant; name a function in lower case"
-            )),
+            _ => self.structure(ty, fields),
         }
     }
 

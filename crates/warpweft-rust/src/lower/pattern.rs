@@ -4,7 +4,7 @@ use warpweft_ir::{self as ir, BinaryOp, CompareOp};
 
 use super::value::{Borrow, Place, Value, borrow_of};
 use super::{Flow, Lowering};
-use crate::data::Kind;
+use crate::data::{Kind, Type};
 use crate::twin::tree::{Bound, Mode, Pattern};
 
 /// A variable that a pattern will bind.
@@ -29,6 +29,16 @@ impl Subject {
             place,
             borrow: self.borrow,
         }
+    }
+}
+
+/// Whether `name` can be a value of `ty` that has no fields.
+fn is_unit(ty: &Type, name: &str) -> bool {
+    match ty.kind {
+        Kind::Enum(_) => {
+            (ty.fields.iter()).any(|variant| variant.name == name && variant.ty.fields.is_empty())
+        }
+        _ => ty.kind == Kind::Struct && ty.fields.is_empty(),
     }
 }
 
@@ -59,6 +69,7 @@ impl Lowering {
     pub(super) fn declare(&mut self, pattern: &Pattern) {
         match pattern {
             Pattern::Bind { local, .. } => self.set_local(*local, None),
+            Pattern::Typed { inner, .. } => self.declare(inner),
             Pattern::Sequence { before, after, .. } => {
                 before
                     .iter()
@@ -110,6 +121,20 @@ impl Lowering {
             Pattern::Dereference { inner } => {
                 let place = self.follow(&subject.place)?;
                 self.test(inner, Subject { place, borrow: None }, bindings)
+            }
+            Pattern::Typed { ty, inner } => {
+                self.refuse_own_deref(&self.type_at(&subject.place), &self.witnessed_type(*ty))?;
+                self.test(inner, subject, bindings)
+            }
+            Pattern::Unit { name } => {
+                let ty = self.type_at(&subject.place);
+                if !is_unit(ty.innermost(), name) {
+                    return self.fail(format!(
+                        "`{name}` is no variant of `{ty}`; in a kernel's pattern, name a constant in capitals \
+                         and a variable in lower case"
+                    ));
+                }
+                Ok(self.open(subject, name)?.0)
             }
             Pattern::Equal { value } => {
                 let found = self.read(&subject.place)?;
@@ -232,11 +257,6 @@ impl Lowering {
             ty = self.type_at(&subject.place);
         }
         let Kind::Enum(discriminants) = &ty.kind else {
-            if matches!(ty.kind, Kind::Scalar(_)) {
-                return self.fail(format!(
-                    "in a kernel's pattern, name the constant `{variant}` in capitals"
-                ));
-            }
             return Ok((self.builder.constant(true), subject));
         };
         let position = self.position_of(&ty, variant)?;

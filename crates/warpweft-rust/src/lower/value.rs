@@ -135,10 +135,24 @@ impl Lowering {
         Ok(())
     }
 
+    /// Fails if rustc has made a reference to `wanted` from one to `found` by a user's `Deref`.
+    pub(super) fn refuse_own_deref(&self, found: &Type, wanted: &Type) -> Flow<()> {
+        let (found, wanted) = (found.innermost(), wanted.innermost());
+        let is_own = |ty: &Type| matches!(ty.kind, Kind::Struct | Kind::Enum(_));
+        // Where paths meet, the first one's type is the wanted one, so either may have the `Deref`.
+        if (is_own(found) || is_own(wanted)) && (found.name, found.size) != (wanted.name, wanted.size) {
+            return self.fail(format!(
+                "a kernel cannot see through the `Deref` between `{found}` and `{wanted}`; borrow the field"
+            ));
+        }
+        Ok(())
+    }
+
     /// Applies the coercions that rustc has applied unseen, where `ty` is known to be the static type.
     pub(super) fn coerce(&mut self, value: Value, ty: &Type) -> Flow<Value> {
         match (&value, ty.referent()) {
             (Value::Reference(_, place), Some(referent)) => {
+                self.refuse_own_deref(&self.type_at(place), referent)?;
                 let mut place = (**place).clone();
                 while self.type_at(&place).reference_depth() > referent.reference_depth() {
                     place = self.follow(&place)?;

@@ -2,8 +2,8 @@
 
 use std::any::type_name;
 
-use super::{Concreteness, Function, Slot, Target, Unique, Witness};
-use crate::data::{KernelType, KernelValue, Kind};
+use super::{Concreteness, Function, OfBuiltin, Slot, Takes, Target, Unique, Witness, receiver};
+use crate::data::{KernelType, Kind};
 
 /// A type that stands for what a call does.
 pub trait Twin {
@@ -42,30 +42,17 @@ pub const fn key(name: &str) -> u64 {
 }
 
 /// A family of types with a built-in method of this name.
-pub trait Has<const KEY: u64> {}
-
-impl<Family> Has<{ key("clone") }> for Family {}
-
-#[diagnostic::on_unimplemented(
-    message = "this function of `{Self}` cannot be called from a kernel",
-    label = "neither built in nor `#[callable]`",
-    note = "if it is yours, put `#[callable]` on its `impl` block, and on its trait if it has one"
-)]
-pub trait Provides<const KEY: u64> {}
-
-#[diagnostic::do_not_recommend]
-impl<T: KernelValue<Family: Has<KEY>> + ?Sized, const KEY: u64> Provides<KEY> for T {}
-
-/// A method of `T` that has no sibling.
-pub struct Builtin<T: ?Sized, Signature, const KEY: u64>(Slot<Signature>, Slot<T>);
-
-pub type Fallback<T, Signature, const KEY: u64> = (Unique, Unique, Builtin<T, Signature, KEY>);
-
-impl<T: Provides<KEY> + ?Sized, R: KernelType, Arguments, const KEY: u64> Twin
-    for Builtin<T, (Slot<R>, Arguments), KEY>
-{
-    const TARGET: Target = Target::Builtin(R::describe);
+pub trait Has<const KEY: u64> {
+    /// One of [`Takes`].
+    type Receiver;
 }
+
+impl<Family> Has<{ key("clone") }> for Family {
+    type Receiver = Takes<{ receiver::ANY }>;
+}
+
+/// What stands in for the result of a sibling, for a method of `T` that has none.
+pub type Fallback<T, Signature, const KEY: u64> = (OfBuiltin<T, KEY>, Foreign<Signature>);
 
 pub fn method<T: Twin, C: Concreteness>(_: Slot<T>, _: Slot<C>) -> Witness {
     Witness::Method(T::TARGET, C::OWNER)
@@ -92,7 +79,7 @@ pub fn float_extension<Probe>(witness: Witness, _: Probe) -> Witness {
     }
 }
 
-/// The companion of a function that is known by its path: glam's, the standard library's, or an intrinsic.
+/// The companion of a function that is known by its name: glam's, the standard library's, or an intrinsic.
 pub struct Foreign<Signature = ()>(pub(crate) Slot<Signature>);
 
 impl Foreign {
@@ -129,7 +116,7 @@ pub fn function<T: TwinOf<F>, F>(_: Slot<F>, _: Slot<T>) -> Witness {
     Witness::Function(T::TARGET, type_name::<F>())
 }
 
-/// Whether two paths name different functions.
-pub fn differ<A, B>(_: &A, _: &B) -> bool {
-    type_name::<A>() != type_name::<B>()
+/// The witness of a call of a capitalised name, which should be that of a tuple struct or variant.
+pub fn constructor<F, T: KernelType>(_: Slot<F>, _: Slot<T>) -> Witness {
+    Witness::Function(Target::Builtin(T::describe), type_name::<F>())
 }

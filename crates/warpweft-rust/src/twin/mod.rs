@@ -4,11 +4,13 @@
 
 mod calls;
 mod operators;
+mod rivals;
 mod shadow;
 pub(crate) mod tree;
 
 pub use calls::*;
 pub use operators::*;
+pub use rivals::*;
 pub use shadow::*;
 
 use crate::data::{DataError, Frozen, KernelType, Type};
@@ -31,8 +33,8 @@ pub(crate) enum Origin {
     Other,
     /// A free function, with the path of its companion.
     Free(&'static str),
-    /// A trait's method, and whether an inherent one of the same name hides it, if that is known.
-    Trait(Option<bool>),
+    /// A trait's method, and whether an inherent one of the same name hides it.
+    Trait(Hiding),
     /// A method of an `impl` that is not callable. The function has no body, and is named for the trait.
     Unmarked(&'static str),
 }
@@ -72,9 +74,9 @@ impl Function {
     }
 
     #[must_use]
-    pub fn in_trait(self, is_hidden: Option<bool>) -> Self {
+    pub fn in_trait(self, hiding: Hiding) -> Self {
         Self {
-            origin: Origin::Trait(is_hidden),
+            origin: Origin::Trait(hiding),
             ..self
         }
     }
@@ -95,6 +97,8 @@ pub enum Witness {
     Function(Target, &'static str),
     /// A method or associated function, with the type that has it unless that is a type parameter.
     Method(Target, Option<fn() -> Type>),
+    /// Whether a compound assignment evaluates its right side first.
+    RightFirst(bool),
     /// An operator that kernels cannot reproduce, and why.
     Refused(&'static str),
 }

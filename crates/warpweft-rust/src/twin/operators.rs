@@ -162,3 +162,30 @@ pub fn conversion<F: FnOnce(Source) -> Output, Source, Output: Operator<op::From
         Witness::Refused("in a kernel, a function named `from` must be that of the `From` trait")
     }
 }
+
+/// A type whose operators are the language's own.
+pub trait LanguageNumber {}
+
+macro_rules! language_numbers {
+    ($($ty:ty)*) => {$(impl LanguageNumber for $ty {})*};
+}
+
+language_numbers!(bool i8 u8 i16 u16 i32 u32 i64 u64 isize usize f32 f64);
+
+/// The sides of a compound assignment. Rust evaluates the right one first only if both are known to be
+/// numbers, so not in generic code.
+pub struct Sides<Left, Right>(pub Slot<Left>, pub Slot<Right>);
+
+impl<Left: LanguageNumber, Right: LanguageNumber> Sides<Left, Right> {
+    pub fn evaluation_order(self) -> Witness {
+        Witness::RightFirst(true)
+    }
+}
+
+pub trait Overloaded: Sized {
+    fn evaluation_order(self) -> Witness {
+        Witness::RightFirst(false)
+    }
+}
+
+impl<Left, Right> Overloaded for Sides<Left, Right> {}

@@ -2,9 +2,10 @@
 
 pub use std::marker::PhantomData as Slot;
 
+use super::{Function, OfCallable, Recorded};
 use crate::data::{KernelType, KernelValue, Type, family};
 
-fn never() -> ! {
+pub(super) fn never() -> ! {
     unreachable!("a shadow is type-checked but never run")
 }
 
@@ -36,15 +37,15 @@ pub fn argument<T: KernelType>() -> T {
     never()
 }
 
-/// The result of a sibling, whose first two types are the receivers that its method does not take.
-pub fn found<A, B, F: FnOnce() -> super::Function + Copy>(_: F) -> (A, B, super::Recorded<F>) {
+/// The result of a sibling, whose method does not take the receivers `A` and `B`.
+pub fn found<A, B, F: FnOnce() -> Function + Copy>(_: F) -> (OfCallable<A, B>, Recorded<F>) {
     never()
 }
 
 /// What a probe for a rival method gives when there is none.
 pub struct Unique;
 
-pub fn unique(_: Unique, _: Unique) {}
+pub fn unique(_: Unique, _: Unique, _: Unique, _: Unique) {}
 
 /// Looks through references, by the compiler's own dereferencing.
 pub trait Peel: KernelValue {

@@ -68,6 +68,8 @@ grammar! {
     /// A function or a closure.
     struct Routine {
         parameters: Vec<Pattern>,
+        /// The type of the result, if that is a reference.
+        output: Option<usize>,
         /// Whether the body has a `return` or a `?`.
         returns: bool,
         body: Expression,
@@ -87,7 +89,8 @@ grammar! {
 
         Unary { operator: Operator, witness: Option<usize>, operand: Child },
         Binary { operator: Operator, witness: usize, left: Child, right: Child },
-        Compound { operator: Operator, witness: usize, left: Child, right: Child },
+        /// Without an `order`, it does not matter which side is evaluated first.
+        Compound { operator: Operator, witness: usize, order: Option<usize>, left: Child, right: Child },
         Assign { left: Child, right: Child },
         And { left: Child, right: Child },
         Or { left: Child, right: Child },
@@ -104,7 +107,7 @@ grammar! {
         Range { start: Option<Child>, end: Option<Child>, is_inclusive: bool },
         Struct { variant: String, fields: Vec<(String, Expression)>, base: Option<Child>, ty: usize },
         /// A tuple struct or variant.
-        Construct { variant: String, fields: Vec<Expression>, ty: usize },
+        Construct { variant: String, fields: Vec<Expression>, witness: usize },
 
         Call { callee: Child, arguments: Vec<Expression> },
         Method { name: String, witness: usize, receiver: Child, arguments: Vec<Expression> },
@@ -150,6 +153,10 @@ grammar! {
         /// A variable that a closure kernel takes from the host. It is not copied.
         Capture { local: usize, name: String },
         Dereference { inner: Box<Pattern> },
+        /// A pattern that is written with a reference type.
+        Typed { ty: usize, inner: Box<Pattern> },
+        /// A struct or variant without fields.
+        Unit { name: String },
         Equal { value: Bound },
         Range { start: Option<Bound>, end: Option<Bound>, is_inclusive: bool },
         Any { cases: Vec<Pattern> },

@@ -20,8 +20,9 @@ table! {
             Value::Scalar(this.is_between(number, start, end, is_inclusive))
         },
         len => {
-            let length = source(this, call)?.length;
-            Value::Scalar(this.builder.convert(length, Scalar::U32))
+            let items = source(this, call)?;
+            refuse(this, call, &items, |adaptor| adaptor != Adaptor::Map)?;
+            Value::Scalar(this.builder.convert(items.length, Scalar::U32))
         },
 
         into_iter => Value::Sequence(source(this, call)?),

@@ -5,6 +5,7 @@
 
 mod device;
 mod floats;
+mod host;
 mod integers;
 mod iterators;
 mod matrices;
@@ -73,19 +74,13 @@ impl Family {
     }
 }
 
-/// The families and the names of each group of a table.
-type Names = &'static [(&'static [Family], &'static [&'static str])];
-
-/// Defines `NAMES`, and `find`, which gives the result of the method that a family has under a name.
+/// Defines `find`, which gives the result of the method that a family has under a name.
 macro_rules! table {
     (
         fn $(<$life:lifetime>)? ($($parameter:tt: $ty:ty),*) -> $output:ty;
         $([$($family:ident)*] { $($($name:ident)|+ => $body:expr,)* })*
     ) => {
         $(super::table!(@declare [$($family)*] [$($($name)+)*]);)*
-
-        pub(super) const NAMES: super::Names =
-            &[$((&[$(super::Family::$family),*], &[$($(stringify!($name),)+)*])),*];
 
         pub(super) fn find$(<$life>)?(
             family: super::Family,
@@ -105,41 +100,27 @@ macro_rules! table {
         $(super::table!(@family $family $names);)*
     };
     (@family $family:ident [$($name:ident)*]) => {
-        $(impl crate::twin::Has<{ crate::twin::key(stringify!($name)) }> for crate::data::family::$family {})*
+        $(impl crate::twin::Has<{ crate::twin::key(stringify!($name)) }> for crate::data::family::$family {
+            type Receiver = crate::twin::Takes<{ super::host::receiver(super::Family::$family, stringify!($name)) }>;
+        })*
     };
 }
 use table;
 
-const ALL_NAMES: [Names; 8] = [
-    device::NAMES,
-    floats::NAMES,
-    integers::NAMES,
-    iterators::NAMES,
-    matrices::NAMES,
-    options::NAMES,
-    slices::NAMES,
-    vectors::NAMES,
-];
-
-/// Whether other types of the family have a method, but not this one.
-fn lacks(owner: &Type, name: &str) -> bool {
-    owner.kind == Kind::Vector && !vectors::exists(name, owner.fields.len())
-}
-
 impl Lowering {
-    pub(super) fn has_builtin(owner: &Type, name: &str) -> bool {
-        let mut groups = ALL_NAMES.iter().copied().flatten();
-        !lacks(owner, name)
-            && groups.any(|(families, names)| families.contains(&Family::of(owner)) && names.contains(&name))
-    }
-
     /// A method or associated function of `owner`.
     pub(super) fn builtin(&mut self, owner: &Type, call: &Call) -> Flow<Value> {
         let (family, name) = (Family::of(owner), call.name);
         if name == "clone" {
             return self.coerce(call.arguments[0].clone(), &call.result);
         }
-        if lacks(owner, name) {
+        if host::counts_the_bits_of_a_size(owner, name) {
+            return self.fail(format!(
+                "`{name}` would differ from the host's, as a kernel's `{}` has 32 bits; cast it first",
+                owner.name
+            ));
+        }
+        if !host::has_method(owner, name, &call.result) {
             return self.fail(format!(
                 "`{name}` of `{owner}` comes from a trait that needs `#[callable]`"
             ));

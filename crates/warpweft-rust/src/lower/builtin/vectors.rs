@@ -133,19 +133,6 @@ table! {
     }
 }
 
-/// Whether glam gives vectors of `count` components a method that some of them have.
-pub(super) fn exists(name: &str, count: usize) -> bool {
-    match name {
-        "perp" | "perp_dot" | "rotate" | "rotate_angle" | "from_angle" | "to_angle" => count == 2,
-        "cross" | "angle_between" | "rotate_x" | "rotate_y" | "rotate_z" => count == 3,
-        "any_orthogonal_vector" | "any_orthonormal_vector" | "any_orthonormal_pair" => count == 3,
-        "to_homogeneous" | "from_homogeneous" => count == 3,
-        "extend" | "angle_to" => count < 4,
-        "truncate" => count > 2,
-        _ => true,
-    }
-}
-
 /// `a.xy()` or `a.with_xy(b)`, if `name` is one of those.
 pub(super) fn swizzled<'a>(name: &str, a: N<'a>, b: N<'a>) -> Option<N<'a>> {
     let replaced = name.strip_prefix("with_");

@@ -202,3 +202,29 @@ fn closures_capture_and_are_passed() {
     }
     agrees!(higher, 0..5);
 }
+
+#[test]
+fn a_compound_assignment_evaluates_its_sides_in_the_hosts_order() {
+    #[callable]
+    fn next(counter: &mut usize) -> usize {
+        *counter += 1;
+        *counter
+    }
+
+    #[callable]
+    fn generic<T: Numeric>(numbers: [T; 3]) -> [T; 3] {
+        let (mut sums, mut counter) = (numbers, 0);
+        sums[next(&mut counter)] += numbers[next(&mut counter)];
+        sums
+    }
+
+    #[callable]
+    fn orders(numbers: [u32; 3]) -> [[u32; 3]; 3] {
+        let (mut by_value, mut counter) = (numbers, 0);
+        by_value[next(&mut counter)] += numbers[next(&mut counter)];
+        let (mut by_reference, mut counter) = (numbers, 0);
+        by_reference[next(&mut counter)] += &numbers[next(&mut counter)];
+        [by_value, by_reference, generic(numbers)]
+    }
+    agrees!(orders, [[1, 10, 100]]);
+}

@@ -7,13 +7,15 @@ mod data;
 mod groups;
 mod images;
 mod kernels;
+mod names;
 mod refusals;
+mod rivals;
 
 use std::fmt::Debug;
 
-use warpweft::{Buffer, Device, GpuData, Kernel};
+use warpweft::{Buffer, Device, GpuData, Kernel, Target};
 
-use crate::harness::each_device;
+use crate::harness::{assert_fails, each_device};
 
 /// Asserts that a function of one argument gives the same on the host and in a kernel, for each input.
 macro_rules! agrees {
@@ -50,4 +52,11 @@ fn run<I: GpuData, O: GpuData>(
     let outputs = device.buffer_zeroed(inputs.len())?;
     kernel(&device.buffer(inputs)?, &outputs).launch(device, inputs.len())?;
     outputs.to_vec()
+}
+
+/// Asserts that a kernel cannot be compiled, with a place in the caller's file and `cause` in the message.
+#[track_caller]
+fn assert_refused(kernel: &Kernel, cause: &str) {
+    let place = format!("{}:", std::panic::Location::caller().file());
+    assert_fails(kernel.emit(Target::Ir), &[&place, cause]);
 }

@@ -1,31 +1,27 @@
 //! What rustc accepts, but a kernel could not do as the host does. Each is an error with its place.
 
-use std::ops::Index;
+use std::iter::Sum;
+use std::ops::{Deref, Index};
 
 use warpweft::glam::{Vec2, vec2};
-use warpweft::{GpuStruct, Kernel, Target, callable, kernel_closure};
+use warpweft::{GpuStruct, callable, kernel_closure};
 
-use crate::harness::assert_fails;
-
-#[track_caller]
-fn assert_refused(kernel: &Kernel, cause: &str) {
-    assert_fails(kernel.emit(Target::Ir), &["refusals.rs:", cause]);
-}
+use super::assert_refused;
 
 #[derive(Clone, Copy, GpuStruct)]
 struct Pair(u32, u32);
-
-impl Pair {
-    fn total(&self) -> u32 {
-        self.0
-    }
-}
 
 impl Index<usize> for Pair {
     type Output = u32;
 
     fn index(&self, _: usize) -> &u32 {
         &self.1
+    }
+}
+
+impl Sum<Pair> for u16 {
+    fn sum<I: Iterator<Item = Pair>>(pairs: I) -> Self {
+        pairs.map(|pair| (pair.0 * pair.1) as u16).sum()
     }
 }
 
@@ -43,31 +39,6 @@ fn mutual_recursion() {
     assert_refused(
         &kernel_closure!(|id: u32| assert!(is_even(id))),
         "`is_even` is called from within itself",
-    );
-}
-
-#[test]
-fn a_method_that_the_host_would_not_call() {
-    #[callable]
-    trait Total {
-        fn total(&self) -> u32;
-    }
-
-    #[callable]
-    impl Total for Pair {
-        fn total(&self) -> u32 {
-            self.0 + self.1
-        }
-    }
-    assert_ne!(Pair(1, 2).total(), Total::total(&Pair(1, 2)));
-    assert_refused(
-        &kernel_closure!(|id: u32| assert!(Pair(id, 2).total() > 0)),
-        "hides the trait's",
-    );
-    assert!(
-        kernel_closure!(|id: u32| assert!(<Pair as Total>::total(&Pair(id, 2)) > 0))
-            .emit(Target::Ir)
-            .is_ok()
     );
 }
 
@@ -157,4 +128,52 @@ fn values_that_a_kernel_cannot_hold() {
         &kernel_closure!(|id: usize| assert!([0; 100_000][id] == 0)),
         "too large",
     );
+}
+
+#[test]
+fn a_coercion_through_deref() {
+    #[derive(Clone, Copy, GpuStruct)]
+    struct Labelled(u32, Pair);
+
+    impl Deref for Labelled {
+        type Target = Pair;
+
+        fn deref(&self) -> &Pair {
+            &self.1
+        }
+    }
+
+    #[callable]
+    fn first(pair: &Pair) -> u32 {
+        pair.0
+    }
+
+    #[callable]
+    fn inner(labelled: &Labelled) -> &Pair {
+        labelled
+    }
+    let labelled = Labelled(1, Pair(2, 3));
+    let kernels = [
+        kernel_closure!(|id: u32| assert!(first(&labelled) > id)),
+        kernel_closure!(|id: u32| assert!(inner(&labelled).0 > id)),
+        kernel_closure!(|id: u32| {
+            let pair: &Pair = &labelled;
+            assert!(pair.0 > id);
+        }),
+    ];
+    for kernel in kernels {
+        assert_refused(&kernel, "`Deref` between `Labelled` and `Pair`");
+    }
+}
+
+#[test]
+fn a_sum_of_ones_own() {
+    let kernel = kernel_closure!(|id: u32| assert!((0..id).map(|n| Pair(n, 2)).sum::<u16>() > 0));
+    assert_refused(&kernel, "use `fold`");
+}
+
+#[test]
+fn the_width_of_a_size() {
+    let kernel = kernel_closure!(|id: usize| assert!(usize::BITS - id.leading_zeros() < 9));
+    assert_refused(&kernel, "a kernel's `usize` has 32 bits");
 }

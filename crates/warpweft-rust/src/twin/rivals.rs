@@ -1,0 +1,208 @@
+//! Checks that no method of the same name takes a call from the one that a kernel knows.
+//!
+//! Rust tries a receiver as it is, then borrowed, then borrowed mutably, and prefers inherent methods only
+//! within each of those forms. So a trait's method can win by taking another form, which a shadow probes for,
+//! and an inherent method by taking the same one, which a trait's `impl` looks for.
+
+use std::any::type_name;
+
+use super::{Has, Signature, Slot, Unique, never};
+use crate::data::{KernelValue, Type, family};
+
+/// Whether an inherent method hides one of a trait.
+#[derive(Clone, Copy, Debug)]
+pub enum Hiding {
+    Known(bool),
+    /// The answer for numbers, vectors, matrices and quaternions. For other types it is unknown.
+    AmongNumbers(fn(&Type) -> bool),
+    Unknown,
+}
+
+impl Hiding {
+    pub fn find(name: &str, defaults: &[(&str, Self)]) -> Self {
+        let found = defaults.iter().find(|(default, _)| *default == name);
+        found.map_or(Self::Unknown, |(_, hiding)| *hiding)
+    }
+
+    pub(crate) fn on(self, owner: &Type) -> Option<bool> {
+        match self {
+            Self::Known(is_hidden) => Some(is_hidden),
+            Self::AmongNumbers(is_hidden) => owner.number().map(|_| is_hidden(owner)),
+            Self::Unknown => None,
+        }
+    }
+}
+
+/// Whether `Type::name` is anything but the constant that a probe gives every type.
+pub fn is_inherent<Item>(_: Item) -> bool {
+    type_name::<Item>() != type_name::<Unique>()
+}
+
+/// The types that `has_inherent!` lists.
+pub mod numbers {
+    pub use std::primitive::{bool, f32, f64, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize};
+
+    pub use glam::*;
+    pub use half::{bf16, f16};
+}
+
+/// Whether the number, vector, matrix or quaternion that `$owner` describes has an inherent item `$name`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __has_inherent {
+    ($owner:ident, $name:ident) => {
+        $crate::__has_inherent!(
+            $owner, $name: bool i8 u8 i16 u16 i32 u32 i64 u64 isize usize f16 bf16 f32 f64
+            Vec2 Vec3 Vec3A Vec4 DVec2 DVec3 DVec4 Quat DQuat Mat2 Mat3 Mat4 DMat2 DMat3 DMat4
+            I8Vec2 I8Vec3 I8Vec4 U8Vec2 U8Vec3 U8Vec4 I16Vec2 I16Vec3 I16Vec4 U16Vec2 U16Vec3 U16Vec4
+            IVec2 IVec3 IVec4 UVec2 UVec3 UVec4 I64Vec2 I64Vec3 I64Vec4 U64Vec2 U64Vec3 U64Vec4
+            USizeVec2 USizeVec3 USizeVec4 BVec2 BVec3 BVec3A BVec4 BVec4A
+        )
+    };
+    ($owner:ident, $name:ident: $($ty:ident)*) => {
+        $((
+            $crate::twin::is_inherent($crate::twin::numbers::$ty::$name)
+                && *$owner == <$crate::twin::numbers::$ty as $crate::data::KernelType>::describe()
+        ))||*
+    };
+}
+
+/// Stands in for the companion of a trait that has none.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __no_defaults {
+    ($($block:tt)*) => {
+        []
+    };
+}
+
+/// A trait's function, and what its type's own path names. `differ` is the first of three methods that
+/// applies, and each infers as many generics of the second from the first as it can.
+pub struct Candidates<Own, Found>(pub Own, pub Found);
+
+impl<Function> Candidates<Function, Function> {
+    pub fn differ(self) -> bool {
+        false
+    }
+}
+
+pub trait DifferInName<Slots>: Sized {
+    fn differ(self) -> bool {
+        true
+    }
+}
+
+impl<Own: Signature<Slots>, Found: Signature<Slots>, Slots> DifferInName<Slots> for Candidates<Own, Found> {}
+
+pub trait DifferInSignature {
+    fn differ(&self) -> bool {
+        true
+    }
+}
+
+impl<Own, Found> DifferInSignature for Candidates<Own, Found> {}
+
+/// How a built-in method takes its receiver.
+pub mod receiver {
+    pub const VALUE: u8 = 0;
+    pub const SHARED: u8 = 1;
+    pub const MUTABLE: u8 = 2;
+    /// By `&self` of a slice, to which an array comes last.
+    pub const SLICE: u8 = 3;
+    pub const MUTABLE_SLICE: u8 = 4;
+    /// By `&self` of an iterator, which a kernel does not use through a `&mut`.
+    pub const SHARED_ITERATOR: u8 = 5;
+    /// By a standard trait that references have too. A rival would be ambiguous on the host.
+    pub const ANY: u8 = 6;
+}
+
+/// One of the constants of [`receiver`], as a type.
+pub struct Takes<const RECEIVER: u8>;
+
+/// The forms of a receiver `T` by which a trait's method could win, filled up to four with [`Unique`].
+pub trait Rivals<'a, T: ?Sized> {
+    type Forms;
+}
+
+macro_rules! rivals {
+    ($($receiver:ident [$($generics:tt)*] $ty:ty => $forms:ty;)*) => {$(
+        impl<'a, $($generics)*> Rivals<'a, $ty> for Takes<{ receiver::$receiver }> {
+            type Forms = $forms;
+        }
+    )*};
+}
+
+rivals! {
+    VALUE [T: ?Sized + 'a] T => (&'a T, &'a mut T, Unique, Unique);
+    SHARED [T: 'a] T => (T, &'a mut T, Unique, Unique);
+    MUTABLE [T: 'a] T => (T, &'a T, Unique, Unique);
+    SLICE [T: 'a] [T] => (&'a mut [T], Unique, Unique, Unique);
+    SLICE [T: 'a, const N: usize] [T; N] => ([T; N], &'a [T; N], &'a mut [T; N], &'a mut [T]);
+    MUTABLE_SLICE [T: 'a] [T] => (&'a [T], Unique, Unique, Unique);
+    MUTABLE_SLICE [T: 'a, const N: usize] [T; N] => ([T; N], &'a [T; N], &'a mut [T; N], &'a [T]);
+    SHARED_ITERATOR [T] T => (T, Unique, Unique, Unique);
+    ANY [T: ?Sized] T => (Unique, Unique, Unique, Unique);
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this function of `{Self}` cannot be called from a kernel",
+    label = "neither built in nor `#[callable]`",
+    note = "if it is yours, put `#[callable]` on its `impl` block, and on its trait if it has one"
+)]
+pub trait Provides<'a, Family, const KEY: u64> {
+    type Forms;
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, T: ?Sized, Family: Has<KEY, Receiver: Rivals<'a, T>>, const KEY: u64> Provides<'a, Family, KEY>
+    for T
+{
+    type Forms = <Family::Receiver as Rivals<'a, T>>::Forms;
+}
+
+/// A call of a callable method, which does not take the forms `A` and `B`.
+pub struct OfCallable<A, B>(Slot<(A, B)>);
+
+impl<A, B> OfCallable<A, B> {
+    pub fn rivals(self) -> (A, B, Unique, Unique) {
+        never()
+    }
+}
+
+/// A call of a method of `T` that has no sibling. Its `rivals` requires the method to be built in.
+pub struct OfBuiltin<T: ?Sized, const KEY: u64>(Slot<T>);
+
+/// The family of a number is needed before rustc has settled on its type, so numbers are tried first.
+macro_rules! number_rivals {
+    ($($trait:ident $family:ident: $($ty:ty)*;)*) => {$(
+        pub trait $family {}
+        $(impl $family for $ty {})*
+
+        pub trait $trait<T, const KEY: u64>: Sized {
+            fn rivals<'a>(self) -> T::Forms
+            where
+                T: Provides<'a, family::$family, KEY>,
+            {
+                never()
+            }
+        }
+
+        impl<T: $family, const KEY: u64> $trait<T, KEY> for OfBuiltin<T, KEY> {}
+    )*};
+}
+
+number_rivals! {
+    IntegerMethod Integer: i8 u8 i16 u16 i32 u32 i64 u64 isize usize;
+    FloatMethod Float: f32 f64;
+}
+
+pub trait BuiltinMethod<T: ?Sized, const KEY: u64> {
+    fn rivals<'a>(&self) -> <T as Provides<'a, <T as KernelValue>::Family, KEY>>::Forms
+    where
+        T: KernelValue + Provides<'a, <T as KernelValue>::Family, KEY>,
+    {
+        never()
+    }
+}
+
+impl<T: ?Sized, const KEY: u64> BuiltinMethod<T, KEY> for OfBuiltin<T, KEY> {}
