@@ -103,10 +103,10 @@ impl Storage {
     }
 
     fn integer(self, number: Number) -> Result<i128> {
-        let integer = match number {
-            Number::Integer(integer) => integer,
-            Number::Float(float) if float.fract() == 0.0 => float as i128,
-            Number::Float(_) => bail!("{number} is not a whole number, so it does not fit {self}"),
+        let integer = match (number, number.to_f64()) {
+            (Number::Integer(integer), _) => integer,
+            (_, float) if float.fract() == 0.0 => float as i128,
+            _ => bail!("{number} is not a whole number, so it does not fit {self}"),
         };
         let bits = 8 * self.size;
         let (least, greatest) = match self.class {

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 
 /// A number of no particular type. A `bool` is 0 or 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Number {
     /// Any signed or unsigned integer, exactly.
     Integer(i128),
