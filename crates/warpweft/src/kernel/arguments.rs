@@ -1,4 +1,6 @@
 //! What a launch may pass for each kind of parameter.
+//!
+//! The traits are sealed by their method, since no other crate can name [`Arguments`].
 
 use warpweft_rust::GpuData;
 
@@ -8,6 +10,8 @@ use crate::launch::Launch;
 use crate::{Buffer, Device, Error, Grid, Result, Sampler, Slot, Texture, Uniform};
 
 /// An argument for a kernel's parameter of type `T`: a `T`, or a [`&Uniform<T>`](Uniform).
+///
+/// It is implemented by warpweft alone.
 #[diagnostic::on_unimplemented(
     message = "the kernel takes `{T}` here, not `{Self}`",
     label = "expected `{T}` or `&Uniform<{T}>`"
@@ -21,6 +25,8 @@ pub trait ValueArgument<T> {
 ///
 /// A slice takes a [`&Buffer`](Buffer), an image takes a [`&Texture`](Texture), and either takes a
 /// [`&Slot`](Slot) that holds one. Any other `&T` takes a `&T` or a [`&Uniform<T>`](Uniform).
+///
+/// It is implemented by warpweft alone.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not device data that a kernel can use as `&{T}`",
     label = "wrong argument",
@@ -35,6 +41,8 @@ pub trait ReadArgument<T: ?Sized> {
 ///
 /// A slice or an [`Append`] takes a [`&Buffer`](Buffer), an image takes a [`&Texture`](Texture), and each
 /// takes a [`&Slot`](Slot) that holds one. Any other `&mut T` takes a buffer of one element.
+///
+/// It is implemented by warpweft alone.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not device data that a kernel can use as `&mut {T}`",
     label = "wrong argument",

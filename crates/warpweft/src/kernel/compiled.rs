@@ -14,20 +14,27 @@ use crate::launch::{GroupSize, Runnable};
 use crate::{Device, Diagnostic, Dimensions, EmitOptions, Error, Grid, Place, Result};
 
 /// The type of a kernel's first parameter, which also says how many axes its grid has.
+///
+/// It is implemented by warpweft alone.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a thread's id",
     label = "a kernel's first parameter is the id",
     note = "use `usize`, `u32` or `i32`, or `UVec2`, `IVec2`, `UVec3` or `IVec3`"
 )]
-pub trait ThreadId: GpuData {
-    #[doc(hidden)]
-    const AXES: usize;
+pub trait ThreadId: GpuData + sealed::Axes {}
+
+mod sealed {
+    pub trait Axes {
+        const AXES: usize;
+    }
 }
 
 macro_rules! ids {
     ($($axes:literal: $($ty:ty)*;)*) => {$($(
         #[diagnostic::do_not_recommend]
-        impl ThreadId for $ty {
+        impl ThreadId for $ty {}
+
+        impl sealed::Axes for $ty {
             const AXES: usize = $axes;
         }
     )*)*};

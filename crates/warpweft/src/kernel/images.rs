@@ -15,13 +15,18 @@ use crate::{Sampler, Slot, Texture};
 /// What a kernel reads from and writes to an image: one to four channels of `f32`, `u32` or `i32`.
 ///
 /// The texture's format decides how they are stored. A write gives the channels that it lacks 0, and alpha 1.
+///
+/// It is implemented by warpweft alone.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a texel",
     note = "use `f32`, `u32`, `i32`, or one of glam's vectors of them"
 )]
-pub trait Texel: GpuData {
-    #[doc(hidden)]
-    const CHANNEL: Scalar;
+pub trait Texel: GpuData + sealed::Channel {}
+
+mod sealed {
+    pub trait Channel {
+        const CHANNEL: warpweft_ir::Scalar;
+    }
 }
 
 /// A texel that can be filtered.
@@ -44,9 +49,10 @@ macro_rules! implement {
     )*};
 }
 
-implement!(Texel: f32 Vec2 Vec3 Vec4, { const CHANNEL: Scalar = Scalar::F32; });
-implement!(Texel: u32 UVec2 UVec3 UVec4, { const CHANNEL: Scalar = Scalar::U32; });
-implement!(Texel: i32 IVec2 IVec3 IVec4, { const CHANNEL: Scalar = Scalar::I32; });
+implement!(sealed::Channel: f32 Vec2 Vec3 Vec4, { const CHANNEL: Scalar = Scalar::F32; });
+implement!(sealed::Channel: u32 UVec2 UVec3 UVec4, { const CHANNEL: Scalar = Scalar::U32; });
+implement!(sealed::Channel: i32 IVec2 IVec3 IVec4, { const CHANNEL: Scalar = Scalar::I32; });
+implement!(Texel: f32 Vec2 Vec3 Vec4 u32 UVec2 UVec3 UVec4 i32 IVec2 IVec3 IVec4, {});
 implement!(Filterable: f32 Vec2 Vec3 Vec4, {});
 implement!(Position<u32>: u32 i32 usize, {});
 implement!(Position<UVec2>: UVec2 IVec2, {});
