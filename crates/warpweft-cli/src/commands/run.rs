@@ -1,14 +1,12 @@
 //! `warpweft run`.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 use warpweft::Profile;
 
-use crate::device::DeviceFlags;
-use crate::job::flags::JobFlags;
-use crate::job::{Findings, Outputs, Progress, Session, Step};
+use crate::job::flags::SessionFlags;
+use crate::job::{Outputs, Progress, Session, Step};
 use crate::report::{self, milliseconds};
 
 const EXAMPLES: &str = "Examples:
@@ -21,26 +19,19 @@ const EXAMPLES: &str = "Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Run {
-    /// A .compute, .hlsl or .metal file, or a .toml job
-    file: PathBuf,
     /// Show how long compiling, transfers and kernels took
     #[arg(long)]
     time: bool,
-    /// What a finding of the checked device does
-    #[arg(long, value_name = "LEVEL", default_value = "error")]
-    findings: Findings,
     #[command(flatten)]
-    job: JobFlags,
-    #[command(flatten)]
-    device: DeviceFlags,
+    flags: SessionFlags,
 }
 
 impl Run {
     pub fn execute(self) -> Result<()> {
-        let job = self.job.job(&self.file)?;
+        let job = self.flags.read_job()?;
         let steps = [&job.setup[..], &job.steps].concat();
-        let device = self.device.open()?;
-        let mut session = Session::new(job, &device, self.findings)?;
+        let device = self.flags.device.open()?;
+        let mut session = Session::new(job, &device, self.flags.findings)?;
         session.report_warnings();
         let outputs = Outputs::check(&session)?;
 

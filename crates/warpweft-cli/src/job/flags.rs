@@ -5,10 +5,32 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::syntax::{Named, NewSize, Numbers, SamplerText, Triple, root_of};
-use super::{Action, Contents, Declaration, Extent, Job, Launch, Origin, Step, file};
+use super::{Action, Contents, Declaration, Extent, Findings, Job, Launch, Origin, Step, file};
 use crate::data::FileOptions;
+use crate::device::DeviceFlags;
 use crate::report::UsageError;
 use crate::source::{SourceOptions, has_extension};
+
+// What `run` and `view` both take. A doc comment here would become their help.
+#[derive(Debug, clap::Args)]
+pub struct SessionFlags {
+    /// A .compute, .hlsl or .metal file, or a .toml job
+    pub file: PathBuf,
+    /// What a finding of the checked device does
+    #[arg(long, value_name = "LEVEL", default_value = "error")]
+    pub findings: Findings,
+    #[command(flatten)]
+    pub job: JobFlags,
+    #[command(flatten)]
+    pub device: DeviceFlags,
+}
+
+impl SessionFlags {
+    /// Reads the job as the file is now.
+    pub fn read_job(&self) -> Result<Job> {
+        self.job.job(&self.file)
+    }
+}
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct JobFlags {

@@ -27,7 +27,7 @@ pub struct Live<'a> {
 impl<'a> Live<'a> {
     pub fn new(view: &'a View, device: Device, show: Show) -> Self {
         let mut watch = Watch::default();
-        watch.add(show.files().into_iter().chain([view.file.clone()]));
+        watch.add(show.files().into_iter().chain([view.flags.file.clone()]));
         Self {
             view,
             device,
@@ -44,7 +44,7 @@ impl<'a> Live<'a> {
     /// A new job takes the old one's place only once it has drawn a frame.
     fn reload(&mut self, mut frame: Frame) -> Result<Texture> {
         // A file that the job now names may be the very one that is broken.
-        if let Ok(job) = self.view.job.job(&self.view.file) {
+        if let Ok(job) = self.view.flags.read_job() {
             self.watch.add(job.launches.into_iter().map(|launch| launch.file));
         }
         let mut show = Show::load(self.view, &self.device, frame.size.into())?;
@@ -85,7 +85,7 @@ impl Scene for Live<'_> {
             self.is_outdated = false;
             match self.reload(frame) {
                 Ok(texture) => {
-                    report::say(format_args!("reloaded {}", self.view.file.display()));
+                    report::say(format_args!("reloaded {}", self.view.flags.file.display()));
                     return Ok(self.texture.insert(texture).clone());
                 }
                 Err(error) => self.report(&error),

@@ -15,9 +15,7 @@ use warpweft::viewer::Viewer;
 use self::live::Live;
 use self::show::Show;
 use crate::data::output;
-use crate::device::DeviceFlags;
-use crate::job::Findings;
-use crate::job::flags::JobFlags;
+use crate::job::flags::SessionFlags;
 use crate::job::syntax::Triple;
 use crate::report::UsageError;
 
@@ -36,8 +34,6 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = HELP)]
 pub struct View {
-    /// A .compute, .hlsl or .metal file, or a .toml job
-    file: PathBuf,
     /// The texture to show [default: the job's `show`, or else one that the last kernel writes]
     #[arg(long, value_name = "NAME")]
     show: Option<String>,
@@ -53,18 +49,13 @@ pub struct View {
     /// Open no window: record every frame to a .gif, or the last to a .png or .jpg
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
-    /// What a finding of the checked device does
-    #[arg(long, value_name = "LEVEL", default_value = "error")]
-    findings: Findings,
     #[command(flatten)]
-    job: JobFlags,
-    #[command(flatten)]
-    device: DeviceFlags,
+    flags: SessionFlags,
 }
 
 impl View {
     pub fn execute(self) -> Result<()> {
-        if !self.job.data.outputs.is_empty() {
+        if !self.flags.job.data.outputs.is_empty() {
             let message = "`view` takes no --out: name the texture with --show, and record it with -o";
             return Err(UsageError(message.into()).into());
         }
@@ -73,13 +64,13 @@ impl View {
             .as_deref()
             .map(|path| anyhow::Ok((path, recording_format(path)?)))
             .transpose()?;
-        let device = self.device.open()?;
+        let device = self.flags.device.open()?;
         let show = Show::load(&self, &device, self.size.unwrap_or(USUAL_SIZE))?;
 
         let [width, height] = self
             .size
             .map_or_else(|| show.natural_size(recording.is_none()), Ok)?;
-        let title = self.file.file_name().unwrap_or_default().to_string_lossy();
+        let title = self.flags.file.file_name().unwrap_or_default().to_string_lossy();
         let mut viewer = Viewer::new(title).size(width, height).flip_y(show.flips_y());
         viewer = self.frames.into_iter().fold(viewer, Viewer::frames);
         viewer = self.fps.into_iter().fold(viewer, Viewer::frame_rate);

@@ -27,7 +27,7 @@ pub struct Show {
 
 impl Show {
     pub fn load(view: &View, device: &Device, [width, height]: [u32; 2]) -> Result<Self> {
-        let mut job = view.job.job(&view.file)?;
+        let mut job = view.flags.read_job()?;
         job.outputs.clear();
         let (mut written, mut followers, mut constants) = (None, Vec::new(), Vec::new());
         for index in 0..job.launches.len() {
@@ -69,7 +69,7 @@ impl Show {
             covered.clone_from(&shown);
         }
 
-        let mut session = Session::new(job, device, view.findings)?;
+        let mut session = Session::new(job, device, view.flags.findings)?;
         session.report_warnings();
         let shown = shown.context("there is nothing to show: no kernel writes a 2D texture")?;
         let show = Self {
