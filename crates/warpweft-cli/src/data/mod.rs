@@ -1,6 +1,8 @@
 //! Data files: reading them into a kernel's own layout, and writing results out again.
 
 pub mod element;
+#[cfg(unix)]
+mod interrupt;
 mod json;
 pub mod names;
 mod npy;
@@ -130,7 +132,7 @@ fn decode_buffer(
 ) -> Result<Vec<u8>> {
     match format {
         FileFormat::Npy => npy::read_buffer(file, element, warnings),
-        FileFormat::Json => json::read(&text::decode(&file), element, warnings),
+        FileFormat::Json => json::read(&text::decode(&file), element, resource, warnings),
         FileFormat::Table(_) => {
             table::read(&text::decode(&file), element, resource, options.decimal, warnings)
         }

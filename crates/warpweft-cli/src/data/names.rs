@@ -47,6 +47,14 @@ pub fn require_all(element: &Element, columns: &[Option<usize>], names: &[&str])
         .filter(|(_, column)| column.is_none())
         .map(|(member, _)| &member.name)
         .collect();
+    // The one scalar of an element has no name.
+    if missing.iter().any(|name| name.is_empty()) {
+        bail!(
+            "a `{}` is one value, but the names are {}",
+            element.name,
+            list(names)
+        );
+    }
     if !missing.is_empty() {
         bail!(
             "nothing is named {} of `{}`; the names are {}",

@@ -77,6 +77,8 @@ fn stage_beside(
     let mut file = tempfile::Builder::new()
         .prefix(".warpweft-")
         .make_in(folder_of(&path), |path| File::create_new(path))?;
+    #[cfg(unix)]
+    super::interrupt::remove_on_signal(file.path());
     if let Some(existing) = existing {
         file.as_file().set_permissions(existing.permissions())?;
     }

@@ -72,7 +72,7 @@ fn bytes_of<T: warpweft::bytemuck::Pod>(channels: &[T]) -> Vec<u8> {
     warpweft::bytemuck::cast_slice(channels).to_vec()
 }
 
-/// Encodes a picture. PNG and JPEG clamp floats to 0..1; integers must fit their levels.
+/// Encodes a picture. PNG and JPEG clamp floats to 0..1; integers must be kept exactly.
 pub fn write(output: &mut dyn Write, pixels: Pixels, format: ImageFormat, sixteen_bits: bool) -> Result<()> {
     let [width, height, depth] = pixels.size;
     if depth != 1 {
@@ -124,6 +124,10 @@ pub fn requantise(pixels: Pixels, channels: usize, storage: Storage) -> Result<V
             let number = match source.map_or(Float(0.0), |source| pixels.storage.load(source)) {
                 Integer(level) if pixels.storage == Storage::U8 => quantise(level as f64 / 255.0),
                 Float(unit) => quantise(unit),
+                Integer(level) if storage == Storage::F32 && level as f32 as i128 != level => bail!(
+                    "{}: {level} would be rounded, since OpenEXR is written as f32; use .npy or .bin",
+                    pixels.place(index)
+                ),
                 integer => integer,
             };
             storage

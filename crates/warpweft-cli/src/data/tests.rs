@@ -161,6 +161,73 @@ fn a_doubtful_table_is_refused_with_its_place() {
 }
 
 #[test]
+fn the_advice_for_ambiguous_commas_works() {
+    let cases: [(_, _, &[f64]); 6] = [
+        ("100,200,300\n", DecimalMark::Point, &[100.0, 200.0, 300.0]),
+        ("1,5\n", DecimalMark::Point, &[1.0, 5.0]),
+        ("1,5\n", DecimalMark::Comma, &[1.5]),
+        ("1,200,300\n4,500\n", DecimalMark::Point, &[1_200_300.0, 4500.0]),
+        ("1,250\n4,500\n", DecimalMark::Point, &[1250.0, 4500.0]),
+        ("1,250\n4,500\n", DecimalMark::Comma, &[1.25, 4.5]),
+    ];
+    for (table, mark, expected) in cases {
+        assert_refused(
+            table,
+            CSV,
+            &float(),
+            &format!("`--decimal {mark:?}`").to_lowercase(),
+        );
+        let bytes = super::table::read(table, &float(), "Mass", Some(mark), &mut Vec::new()).unwrap();
+        assert_eq!(numbers(bytes, FileFormat::Bytes, &float()), expected, "{table}");
+    }
+    let message = decode("100,200,300", CSV, &float()).unwrap_err().to_string();
+    assert!(!message.contains("--decimal comma"), "{message}");
+}
+
+#[test]
+fn json_with_several_lists_gives_the_one_with_the_buffers_name() {
+    let json = FileFormat::Json;
+    assert_eq!(
+        numbers(r#"{"age": [1, 2], "mass": [3, 4]}"#, json, &float()),
+        [3.0, 4.0]
+    );
+    assert_refused(
+        r#"{"a": [1, 2], "b": [3]}"#,
+        json,
+        &float(),
+        "lists `a`, `b`; keep one, or name one `Mass`",
+    );
+    assert_refused(
+        r#"[{"a": 1, "b": 2}]"#,
+        json,
+        &float(),
+        "is one value, but the names are `a`, `b`",
+    );
+}
+
+#[test]
+fn exr_takes_only_the_integers_that_it_keeps() {
+    let write = |level: u32| {
+        let bytes = [0, level].map(u32::to_le_bytes).concat();
+        let pixels = Pixels {
+            size: [2, 1, 1],
+            channels: 1,
+            storage: Storage::U32,
+            bytes,
+        };
+        picture::write(&mut Vec::new(), pixels, ImageFormat::OpenExr, false)
+    };
+    assert!(write(1 << 24).is_ok() && write(1 << 31).is_ok());
+    for level in [(1 << 24) + 1, u32::MAX] {
+        let message = write(level).unwrap_err().to_string();
+        assert!(
+            message.contains(&format!("texel (1, 0): {level} would be rounded")),
+            "{message}"
+        );
+    }
+}
+
+#[test]
 fn a_row_that_might_be_data_is_not_left_out_in_silence() {
     for table in [
         "x,y,id\nlost,lost,lost\n1,2,3\n",

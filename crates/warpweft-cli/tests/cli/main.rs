@@ -2,6 +2,8 @@
 
 mod gallery;
 mod inspect;
+#[cfg(unix)]
+mod interrupts;
 mod jobs;
 mod run;
 #[cfg(feature = "viewer")]

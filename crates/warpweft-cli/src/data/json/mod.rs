@@ -11,8 +11,9 @@ use self::value::Value;
 use super::element::{Element, Shape, join};
 use super::{names, number};
 
-/// The elements in `text`, as bytes. The list may also be JSON Lines, or the one list inside an object.
-pub fn read(text: &str, element: &Element, warnings: &mut Vec<String>) -> Result<Vec<u8>> {
+/// The elements in `text`, as bytes. The list may also be JSON Lines, or inside an object: its only list, or
+/// the one named `resource`.
+pub fn read(text: &str, element: &Element, resource: &str, warnings: &mut Vec<String>) -> Result<Vec<u8>> {
     let documents: Result<Vec<Value>, _> = serde_json::Deserializer::from_str(text).into_iter().collect();
     let documents = documents.map_err(|error| {
         let line = text
@@ -28,7 +29,7 @@ pub fn read(text: &str, element: &Element, warnings: &mut Vec<String>) -> Result
     if documents.is_empty() {
         bail!("the file is empty");
     }
-    let items = regroup(unwrap(documents, element), element)?;
+    let items = regroup(unwrap(documents, element, resource)?, element)?;
 
     let mut bytes = element.zeroed(items.len())?;
     let mut matcher = Matcher {
@@ -46,25 +47,32 @@ pub fn read(text: &str, element: &Element, warnings: &mut Vec<String>) -> Result
 }
 
 /// Finds the list of elements.
-fn unwrap(mut documents: Vec<Value>, element: &Element) -> Vec<Value> {
+fn unwrap(mut documents: Vec<Value>, element: &Element, resource: &str) -> Result<Vec<Value>> {
     let is_field = |key: &str| {
         element
             .members
             .iter()
             .any(|member| member.name.split(['.', '[']).next() == Some(key))
     };
-    match &mut documents[..] {
-        [Value::Array(items)] => std::mem::take(items),
-        [Value::Object(entries)] if !entries.iter().any(|(key, _)| is_field(key)) => {
-            let mut lists = entries
-                .iter_mut()
-                .filter(|(_, value)| matches!(value, Value::Array(_)));
-            match (lists.next(), lists.next()) {
-                (Some((_, Value::Array(items))), None) => std::mem::take(items),
-                _ => documents,
-            }
-        }
-        _ => documents,
+    let entries = match &mut documents[..] {
+        [Value::Array(items)] => return Ok(std::mem::take(items)),
+        [Value::Object(entries)] if !entries.iter().any(|(key, _)| is_field(key)) => entries,
+        _ => return Ok(documents),
+    };
+    let lists = entries.iter_mut().filter_map(|(key, value)| match value {
+        Value::Array(items) => Some((key.as_str(), items)),
+        _ => None,
+    });
+    let (mut named, mut others): (Vec<_>, Vec<_>) =
+        lists.partition(|(key, _)| key.eq_ignore_ascii_case(resource));
+    match (&mut named[..], &mut others[..]) {
+        ([(_, items)], _) | ([], [(_, items)]) => Ok(std::mem::take(items)),
+        ([], [_, _, ..]) if element.members.len() == 1 => bail!(
+            "it has the lists {}; keep one, or name one `{resource}`",
+            names::list(others.iter().map(|(key, _)| key))
+        ),
+        // The lists may be the fields of one element.
+        _ => Ok(documents),
     }
 }
 

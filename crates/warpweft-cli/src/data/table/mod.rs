@@ -106,9 +106,22 @@ fn commas_are_inside_numbers(sheet: &Sheet, mark: Option<DecimalMark>) -> Result
         return Ok(header.cells.len() == 1);
     }
     if mark.is_none() && sheet.data.iter().all(|row| is_split(&row)) {
+        let suits = |mark: DecimalMark| sheet.data.iter().all(|row| mark.read(&rejoined(row)).is_some());
+        let advice = match (
+            sheet.data.len(),
+            suits(DecimalMark::Comma),
+            suits(DecimalMark::Point),
+        ) {
+            (1, true, _) => {
+                "pass `--decimal comma` if it is one number, or `--decimal point` if it is several"
+            }
+            (1, false, _) => "pass `--decimal point` if it is several numbers, or take out its commas",
+            (_, true, true) => "if it is one, pass `--decimal comma`, or `--decimal point` for thousands",
+            (_, false, true) => "pass `--decimal point` if its commas group thousands",
+            (_, _, false) => "pass `--decimal comma` if it is one number",
+        };
         bail!(
-            "{}: `{}` is ambiguous: it may be one number, or several columns where one is expected; \
-             pass `--decimal comma` if it is one number",
+            "{}: `{}` is ambiguous: it may be one number or several; {advice}",
             Place::of(first, 0),
             rejoined(first)
         );
