@@ -1,10 +1,12 @@
 //! Implicit conversions, what they cost, and casts. Those among numbers are in [`numeric`](super::numeric).
 
-use super::{Lowering, Operand, Origin, Place, Qualified, Result, Type, Value};
+use warpweft_ir::Scalar;
+
+use super::{Binding, Lowering, Operand, Origin, Place, Qualified, Result, Type, Value};
 use crate::syntax::ast::{AddressSpace, CastKind};
 
 /// Above every conversion that the language itself makes.
-const COST_OF_USER_CODE: u32 = 100_000;
+pub(super) const COST_OF_USER_CODE: u32 = 100_000;
 const COST_OF_CONVERSION: u32 = 1000;
 
 impl Lowering<'_> {
@@ -82,7 +84,7 @@ impl Lowering<'_> {
         if operand.ty().has_same_parts(to) {
             return Ok(Value {
                 ty: to.clone(),
-                ..self.load(operand)?
+                ..self.copy_of(operand)?
             });
         }
         if operand.ty().is_numeric() && to.is_numeric() {
@@ -133,7 +135,10 @@ impl Lowering<'_> {
                 let bits = self.load(operand)?;
                 Ok(self.pointer_from_bits(&bits, pointee))
             }
-            (Type::Pointer(_), Type::Scalar(scalar)) if !scalar.is_float() => {
+            (Type::Pointer(pointee), Type::Scalar(scalar)) if !scalar.is_float() => {
+                if *to != Type::BOOL {
+                    self.check_reinterpretation(&pointee.ty, &Type::Scalar(Scalar::U8))?;
+                }
                 let pointer = self.load(operand)?;
                 let bits = self.pointer_bits(pointer)?;
                 let origin = if scalar.size() == 8 {
@@ -147,8 +152,9 @@ impl Lowering<'_> {
                 })
             }
             (Type::Struct(derived), Type::Struct(base)) if self.derives_from(derived, base) => {
-                let part = self.base_part(&operand.into_place(self.span), base)?;
-                self.load(part)
+                let whole = self.as_it_was(operand.into_place(self.span))?;
+                let part = self.base_part(&whole, base)?;
+                self.copy_of(part.into())
             }
             (Type::Object(a), Type::Object(b)) if self.dialect.converts_object(a, b) => {
                 let handles = self.load(operand)?.parts.into_iter().chain(self.zero(to)?.parts);
@@ -186,6 +192,7 @@ impl Lowering<'_> {
                 names[0], names[1]
             )));
         }
+        self.check_reinterpretation(&place.ty, &ty.ty)?;
         self.casts_const_away |= place.space == AddressSpace::Device && place.is_const && !ty.is_const;
         let start = match &ty.ty {
             Type::Struct(base) => self.base_part(place, base)?,
@@ -198,7 +205,7 @@ impl Lowering<'_> {
         if start.ty == ty.ty && start.address().is_none() {
             return Ok(Place {
                 is_const: ty.is_const || place.space == AddressSpace::Constant,
-                ..start
+                ..start.bound(Binding::of_result(&ty))
             });
         }
         Ok(Place::in_memory(&ty, self.address_of(&start)?, self.span))
@@ -209,6 +216,12 @@ impl Lowering<'_> {
         let Type::Reference(referent) = to else {
             return Ok(self.cast(operand, to)?.settled().into());
         };
+        if matches!(kind, CastKind::CStyle | CastKind::Static)
+            && let Some(conversion) = self.find_reference_conversion(&operand, referent, true)
+        {
+            let result = self.call_conversion_operator(&conversion, operand)?;
+            return self.bind_reference(result, referent).map(Operand::Place);
+        }
         let is_struct = matches!(referent.ty, Type::Struct(_));
         let place = match operand {
             Operand::Place(place) if kind != CastKind::Static || is_struct => {

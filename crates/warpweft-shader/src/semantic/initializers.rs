@@ -19,11 +19,11 @@ impl<'a> Lowering<'a> {
     pub fn initial_value(&mut self, ty: &Type, initializer: &'a Initializer) -> Result<Value> {
         match initializer {
             Initializer::Value(expression) => {
-                let operand = self.expression(expression)?;
+                let operand = self.operand(expression, matches!(ty, Type::Reference(_)))?;
                 self.nested(expression.span, |cx| cx.convert(operand, ty))
             }
             Initializer::Arguments(arguments) => {
-                let arguments = self.arguments(arguments, ty.is_numeric())?;
+                let arguments = self.constructor_arguments(ty, arguments)?;
                 self.construct(ty, arguments)
             }
             Initializer::SamplerState(_) => Err(self.error(format!("a `{ty}` has no sampler state"))),
@@ -92,7 +92,7 @@ impl<'a> Lowering<'a> {
         let zero = self.zero(ty)?;
         let object = self.private_copy("a temporary", zero)?;
         build(self, &object)?;
-        self.load(object)
+        self.hand_over(object)
     }
 
     /// Runs the constructors and field initialisers of an object that is declared without an initialiser.
@@ -170,7 +170,23 @@ impl<'a> Lowering<'a> {
     }
 
     fn initialize_place(&mut self, place: &Place, initializer: &'a Initializer) -> Result<()> {
-        let value = self.initial_value(&place.ty, initializer)?;
+        let value = match (&place.ty, initializer) {
+            (Type::Struct(ty), Initializer::Arguments(written)) if self.has_constructors(ty.id) => {
+                let arguments = self.constructor_arguments(&place.ty, written)?;
+                let is_copy = matches!(&arguments[..], [only] if *only.ty() == place.ty);
+                // Built where it will stay, it may point into itself.
+                if !is_copy && self.holds_handle(&place.ty)? && self.has_constructor_for(ty, &arguments) {
+                    let object = Place {
+                        is_const: false,
+                        ..place.clone()
+                    };
+                    return self.run_constructor(&object, ty, arguments);
+                }
+                self.construct(&place.ty, arguments)?
+            }
+            _ => self.initial_value(&place.ty, initializer)?,
+        };
+        self.check_movable(&value)?;
         self.write(place, &value.parts)
     }
 
@@ -237,7 +253,9 @@ impl<'a> Lowering<'a> {
                     count += 1;
                 }
                 if count < *length {
-                    let rest = self.construct(element, Vec::new())?.parts;
+                    let rest = self.construct(element, Vec::new())?;
+                    self.check_movable(&rest)?;
+                    let rest = rest.parts;
                     parts.extend(
                         rest.iter()
                             .copied()
@@ -299,7 +317,7 @@ impl<'a> Lowering<'a> {
             (None, ..) => self.initialize_element(&field.ty.ty, items).map(Some),
             (Some(wanted), Some(name), ty) if wanted.name == *name => {
                 items.next();
-                self.nested(item.span, |cx| cx.convert(item.operand.clone(), ty))
+                self.nested(item.span, |cx| cx.convert_to_parts(item.operand.clone(), ty))
                     .map(Some)
             }
             (Some(wanted), None, ty @ Type::Struct(inner))
@@ -323,9 +341,10 @@ impl<'a> Lowering<'a> {
                 item.operand.as_list().is_some() || !cx.is_aggregate(ty) || cx.measure(ty)?.parts == 0;
             if is_whole || cx.conversion_cost(&item.operand, ty, true).is_some() {
                 items.next();
-                return cx.convert(item.operand.clone(), ty);
+                return cx.convert_to_parts(item.operand.clone(), ty);
             }
-            cx.initialize_aggregate(ty, items)
+            let value = cx.initialize_aggregate(ty, items)?;
+            cx.check_movable(&value).map(|()| value)
         })
     }
 

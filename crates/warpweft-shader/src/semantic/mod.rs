@@ -7,6 +7,7 @@
 mod calls;
 mod constants;
 mod conversions;
+mod copies;
 mod dialect;
 mod expressions;
 mod initializers;
@@ -32,7 +33,7 @@ pub use self::dialect::{Call, Dialect, Family, Rules};
 pub use self::names::{Deferred, Overload, ScopeId};
 pub use self::types::{MatrixType, Object, Qualified, TemplateArgument, Type, comma_list};
 pub use self::usage::Usage;
-pub use self::value::{Operand, Origin, Place, Storage, Value};
+pub use self::value::{Binding, Operand, Origin, Place, Storage, Value};
 
 use self::calls::{Frame, Instances, LambdaEntry};
 use self::constants::Mode;

@@ -4,11 +4,15 @@ use std::rc::Rc;
 
 use warpweft_ir::{self as ir, Address, Scalar};
 
-use super::{Lowering, Operand, Origin, Place, Qualified, Result, Storage, Type, Value};
+use super::conversions::COST_OF_USER_CODE;
+use super::{Binding, Lowering, Operand, Origin, Place, Qualified, Result, Storage, Type, Value};
 use crate::syntax::ast::{AddressSpace, BinaryOp};
 
 /// A pointer that is seen as a number has its resource's id above this many bits.
 const OFFSET_BITS: u32 = 44;
+
+/// For `&` bound to what may be moved from, and for `&&` bound to what may not. Any true match is better.
+const COST_OF_WRONG_REFERENCE: u32 = 10;
 
 impl Lowering<'_> {
     /// A pointer to an object of a type at an address.
@@ -192,23 +196,43 @@ impl Lowering<'_> {
         referent: &Qualified,
         may_use_code: bool,
     ) -> Option<u32> {
-        if let Operand::Place(place) = operand {
-            if let Some(cost) = self.view_cost(&place.qualified(), referent) {
-                return Some(cost);
-            }
-            if !referent.is_const {
-                return None;
-            }
+        if let Operand::Place(place) = operand
+            && let Some(cost) = self.view_cost(&place.qualified(), referent)
+        {
+            return Some(match (place.is_expiring(), referent.is_expiring) {
+                (true, true) | (false, false) => cost,
+                (true, false) if referent.is_read_only() => cost + 1,
+                _ => cost + COST_OF_WRONG_REFERENCE,
+            });
+        }
+        if may_use_code && let Some(conversion) = self.find_reference_conversion(operand, referent, false) {
+            return Some(COST_OF_USER_CODE + conversion.cost);
+        }
+        let takes_temporary = referent.is_const || (referent.is_expiring && *operand.ty() != referent.ty);
+        if matches!(operand, Operand::Place(_)) && !takes_temporary {
+            return None;
         }
         let is_temporary = matches!(referent.space, None | Some(AddressSpace::Thread));
         let cost = self
             .conversion_cost(operand, &referent.ty, may_use_code)
             .filter(|_| is_temporary)?;
-        Some(cost + 2 + u32::from(!referent.is_const))
+        Some(
+            cost + if referent.is_expiring {
+                1
+            } else {
+                2 + u32::from(!referent.is_const)
+            },
+        )
     }
 
     /// The place that a reference refers to, once it is bound to an operand.
     pub(super) fn bind_reference(&mut self, operand: Operand, referent: &Qualified) -> Result<Place> {
+        if let Some([only]) = operand.as_list().map(|items| &items[..])
+            && only.designator.is_none()
+            && *only.operand.ty() == referent.ty
+        {
+            return self.bind_reference(only.operand.clone(), referent);
+        }
         if let Operand::Place(place) = &operand
             && self.view_cost(&place.qualified(), referent).is_some()
         {
@@ -218,7 +242,11 @@ impl Lowering<'_> {
             };
             place.is_const |= referent.is_const;
             place.is_coherent |= referent.is_volatile && place.space != AddressSpace::Thread;
-            return Ok(place);
+            return Ok(place.bound(Binding::of_result(referent)));
+        }
+        if let Some(conversion) = self.find_reference_conversion(&operand, referent, false) {
+            let result = self.call_conversion_operator(&conversion, operand)?;
+            return self.bind_reference(result, referent);
         }
         if self.reference_cost(&operand, referent, true).is_none() {
             let given = match &operand {
@@ -227,11 +255,18 @@ impl Lowering<'_> {
             };
             return Err(self.error(format!("a `{referent} &` cannot refer to a `{given}`")));
         }
-        let value = self.convert(operand, &referent.ty)?;
-        if referent.is_const {
-            Ok(Place::frozen(value, self.span))
+        // An object in another address space is brought over as it is. A copy constructor may be waiting for it.
+        let value = match operand {
+            Operand::Place(place) if matches!(place.ty, Type::Struct(_)) && place.ty == referent.ty => {
+                self.load(place)?
+            }
+            operand => self.convert(operand, &referent.ty)?,
+        };
+        let temporary = if referent.is_const {
+            Place::frozen(value, self.span)
         } else {
-            self.private_copy("a temporary", value)
-        }
+            self.private_copy("a temporary", value)?
+        };
+        Ok(temporary.bound(Binding::of_result(referent)))
     }
 }

@@ -81,6 +81,8 @@ pub struct Qualified {
     pub ty: Type,
     pub is_const: bool,
     pub is_volatile: bool,
+    /// Set on what a `&&` refers to.
+    pub is_expiring: bool,
     pub space: Option<AddressSpace>,
 }
 
@@ -189,6 +191,19 @@ impl Type {
         Self::Pointer(Rc::new(pointee))
     }
 
+    pub fn reference_to(referent: Qualified) -> Self {
+        Self::Reference(Rc::new(referent))
+    }
+
+    /// What an array of any rank is made of, or else the type itself.
+    pub fn innermost(&self) -> &Self {
+        let mut ty = self;
+        while let Self::Array(element, _) = ty {
+            ty = element;
+        }
+        ty
+    }
+
     /// Whether the two differ at most in how they lie in memory, so that their values have the same parts.
     pub fn has_same_parts(&self, other: &Self) -> bool {
         match (self, other) {
@@ -210,6 +225,7 @@ impl From<Type> for Qualified {
             ty,
             is_const: false,
             is_volatile: false,
+            is_expiring: false,
             space: None,
         }
     }
@@ -332,6 +348,7 @@ impl fmt::Display for Type {
             Self::Struct(ty) => f.write_str(&ty.name),
             Self::Enum(ty) => f.write_str(&ty.name),
             Self::Pointer(pointee) => write!(f, "{pointee} *"),
+            Self::Reference(referent) if referent.is_expiring => write!(f, "{referent} &&"),
             Self::Reference(referent) => write!(f, "{referent} &"),
             Self::Atomic(scalar) => write!(f, "atomic_{}", scalar_name(*scalar)),
             Self::Object(object) if object.arguments.is_empty() => f.write_str(object.name),

@@ -32,6 +32,14 @@ impl<'a> References<'a> {
         references
     }
 
+    pub fn has_function(&self, name: &str) -> bool {
+        self.positions.contains_key(name)
+    }
+
+    fn has_any(&self) -> bool {
+        self.in_types || self.in_structs || self.positions.values().any(|&positions| positions != 0)
+    }
+
     fn collect(&mut self, declarations: &'a [Decl], is_struct: bool) {
         for declaration in declarations {
             match declaration {
@@ -92,10 +100,24 @@ fn is_mutable_reference(ty: &ast::Type) -> bool {
     is_local && !referent.qualifiers.is_const
 }
 
+/// Whether a type is a `decltype` that plainly may give a reference.
+fn is_decltype_of_place(ty: &ast::Type) -> bool {
+    matches!(&ty.kind, TypeKind::Decltype { operand, .. }
+        if operand.is_parenthesized || matches!(operand.kind, ExprKind::Index { .. } | ExprKind::Unary(..)))
+}
+
 /// Whether a type is a reference that a temporary copy cannot stand in for.
 pub(super) fn needs_place(ty: &ast::Type) -> bool {
-    matches!(&ty.kind, TypeKind::Reference(referent) if !referent.qualifiers.is_const
-        || !matches!(referent.qualifiers.address_space, None | Some(ast::AddressSpace::Thread)))
+    match &ty.kind {
+        TypeKind::Reference(referent) => {
+            !referent.qualifiers.is_const
+                || !matches!(
+                    referent.qualifiers.address_space,
+                    None | Some(ast::AddressSpace::Thread)
+                )
+        }
+        kind => matches!(kind, TypeKind::DecltypeAuto),
+    }
 }
 
 /// How code may write to a variable.
@@ -140,21 +162,9 @@ impl<'a> Usage<'a> {
         walk.usage
     }
 
-    /// Whether a list must read each number as it comes to it, since an item may write to a variable. A list
-    /// that may initialise a reference cannot: its places must stay places.
-    pub fn list_reads_early(
-        items: &'a [ast::ListItem],
-        references: &References,
-        dialect: &dyn Dialect,
-    ) -> bool {
-        let mut walk = Walk {
-            usage: Self::default(),
-            references,
-            dialect,
-        };
-        items.iter().skip(1).for_each(|item| walk.expression(&item.value));
-        let writes = !walk.usage.assigned.is_empty() || !walk.usage.modified.is_empty();
-        writes && !references.in_types && !references.in_structs
+    /// Whether an item of a list in this code may initialise a reference, and so must stay a place.
+    pub fn lists_may_bind(&self, references: &References) -> bool {
+        references.in_types || references.in_structs || self.writes_anything
     }
 
     pub fn writes(&self, name: &str) -> Writes {
@@ -186,6 +196,10 @@ impl<'a> Walk<'a, '_> {
                 Decl::Variable(variable) => {
                     self.usage.declares_precise |= variable.specifiers.is_precise;
                     let may_bind = is_mutable_reference(&variable.ty)
+                        || matches!(
+                            variable.ty.kind,
+                            TypeKind::Decltype { .. } | TypeKind::DecltypeAuto
+                        )
                         || (self.references.in_types && matches!(variable.ty.kind, TypeKind::Named(_)));
                     if let Some(initializer) = &variable.initializer {
                         self.initializer(initializer, may_bind);
@@ -195,7 +209,10 @@ impl<'a> Walk<'a, '_> {
                 Decl::Struct(definition) => self.declarations(definition.members.as_deref().unwrap_or(&[])),
                 Decl::Namespace(namespace) => self.declarations(&namespace.declarations),
                 Decl::ConstantBuffer(block) => self.declarations(&block.members),
-                Decl::Alias(alias) => self.usage.writes_anything |= is_mutable_reference(&alias.ty),
+                Decl::Alias(alias) => {
+                    self.usage.writes_anything |=
+                        is_mutable_reference(&alias.ty) || is_decltype_of_place(&alias.ty);
+                }
                 _ => {}
             }
         }
@@ -225,7 +242,12 @@ impl<'a> Walk<'a, '_> {
     fn statement(&mut self, statement: &'a Stmt) {
         match &statement.kind {
             StmtKind::Expr(expression) => self.expression(expression),
-            StmtKind::Declarations(declarations) => self.declarations(declarations),
+            StmtKind::Declarations(declarations) => {
+                // The unit's summary leaves out the structs that functions declare.
+                let has_struct = declarations.iter().any(|its| matches!(its, Decl::Struct(_)));
+                self.usage.writes_anything |= has_struct && References::of(declarations).has_any();
+                self.declarations(declarations);
+            }
             StmtKind::Block(block) => self.statements(&block.statements),
             StmtKind::If {
                 condition,
@@ -339,6 +361,10 @@ impl<'a> Walk<'a, '_> {
             ExprKind::Lambda(lambda) => {
                 let mut parameters = lambda.parameters.iter();
                 self.usage.writes_anything |= parameters.any(|its| is_mutable_reference(&its.ty));
+                for capture in &lambda.captures {
+                    self.arguments(capture.initializer.as_slice(), capture.by_reference.into());
+                }
+                self.usage.writes_anything |= lambda.result.as_ref().is_some_and(needs_place);
                 self.statements(&lambda.body.statements);
             }
             _ => {}

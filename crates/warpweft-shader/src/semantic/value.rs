@@ -32,6 +32,8 @@ pub enum Origin {
     Product(Rc<[Values; 2]>),
     /// Where a pointer, or a number made from one, points, with each index still apart from its stride.
     Address(Rc<Address>),
+    /// The temporary in which an object was built, if the object may point into itself.
+    Built(Rc<Place>),
     Text(Rc<str>),
     List(Rc<[Item]>),
 }
@@ -87,8 +89,43 @@ pub struct Place {
     pub is_const: bool,
     /// `volatile` or `globallycoherent`.
     pub is_coherent: bool,
+    pub binding: Binding,
+    /// What an argument held before later ones ran. A read gives this, while a reference reaches the storage.
+    pub earlier: Option<Rc<Value>>,
     /// The expression that names it.
     pub span: Span,
+}
+
+/// How an expression comes to name its [`Place`], which C++'s `decltype` and overloads can tell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binding {
+    Direct,
+    /// By a name that is declared with `&`.
+    Reference,
+    /// By a name that is declared with `&&`.
+    RvalueReference,
+    /// By a cast or a call that gives a `&&`: the object may be moved from.
+    Expiring,
+}
+
+impl Binding {
+    /// That of a cast or a call that gives a reference.
+    pub fn of_result(referent: &Qualified) -> Self {
+        if referent.is_expiring {
+            Self::Expiring
+        } else {
+            Self::Direct
+        }
+    }
+
+    /// That of a variable or a field that is a reference.
+    pub fn of_name(referent: &Qualified) -> Self {
+        if referent.is_expiring {
+            Self::RvalueReference
+        } else {
+            Self::Reference
+        }
+    }
 }
 
 /// Where a [`Place`] keeps its value.
@@ -133,6 +170,8 @@ impl Place {
             space,
             is_const: false,
             is_coherent: false,
+            binding: Binding::Direct,
+            earlier: None,
             span,
         }
     }
@@ -143,6 +182,7 @@ impl Place {
         Self {
             is_const: ty.is_read_only(),
             is_coherent: ty.is_volatile && space != AddressSpace::Thread,
+            binding: Binding::of_result(ty),
             ..Self::new(ty.ty.clone(), Storage::Memory(address), space, span)
         }
     }
@@ -161,7 +201,10 @@ impl Place {
     }
 
     /// A const place that holds a value.
-    pub fn frozen(value: Value, span: Span) -> Self {
+    pub fn frozen(mut value: Value, span: Span) -> Self {
+        if matches!(value.origin, Origin::Built(_)) {
+            value.origin = Origin::Computed;
+        }
         let ty = value.ty.clone();
         let root = Rc::new(Frozen {
             value: value.settled(),
@@ -180,7 +223,30 @@ impl Place {
 
     /// A part of this place, with the same qualifiers.
     pub fn part(&self, ty: Type, storage: Storage) -> Self {
-        Self { ty, storage, ..*self }
+        Self {
+            ty,
+            storage,
+            binding: if self.is_expiring() {
+                Binding::Expiring
+            } else {
+                Binding::Direct
+            },
+            earlier: None,
+            ..*self
+        }
+    }
+
+    /// The same storage, named in another way from now on.
+    pub fn bound(self, binding: Binding) -> Self {
+        Self {
+            binding,
+            earlier: None,
+            ..self
+        }
+    }
+
+    pub fn is_expiring(&self) -> bool {
+        self.binding == Binding::Expiring
     }
 
     pub fn qualified(&self) -> Qualified {
@@ -188,6 +254,7 @@ impl Place {
             ty: self.ty.clone(),
             is_const: self.is_const && self.space != AddressSpace::Constant,
             is_volatile: self.is_coherent,
+            is_expiring: false,
             space: Some(self.space),
         }
     }

@@ -1,10 +1,8 @@
 //! Local variables and parameters.
 
-use warpweft_ir as ir;
-
-use super::names::{Symbol, Wanted};
+use super::names::Symbol;
 use super::usage::{Writes, needs_place};
-use super::{Lowering, Operand, Place, Qualified, Result, Storage, Type};
+use super::{Binding, Lowering, Operand, Origin, Place, Qualified, Result, Storage, Type};
 use crate::syntax::ast::{AddressSpace, Decl, ExprKind, Initializer, Name, Variable};
 
 /// A variable of up to this many scalars is cleared each time its declaration is passed, so that a loop does
@@ -98,20 +96,16 @@ impl<'a> Lowering<'a> {
 
     fn type_and_initial_operand(&mut self, variable: &'a Variable) -> Result<(Qualified, Option<Operand>)> {
         if variable.ty.contains_auto() {
-            let wants_place = needs_place(&variable.ty);
-            let initial = match &variable.initializer {
+            let value = match &variable.initializer {
                 Some(Initializer::Value(value)) => match &value.kind {
-                    ExprKind::List(items) if items.len() == 1 => {
-                        self.operand(&items[0].value, wants_place)?
-                    }
-                    _ => self.operand(value, wants_place)?,
+                    ExprKind::List(items) if items.len() == 1 => &items[0].value,
+                    _ => value,
                 },
-                Some(Initializer::Arguments(values)) if values.len() == 1 => {
-                    self.operand(&values[0], wants_place)?
-                }
+                Some(Initializer::Arguments(values)) if values.len() == 1 => &values[0],
                 _ => return Err(self.error("`auto` needs one initialiser")),
             };
-            return Ok((self.declared_type(&variable.ty, &initial)?, Some(initial)));
+            let initial = self.operand(value, needs_place(&variable.ty))?;
+            return Ok((self.deduced_type(&variable.ty, value, &initial)?, Some(initial)));
         }
         let ty = self.resolve_type(&variable.ty)?;
         let initial = match (&variable.initializer, &ty.ty) {
@@ -159,7 +153,9 @@ impl<'a> Lowering<'a> {
         writes: Writes,
     ) -> Result<Place> {
         if let Type::Reference(referent) = &ty.ty {
-            return self.bind_reference(initial, referent);
+            return Ok(self
+                .bind_reference(initial, referent)?
+                .bound(Binding::of_name(referent)));
         }
         if matches!(initial.ty(), Type::FunctionName(_)) && ty.ty.is_function_pointer() {
             return Ok(initial.into_place(self.span));
@@ -179,16 +175,19 @@ impl<'a> Lowering<'a> {
             && is_aggregate
             && !may_change
             && source.ty == ty.ty
+            && !self.copy_runs_code(&ty.ty)?
             && (source.space == AddressSpace::Constant || matches!(source.storage, Storage::Frozen { .. }))
         {
             return Ok(Place {
                 is_const,
                 space: AddressSpace::Thread,
-                ..source.clone()
+                ..source.clone().bound(Binding::Direct)
             });
         }
         let value = self.convert(initial, &ty.ty)?;
-        let needs_memory = may_change || (self.holds_array(&value.ty)? && !self.is_constant(&value));
+        let needs_memory = may_change
+            || matches!(value.origin, Origin::Built(_))
+            || (self.holds_array(&value.ty)? && !self.is_constant(&value));
         let place = if needs_memory {
             self.private_copy(name, value)?
         } else {
@@ -204,48 +203,5 @@ impl<'a> Lowering<'a> {
             Type::Struct(ty) => Ok(self.struct_body(ty)?.holds_array),
             _ => Ok(false),
         }
-    }
-
-    /// The array that a range-based `for` goes through: the range itself, or the one field of an `array`.
-    fn range_array(&mut self, range: &Operand) -> Result<Place> {
-        let place = range.clone().into_place(self.span);
-        if let Some(items) = range.as_list().filter(|items| !items.is_empty()) {
-            let ty = Type::Array(items[0].operand.ty().clone().into(), 0);
-            return Ok(Place::frozen(self.convert(range.clone(), &ty)?, self.span));
-        }
-        match (&place.ty, self.struct_fields(&place.ty)?.as_slice()) {
-            (Type::Array(..), _) => Ok(place),
-            (Type::Struct(ty), [(field, Type::Array(..))])
-                if self
-                    .lookup_in(self.structs[ty.id].scope, "begin", Wanted::Function)
-                    .is_empty() =>
-            {
-                self.field(&place, &field.name.name)
-            }
-            (other, _) => Err(self.unsupported(format_args!("a range-based `for` over a `{other}`"))),
-        }
-    }
-
-    pub fn range_length(&mut self, range: &Operand) -> Result<u32> {
-        match self.range_array(range)?.ty {
-            Type::Array(_, length) => Ok(length),
-            _ => Ok(0),
-        }
-    }
-
-    /// Declares the variable of a range-based `for`, for one element.
-    pub fn bind_range_element(
-        &mut self,
-        variable: &'a Variable,
-        range: &Operand,
-        index: ir::Value,
-    ) -> Result<()> {
-        let name = &variable.name.name;
-        let array = self.range_array(range)?;
-        let element = self.element(&array, index)?.into();
-        let ty = self.declared_type(&variable.ty, &element)?;
-        let place = self.bind_variable(name, &ty, element, self.frame.usage.writes(name))?;
-        self.bind(self.scope, name, Symbol::Operand(place.into()));
-        Ok(())
     }
 }

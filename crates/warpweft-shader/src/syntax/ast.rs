@@ -6,7 +6,7 @@
 //!   name that no source can spell.
 //! - C's integer spellings become one word: `unsigned` is `uint`, `unsigned char` is `uchar`,
 //!   `long long` is `long`, `unsigned int2` is `uint2`.
-//! - `typedef A B;` and `using B = A;` are both an [`Alias`]. Parentheses leave no node.
+//! - `typedef A B;` and `using B = A;` are both an [`Alias`]. Parentheses leave only a flag.
 //! - `float3(1, 2, 3)` is a [`ExprKind::Call`] whose callee happens to name a type.
 //! - Operators, constructors and conversions are functions; see [`FunctionKind`].
 
@@ -104,7 +104,10 @@ pub enum TypeKind {
         operand: Box<Expr>,
         members: Vec<PathSegment>,
     },
+    /// `__typeof__(e)`, which is never a reference.
+    TypeOf(Box<Expr>),
     Auto,
+    DecltypeAuto,
     Pointer(Box<Type>),
     /// `T&` or `T&&`.
     Reference(Box<Type>),
@@ -124,6 +127,8 @@ pub enum TypeKind {
 pub struct Qualifiers {
     pub is_const: bool,
     pub is_volatile: bool,
+    /// On a reference: whether it is written `&&`.
+    pub is_rvalue: bool,
     /// HLSL's `groupshared` is [`AddressSpace::Threadgroup`].
     pub address_space: Option<AddressSpace>,
     pub matrix_order: Option<MatrixOrder>,
@@ -497,6 +502,18 @@ pub struct SwitchCase {
 pub struct Expr {
     pub kind: ExprKind,
     pub span: Span,
+    /// Only `decltype` minds.
+    pub is_parenthesized: bool,
+}
+
+impl Expr {
+    pub fn new(kind: ExprKind, span: Span) -> Self {
+        Self {
+            kind,
+            span,
+            is_parenthesized: false,
+        }
+    }
 }
 
 /// The forms of [`Expr`].
@@ -575,6 +592,7 @@ pub struct Lambda {
     /// Whether names that are not listed are copied (`[=]`) rather than referred to.
     pub copies_by_default: bool,
     pub captures: Vec<Capture>,
+    pub is_mutable: bool,
     pub parameters: Vec<Parameter>,
     pub result: Option<Type>,
     pub body: Block,

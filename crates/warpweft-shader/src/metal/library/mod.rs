@@ -129,6 +129,7 @@ fn as_type(cx: &mut Lowering, call: &Call) -> Result<Value> {
         &value.ty
     }
     .clone();
+    cx.check_reinterpretation(&from, to)?;
     let (from_size, to_size) = (cx.size_of(&from)?, cx.size_of(to)?);
     if from_size != to_size {
         return Err(cx.error(format!(

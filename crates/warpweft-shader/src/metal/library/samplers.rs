@@ -2,19 +2,30 @@
 
 use std::cell::RefCell;
 
-use rustc_hash::FxHashMap;
-use warpweft_ir::{self as ir, CompareOp, Filter, ResourceId, SamplerState, Target, Wrap};
+use warpweft_ir::{self as ir, Builder, CompareOp, Filter, ResourceId, SamplerState, Scalar, Target, Wrap};
 
 use crate::semantic::{Lowering, Operand, Result, Type, Value};
 
-/// The samplers that a kernel's source describes, each with the least and the greatest level that it reads.
+/// The samplers that a kernel's source describes, where they treat levels in ways that the IR's do not.
 #[derive(Default)]
-pub struct Samplers(RefCell<FxHashMap<ResourceId, [f64; 2]>>);
+pub struct Samplers(RefCell<Vec<Levels>>);
+
+/// What one sampler does with the level that it is asked for.
+#[derive(Clone, Copy)]
+struct Levels {
+    sampler: ResourceId,
+    /// The least and the greatest level.
+    range: Option<[f64; 2]>,
+    has_mip_filter: bool,
+    /// The sampler that serves above level 0, if `min_filter` is not `mag_filter`.
+    minifier: Option<ResourceId>,
+}
 
 /// A sampler, as its options arrive. Each option's number is its place in the header's enum.
 #[derive(Default)]
 struct Description {
     state: SamplerState,
+    min_filter: Option<Filter>,
     has_mip_filter: bool,
     level_range: Option<[f64; 2]>,
     has_border: bool,
@@ -34,9 +45,11 @@ impl Description {
         };
         match option {
             "coord" => self.state.pixel_coordinates = choice == 1,
-            "filter" | "mag_filter" => self.state.filter = filter()?,
-            // Without derivatives a kernel always magnifies, and has no anisotropy.
-            "min_filter" | "max_anisotropy" => {}
+            "filter" => (self.state.filter, self.min_filter) = (filter()?, Some(filter()?)),
+            "mag_filter" => self.state.filter = filter()?,
+            "min_filter" => self.min_filter = Some(filter()?),
+            // Without derivatives a kernel has no anisotropy.
+            "max_anisotropy" => {}
             "mip_filter" => {
                 self.has_mip_filter = choice != 0;
                 self.state.mip_filter = if choice == 2 {
@@ -95,25 +108,71 @@ impl Samplers {
             return Err(cx.unsupported("an opaque `border_color`"));
         }
         let sampler = cx.builder.sampler("a constexpr sampler", Some(description.state));
-        if let Some(range) = if description.has_mip_filter {
-            description.level_range
-        } else {
-            Some([0.0; 2])
-        } {
-            self.0.borrow_mut().insert(sampler, range);
-        }
+        let filter = description.min_filter.unwrap_or(Filter::Nearest);
+        let minifier = (filter != description.state.filter).then(|| {
+            let state = SamplerState {
+                filter,
+                ..description.state
+            };
+            cx.builder.sampler("a constexpr sampler", Some(state))
+        });
+        self.0.borrow_mut().push(Levels {
+            sampler,
+            range: description.level_range,
+            has_mip_filter: description.has_mip_filter,
+            minifier,
+        });
         Ok(Value::new(ty.clone(), [cx.builder.handle(sampler.into())]))
     }
 
-    /// The level that a sampler reads when it is asked for this one.
-    pub(super) fn clamp_level(&self, cx: &mut Lowering, sampler: Target, level: ir::Value) -> ir::Value {
-        let range = sampler
-            .fixed()
-            .and_then(|sampler| self.0.borrow().get(&sampler).copied());
-        match range.map(|range| range.map(|limit| cx.builder.constant_like(level, limit))) {
-            Some([least, greatest]) if least == greatest => least,
-            Some([least, greatest]) => cx.builder.clamp(level, least, greatest),
-            None => level,
+    /// The sampler and the level that serve when a sampler is asked for a level, or for none.
+    pub(super) fn resolve(
+        &self,
+        cx: &mut Lowering,
+        sampler: Target,
+        asked: Option<ir::Value>,
+    ) -> (Target, Option<ir::Value>) {
+        let (builder, known) = (&mut cx.builder, self.0.borrow());
+        let candidates: Vec<_> = known
+            .iter()
+            .filter(|levels| sampler.fixed().is_none_or(|id| id == levels.sampler))
+            .filter(|levels| asked.is_some() || levels.range.is_some_and(|[least, _]| least > 0.0))
+            .collect();
+        if candidates.is_empty() {
+            return (sampler, asked);
         }
+        let (given, asked) = (
+            builder.handle(sampler),
+            asked.unwrap_or_else(|| builder.zero(Scalar::F32)),
+        );
+        let (mut handle, mut level) = (given, asked);
+        for levels in candidates {
+            let (own_handle, own_level) = levels.resolve(builder, asked);
+            let id = builder.handle(levels.sampler.into());
+            let is_this = builder.eq(given, id);
+            handle = builder.select(is_this, own_handle, handle);
+            level = builder.select(is_this, own_level, level);
+        }
+        (builder.target(handle), Some(level))
+    }
+}
+
+impl Levels {
+    /// The handle of the sampler that serves, and its level.
+    fn resolve(self, builder: &mut Builder, asked: ir::Value) -> (ir::Value, ir::Value) {
+        let level = match self
+            .range
+            .map(|range| range.map(|limit| builder.constant_like(asked, limit)))
+        {
+            Some([least, greatest]) if least == greatest => least,
+            Some([least, greatest]) => builder.clamp(asked, least, greatest),
+            None => asked,
+        };
+        let (mut handle, base) = (builder.handle(self.sampler.into()), builder.zero(Scalar::F32));
+        if let Some(minifier) = self.minifier {
+            let (minifies, minifier) = (builder.gt(level, base), builder.handle(minifier.into()));
+            handle = builder.select(minifies, minifier, handle);
+        }
+        (handle, if self.has_mip_filter { level } else { base })
     }
 }

@@ -302,9 +302,10 @@ impl Method<'_, '_> {
         let reference = compares
             .then(|| self.take("a value to compare with", Scalar::F32, 1))
             .transpose()?;
-        let level = self
-            .take_level()?
-            .map(|level| samplers.clamp_level(self.cx, sampler, level));
+        let (sampler, level) = match self.take_level()? {
+            None if gathers => (sampler, None),
+            level => samplers.resolve(self.cx, sampler, level),
+        };
         let has_offset = !is_cube && !self.arguments.is_empty();
         let offset = has_offset
             .then(|| self.take("an offset", Scalar::I32, dimension.axes()))

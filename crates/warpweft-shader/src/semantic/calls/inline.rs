@@ -9,13 +9,13 @@ use super::{Instance, ResolvedParameter};
 use crate::diagnostic::Diagnostic;
 use crate::semantic::names::{ScopeKind, Symbol};
 use crate::semantic::statements::Jumps;
-use crate::semantic::usage::needs_place;
 use crate::semantic::{
-    Deferred, Lowering, Operand, Overload, Place, Qualified, Result, ScopeId, Storage, Type, Usage, Value,
+    Binding, Deferred, Lowering, Operand, Overload, Place, Qualified, Result, ScopeId, Storage, Type, Usage,
+    Value,
 };
 use crate::source::Span;
 use crate::syntax::ast::{
-    self, AddressSpace, Block, Expr, FunctionBody, FunctionKind, MemberInitializer, Parameter,
+    self, AddressSpace, Block, FunctionBody, FunctionKind, MemberInitializer, Parameter,
 };
 
 /// The most calls that an error in a template is traced through.
@@ -30,21 +30,23 @@ pub struct Frame<'a> {
     pub usage: Rc<Usage<'a>>,
     pub this: Option<Place>,
     pub jumps: Jumps,
-    exit: Exit,
+    /// Holds the parameters.
+    pub(super) scope: ScopeId,
+    pub(super) exit: Exit,
     call: Span,
     /// The result's type, once it is known, and how it is written.
-    result: Option<Qualified>,
-    written_result: Option<&'a ast::Type>,
+    pub(super) result: Option<Qualified>,
+    pub(super) written_result: Option<&'a ast::Type>,
     /// The builder's depth at the top of the body.
-    depth: usize,
-    has_left_early: bool,
+    pub(super) depth: usize,
+    pub(super) has_left_early: bool,
     /// The result, if the body has one way out. It needs no trip through the IR, and so may be a place.
-    only_result: Option<Operand>,
+    pub(super) only_result: Option<Operand>,
 }
 
 /// Where `return` leads.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Exit {
+pub(super) enum Exit {
     EndOfKernel,
     Caller(Label),
 }
@@ -56,6 +58,7 @@ impl<'a> Frame<'a> {
             usage,
             this: None,
             jumps: Jumps::default(),
+            scope: ScopeId::GLOBAL,
             exit: Exit::EndOfKernel,
             call,
             result: None,
@@ -144,7 +147,7 @@ impl<'a> Lowering<'a> {
                 return self.unknown_result(result);
             }
             FunctionBody::Defined(body) => body,
-            FunctionBody::Defaulted => return self.call_defaulted(name, this, arguments),
+            FunctionBody::Defaulted => return self.call_defaulted(defined, this, arguments),
             FunctionBody::Deleted => return Err(self.error(format!("`{name}` is deleted"))),
             FunctionBody::Declared => {
                 return Err(self.error(format!("`{name}` is declared but never defined")));
@@ -200,7 +203,7 @@ impl<'a> Lowering<'a> {
             .ok_or_else(|| self.error(format!("`{}` is a method, and needs an object", instance.name())))?;
         let mut part = self.base_part(&this, &self.structs[owner].ty.clone())?;
         part.is_const |= instance.function.this_qualifiers.is_const;
-        Ok(Some(part))
+        Ok(Some(part.bound(Binding::Direct)))
     }
 
     /// The result of a call in code that never runs.
@@ -221,15 +224,28 @@ impl<'a> Lowering<'a> {
     /// `= default`: a default constructor, or a copy.
     fn call_defaulted(
         &mut self,
-        name: &str,
+        instance: &Instance<'a>,
         this: Option<Place>,
         mut arguments: Vec<Operand>,
     ) -> Result<Operand> {
+        let name = instance.name();
         let this = this.filter(|_| name == "operator=" || !name.starts_with("operator"));
         let this = this.ok_or_else(|| self.unsupported(format_args!("a defaulted `{name}`")))?;
         match (arguments.pop(), &this.ty) {
             (None, Type::Struct(ty)) => self.initialize_members(&this, ty, &[])?,
-            (Some(source), _) => drop(self.store(&this, source)?),
+            (Some(source), _) => {
+                let referent = instance.parameters[0].ty.referent();
+                if referent.ty != this.ty {
+                    return Err(self.error(format!("this `{name}` is no copy, and cannot be defaulted")));
+                }
+                let source = self.bind_reference(source, referent)?;
+                if name == "operator=" {
+                    self.check_writable(&this)?;
+                    self.assign_members(&this, &source)?;
+                } else {
+                    self.copy_members(&this, &source)?;
+                }
+            }
             (None, _) => {}
         }
         Ok(this.into())
@@ -278,7 +294,9 @@ impl<'a> Lowering<'a> {
         exit: Exit,
         body: impl FnOnce(&mut Self) -> T,
     ) -> (T, Frame<'a>) {
+        let scope = self.new_scope(Some(callee.scope), ScopeKind::Block);
         let frame = Frame {
+            scope,
             instance: callee.instance,
             this: callee.this.clone(),
             exit,
@@ -289,7 +307,6 @@ impl<'a> Lowering<'a> {
         };
         self.callers.push(std::mem::replace(&mut self.frame, frame));
         let expansion = self.expansion.take();
-        let scope = self.new_scope(Some(callee.scope), ScopeKind::Block);
         let result = self.in_scope(scope, body);
         self.expansion = expansion;
         let caller = self.callers.pop().expect("the caller was pushed above");
@@ -472,40 +489,6 @@ impl<'a> Lowering<'a> {
             })
             .0
         })
-    }
-
-    pub fn return_statement(&mut self, expression: Option<&'a Expr>) -> Result<()> {
-        let wants_place = self.frame.written_result.is_some_and(needs_place);
-        let operand = expression.map_or(Ok(Value::void().into()), |expression| {
-            self.operand(expression, wants_place)
-        })?;
-        let ty = match (self.frame.result.clone(), self.frame.written_result) {
-            (Some(known), _) => known,
-            (None, Some(written)) => self.declared_type(written, &operand)?,
-            (None, None) => self.decayed_type(&operand).into(),
-        };
-        self.frame.result = Some(ty.clone());
-        if (ty.ty == Type::Void) != (*operand.ty() == Type::Void) {
-            return Err(self.error(format!(
-                "this function returns `{}`, not `{}`",
-                ty.ty,
-                operand.ty()
-            )));
-        }
-        if self.builder.depth() == self.frame.depth && !self.frame.has_left_early {
-            self.frame.only_result = Some(match &ty.ty {
-                Type::Reference(referent) => self.bind_reference(operand, referent)?.into(),
-                _ => self.convert(operand, &ty.ty)?.settled().into(),
-            });
-            return Ok(());
-        }
-        let value = self.convert(operand, &ty.ty)?;
-        self.frame.has_left_early = true;
-        match self.frame.exit {
-            Exit::Caller(label) => self.builder.break_to(label, &value.parts),
-            Exit::EndOfKernel => self.builder.return_from_kernel(),
-        }
-        Ok(())
     }
 
     /// Shows which calls led to an error in a template, whose text alone does not tell.

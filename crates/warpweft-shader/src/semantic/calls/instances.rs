@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::overloads_among;
 use crate::semantic::names::{Deduction, Symbol, Wanted};
 use crate::semantic::{Lowering, Overload, Qualified, Result, ScopeId, TemplateArgument, Type, Usage};
-use crate::syntax::ast::{Block, Function, FunctionBody, Instantiation, Parameter, Path, TypeKind};
+use crate::syntax::ast::{Block, Function, FunctionBody, Instantiation, Parameter, Path};
 
 /// A function, or one instance of a function template.
 #[derive(Debug)]
@@ -115,8 +115,7 @@ impl<'a> Lowering<'a> {
         }
         let (parameters, result) = self.in_template(|cx| {
             cx.in_scope(scope, |cx| {
-                let is_deduced = function.result.contains_auto()
-                    || matches!(function.result.kind, TypeKind::Decltype { .. });
+                let is_deduced = function.result.contains_auto() || function.result.depends_on_expression();
                 let result = (!is_deduced)
                     .then(|| cx.resolve_type(&function.result))
                     .transpose()?;
@@ -202,7 +201,8 @@ impl<'a> Lowering<'a> {
         declared: &Rc<Instance<'a>>,
         overloads: &[Overload<'a>],
     ) -> Rc<Instance<'a>> {
-        let is_defined = |function: &Function| matches!(function.body, FunctionBody::Defined(_));
+        let is_defined =
+            |function: &Function| matches!(function.body, FunctionBody::Defined(_) | FunctionBody::Defaulted);
         let is_template = !declared.arguments.is_empty();
         let definitions = || {
             overloads

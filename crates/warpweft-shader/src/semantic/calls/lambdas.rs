@@ -12,6 +12,8 @@ pub struct LambdaEntry<'a> {
     /// Holds the copies that it captured.
     scope: ScopeId,
     this: Option<Place>,
+    /// Whether it may change the copies, which all its values share.
+    pub has_state: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -19,16 +21,24 @@ impl<'a> Lowering<'a> {
         let scope = self.new_scope(Some(self.scope), ScopeKind::Block);
         let mut mentioned: Vec<&str> = self.usage_of(&syntax.body).mentioned.iter().copied().collect();
         mentioned.sort_unstable();
+        let mut has_state = false;
         for name in mentioned {
             let capture = syntax.captures.iter().find(|capture| capture.name.name == name);
             let is_copied = capture.map_or(syntax.copies_by_default, |capture| !capture.by_reference);
-            let symbol = match capture.and_then(|capture| capture.initializer.as_ref()) {
-                Some(initializer) => Some(Symbol::Operand(self.expression(initializer)?)),
+            let initializer = capture.and_then(|capture| capture.initializer.as_ref());
+            let is_new = initializer.is_some();
+            let symbol = match initializer {
+                Some(initializer) => Some(Symbol::Operand(self.operand(initializer, !is_copied)?)),
                 None => self.lookup_from(self.scope, name, Wanted::Anything).pop(),
             };
             // Bound now, so that a later declaration of the same name does not get in the way.
+            has_state |= syntax.is_mutable
+                && is_copied
+                && matches!(symbol, Some(Symbol::Operand(_) | Symbol::Global(_)));
             let symbol = match symbol {
-                Some(Symbol::Operand(operand @ Operand::Place(_))) if is_copied => {
+                Some(Symbol::Operand(operand))
+                    if is_copied && (is_new || matches!(operand, Operand::Place(_))) =>
+                {
                     self.captured_copy(name, operand)?
                 }
                 Some(Symbol::Global(id)) if is_copied && self.is_argument(id) => {
@@ -44,6 +54,7 @@ impl<'a> Lowering<'a> {
             syntax,
             scope,
             this: self.frame.this.clone(),
+            has_state,
         });
         Ok(Value::new(Type::Lambda(self.lambdas.len() - 1), []))
     }
@@ -57,7 +68,9 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn call_lambda(&mut self, id: usize, mut arguments: Vec<Operand>) -> Result<Operand> {
-        let LambdaEntry { syntax, scope, this } = self.lambdas[id].clone();
+        let LambdaEntry {
+            syntax, scope, this, ..
+        } = self.lambdas[id].clone();
         let pack = syntax.parameters.last().filter(|last| last.is_pack);
         let fixed = &syntax.parameters[..syntax.parameters.len() - usize::from(pack.is_some())];
         let packed = pack

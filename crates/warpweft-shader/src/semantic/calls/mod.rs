@@ -1,11 +1,14 @@
 //! Calls: what a callee names, which overload it takes, and how its body is inlined.
 
+mod arguments;
 mod inline;
 mod instances;
 mod lambdas;
 mod overloads;
+mod returns;
 mod user_conversions;
 
+pub(super) use arguments::Reading;
 pub(super) use inline::Frame;
 pub(super) use instances::Instances;
 pub use instances::{Instance, ResolvedParameter};
@@ -13,29 +16,18 @@ pub(super) use lambdas::LambdaEntry;
 
 use warpweft_ir::log::Piece;
 
+use self::arguments::may_bind;
 use self::overloads::{Choice, Request};
 use super::names::{Symbol, Wanted};
-use super::usage::needs_place;
 use super::{Call, Lowering, Operand, Overload, Place, Result, TemplateArgument, Type, Value};
-use crate::syntax::ast::{Expr, ExprKind, Path, PathSegment};
+use crate::syntax::ast::{CastKind, Expr, ExprKind, Path, PathSegment};
 
-fn overloads_among<'a>(symbols: &[Symbol<'a>]) -> Vec<Overload<'a>> {
+pub(super) fn overloads_among<'a>(symbols: &[Symbol<'a>]) -> Vec<Overload<'a>> {
     let overload = |symbol: &Symbol<'a>| match symbol {
         Symbol::Function(overload) => Some(*overload),
         _ => None,
     };
     symbols.iter().filter_map(overload).collect()
-}
-
-/// Whether the argument at a position may be bound to a reference. Without overloads the callee is not known
-/// yet, so it may.
-fn may_bind(overloads: &[Overload], position: usize) -> bool {
-    overloads.is_empty()
-        || overloads.iter().any(|overload| {
-            let parameters = &overload.function.parameters;
-            let parameter = parameters.get(position).or(parameters.last());
-            parameter.is_some_and(|parameter| needs_place(&parameter.ty))
-        })
 }
 
 impl<'a> Lowering<'a> {
@@ -51,35 +43,6 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// Evaluates arguments from left to right. If `reads_numbers`, each number is read before the next runs.
-    pub(super) fn arguments(&mut self, written: &'a [Expr], reads_numbers: bool) -> Result<Vec<Operand>> {
-        self.call_arguments(written, reads_numbers, |_| false)
-    }
-
-    /// As [`arguments`](Self::arguments), with a place at each position where a reference may be bound.
-    fn call_arguments(
-        &mut self,
-        written: &'a [Expr],
-        reads_numbers: bool,
-        binds: impl Fn(usize) -> bool,
-    ) -> Result<Vec<Operand>> {
-        let mut operands = Vec::with_capacity(written.len());
-        for argument in written {
-            if let ExprKind::PackExpansion(pattern) = &argument.kind {
-                operands.extend(self.expand(|cx| cx.expression(pattern))?);
-                continue;
-            }
-            let operand = self.operand(argument, self.is_metal() && binds(operands.len()))?;
-            let is_read = reads_numbers && operand.ty().is_numeric();
-            operands.push(if is_read {
-                self.nested(argument.span, |cx| cx.load(operand))?.into()
-            } else {
-                operand
-            });
-        }
-        Ok(operands)
-    }
-
     fn explicit_arguments(&mut self, segment: &'a PathSegment) -> Result<Vec<TemplateArgument>> {
         self.template_arguments(segment.arguments.as_deref().unwrap_or(&[]))
     }
@@ -91,7 +54,11 @@ impl<'a> Lowering<'a> {
         let mut overloads = overloads_among(&found);
         if overloads.is_empty() && self.names_a_type(&found, name) {
             let ty = self.path_type(path)?.ty;
-            let arguments = self.arguments(written, ty.is_numeric())?;
+            if let (Type::Reference(_), [only]) = (&ty, written) {
+                let operand = self.place_expression(only)?;
+                return self.cast_operand(CastKind::CStyle, operand, &ty);
+            }
+            let arguments = self.constructor_arguments(&ty, written)?;
             return Ok(self.construct(&ty, arguments)?.into());
         }
         if let ("assert", [], [condition]) = (name, &found[..], written) {
@@ -239,7 +206,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// The object that a method is called on. A temporary may be changed by it.
-    fn receiver(&mut self, object: Operand) -> Result<Place> {
+    pub(super) fn receiver(&mut self, object: Operand) -> Result<Place> {
         match object {
             Operand::Value(value) if value.parts.is_empty() => Ok(Place {
                 is_const: false,
@@ -269,6 +236,55 @@ impl<'a> Lowering<'a> {
             },
         )?;
         self.call_choice(&choice, &methods, Some(this), arguments)
+    }
+
+    /// Calls `object.name()`, or else a `name(object)` that is declared beside its struct, if there is either.
+    pub(super) fn call_on(&mut self, object: &Place, name: &str) -> Result<Option<Operand>> {
+        let arguments = vec![Operand::Place(object.clone())];
+        if !self.methods_of(&object.ty, name).is_empty() {
+            return self
+                .call_method(object.clone().into(), name, &[], Vec::new())
+                .map(Some);
+        }
+        let mut overloads = Vec::new();
+        self.add_associated_overloads(name, &arguments, &mut overloads);
+        let request = Request {
+            name,
+            ..Request::new(&arguments)
+        };
+        let Ok(choice) = self.choose(&overloads, &request) else {
+            return Ok(None);
+        };
+        self.call_choice(&choice, &overloads, None, arguments).map(Some)
+    }
+
+    /// Calls the best of some methods or constructors, with one argument.
+    pub(super) fn call_one_of(
+        &mut self,
+        overloads: &[Overload<'a>],
+        object: &Place,
+        argument: Operand,
+    ) -> Result<Operand> {
+        let choice = self.choose_for(overloads, object, &argument)?;
+        self.call_choice(&choice, overloads, Some(object.clone()), vec![argument])
+    }
+
+    /// The best of some methods or constructors for one argument.
+    pub(super) fn choose_for(
+        &mut self,
+        overloads: &[Overload<'a>],
+        object: &Place,
+        argument: &Operand,
+    ) -> Result<Choice<'a>> {
+        let name = overloads
+            .first()
+            .map_or("", |first| &first.function.name.last().ident.name);
+        let request = Request {
+            name,
+            this: Some(object),
+            ..Request::new(std::slice::from_ref(argument))
+        };
+        self.choose(overloads, &request)
     }
 
     fn call_function_set(&mut self, id: usize, arguments: Vec<Operand>) -> Result<Operand> {

@@ -228,13 +228,17 @@ impl<'a> Lowering<'a> {
             .filter(|(_, argument)| argument.as_list().is_none())
         {
             let (pattern, actual) = match (&parameter.ty.kind, argument) {
-                (TypeKind::Reference(referent), Operand::Place(place)) => (
-                    &**referent,
-                    Qualified {
+                (TypeKind::Reference(referent), Operand::Place(place)) => {
+                    let actual = Qualified {
                         space: None,
                         ..place.qualified()
-                    },
-                ),
+                    };
+                    if parameter.ty.is_forwarding() && !place.is_expiring() {
+                        (&**referent, Type::reference_to(actual).into())
+                    } else {
+                        (&**referent, actual)
+                    }
+                }
                 (TypeKind::Reference(referent), _) => (&**referent, argument.ty().clone().into()),
                 _ => (&parameter.ty, self.decayed_type(argument).into()),
             };

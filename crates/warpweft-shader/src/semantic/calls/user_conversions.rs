@@ -3,7 +3,7 @@
 use super::overloads::{Choice, Request};
 use crate::semantic::names::Deduction;
 use crate::semantic::types::StructType;
-use crate::semantic::{Lowering, Operand, Overload, Place, Result, Type, Value};
+use crate::semantic::{Lowering, Operand, Overload, Place, Qualified, Result, Type, Value};
 use crate::syntax::ast::FunctionKind;
 
 impl<'a> Lowering<'a> {
@@ -95,6 +95,44 @@ impl<'a> Lowering<'a> {
         choices.into_iter().min_by_key(|choice| choice.cost)
     }
 
+    /// The `operator T&` whose result a reference can be bound to.
+    pub(in crate::semantic) fn find_reference_conversion(
+        &mut self,
+        operand: &Operand,
+        referent: &Qualified,
+        is_explicit: bool,
+    ) -> Option<Choice<'a>> {
+        if matches!(&referent.ty, Type::Struct(own) if self.is_or_derives_from(operand.ty(), own)) {
+            return None;
+        }
+        self.conversion_operators(operand.ty())
+            .into_iter()
+            .filter(|operator| is_explicit || !operator.function.specifiers.is_explicit)
+            .filter_map(|operator| {
+                self.try_conversion_operator(operator, operand, &Type::reference_to(referent.clone()))
+            })
+            .min_by_key(|choice| choice.cost)
+    }
+
+    /// The number or pointer that a struct's `operator T&` refers to, or else the operand itself.
+    pub(in crate::semantic) fn referred_number(&mut self, operand: Operand) -> Result<Operand> {
+        let ty = self.natural_conversion(operand.ty());
+        match ty.and_then(|ty| self.find_reference_conversion(&operand, &ty.into(), false)) {
+            Some(conversion) => self.call_conversion_operator(&conversion, operand),
+            None => Ok(operand),
+        }
+    }
+
+    pub(in crate::semantic) fn call_conversion_operator(
+        &mut self,
+        choice: &Choice<'a>,
+        operand: Operand,
+    ) -> Result<Operand> {
+        let operators = self.conversion_operators(operand.ty());
+        let this = self.receiver(operand)?;
+        self.call_choice(choice, &operators, Some(this), Vec::new())
+    }
+
     fn try_conversion_operator(
         &mut self,
         operator: Overload<'a>,
@@ -110,8 +148,14 @@ impl<'a> Lowering<'a> {
             cx.deduce_type(&function.result, &to.clone().into(), &mut deduction)
         });
         let instance = self.instantiate_function(operator, &[], &deduction).ok()?;
-        let result = Place::nowhere(instance.result.as_ref()?.referent(), self.span);
-        let worst_cost = self.conversion_cost(&result.into(), to, false)?;
+        let worst_cost = match (&instance.result.as_ref()?.ty, to) {
+            (Type::Reference(given), Type::Reference(wanted)) => self.view_cost(given, wanted)?,
+            (_, Type::Reference(_)) => return None,
+            _ => {
+                let result = Place::nowhere(instance.result.as_ref()?.referent(), self.span);
+                self.conversion_cost(&result.into(), to, false)?
+            }
+        };
         let cost = worst_cost + self.receiver_cost(operator, Some(&operand.clone().into_place(self.span)));
         Some(Choice {
             instance,
@@ -133,9 +177,7 @@ impl<'a> Lowering<'a> {
                     .map(|_| ())
             });
         }
-        let operators = self.conversion_operators(operand.ty());
-        let this = self.receiver(operand)?;
-        let result = self.call_choice(&choice, &operators, Some(this), Vec::new())?;
+        let result = self.call_conversion_operator(&choice, operand)?;
         self.convert(result, to)
     }
 }

@@ -118,15 +118,20 @@ impl<'a> Lowering<'a> {
         // The first branch to be built must know the type of the other. Chains grow on the `otherwise` side,
         // so looking ahead at `then` keeps them linear.
         let preview = self.unevaluated(|cx| cx.expression(then))?;
+        if self.copy_runs_code(preview.ty())?
+            && let Some(pointee) = self.common_place(then, otherwise)
+        {
+            return self.choose_place(condition, &pointee, then, otherwise);
+        }
         let fails = self.builder.not(condition);
         let first = |cx: &mut Self| {
             let operand = cx.expression(otherwise)?;
             let ty = cx.conditional_type(&preview, &operand)?;
-            cx.convert(operand, &ty)
+            cx.convert_to_parts(operand, &ty)
         };
         let second = |cx: &mut Self, ty: &Type| {
             let operand = cx.expression(then)?;
-            cx.convert(operand, ty)
+            cx.convert_to_parts(operand, ty)
         };
         self.branch_with_value(fails, first, second).map(Operand::Value)
     }

@@ -9,10 +9,11 @@ use std::rc::Rc;
 
 use warpweft_ir as ir;
 
+use super::calls::Reading;
 use super::names::{Symbol, Wanted};
 use super::value::Item;
-use super::{Lowering, Operand, Origin, Result, Type, Usage, Value};
-use crate::syntax::ast::{BinaryOp, Expr, ExprKind, Ident, ListItem, TypeOrExpr};
+use super::{Lowering, Operand, Origin, Result, Type, Value};
+use crate::syntax::ast::{BinaryOp, CastKind, Expr, ExprKind, Ident, Initializer, ListItem, TypeOrExpr};
 
 impl<'a> Lowering<'a> {
     pub fn expression(&mut self, expression: &'a Expr) -> Result<Operand> {
@@ -44,7 +45,7 @@ impl<'a> Lowering<'a> {
         self.nested(expression.span, |cx| cx.truth(operand))
     }
 
-    fn truth(&mut self, operand: Operand) -> Result<ir::Value> {
+    pub(super) fn truth(&mut self, operand: Operand) -> Result<ir::Value> {
         if operand.ty().components() > 1 && self.is_metal() {
             let error = self.error(format!("a condition must be a scalar, not a `{}`", operand.ty()));
             return Err(error.with_help("use `any` or `all`").into());
@@ -93,14 +94,18 @@ impl<'a> Lowering<'a> {
             }
             ExprKind::Construct { ty, initializer } => {
                 let ty = self.resolve_type(ty)?.ty;
-                self.initial_value(&ty, initializer)?.settled().into()
+                match (&ty, &**initializer) {
+                    (Type::Reference(_), Initializer::Arguments(arguments)) if arguments.len() == 1 => {
+                        let operand = self.place_expression(&arguments[0])?;
+                        self.cast_operand(CastKind::CStyle, operand, &ty)?
+                    }
+                    _ => self.initial_value(&ty, initializer)?.settled().into(),
+                }
             }
             ExprKind::List(items) => self.list(items)?.into(),
             ExprKind::SizeOf(operand) | ExprKind::AlignOf(operand) => {
-                let measure = match self.type_of_operand(operand)? {
-                    Type::Pointer(_) => self.measure(&Type::Scalar(ir::Scalar::U64))?,
-                    ty => self.measure(&ty)?,
-                };
+                let ty = self.type_of_operand(operand)?;
+                let measure = self.apparent_measure(&ty)?;
                 self.size_value(if matches!(kind, ExprKind::SizeOf(_)) {
                     measure.size
                 } else {
@@ -116,16 +121,26 @@ impl<'a> Lowering<'a> {
     }
 
     fn list(&mut self, written: &'a [ListItem]) -> Result<Value> {
-        let reads_early =
-            !self.is_metal() || Usage::list_reads_early(written, &self.references, self.dialect);
+        let wants_places = self.is_metal() && self.frame.usage.lists_may_bind(&self.references);
+        let exposed = self.count_before_effects(written.iter().map(|item| &item.value));
         let mut items = Vec::with_capacity(written.len());
-        for ListItem {
-            designator,
-            positions,
-            value,
-        } in written
+        let mut operands = Vec::new();
+        for (
+            index,
+            ListItem {
+                designator,
+                positions,
+                value,
+            },
+        ) in written.iter().enumerate()
         {
-            for operand in self.arguments(std::slice::from_ref(value), reads_early)? {
+            let reading = match () {
+                () if !self.is_metal() => Reading::Numbers,
+                () if index < exposed => Reading::RememberAll,
+                () => Reading::Late,
+            };
+            self.push_argument(value, wants_places, reading, &mut operands)?;
+            for operand in operands.drain(..) {
                 let count = positions
                     .as_deref()
                     .map_or(Ok(1), |bounds| self.repetitions(bounds, items.len()))?;
@@ -186,11 +201,14 @@ impl<'a> Lowering<'a> {
         left: Option<&'a Expr>,
         right: Option<&'a Expr>,
     ) -> Result<Operand> {
+        if let Some(op @ (BinaryOp::And | BinaryOp::Or)) = op {
+            return self.logical_fold(op, left.into_iter().chain(right));
+        }
         let mut operands = Vec::new();
         let mut folds_to_the_right = false;
         for (side, is_left) in [(left, true), (right, false)] {
             let Some(side) = side else { continue };
-            if self.names_a_pack(|cx| cx.expression(side)) {
+            if self.length_of_pattern(|cx| cx.expression(side)).is_some() {
                 operands.extend(self.expand(|cx| cx.expression(side))?);
                 folds_to_the_right = is_left;
             } else {
@@ -204,14 +222,32 @@ impl<'a> Lowering<'a> {
             operands.reverse();
         }
         let mut operands = operands.into_iter();
-        let first = match (operands.next(), op) {
-            (Some(first), _) => first,
-            (None, BinaryOp::And | BinaryOp::Or) => self.constant(op == BinaryOp::And).into(),
-            (None, _) => return Err(self.error("this fold has nothing to fold")),
-        };
+        let first = operands
+            .next()
+            .ok_or_else(|| self.error("this fold has nothing to fold"))?;
         operands.try_fold(first, |so_far, next| match folds_to_the_right {
             true => self.binary(op, next, so_far),
             false => self.binary(op, so_far, next),
         })
+    }
+
+    /// A fold of `&&` or `||`, which stops at the first operand that settles it.
+    fn logical_fold(&mut self, op: BinaryOp, sides: impl Iterator<Item = &'a Expr>) -> Result<Operand> {
+        let mut so_far = None;
+        for side in sides {
+            let length = self.length_of_pattern(|cx| cx.expression(side));
+            for index in 0..length.unwrap_or(1) {
+                let left = so_far.take();
+                let step = |cx: &mut Self| match left {
+                    Some(left) => cx.continue_binary(op, left, side),
+                    None => cx.expression(side),
+                };
+                so_far = Some(match length {
+                    Some(_) => self.for_element(index, step)?,
+                    None => step(self)?,
+                });
+            }
+        }
+        Ok(so_far.unwrap_or_else(|| self.constant(op == BinaryOp::And).into()))
     }
 }

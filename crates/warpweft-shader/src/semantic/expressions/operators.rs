@@ -13,13 +13,23 @@ impl<'a> Lowering<'a> {
         if op == UnaryOp::Dereference && matches!(written.kind, ExprKind::This) {
             return Ok(self.this()?.into());
         }
+        use UnaryOp::{AddressOf, PostDecrement, PostIncrement, PreDecrement, PreIncrement};
+        let needs_place = matches!(
+            op,
+            PreIncrement | PreDecrement | PostIncrement | PostDecrement | AddressOf
+        );
+        let operand = self.operand(written, needs_place)?;
+        self.unary(op, operand, wants_place)
+    }
+
+    pub(in crate::semantic) fn unary(
+        &mut self,
+        op: UnaryOp,
+        operand: Operand,
+        wants_place: bool,
+    ) -> Result<Operand> {
         let is_postfix = matches!(op, UnaryOp::PostIncrement | UnaryOp::PostDecrement);
-        let needs_place = is_postfix
-            || matches!(
-                op,
-                UnaryOp::PreIncrement | UnaryOp::PreDecrement | UnaryOp::AddressOf
-            );
-        let mut operands = vec![self.operand(written, needs_place)?];
+        let mut operands = vec![operand];
         if is_postfix {
             operands.push(self.constant(0).into());
         }
@@ -69,6 +79,7 @@ impl<'a> Lowering<'a> {
         is_postfix: bool,
         wants_place: bool,
     ) -> Result<Operand> {
+        let operand = self.referred_number(operand)?;
         let place = self.expect_place(operand, "`++` or `--`")?;
         let old = self.load(place.clone())?;
         let mut one = self.constant(1);
@@ -111,9 +122,20 @@ impl<'a> Lowering<'a> {
         right: &'a Expr,
     ) -> Result<Operand> {
         let left = self.read_early(left)?;
+        self.continue_binary(op, left, right)
+    }
+
+    /// A binary operator whose left side has been evaluated.
+    pub(super) fn continue_binary(
+        &mut self,
+        op: BinaryOp,
+        left: Operand,
+        right: &'a Expr,
+    ) -> Result<Operand> {
         if matches!(op, BinaryOp::And | BinaryOp::Or)
             && self.rules.short_circuits
             && left.ty().components() <= 1
+            && !self.overloads_logic(op, &left, right)
         {
             return self.short_circuit(op, left, right);
         }
@@ -121,7 +143,28 @@ impl<'a> Lowering<'a> {
         self.binary(op, left, right)
     }
 
-    pub(super) fn binary(&mut self, op: BinaryOp, left: Operand, right: Operand) -> Result<Operand> {
+    /// Whether `&&` or `||` is the source's own here, and so evaluates both its sides.
+    fn overloads_logic(&mut self, op: BinaryOp, left: &Operand, right: &'a Expr) -> bool {
+        let name = if op == BinaryOp::And {
+            "operator&&"
+        } else {
+            "operator||"
+        };
+        self.references.has_function(name)
+            && self
+                .unevaluated(|cx| {
+                    let operands = [left.clone(), cx.expression(right)?];
+                    cx.call_operator(op.symbol(), &operands)
+                })
+                .is_ok_and(|result| result.is_some())
+    }
+
+    pub(in crate::semantic) fn binary(
+        &mut self,
+        op: BinaryOp,
+        left: Operand,
+        right: Operand,
+    ) -> Result<Operand> {
         let operands = [left, right];
         if let Some(result) = self.call_operator(op.symbol(), &operands)? {
             return Ok(result);
@@ -155,6 +198,11 @@ impl<'a> Lowering<'a> {
     ) -> Result<Operand> {
         let value = self.read_early(value)?;
         let operands = [self.place_expression(target)?, value];
+        if op.is_none() && self.is_metal() && matches!(operands[0].ty(), Type::Struct(_)) {
+            let [target, value] = operands;
+            let object = self.receiver(target)?;
+            return self.assign_object(&object, value);
+        }
         if matches!(operands[0].ty(), Type::Struct(_) | Type::Enum(_))
             && let Some(result) =
                 self.call_operator(&format!("{}=", op.map_or("", BinaryOp::symbol)), &operands)?

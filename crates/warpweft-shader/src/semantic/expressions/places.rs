@@ -3,6 +3,8 @@
 //! Elsewhere `?:`, an assignment and `++x` give values, which need no memory. In C++ they are places, so a
 //! reference that is bound to one must reach the variable, and not a copy.
 
+use warpweft_ir as ir;
+
 use crate::semantic::{Lowering, Operand, Place, Qualified, Result, Storage, Type};
 use crate::syntax::ast::{AddressSpace, Expr, ExprKind};
 
@@ -83,19 +85,8 @@ impl<'a> Lowering<'a> {
         if test.ty().components() > 1 {
             return self.conditional(condition, then, otherwise);
         }
-        let pointee = match (self.preview_place(then), self.preview_place(otherwise)) {
-            // Two constants of the thread may as well be copied.
-            (Some(a), Some(b))
-                if (&a.ty, a.space) == (&b.ty, b.space)
-                    && !self.is_compile_time()
-                    && !(a.is_const && b.is_const && a.space == Some(AddressSpace::Thread)) =>
-            {
-                Qualified {
-                    is_const: a.is_const || b.is_const,
-                    ..a
-                }
-            }
-            _ => return self.conditional(condition, then, otherwise),
+        let Some(pointee) = self.common_place(then, otherwise) else {
+            return self.conditional(condition, then, otherwise);
         };
         if self.is_unevaluated() {
             return Ok(Place::nowhere(&pointee, self.span).into());
@@ -107,6 +98,31 @@ impl<'a> Lowering<'a> {
             place.is_const |= pointee.is_const;
             return Ok(place.into());
         }
+        self.choose_place(condition, &pointee, then, otherwise)
+    }
+
+    /// The type of `?:`, if its sides are places of one kind.
+    pub(super) fn common_place(&mut self, then: &'a Expr, otherwise: &'a Expr) -> Option<Qualified> {
+        let (a, b) = (self.preview_place(then)?, self.preview_place(otherwise)?);
+        // Two constants of the thread may as well be copied, if nothing could tell.
+        let is_copied = a.is_const
+            && b.is_const
+            && a.space == Some(AddressSpace::Thread)
+            && !self.copy_runs_code(&a.ty).ok()?;
+        ((&a.ty, a.space) == (&b.ty, b.space) && !self.is_compile_time() && !is_copied).then(|| Qualified {
+            is_const: a.is_const || b.is_const,
+            ..a
+        })
+    }
+
+    /// The one of two places that a condition picks at run time.
+    pub(super) fn choose_place(
+        &mut self,
+        condition: ir::Value,
+        pointee: &Qualified,
+        then: &'a Expr,
+        otherwise: &'a Expr,
+    ) -> Result<Operand> {
         let address = |cx: &mut Self, side| {
             let place = cx.place_expression(side)?.into_place(cx.span);
             let address = cx.address_of(&place)?;

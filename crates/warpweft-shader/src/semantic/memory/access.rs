@@ -7,7 +7,7 @@ use warpweft_ir::{self as ir, Access, Address, Leaf, Op, Values};
 
 use crate::diagnostic::Diagnostic;
 use crate::semantic::value::Frozen;
-use crate::semantic::{Failure, Lowering, Operand, Place, Result, Storage, Type, Value};
+use crate::semantic::{Failure, Lowering, Operand, Origin, Place, Result, Storage, Type, Value};
 use crate::syntax::ast::AddressSpace;
 
 /// One access never crosses a multiple of this many bytes within a value, so that it can be aligned.
@@ -40,6 +40,9 @@ impl Lowering<'_> {
     pub fn load(&mut self, operand: impl Into<Operand>) -> Result<Value> {
         let mut value = match operand.into() {
             Operand::Value(value) => value,
+            Operand::Place(Place {
+                earlier: Some(value), ..
+            }) => Rc::unwrap_or_clone(value),
             Operand::Place(Place {
                 storage: Storage::Frozen { root, first: 0, .. },
                 ty,
@@ -146,6 +149,7 @@ impl Lowering<'_> {
     /// Writes the parts of a value of the place's type, whether or not the place is const.
     pub(in crate::semantic) fn write(&mut self, place: &Place, parts: &[ir::Value]) -> Result<()> {
         match &place.storage {
+            Storage::Frozen { .. } if parts.is_empty() => {}
             Storage::Cell { cell, first } => {
                 cell.borrow_mut()[*first..][..parts.len()].copy_from_slice(parts)
             }
@@ -221,8 +225,11 @@ impl Lowering<'_> {
         Ok(Place::new(ty.clone(), storage, AddressSpace::Thread, self.span))
     }
 
-    /// A new variable of the thread, which holds a value.
+    /// A new variable of the thread, which holds a value. An object that may point into itself stays put.
     pub fn private_copy(&mut self, name: &str, value: Value) -> Result<Place> {
+        if let Origin::Built(object) = value.origin {
+            return Ok(Rc::unwrap_or_clone(object));
+        }
         let place = self.new_variable(name, &value.ty)?;
         self.write(&place, &value.parts)?;
         Ok(place)

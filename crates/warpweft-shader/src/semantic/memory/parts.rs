@@ -7,7 +7,7 @@ use warpweft_ir::{self as ir, Scalar};
 
 use crate::semantic::names::Field;
 use crate::semantic::types::StructType;
-use crate::semantic::{Lowering, Place, Result, Storage, Type};
+use crate::semantic::{Binding, Lowering, Place, Result, Storage, Type};
 use crate::syntax::ast::AddressSpace;
 
 impl<'a> Lowering<'a> {
@@ -75,11 +75,12 @@ impl<'a> Lowering<'a> {
     pub fn field(&mut self, object: &Place, name: &str) -> Result<Place> {
         let found = self.find_field(object, name)?;
         let place = found.ok_or_else(|| self.error(format!("`{}` has no field `{name}`", object.ty)))?;
-        if !matches!(place.ty, Type::Reference(_)) {
+        let Type::Reference(referent) = &place.ty else {
             return Ok(place);
-        }
+        };
+        let binding = Binding::of_name(referent);
         let reference = self.load(place)?;
-        self.dereference(&reference)
+        Ok(self.dereference(&reference)?.bound(binding))
     }
 
     /// The part of an object that is one of its bases, or the object itself if it has no such base.
@@ -91,7 +92,7 @@ impl<'a> Lowering<'a> {
             return Ok(object.clone());
         }
         for field in &self.struct_body(ty)?.fields {
-            if matches!(&field.ty.ty, Type::Struct(own) if own == base || self.derives_from(own, base)) {
+            if self.is_or_derives_from(&field.ty.ty, base) {
                 let inner = self.field_storage(object, field)?;
                 return self.base_part(&inner, base);
             }

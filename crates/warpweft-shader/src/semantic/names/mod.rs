@@ -2,6 +2,7 @@
 //!
 //! Declaring a name only records its syntax. It is resolved, and so checked, when it is first used.
 
+mod decltype;
 mod deduce;
 mod enums;
 mod generics;

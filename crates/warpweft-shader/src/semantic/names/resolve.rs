@@ -6,9 +6,7 @@ use super::{Symbol, Wanted};
 use crate::diagnostic::Diagnostic;
 use crate::limits::MAX_OBJECT_SIZE;
 use crate::semantic::{Lowering, MatrixType, Operand, Qualified, Result, Type};
-use crate::syntax::ast::{
-    self, AddressSpace, Expr, ExprKind, MatrixOrder, Path, PathSegment, Qualifiers, TypeKind,
-};
+use crate::syntax::ast::{self, AddressSpace, Expr, MatrixOrder, Path, PathSegment, Qualifiers, TypeKind};
 
 impl<'a> Lowering<'a> {
     /// The type that is written, as seen from the current scope.
@@ -23,21 +21,21 @@ impl<'a> Lowering<'a> {
         auto: Option<&Qualified>,
     ) -> Result<Qualified> {
         self.nested(written.span, |cx| {
-            let ty = cx.resolve_kind(&written.kind, auto)?;
+            let ty = cx.resolve_kind(written, auto)?;
             cx.qualify(ty, written.qualifiers)
         })
     }
 
-    fn resolve_kind(&mut self, kind: &'a TypeKind, auto: Option<&Qualified>) -> Result<Qualified> {
-        Ok(match kind {
+    fn resolve_kind(&mut self, written: &'a ast::Type, auto: Option<&Qualified>) -> Result<Qualified> {
+        Ok(match &written.kind {
             TypeKind::Named(path) => self.path_type(path)?,
-            TypeKind::Auto => auto
+            TypeKind::Auto | TypeKind::DecltypeAuto => auto
                 .cloned()
                 .ok_or_else(|| self.error("`auto` needs an initialiser"))?,
             TypeKind::Decltype { operand, members } => {
                 let mut ty = self.decltype(operand)?;
                 for member in members {
-                    let scope = self.members_of(&ty.ty, &member.ident)?;
+                    let scope = self.members_of(&ty.referent().ty, &member.ident)?;
                     let symbol = self.lookup_in(scope, &member.ident.name, Wanted::Type).pop();
                     let symbol =
                         symbol.ok_or_else(|| self.no_such_member(scope, &member.ident, &member.ident))?;
@@ -46,10 +44,17 @@ impl<'a> Lowering<'a> {
                 ty
             }
             TypeKind::Pointer(pointee) => Type::pointer_to(self.resolve_with_auto(pointee, auto)?).into(),
-            TypeKind::Reference(referent) => Type::Reference(Rc::new(
-                self.resolve_with_auto(referent, auto)?.referent().clone(),
-            ))
-            .into(),
+            TypeKind::Reference(referent) => {
+                let inner = self.resolve_with_auto(referent, auto)?;
+                // A reference to a reference is a `&&` only if both are.
+                let is_lvalue = matches!(&inner.ty, Type::Reference(its) if !its.is_expiring);
+                let referent = Qualified {
+                    is_expiring: written.qualifiers.is_rvalue && !is_lvalue,
+                    ..inner.referent().clone()
+                };
+                Type::reference_to(referent).into()
+            }
+            TypeKind::TypeOf(operand) => self.type_of_expression(operand)?,
             TypeKind::Array { element, length } => {
                 let element = self.resolve_type(element)?;
                 let length = length
@@ -154,41 +159,6 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn decltype(&mut self, operand: &'a Expr) -> Result<Qualified> {
-        if let ExprKind::Path(path) = &operand.kind
-            && let Some(instance) = self.named_function(path)?
-        {
-            return Ok(Type::Function(instance.parameter_types().cloned().collect()).into());
-        }
-        Ok(match self.unevaluated(|cx| cx.expression(operand))? {
-            Operand::Place(place) => Qualified {
-                space: None,
-                ..place.qualified()
-            },
-            Operand::Value(value) => value.ty.into(),
-        })
-    }
-
-    /// The type of a declaration that may contain `auto`, given its initialiser.
-    pub(in crate::semantic) fn declared_type(
-        &mut self,
-        written: &'a ast::Type,
-        initial: &Operand,
-    ) -> Result<Qualified> {
-        let mut auto = match (&written.kind, initial) {
-            (TypeKind::Reference(_), Operand::Place(place)) => place.qualified(),
-            _ => self.decayed_type(initial).into(),
-        };
-        let mut pattern = written;
-        while let TypeKind::Pointer(inner) | TypeKind::Reference(inner) = &pattern.kind {
-            if let (TypeKind::Pointer(_), Type::Pointer(pointee)) = (&pattern.kind, &auto.ty) {
-                auto = Qualified::clone(pointee);
-            }
-            pattern = inner;
-        }
-        self.resolve_with_auto(written, Some(&auto))
-    }
-
     /// The type of an operand that is passed by value: in Metal, an array becomes a pointer.
     pub(in crate::semantic) fn decayed_type(&self, operand: &Operand) -> Type {
         match operand {
@@ -209,15 +179,6 @@ impl ast::Type {
         match &self.kind {
             TypeKind::Array { element, .. } => element.names_threadgroup(),
             _ => self.qualifiers.address_space == Some(AddressSpace::Threadgroup),
-        }
-    }
-
-    /// Whether an initialiser must supply a part of this type.
-    pub(in crate::semantic) fn contains_auto(&self) -> bool {
-        match &self.kind {
-            TypeKind::Auto => true,
-            TypeKind::Pointer(inner) | TypeKind::Reference(inner) => inner.contains_auto(),
-            _ => false,
         }
     }
 }

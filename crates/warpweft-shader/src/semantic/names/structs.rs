@@ -6,6 +6,8 @@ use warpweft_ir::Scalar;
 
 use super::{Deduction, Overload, ScopeId, ScopeKind, Symbol, Wanted};
 use crate::diagnostic::Diagnostic;
+use crate::semantic::calls::overloads_among;
+use crate::semantic::copies::Copying;
 use crate::semantic::memory::Measure;
 use crate::semantic::types::{StructType, comma_list};
 use crate::semantic::{Lowering, Qualified, Result, TemplateArgument, Type};
@@ -37,6 +39,10 @@ pub struct StructBody<'a> {
     /// Whether an object that is declared without an initialiser is still given values.
     pub initializes_itself: bool,
     pub holds_array: bool,
+    /// Whether it holds one of Metal's pointers, references, textures or samplers.
+    pub holds_handle: bool,
+    pub is_packed: bool,
+    pub copying: Copying<'a>,
 }
 
 pub struct Field<'a> {
@@ -44,6 +50,9 @@ pub struct Field<'a> {
     pub variable: Option<&'a Variable>,
     pub ty: Qualified,
     pub offset: u32,
+    /// Zero for an empty base.
+    pub size: u32,
+    pub align: u32,
     pub first_part: usize,
 }
 
@@ -216,6 +225,10 @@ impl<'a> Lowering<'a> {
             .any(|direct| direct == base || self.derives_from(direct, base))
     }
 
+    pub(in crate::semantic) fn is_or_derives_from(&self, ty: &Type, base: &StructType) -> bool {
+        matches!(ty, Type::Struct(own) if own == base || self.derives_from(own, base))
+    }
+
     pub(in crate::semantic) fn struct_body(&mut self, ty: &StructType) -> Result<Rc<StructBody<'a>>> {
         let entry = &mut self.structs[ty.id];
         if let Some(body) = &entry.body {
@@ -255,7 +268,9 @@ impl<'a> Lowering<'a> {
         };
         let mut initializes_itself = self.has_constructors(id);
         let mut holds_array = definition.is_union;
+        self.check_destructor(id)?;
         let mut fields = self.collect_fields(id)?;
+        let mut holds_handle = false;
         for field in &mut fields {
             let span = field.variable.map_or(definition.span, |variable| variable.span);
             let mut measure = self.nested(span, |cx| cx.measure(&field.ty.ty))?;
@@ -266,6 +281,7 @@ impl<'a> Lowering<'a> {
             let align = self
                 .requested_alignment(attributes)?
                 .max(if is_packed { 1 } else { measure.align });
+            (field.size, field.align) = (measure.size, align);
             if !definition.is_union {
                 (field.offset, field.first_part) = (whole.size.next_multiple_of(align), whole.parts);
             }
@@ -279,11 +295,19 @@ impl<'a> Lowering<'a> {
                 .max(self.checked_size(u64::from(field.offset) + u64::from(measure.size))?);
             whole.align = whole.align.max(align);
             whole.parts = whole.parts.saturating_add(measure.parts);
+            holds_handle |= self.holds_handle(&field.ty.ty)?;
             holds_array |= self.holds_array(&field.ty.ty)?;
             initializes_itself |= field
                 .variable
                 .is_some_and(|variable| variable.initializer.is_some())
                 || self.initializes_itself(&field.ty.ty)?;
+        }
+        if definition.is_union {
+            for pair in fields.windows(2) {
+                self.nested(definition.name.span, |cx| {
+                    cx.check_reinterpretation(&pair[0].ty.ty, &pair[1].ty.ty)
+                })?;
+            }
         }
         whole.size = whole
             .size
@@ -298,12 +322,32 @@ impl<'a> Lowering<'a> {
             Type::Array(Rc::new(Type::Scalar(word)), whole.parts as u32)
         });
         Ok(StructBody {
+            copying: self.find_copying(id, &fields)?,
             fields,
             measure: whole,
             union_words,
             initializes_itself,
             holds_array,
+            holds_handle,
+            is_packed,
         })
+    }
+
+    /// Refuses a destructor that does anything, wherever it is defined.
+    fn check_destructor(&self, id: usize) -> Result<()> {
+        let name = format!("~{}", self.structs[id].definition.name.name);
+        for Overload { function, .. } in self.own_methods(id, &name) {
+            if matches!(&function.body, FunctionBody::Defined(body) if !body.statements.is_empty()) {
+                return Err(Diagnostic::unsupported(function.name.span, "a destructor").into());
+            }
+        }
+        Ok(())
+    }
+
+    /// The methods of a name that a struct declares itself, rather than inherits.
+    pub(in crate::semantic) fn own_methods(&self, id: usize, name: &str) -> Vec<Overload<'a>> {
+        let symbols = self.scope_at(self.structs[id].scope).names.get(name);
+        symbols.map_or_else(Vec::new, |symbols| overloads_among(symbols))
     }
 
     fn widest_scalar(&mut self, ty: &Type) -> Result<u32> {
@@ -320,6 +364,8 @@ impl<'a> Lowering<'a> {
             variable,
             ty,
             offset: 0,
+            size: 0,
+            align: 1,
             first_part: 0,
         };
         let bases = self.structs[id].bases.iter();
@@ -340,11 +386,6 @@ impl<'a> Lowering<'a> {
                         && let Symbol::Type(ty) = self.instantiate(generic, Vec::new())?
                     {
                         fields.push(field(None, ty));
-                    }
-                }
-                Decl::Function(function) if function.kind == FunctionKind::Destructor => {
-                    if matches!(&function.body, FunctionBody::Defined(body) if !body.statements.is_empty()) {
-                        return Err(Diagnostic::unsupported(function.name.span, "a destructor").into());
                     }
                 }
                 _ => {}

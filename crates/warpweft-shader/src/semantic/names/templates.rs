@@ -39,15 +39,28 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// Whether a pattern names a pack that it does not expand itself.
-    pub(in crate::semantic) fn names_a_pack<T>(
+    /// The length of the pack that a pattern names and does not expand itself, if there is one.
+    pub(in crate::semantic) fn length_of_pattern<T>(
         &mut self,
         pattern: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> bool {
-        let outer = self.expansion.replace(Expansion::default());
-        // An empty pack makes the pattern fail, after its length has been noted.
-        drop(self.unevaluated(pattern));
-        std::mem::replace(&mut self.expansion, outer).is_some_and(|state| state.length.is_some())
+    ) -> Option<usize> {
+        self.for_element(0, |cx| {
+            // An empty pack makes the pattern fail, after its length has been noted.
+            drop(cx.unevaluated(pattern));
+            cx.expansion?.length
+        })
+    }
+
+    /// Runs `body` with each pack standing for one of its elements.
+    pub(in crate::semantic) fn for_element<T>(
+        &mut self,
+        index: usize,
+        body: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer = self.expansion.replace(Expansion { index, length: None });
+        let result = body(self);
+        self.expansion = outer;
+        result
     }
 
     /// Replaces a pack with the element that is being expanded.

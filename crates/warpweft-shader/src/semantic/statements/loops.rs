@@ -1,10 +1,10 @@
 //! `for`, `while` and `do`.
 
-use warpweft_ir::{self as ir, BinaryOp, Label};
+use warpweft_ir::{self as ir, Label};
 
 use super::{Flow, Jump, Jumps};
 use crate::semantic::{Lowering, Result};
-use crate::syntax::ast::{Expr, Stmt, Variable};
+use crate::syntax::ast::{Expr, Stmt};
 
 /// The parts of a loop, in the order in which they run.
 struct Loop<'a> {
@@ -56,49 +56,24 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    pub(super) fn range_loop(
-        &mut self,
-        variable: &'a Variable,
-        range: &'a Expr,
-        body: &'a Stmt,
-    ) -> Result<Flow> {
-        let range = self.expression(range)?;
-        let length = self.range_length(&range)?;
-        let visit = |cx: &mut Self, index: ir::Value, exit: Option<Label>| {
-            cx.in_block(|cx| {
-                cx.bind_range_element(variable, &range, index)?;
-                cx.loop_body(body, exit)
-            })
-        };
-        if self.is_compile_time() {
-            for index in 0..length {
-                let index = self.builder.constant(index);
-                if let Some(flow) = visit(self, index, None)? {
-                    return Ok(flow);
-                }
-            }
-            return Ok(Flow::Next);
-        }
-        let (first, end) = (self.builder.constant(0u32), self.builder.constant(length));
-        let (exit, index) = self.builder.begin_loop(&[first]);
-        let goes_on = self.builder.lt(index[0], end);
-        self.builder.break_unless(goes_on, exit, &[]);
-        let result = visit(self, index[0], Some(exit));
-        let next = self.builder.binary_with(BinaryOp::Add, index[0], 1);
-        self.builder.end_loop(&[next]);
-        result.map(|_| Flow::Next)
+    fn repeat(&mut self, parts: &Loop<'a>) -> Result<Flow> {
+        self.repeat_rounds(|cx, exit| cx.iteration(parts, exit))
     }
 
-    fn repeat(&mut self, parts: &Loop<'a>) -> Result<Flow> {
+    /// A loop of rounds such as [`iteration`](Self::iteration).
+    pub(super) fn repeat_rounds(
+        &mut self,
+        round: impl Fn(&mut Self, Option<Label>) -> Result<Option<Flow>>,
+    ) -> Result<Flow> {
         if self.is_compile_time() {
             loop {
-                if let Some(flow) = self.iteration(parts, None)? {
+                if let Some(flow) = round(self, None)? {
                     return Ok(flow);
                 }
             }
         }
         let (exit, _) = self.builder.begin_loop(&[]);
-        let result = self.iteration(parts, Some(exit));
+        let result = round(self, Some(exit));
         self.builder.end_loop(&[]);
         result.map(|_| Flow::Next)
     }
@@ -118,9 +93,15 @@ impl<'a> Lowering<'a> {
     /// Tests a loop's condition, and says whether what follows can run.
     fn goes_on(&mut self, test: Option<&'a Expr>, exit: Option<Label>) -> Result<bool> {
         let Some(test) = test else { return Ok(true) };
-        let Some(exit) = exit else { return self.holds(test) };
         let condition = self.condition(test)?;
+        self.goes_on_if(condition, exit)
+    }
+
+    pub(super) fn goes_on_if(&mut self, condition: ir::Value, exit: Option<Label>) -> Result<bool> {
         let known = self.known_truth(condition)?;
+        let Some(exit) = exit else {
+            return Ok(known == Some(true));
+        };
         match known {
             Some(true) => {}
             Some(false) => self.builder.break_to(exit, &[]),
@@ -130,7 +111,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Gives the loop's flow, if it runs in the compiler and the body ended it.
-    fn loop_body(&mut self, body: &'a Stmt, exit: Option<Label>) -> Result<Option<Flow>> {
+    pub(super) fn loop_body(&mut self, body: &'a Stmt, exit: Option<Label>) -> Result<Option<Flow>> {
         let Some(exit) = exit else {
             let jumps = Jumps {
                 on_break: Jump::Interpreted,

@@ -1,12 +1,13 @@
 //! Statements. At run time they become regions; at compile time they are carried out.
 
 mod loops;
+mod ranges;
 mod switch;
 
 use warpweft_ir::{self as ir, Label};
 
 use super::{Lowering, Result};
-use crate::syntax::ast::{Expr, Stmt, StmtKind};
+use crate::syntax::ast::{Stmt, StmtKind};
 
 /// How control certainly leaves a statement. `Next` is also the answer where that depends on run-time values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -128,12 +129,6 @@ impl<'a> Lowering<'a> {
             None if self.is_compile_time() => Err(self.error("this condition is not a constant")),
             known => Ok(known.map(|constant| constant.bits != 0)),
         }
-    }
-
-    /// Whether a condition holds, at compile time.
-    fn holds(&mut self, condition: &'a Expr) -> Result<bool> {
-        let truth = self.condition(condition)?;
-        Ok(self.known_truth(truth)? == Some(true))
     }
 
     fn jump(&mut self, jump: Jump, flow: Flow) -> Result<Flow> {

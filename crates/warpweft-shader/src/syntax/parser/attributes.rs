@@ -47,10 +47,7 @@ impl Parser {
         let span = self.span();
         let argument =
             if self.look_ahead(|parser| parser.type_id().is_ok_and(|ty| parser.is_surely_type(&ty))) {
-                Expr {
-                    kind: ExprKind::AlignOf(Box::new(self.type_or_expression(")")?)),
-                    span,
-                }
+                Expr::new(ExprKind::AlignOf(Box::new(self.type_or_expression(")")?)), span)
             } else {
                 self.assignment()?
             };

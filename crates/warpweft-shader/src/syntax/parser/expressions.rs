@@ -8,10 +8,7 @@ use crate::syntax::token::TokenKind;
 impl Parser {
     /// A node that reaches from `start` to here.
     pub(super) fn node(&self, start: Span, kind: ExprKind) -> Expr {
-        Expr {
-            kind,
-            span: self.span_from(start),
-        }
+        Expr::new(kind, self.span_from(start))
     }
 
     pub(super) fn at_expression(&self) -> bool {
@@ -194,10 +191,7 @@ impl Parser {
             } else if self.eat(".") {
                 self.member_of(operand)?
             } else if self.eat("->") {
-                let target = Expr {
-                    kind: ExprKind::Unary(UnaryOp::Dereference, operand),
-                    span: start,
-                };
+                let target = Expr::new(ExprKind::Unary(UnaryOp::Dereference, operand), start);
                 self.member_of(Box::new(target))?
             } else {
                 let op = if self.word().name == "++" {

@@ -27,7 +27,10 @@ impl Parser {
                 self.bump();
                 let inner = self.bracketed(false, Self::parenthesized)?;
                 self.expect(")")?;
-                inner
+                return Ok(Expr {
+                    is_parenthesized: true,
+                    ..self.node(start, inner)
+                });
             }
             (_, "[") if !self.is_hlsl() => self.scoped(Self::lambda)?,
             (_, "sizeof" | "alignof") => self.size_of()?,
@@ -36,12 +39,10 @@ impl Parser {
             (_, "const_cast") => self.keyword_cast(CastKind::Const)?,
             (_, "operator") => ExprKind::Path(Path::from_ident(self.operator_name()?)),
             (_, "typename" | "decltype" | "unsigned" | "signed") => {
-                let (is_declared_type, ty) = (self.at("decltype"), self.base_type()?);
+                let ty = self.base_type()?;
                 match ty.kind {
                     // A static member is reached just as well through the operand.
-                    TypeKind::Decltype { operand, mut members }
-                        if is_declared_type && members.len() == 1 && !self.at("{") =>
-                    {
+                    TypeKind::Decltype { operand, mut members } if members.len() == 1 && !self.at("{") => {
                         ExprKind::Member {
                             base: operand,
                             member: members.remove(0),
@@ -230,6 +231,7 @@ impl Parser {
         } else {
             Vec::new()
         };
+        let is_mutable = self.at("mutable") || self.peek_at(1).is("mutable");
         self.modifiers(&mut Default::default())?;
         let result = if self.eat("->") {
             Some(self.type_id()?)
@@ -240,6 +242,7 @@ impl Parser {
         Ok(ExprKind::Lambda(Arc::new(Lambda {
             copies_by_default,
             captures,
+            is_mutable,
             parameters,
             result,
             body,

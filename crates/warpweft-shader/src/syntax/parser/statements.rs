@@ -184,10 +184,7 @@ impl Parser {
         {
             if !self.eat(";") {
                 let kind = ExprKind::Path(Path::from_ident(variable.name.clone()));
-                tested = Some(Expr {
-                    kind,
-                    span: variable.name.span,
-                });
+                tested = Some(Expr::new(kind, variable.name.span));
             }
             declared.push(Decl::Variable(variable));
         }

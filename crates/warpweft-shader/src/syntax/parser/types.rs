@@ -204,13 +204,16 @@ impl Parser {
     }
 
     fn decltype(&mut self) -> Parse<TypeKind> {
-        self.bump();
+        let is_typeof = self.word().name != "decltype";
         self.expect("(")?;
         if self.eat("auto") {
-            return self.expect(")").map(|()| TypeKind::Auto);
+            return self.expect(")").map(|()| TypeKind::DecltypeAuto);
         }
         let operand = Box::new(self.bracketed(false, Self::expression)?);
         self.expect(")")?;
+        if is_typeof {
+            return Ok(TypeKind::TypeOf(operand));
+        }
         let members = if self.at("::") {
             self.type_path()?.segments
         } else {
@@ -268,7 +271,10 @@ impl Parser {
         while !self.is_hlsl() && matches!(self.text(), "*" | "&" | "&&") {
             let mut indirection = Indirection {
                 is_reference: !self.at("*"),
-                qualifiers: Qualifiers::default(),
+                qualifiers: Qualifiers {
+                    is_rvalue: self.at("&&"),
+                    ..Qualifiers::default()
+                },
             };
             self.bump();
             self.grow()?;

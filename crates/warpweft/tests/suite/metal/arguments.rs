@@ -145,6 +145,36 @@ fn textures_are_sampled_gathered_and_measured() {
 }
 
 #[test]
+fn a_constexpr_sampler_minifies_with_its_min_filter() {
+    each_device(|device| {
+        let kernel = kernel(
+            "kernel void k(device float *out, texture2d<float> image, constant float &one) {
+                 constexpr sampler mixed(mag_filter::nearest, min_filter::linear, mip_filter::nearest);
+                 constexpr sampler flat(filter::nearest), raised(mip_filter::nearest, lod_clamp(1, 2));
+                 const float2 at = float2(0.375, 0.25);
+                 out[0] = image.sample(mixed, at, level(one - 1)).r;
+                 out[1] = image.sample(mixed, at, level(one)).r;
+                 out[2] = image.sample(one > 0 ? flat : mixed, at, level(one)).r;
+                 out[3] = image.sample(raised, at).r;
+             }",
+        );
+        let image = device.texture(TextureShape::d2(4, 2).with_levels(2), Format::R32Float)?;
+        image
+            .level(0)?
+            .write(&[1f32, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0])?;
+        image.level(1)?.write(&[10f32, 50.0])?;
+        let out = device.buffer_zeroed::<f32>(4)?;
+        kernel
+            .set_buffer("out", &out)?
+            .set_texture("image", &image)?
+            .set("one", 1.0)?;
+        kernel.dispatch(device, 1)?;
+        assert_eq!(out.to_vec()?, [2.0, 20.0, 2.0, 10.0]);
+        Ok(())
+    });
+}
+
+#[test]
 fn an_array_of_textures_is_indexed_at_run_time() {
     each_device(|device| {
         let kernel = kernel(

@@ -2,9 +2,9 @@
 
 mod arguments;
 
-use warpweft::{Grid, Shader};
+use warpweft::{Grid, Shader, Target};
 
-use crate::harness::each_device;
+use crate::harness::{assert_fails, each_device, kernel_of};
 
 /// What the files are written with. `opaque` hides a value from the compiler.
 const PRELUDE: &str = "\
@@ -62,6 +62,46 @@ fn pointers_and_layouts() {
 #[test]
 fn structs_and_templates() {
     run_checks("classes.metal", include_str!("classes.metal"), 1);
+}
+
+#[test]
+fn copies_and_moves() {
+    run_checks("copies.metal", include_str!("copies.metal"), 1);
+}
+
+#[test]
+fn references_and_ranges() {
+    run_checks("references.metal", include_str!("references.metal"), 1);
+}
+
+#[test]
+fn what_would_give_a_wrong_result_is_refused() {
+    const TYPES: &str = "
+        struct View { device uint *data; uint count; };
+        struct Inward { int own; thread int *at; Inward(int) : at(&own) {} };
+        struct Guard { ~Guard(); };
+        Guard::~Guard() { threadgroup_barrier(mem_flags::mem_none); }";
+    for (body, cause) in [
+        (
+            "((device View *)memory)->count = 1;",
+            "seeing the bytes of a `uint` as a `View`",
+        ),
+        (
+            "union { device uint *pointer; ulong bits; } both;",
+            "seeing the bytes",
+        ),
+        ("Inward many[2] = {1, 2};", "may point into itself"),
+        ("Guard guard;", "a destructor"),
+        (
+            "auto next = [n = 0]() mutable { return n++; }; auto other = next;",
+            "copying a `mutable` lambda",
+        ),
+        ("for (uint each : View{}) {}", "has no `begin` and `end`"),
+    ] {
+        let source = format!("{PRELUDE}{TYPES} TEST(refused) {{ {body} }}");
+        let code = kernel_of("refused.metal", &source).and_then(|kernel| kernel.emit(Target::Ir));
+        assert_fails(code, &["refused.metal:", cause]);
+    }
 }
 
 #[test]

@@ -181,9 +181,9 @@ struct MTLQuadTessellationFactorsHalf { half edgeTessellationFactor[4], insideTe
 struct MTLTriangleTessellationFactorsHalf { half edgeTessellationFactor[3], insideTessellationFactor; };
 
 template <typename T> void swap(T &a, T &b) {
-    T old = a;
-    a = b;
-    b = old;
+    T old = static_cast<T &&>(a);
+    a = static_cast<T &&>(b);
+    b = static_cast<T &&>(old);
 }
 
 // The compiler finds uniform values by itself.

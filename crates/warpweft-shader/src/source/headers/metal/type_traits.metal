@@ -55,6 +55,7 @@ __TRANSFORM(make_unsigned)
 template <typename T> struct remove_const<const T> : type_identity<T> {};
 template <typename T> struct remove_volatile<volatile T> : type_identity<T> {};
 template <typename T> struct remove_reference<T &> : type_identity<T> {};
+template <typename T> struct remove_reference<T &&> : type_identity<T> {};
 template <typename T> struct remove_pointer<T *> : type_identity<T> {};
 template <typename T, size_t N> struct remove_extent<T[N]> : type_identity<T> {};
 template <typename T> struct remove_addrspace<thread T> : type_identity<T> {};

@@ -1,0 +1,249 @@
+//! Copies and assignments of C++ objects, which may run constructors and operators.
+//!
+//! A [`Value`] is C++'s prvalue: it initialises an object without a copy. Only a [`Place`] is copied from.
+
+use std::rc::Rc;
+
+use super::names::Field;
+use super::{Binding, Lowering, Operand, Origin, Overload, Place, Result, Type, Value};
+use crate::syntax::ast::{FunctionBody, TypeKind};
+
+/// What copies a struct.
+#[derive(Default)]
+pub struct Copying<'a> {
+    /// Its own copy and move constructors.
+    constructors: Vec<Overload<'a>>,
+    /// Whether it declares a copy or move `operator=`, and so has no implicit one.
+    declares_assignment: bool,
+    /// Whether the struct, or a part of it, has a copy or move constructor with a body.
+    construction_runs_code: bool,
+    /// The same for `operator=`.
+    assignment_runs_code: bool,
+}
+
+fn any_has_body(overloads: &[Overload]) -> bool {
+    let mut bodies = overloads.iter().map(|overload| &overload.function.body);
+    bodies.any(|body| matches!(body, FunctionBody::Defined(_) | FunctionBody::Declared))
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn find_copying(&mut self, id: usize, fields: &[Field]) -> Result<Copying<'a>> {
+        if !self.is_metal() {
+            return Ok(Copying::default());
+        }
+        let ty = Type::Struct(self.structs[id].ty.clone());
+        let mut constructors = self.structs[id].constructors.clone();
+        constructors.retain(|&constructor| self.takes_only(constructor, &ty));
+        let mut operators = self.own_methods(id, "operator=");
+        operators.retain(|&operator| self.takes_only(operator, &ty));
+        let mut copying = Copying {
+            construction_runs_code: any_has_body(&constructors),
+            assignment_runs_code: any_has_body(&operators),
+            declares_assignment: !operators.is_empty(),
+            constructors,
+        };
+        if self.structs[id].definition.is_union {
+            return Ok(copying);
+        }
+        for field in fields {
+            copying.construction_runs_code |= self.copy_runs_code(&field.ty.ty)?;
+            copying.assignment_runs_code |= self.assignment_runs_code(&field.ty.ty)?;
+        }
+        Ok(copying)
+    }
+
+    /// Whether a function is no template, and can be called with just an object of a type.
+    fn takes_only(&mut self, overload: Overload<'a>, ty: &Type) -> bool {
+        let [first, rest @ ..] = &overload.function.parameters[..] else {
+            return false;
+        };
+        let written = match &first.ty.kind {
+            TypeKind::Reference(referent) => referent,
+            _ => &first.ty,
+        };
+        overload.function.template.is_none()
+            && rest.iter().all(|parameter| parameter.default.is_some())
+            && matches!(written.kind, TypeKind::Named(_))
+            && self
+                .in_scope(overload.scope, |cx| cx.resolve_type(written))
+                .is_ok_and(|its| its.referent().ty == *ty)
+    }
+
+    pub(super) fn copy_runs_code(&mut self, ty: &Type) -> Result<bool> {
+        match ty.innermost() {
+            Type::Struct(ty) => Ok(self.struct_body(ty)?.copying.construction_runs_code),
+            _ => Ok(false),
+        }
+    }
+
+    fn assignment_runs_code(&mut self, ty: &Type) -> Result<bool> {
+        match ty.innermost() {
+            Type::Struct(ty) => Ok(self.struct_body(ty)?.copying.assignment_runs_code),
+            _ => Ok(false),
+        }
+    }
+
+    /// The value of a new object that is initialised from an operand of its own type.
+    pub(super) fn copy_of(&mut self, operand: Operand) -> Result<Value> {
+        match operand {
+            Operand::Place(source) if self.copy_runs_code(&source.ty)? => {
+                let source = self.as_it_was(source)?;
+                self.build_in_temporary(&source.ty, |cx, object| cx.copy_construct(object, &source))
+            }
+            Operand::Place(Place {
+                ty: Type::Lambda(id), ..
+            }) if self.lambdas[id].has_state => Err(self.unsupported("copying a `mutable` lambda")),
+            operand => self.load(operand),
+        }
+    }
+
+    /// A place that holds what an argument held before later ones ran.
+    pub(super) fn as_it_was(&mut self, place: Place) -> Result<Place> {
+        let Some(earlier) = &place.earlier else {
+            return Ok(place);
+        };
+        let copy = self.private_copy("a temporary", Value::clone(earlier))?;
+        Ok(Place {
+            is_const: place.is_const,
+            ..copy.bound(place.binding)
+        })
+    }
+
+    fn copy_construct(&mut self, object: &Place, source: &Place) -> Result<()> {
+        if !self.copy_runs_code(&object.ty)? {
+            return self.copy_bytes(object, source);
+        }
+        let constructors = match &object.ty {
+            Type::Struct(ty) => self.struct_body(ty)?.copying.constructors.clone(),
+            _ => Vec::new(),
+        };
+        if constructors.is_empty() {
+            return self.copy_members(object, source);
+        }
+        self.call_one_of(&constructors, object, source.clone().into())
+            .map(drop)
+    }
+
+    /// What an implicit or defaulted copy constructor does.
+    pub(super) fn copy_members(&mut self, object: &Place, source: &Place) -> Result<()> {
+        self.for_each_member(object, source, |cx, member, source| {
+            cx.copy_construct(
+                &Place {
+                    is_const: false,
+                    ..member
+                },
+                &source,
+            )
+        })
+    }
+
+    /// `object = value`, for a struct.
+    pub(super) fn assign_object(&mut self, object: &Place, value: Operand) -> Result<Operand> {
+        let Type::Struct(ty) = &object.ty else {
+            return Err(self.error(format!("a `{}` cannot be assigned as a whole", object.ty)));
+        };
+        let declares_assignment = self.struct_body(ty)?.copying.declares_assignment;
+        // The implicit operator hides those of the bases, and wins a tie with the struct's other ones.
+        let operators = self.own_methods(ty.id, "operator=");
+        if !operators.is_empty() {
+            let implicit = self
+                .conversion_cost(&value, &object.ty, true)
+                .filter(|_| !declares_assignment);
+            let own = self.choose_for(&operators, object, &value).ok();
+            if own.is_some_and(|own| implicit.is_none_or(|implicit| own.worst_cost < implicit)) {
+                return self.call_one_of(&operators, object, value);
+            }
+        }
+        self.check_writable(object)?;
+        let source = match value {
+            Operand::Place(place) if self.is_or_derives_from(&place.ty, ty) => self.base_part(&place, ty)?,
+            value if self.assignment_runs_code(&object.ty)? => {
+                let value = self.convert(value, &object.ty)?;
+                self.private_copy("a temporary", value)?.bound(Binding::Expiring)
+            }
+            value => Place::frozen(self.convert(value, &object.ty)?, self.span),
+        };
+        self.assign_members(object, &source)?;
+        Ok(object.clone().bound(Binding::Direct).into())
+    }
+
+    /// What an implicit or defaulted `operator=` does.
+    pub(super) fn assign_members(&mut self, object: &Place, source: &Place) -> Result<()> {
+        if !self.assignment_runs_code(&object.ty)? {
+            return self.copy_bytes(object, source);
+        }
+        self.for_each_member(object, source, |cx, member, source| match member.ty {
+            Type::Struct(_) if cx.assignment_runs_code(&member.ty)? => {
+                cx.assign_object(&member, source.into()).map(drop)
+            }
+            _ => cx.assign_members(&member, &source),
+        })
+    }
+
+    fn copy_bytes(&mut self, object: &Place, source: &Place) -> Result<()> {
+        let value = self.load(source.clone())?;
+        self.write(object, &value.parts)
+    }
+
+    /// Visits the bases and fields, or the elements, of two objects of one type.
+    fn for_each_member(
+        &mut self,
+        object: &Place,
+        source: &Place,
+        visit: impl Fn(&mut Self, Place, Place) -> Result<()>,
+    ) -> Result<()> {
+        match &object.ty {
+            &Type::Array(_, length) => (0..length).try_for_each(|index| {
+                let index = self.builder.constant(index);
+                let (element, source) = (self.element(object, index)?, self.element(source, index)?);
+                self.nested(self.span, |cx| visit(cx, element, source))
+            }),
+            Type::Struct(ty) if !self.structs[ty.id].definition.is_union => {
+                self.struct_body(ty)?.fields.iter().try_for_each(|field| {
+                    let (member, source) = (
+                        self.field_storage(object, field)?,
+                        self.field_storage(source, field)?,
+                    );
+                    self.nested(self.span, |cx| visit(cx, member, source))
+                })
+            }
+            _ => self.copy_bytes(object, source),
+        }
+    }
+
+    /// The value of an object that has been built, and is about to become another.
+    pub(super) fn hand_over(&mut self, object: Place) -> Result<Value> {
+        let value = self.load(object.clone())?;
+        let resource = object.address().and_then(|address| address.target.fixed());
+        let has_escaped = resource.is_some_and(|id| self.builder.kernel().escaped.contains(&id));
+        if has_escaped && !self.is_unevaluated() && self.holds_handle(&object.ty)? {
+            let object = Place {
+                is_const: false,
+                ..object.bound(Binding::Direct)
+            };
+            return Ok(Value {
+                origin: Origin::Built(Rc::new(object)),
+                ..value
+            });
+        }
+        Ok(value)
+    }
+
+    /// Converts an operand whose parts will be moved to other memory.
+    pub(super) fn convert_to_parts(&mut self, operand: Operand, to: &Type) -> Result<Value> {
+        let value = self.convert(operand, to)?;
+        self.check_movable(&value).map(|()| value)
+    }
+
+    pub(super) fn check_movable(&self, value: &Value) -> Result<()> {
+        if matches!(value.origin, Origin::Built(_)) {
+            let error = self.unsupported(format_args!("building a `{}` here", value.ty));
+            let note = "it holds a pointer and takes its own address, so it may point into itself";
+            return Err(error
+                .with_note(note)
+                .with_help("give it a variable of its own")
+                .into());
+        }
+        Ok(())
+    }
+}
