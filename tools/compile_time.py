@@ -3,12 +3,12 @@
 python tools/compile_time.py target/release/warpweft
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+
+from measure import measure
 
 HEAD = """RWStructuredBuffer<float> Data;
 groupshared float Tile[64];
@@ -33,10 +33,8 @@ SHAPES: dict[str, Callable[[int], str]] = {
 
 
 def seconds(command: list[str]) -> str:
-    """The command's processor time and peak memory."""
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env={**os.environ, "WARPWEFT_CACHE": "off"})
-    _, status, usage = os.wait4(process.pid, 0)
-    return "failed" if status else f"{usage.ru_utime + usage.ru_stime:.2f} s, {usage.ru_maxrss >> 10} MiB"
+    cost = measure(command, most_seconds=120)
+    return "failed" if cost.status else str(cost)
 
 
 def main(binary: str, *lengths: str) -> None:
