@@ -15,6 +15,8 @@ pub(super) struct Frame {
     /// Set by a break or a return, after which the block takes no more code.
     pub exit: Option<Exit>,
     pub span: Span,
+    /// For a scope that has taken over the list of the block around it, how long that was.
+    inherited: Option<usize>,
     /// How many breaks lead to this region's label, and the types they carry.
     breaks: usize,
     break_types: SmallVec<[Scalar; 4]>,
@@ -49,6 +51,7 @@ impl Frame {
             instructions: Vec::new(),
             exit: None,
             span: Span::NONE,
+            inherited: None,
             breaks: 0,
             break_types,
         }
@@ -180,7 +183,16 @@ impl Builder {
     /// Opens a block that can be left early: the body of an inlined call, or of a loop with `continue`.
     pub fn begin_scope(&mut self) -> Label {
         let label = self.kernel.new_label();
+        // Most scopes dissolve, so one goes on with its parent's list, rather than be copied there at each level.
+        // The entry's list must stay where `begin_entry` finds it.
+        let parent = self.frame();
+        let inherited =
+            (!matches!(parent.region, Region::Entry)).then(|| std::mem::take(&mut parent.instructions));
         self.open(Region::Scope { label });
+        if let Some(instructions) = inherited {
+            let frame = self.frame();
+            (frame.inherited, frame.instructions) = (Some(instructions.len()), instructions);
+        }
         label
     }
 
@@ -204,7 +216,16 @@ impl Builder {
             body.exit = Exit::Yield(body.exit.values().into());
             frame.breaks -= 1;
         }
-        if frame.breaks > 0 || !self.is_reachable() {
+        let stays = frame.breaks > 0 || !self.is_reachable();
+        if let Some(inherited) = frame.inherited {
+            let own = if stays {
+                body.instructions.drain(inherited..).collect()
+            } else {
+                Vec::new()
+            };
+            self.frame().instructions = std::mem::replace(&mut body.instructions, own);
+        }
+        if stays {
             return self.emit_region(Op::Scope { label, body }, &types, frame.span);
         }
         self.frame().instructions.append(&mut body.instructions);
