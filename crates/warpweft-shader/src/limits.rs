@@ -30,7 +30,13 @@ pub const MAX_LOWERING_DEPTH: usize = 4000;
 /// Expressions, statements and scalars handled for one kernel, once its calls are inlined.
 pub const MAX_LOWERING_STEPS: usize = 1_000_000;
 
-/// The share of those that one constant expression may take.
+/// What making an instance of a template, a function or a lambda counts as. It takes that much longer.
+pub const STEPS_OF_AN_INSTANCE: usize = 16;
+
+/// What an error counts as, each time that inlining meets it.
+pub const STEPS_OF_AN_ERROR: usize = 64;
+
+/// The share of a kernel's steps that one constant expression may take.
 pub const MAX_CONSTANT_STEPS: usize = 500_000;
 
 /// Scalar values that one kernel computes, once its calls are inlined.
@@ -47,6 +53,9 @@ pub const MAX_VALUE_SCALARS: usize = 1 << 18;
 
 /// Buffers, textures and samplers in one HLSL array or struct.
 pub const MAX_RESOURCES: usize = 4096;
+
+/// Different `constexpr` samplers in one Metal kernel.
+pub const MAX_SAMPLERS: usize = 256;
 
 /// Bytes in all the HLSL constants that one kernel reaches.
 pub const MAX_UNIFORM_BYTES: u32 = 1 << 20;

@@ -120,6 +120,21 @@ impl Dialect for Metal<'_> {
             .map(|(_, feature)| *feature)
     }
 
+    fn missing_library(&self, name: &str) -> Option<&'static str> {
+        const COMMON: [&str; 8] = [
+            "access",
+            "address",
+            "array",
+            "coord",
+            "filter",
+            "mem_flags",
+            "metal",
+            "numeric_limits",
+        ];
+        (COMMON.contains(&name) || name.starts_with("memory_order") || name.starts_with("MTL"))
+            .then_some("start the file with `#include <metal_stdlib>` and `using namespace metal;`")
+    }
+
     fn call_by_syntax(&self, cx: &mut Lowering, name: &str, arguments: &[Expr]) -> Option<Result<Operand>> {
         (name == "is_function_constant_defined").then(|| self.function_constants.is_defined(cx, arguments))
     }

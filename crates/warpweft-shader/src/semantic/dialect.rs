@@ -65,6 +65,11 @@ pub trait Dialect {
     /// What to call a feature that is known by this name but not implemented.
     fn unsupported_feature(&self, name: &str) -> Option<&'static str>;
 
+    /// What to write so that a well-known name of the language's library is declared.
+    fn missing_library(&self, _name: &str) -> Option<&'static str> {
+        None
+    }
+
     /// Calls a built-in that looks at how its arguments are written, if the name is of one.
     fn call_by_syntax(
         &self,

@@ -22,6 +22,7 @@ mod usage;
 mod value;
 mod variables;
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::rc::Rc;
 
@@ -40,7 +41,9 @@ use self::constants::Mode;
 use self::names::{EnumEntry, Expansion, Generic, Global, Scope, ScopeKind, StructEntry};
 use self::usage::References;
 use crate::diagnostic::Diagnostic;
-use crate::limits::{MAX_ERRORS, MAX_KERNEL_VALUES, MAX_LOWERING_DEPTH, MAX_LOWERING_STEPS};
+use crate::limits::{
+    MAX_ERRORS, MAX_KERNEL_VALUES, MAX_LOWERING_DEPTH, MAX_LOWERING_STEPS, STEPS_OF_AN_ERROR,
+};
 use crate::reflection::place_of;
 use crate::source::{SourceMap, Span};
 use crate::syntax::ast::{Decl, Instantiation, StaticAssert, Variable};
@@ -84,6 +87,8 @@ pub struct Lowering<'a> {
     depth: usize,
     template_depth: usize,
     steps: usize,
+    /// How often all names have been searched for one that a misspelling may mean.
+    suggestions: Cell<usize>,
     /// Set once a limit is passed. Everything fails with it from then on.
     fatal: Option<Failure>,
     diagnostics: Vec<Diagnostic>,
@@ -136,6 +141,7 @@ impl<'a> Lowering<'a> {
             depth: 0,
             template_depth: 0,
             steps: 0,
+            suggestions: Cell::new(0),
             fatal: None,
             diagnostics: Vec::new(),
             spans: FxHashMap::default(),
@@ -217,6 +223,7 @@ impl<'a> Lowering<'a> {
             Err(error) if self.mode != Mode::Running || self.fatal.is_some() => return Err(error),
             Err(error) => self.with_call_trail(*error),
         };
+        self.steps += STEPS_OF_AN_ERROR;
         if !self
             .diagnostics
             .iter()

@@ -11,6 +11,9 @@ pub fn decode(bytes: &[u8]) -> String {
         [0, 1..=0x7F, ..] => decode_utf16(bytes, u16::from_be_bytes),
         _ => decode_utf8(bytes),
     };
+    if !text.starts_with('\u{FEFF}') && !text.contains('\r') {
+        return text;
+    }
     let text = text.strip_prefix('\u{FEFF}').unwrap_or(&text);
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
@@ -23,6 +26,9 @@ fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
 }
 
 fn decode_utf8(bytes: &[u8]) -> String {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return text.to_owned();
+    }
     let mut text = String::with_capacity(bytes.len());
     let mut follows_invalid = false;
     for chunk in bytes.utf8_chunks() {

@@ -1,5 +1,7 @@
 //! Stand-ins for the headers that ship with Unity and with Metal.
 
+use super::Input;
+use super::map::BUILT_IN_FOLDER;
 use crate::syntax::Language;
 
 const UNITY_SUPPORT: (&str, &str) = ("HLSLSupport.cginc", include_str!("headers/unity/support.hlsl"));
@@ -10,11 +12,92 @@ const UNITY_VARIABLES: (&str, &str) = (
 const UNITY_BUILT_IN: (&str, &str) = ("UnityCG.cginc", include_str!("headers/unity/built_in.hlsl"));
 const UNITY_PIPELINE: (&str, &str) = ("Common.hlsl", include_str!("headers/unity/pipeline.hlsl"));
 const METAL_LIBRARY: (&str, &str) = ("metal_stdlib", include_str!("headers/metal/stdlib.metal"));
-const METAL_TRAITS: (&str, &str) = (
-    "metal_type_traits",
-    include_str!("headers/metal/type_traits.metal"),
-);
 const APPLE_TARGETS: (&str, &str) = ("TargetConditionals.h", include_str!("headers/metal/targets.h"));
+
+/// A part of Metal's library. Reading them all would take longer than compiling a small kernel.
+pub struct LibraryPart {
+    name: &'static str,
+    text: &'static str,
+    /// How the names that it declares start.
+    prefixes: &'static [&'static str],
+}
+
+impl LibraryPart {
+    pub fn may_declare(&self, word: &str) -> bool {
+        self.prefixes.iter().any(|prefix| word.starts_with(prefix))
+    }
+
+    pub fn input(&self) -> Input {
+        Input::from_text(&format!("{BUILT_IN_FOLDER}{}", self.name), self.text)
+    }
+}
+
+/// Each may use those after it.
+pub const LIBRARY_PARTS: [LibraryPart; 7] = [
+    LibraryPart {
+        name: "metal_quadgroup",
+        text: include_str!("headers/metal/quadgroup.metal"),
+        prefixes: &["quad_"],
+    },
+    LibraryPart {
+        name: "metal_simdgroup",
+        text: include_str!("headers/metal/simdgroup.metal"),
+        prefixes: &[
+            "quad_",
+            "simd_active",
+            "simd_ballot",
+            "simd_is_helper",
+            "simd_shuffle_and",
+            "simd_vote",
+        ],
+    },
+    LibraryPart {
+        name: "metal_pack",
+        text: include_str!("headers/metal/pack.metal"),
+        prefixes: &["pack_", "unpack_"],
+    },
+    LibraryPart {
+        name: "metal_limits",
+        text: include_str!("headers/metal/limits.metal"),
+        prefixes: &["numeric_limits", "_numeric_limits", "_fp_numeric_limits"],
+    },
+    LibraryPart {
+        name: "metal_utility",
+        text: include_str!("headers/metal/utility.metal"),
+        prefixes: &["array", "make_uniform", "swap", "uniform"],
+    },
+    LibraryPart {
+        name: "metal_indirect",
+        text: include_str!("headers/metal/indirect.metal"),
+        prefixes: &["MTL"],
+    },
+    LibraryPart {
+        name: "metal_type_traits",
+        text: include_str!("headers/metal/type_traits.metal"),
+        prefixes: &[
+            "__is_",
+            "bool_constant",
+            "common_type",
+            "conditional",
+            "conjunction",
+            "decay",
+            "declval",
+            "disjunction",
+            "enable_if",
+            "false_type",
+            "integral_constant",
+            "is_",
+            "make_s",
+            "make_unsigned",
+            "negation",
+            "remove_",
+            "true_type",
+            "type_identity",
+            "vec_elements",
+            "void_t",
+        ],
+    },
+];
 
 /// Headers of the built-in render pipeline that compute shaders include for what is in `UnityCG.cginc`.
 const UNITY_BUILT_IN_FAMILY: &[&str] = &[
@@ -55,8 +138,45 @@ fn find_unity(name: &str) -> Option<(&'static str, &'static str)> {
 
 fn find_metal(name: &str) -> Option<(&'static str, &'static str)> {
     let is_standard = name.starts_with("metal_") && !name.contains('.');
-    let own = [METAL_TRAITS, APPLE_TARGETS]
-        .into_iter()
-        .find(|header| header.0 == name);
+    let own = (name == APPLE_TARGETS.0).then_some(APPLE_TARGETS);
     own.or((is_standard || name.starts_with("simd/")).then_some(METAL_LIBRARY))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::LIBRARY_PARTS;
+    use crate::source::Input;
+    use crate::syntax::ast::Decl;
+    use crate::syntax::{Language, Options, parse};
+
+    fn public_names(declarations: &[Decl], names: &mut Vec<String>) {
+        for declaration in declarations {
+            let name = match declaration {
+                Decl::Namespace(inner) => {
+                    public_names(&inner.declarations, names);
+                    continue;
+                }
+                Decl::Variable(its) => &its.name,
+                Decl::Function(its) => &its.name.last().ident,
+                Decl::Struct(its) => &its.name,
+                Decl::Alias(its) => &its.name,
+                other => panic!("unexpected in a library: {other:?}"),
+            };
+            names.extend((!name.name.starts_with("__")).then(|| name.name.to_string()));
+        }
+    }
+
+    #[test]
+    fn every_name_of_the_library_brings_in_its_part() {
+        let options = Options::new(Language::Metal);
+        for part in &LIBRARY_PARTS {
+            let alone = parse(&part.input(), &options);
+            let mut names = Vec::new();
+            public_names(&alone.unit.declarations, &mut names);
+            assert!(!alone.has_errors() && !names.is_empty(), "{}", part.name);
+            for name in names {
+                assert!(part.may_declare(&name), "{name}");
+            }
+        }
+    }
 }

@@ -58,7 +58,12 @@ impl<'a> Includes<'a> {
                 .then(|| self.find_in_xcode_project(&name))
                 .flatten()
         };
-        let Some(path) = self.find_on_disk(&name, includers).or_else(in_project) else {
+        // Listing folders is slow, and no project has its own `Metal_Stdlib`.
+        let ignores_case = built_in.is_none() || self.language == Language::Hlsl;
+        let Some(path) = self
+            .find_on_disk(&name, includers, ignores_case)
+            .or_else(in_project)
+        else {
             return Ok(built_in.map(|(name, text)| {
                 let name = format!("{BUILT_IN_FOLDER}{name}");
                 Include {
@@ -84,7 +89,7 @@ impl<'a> Includes<'a> {
         paths
     }
 
-    fn find_on_disk(&self, name: &str, includers: &[&Path]) -> Option<PathBuf> {
+    fn find_on_disk(&self, name: &str, includers: &[&Path], ignores_case: bool) -> Option<PathBuf> {
         // To Unity, a leading slash still means a relative path.
         let relative = name.trim_start_matches('/');
         let mut folders: Vec<&Path> = includers.iter().filter_map(|path| path.parent()).collect();
@@ -101,6 +106,7 @@ impl<'a> Includes<'a> {
             .or_else(|| {
                 folders
                     .iter()
+                    .filter(|_| ignores_case)
                     .find_map(|folder| find_ignoring_case(folder, relative))
             })
             .or_else(|| self.find_in_package(relative))

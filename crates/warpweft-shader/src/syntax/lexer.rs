@@ -2,23 +2,45 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::ast::Name;
 use super::token::{Token, TokenKind};
 use crate::source::{FileId, SourceFile, Span};
 
 /// Shares one allocation among equal spellings.
-#[derive(Default)]
-pub struct Interner(FxHashSet<Name>);
+pub struct Interner {
+    /// Half of all tokens are one ASCII character, and need no hash.
+    characters: [Option<Name>; 128],
+    words: FxHashSet<Name>,
+}
+
+impl Default for Interner {
+    fn default() -> Self {
+        Self {
+            characters: [const { None }; 128],
+            words: FxHashSet::with_capacity_and_hasher(512, FxBuildHasher),
+        }
+    }
+}
 
 impl Interner {
     fn intern(&mut self, text: &str) -> Name {
-        self.0.get(text).cloned().unwrap_or_else(|| {
+        if let &[only] = text.as_bytes() {
+            return self.characters[usize::from(only)]
+                .get_or_insert_with(|| text.into())
+                .clone();
+        }
+        self.words.get(text).cloned().unwrap_or_else(|| {
             let name = Name::from(text);
-            self.0.insert(name.clone());
+            self.words.insert(name.clone());
             name
         })
+    }
+
+    /// Every spelling of two characters or more that has been read.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.words.iter().map(Name::as_str)
     }
 }
 
@@ -64,6 +86,26 @@ impl Lexer {
         self.starts_line || self.offset == self.file.text().len()
     }
 
+    /// Passes tokens without keeping them, up to a directive, an unclosed comment or the end.
+    pub fn skip_to_directive(&mut self) {
+        loop {
+            self.skip_blanks();
+            let mut cursor = Cursor {
+                text: self.file.text(),
+                offset: self.offset,
+            };
+            if (self.starts_line && cursor.peek() == Some('#'))
+                || matches!(
+                    cursor.token(&mut self.unclosed_until),
+                    TokenKind::End | TokenKind::UnclosedComment
+                )
+            {
+                return;
+            }
+            (self.offset, self.starts_line) = (cursor.offset, false);
+        }
+    }
+
     pub fn next_token(&mut self, interner: &mut Interner) -> Token {
         self.skip_blanks();
         let start = self.offset;
@@ -77,7 +119,9 @@ impl Lexer {
         let spelling = &self.file.text()[start..self.offset];
         let (text, end) = match kind {
             TokenKind::UnclosedComment => (interner.intern("/*"), start + 2),
-            _ if spelling.contains('\n') => (interner.intern(&without_splices(spelling)), self.offset),
+            _ if spelling.bytes().any(|byte| byte == b'\n') => {
+                (interner.intern(&without_splices(spelling)), self.offset)
+            }
             _ => (interner.intern(spelling), self.offset),
         };
         Token {
@@ -101,6 +145,7 @@ impl Lexer {
             offset: self.offset,
         };
         loop {
+            self.follows_space |= cursor.skip_bytes(|byte| byte == b' ');
             cursor.offset = cursor.after_splices();
             match cursor.peek() {
                 Some('\n') => {
@@ -139,6 +184,14 @@ struct Cursor<'a> {
 }
 
 impl Cursor<'_> {
+    /// Passes a run of ASCII bytes, with no look for splices, and says whether there was any.
+    fn skip_bytes(&mut self, wanted: impl Fn(u8) -> bool) -> bool {
+        let rest = self.text.as_bytes()[self.offset..].iter();
+        let count = rest.take_while(|&&byte| wanted(byte)).count();
+        self.offset += count;
+        count > 0
+    }
+
     fn after_splices(&self) -> usize {
         let mut offset = self.offset;
         while self.text.as_bytes().get(offset) == Some(&b'\\') {
@@ -153,11 +206,17 @@ impl Cursor<'_> {
         offset
     }
 
+    #[inline]
     fn peek(&self) -> Option<char> {
         match self.text.as_bytes().get(self.offset) {
             Some(&byte) if byte.is_ascii() && byte != b'\\' => Some(byte as char),
-            _ => self.text[self.after_splices()..].chars().next(),
+            _ => self.peek_beyond_ascii(),
         }
+    }
+
+    #[cold]
+    fn peek_beyond_ascii(&self) -> Option<char> {
+        self.text[self.after_splices()..].chars().next()
     }
 
     fn peek_second(&self) -> Option<char> {
@@ -166,8 +225,12 @@ impl Cursor<'_> {
         ahead.peek()
     }
 
+    #[inline]
     fn bump(&mut self) {
-        self.offset = self.after_splices() + self.peek().map_or(0, char::len_utf8);
+        self.offset = match self.text.as_bytes().get(self.offset) {
+            Some(&byte) if byte.is_ascii() && byte != b'\\' => self.offset + 1,
+            _ => self.after_splices() + self.peek_beyond_ascii().map_or(0, char::len_utf8),
+        };
     }
 
     fn eat(&mut self, wanted: impl Fn(char) -> bool) -> bool {
@@ -194,6 +257,7 @@ impl Cursor<'_> {
     /// Passes a whole comment, if one starts here.
     fn comment(&mut self) -> bool {
         if self.eat_text("//") {
+            self.skip_bytes(|byte| byte.is_ascii() && byte != b'\n' && byte != b'\\');
             self.eat_while(|character| character != '\n');
             return true;
         }
@@ -221,6 +285,7 @@ impl Cursor<'_> {
                 TokenKind::UnclosedComment
             }
             _ if continues_identifier(first) => {
+                self.skip_bytes(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
                 self.eat_while(continues_identifier);
                 TokenKind::Identifier
             }
@@ -297,7 +362,9 @@ impl Cursor<'_> {
             '(' | ')' | '[' | ']' | '{' | '}' | ',' | ';' | '?' | '~' => &[],
             _ => return TokenKind::Stray,
         };
-        continuations.iter().any(|rest| self.eat_text(rest));
+        if self.peek().is_some_and(|next| next.is_ascii_punctuation()) {
+            continuations.iter().any(|rest| self.eat_text(rest));
+        }
         TokenKind::Punctuation
     }
 }

@@ -81,6 +81,11 @@ pub fn preprocess(input: &Input, options: &Options) -> Preprocessed {
 
 /// Preprocesses and parses a file.
 pub fn parse(input: &Input, options: &Options) -> Parsed {
+    on_large_stack(|| parse_tokens(preprocess(input, options), options.language))
+}
+
+/// Parses what the preprocessor has produced.
+pub fn parse_tokens(preprocessed: Preprocessed, language: Language) -> Parsed {
     on_large_stack(|| {
         let Preprocessed {
             tokens,
@@ -88,12 +93,12 @@ pub fn parse(input: &Input, options: &Options) -> Parsed {
             sources,
             mut diagnostics,
             included_files,
-        } = preprocess(input, options);
+        } = preprocessed;
         // After a missing header or an `#error`, whatever the parser found would be noise.
         let unit = if diagnostics.iter().any(Diagnostic::is_error) {
             ast::TranslationUnit::default()
         } else {
-            parser::run(tokens, &pragmas, options.language, &mut diagnostics)
+            parser::run(tokens, &pragmas, language, &mut diagnostics)
         };
         Parsed {
             forbids_contraction: pragmas.iter().any(forbids_contraction),

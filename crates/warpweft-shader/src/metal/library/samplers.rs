@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use warpweft_ir::{self as ir, Builder, CompareOp, Filter, ResourceId, SamplerState, Scalar, Target, Wrap};
 
+use crate::limits::MAX_SAMPLERS;
 use crate::semantic::{Lowering, Operand, Result, Type, Value};
 
 /// The samplers that a kernel's source describes, where they treat levels in ways that the IR's do not.
@@ -13,19 +14,17 @@ pub struct Samplers(RefCell<Vec<Levels>>);
 /// What one sampler does with the level that it is asked for.
 #[derive(Clone, Copy)]
 struct Levels {
+    description: Description,
     sampler: ResourceId,
-    /// The least and the greatest level.
-    range: Option<[f64; 2]>,
-    has_mip_filter: bool,
     /// The sampler that serves above level 0, if `min_filter` is not `mag_filter`.
     minifier: Option<ResourceId>,
 }
 
 /// A sampler, as its options arrive. Each option's number is its place in the header's enum.
-#[derive(Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Description {
     state: SamplerState,
-    min_filter: Option<Filter>,
+    min_filter: Filter,
     has_mip_filter: bool,
     level_range: Option<[f64; 2]>,
     has_border: bool,
@@ -45,9 +44,9 @@ impl Description {
         };
         match option {
             "coord" => self.state.pixel_coordinates = choice == 1,
-            "filter" => (self.state.filter, self.min_filter) = (filter()?, Some(filter()?)),
+            "filter" => (self.state.filter, self.min_filter) = (filter()?, filter()?),
             "mag_filter" => self.state.filter = filter()?,
-            "min_filter" => self.min_filter = Some(filter()?),
+            "min_filter" => self.min_filter = filter()?,
             // Without derivatives a kernel has no anisotropy.
             "max_anisotropy" => {}
             "mip_filter" => {
@@ -107,22 +106,37 @@ impl Samplers {
         if description.has_border && description.has_opaque_border {
             return Err(cx.unsupported("an opaque `border_color`"));
         }
-        let sampler = cx.builder.sampler("a constexpr sampler", Some(description.state));
-        let filter = description.min_filter.unwrap_or(Filter::Nearest);
-        let minifier = (filter != description.state.filter).then(|| {
+        let sampler = self.declare(cx, description)?;
+        Ok(Value::new(ty.clone(), [cx.builder.handle(sampler.into())]))
+    }
+
+    /// The resource of a sampler, which all with its description share.
+    fn declare(&self, cx: &mut Lowering, description: Description) -> Result<ResourceId> {
+        let mut known = self.0.borrow_mut();
+        if let Some(levels) = known.iter().find(|levels| levels.description == description) {
+            return Ok(levels.sampler);
+        }
+        if known.len() == MAX_SAMPLERS {
+            return Err(cx.error(format!(
+                "the number of different samplers is past the limit of {MAX_SAMPLERS}"
+            )));
+        }
+        let mut declare = |filter| {
             let state = SamplerState {
                 filter,
                 ..description.state
             };
             cx.builder.sampler("a constexpr sampler", Some(state))
-        });
-        self.0.borrow_mut().push(Levels {
+        };
+        let sampler = declare(description.state.filter);
+        let minifier =
+            (description.min_filter != description.state.filter).then(|| declare(description.min_filter));
+        known.push(Levels {
+            description,
             sampler,
-            range: description.level_range,
-            has_mip_filter: description.has_mip_filter,
             minifier,
         });
-        Ok(Value::new(ty.clone(), [cx.builder.handle(sampler.into())]))
+        Ok(sampler)
     }
 
     /// The sampler and the level that serve when a sampler is asked for a level, or for none.
@@ -136,7 +150,13 @@ impl Samplers {
         let candidates: Vec<_> = known
             .iter()
             .filter(|levels| sampler.fixed().is_none_or(|id| id == levels.sampler))
-            .filter(|levels| asked.is_some() || levels.range.is_some_and(|[least, _]| least > 0.0))
+            .filter(|levels| {
+                asked.is_some()
+                    || levels
+                        .description
+                        .level_range
+                        .is_some_and(|[least, _]| least > 0.0)
+            })
             .collect();
         if candidates.is_empty() {
             return (sampler, asked);
@@ -161,7 +181,8 @@ impl Levels {
     /// The handle of the sampler that serves, and its level.
     fn resolve(self, builder: &mut Builder, asked: ir::Value) -> (ir::Value, ir::Value) {
         let level = match self
-            .range
+            .description
+            .level_range
             .map(|range| range.map(|limit| builder.constant_like(asked, limit)))
         {
             Some([least, greatest]) if least == greatest => least,
@@ -173,6 +194,13 @@ impl Levels {
             let (minifies, minifier) = (builder.gt(level, base), builder.handle(minifier.into()));
             handle = builder.select(minifies, minifier, handle);
         }
-        (handle, if self.has_mip_filter { level } else { base })
+        (
+            handle,
+            if self.description.has_mip_filter {
+                level
+            } else {
+                base
+            },
+        )
     }
 }

@@ -307,7 +307,7 @@ impl<'a> Lowering<'a> {
         };
         self.callers.push(std::mem::replace(&mut self.frame, frame));
         let expansion = self.expansion.take();
-        let result = self.in_scope(scope, body);
+        let result = self.in_last_use_of(scope, body);
         self.expansion = expansion;
         let caller = self.callers.pop().expect("the caller was pushed above");
         (result, std::mem::replace(&mut self.frame, caller))

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::overloads_among;
+use crate::limits::STEPS_OF_AN_INSTANCE;
 use crate::semantic::names::{Deduction, Symbol, Wanted};
 use crate::semantic::{Lowering, Overload, Qualified, Result, ScopeId, TemplateArgument, Type, Usage};
 use crate::syntax::ast::{Block, Function, FunctionBody, Instantiation, Parameter, Path};
@@ -111,8 +112,12 @@ impl<'a> Lowering<'a> {
         };
         let key = (std::ptr::from_ref(function), overload.scope, arguments);
         if let Some(&id) = self.instances.ids.get(&key) {
+            if function.template.is_some() {
+                self.forget_names(scope);
+            }
             return Ok(self.instances.get(id));
         }
+        self.spend(STEPS_OF_AN_INSTANCE)?;
         let (parameters, result) = self.in_template(|cx| {
             cx.in_scope(scope, |cx| {
                 let is_deduced = function.result.contains_auto() || function.result.depends_on_expression();

@@ -2,6 +2,7 @@
 
 use super::ResolvedParameter;
 use super::inline::Callee;
+use crate::limits::STEPS_OF_AN_INSTANCE;
 use crate::semantic::names::{ScopeKind, Symbol, Wanted};
 use crate::semantic::{Lowering, Operand, Place, Result, ScopeId, Type, Value};
 use crate::syntax::ast::{Lambda, Name};
@@ -18,6 +19,7 @@ pub struct LambdaEntry<'a> {
 
 impl<'a> Lowering<'a> {
     pub(in crate::semantic) fn lambda(&mut self, syntax: &'a Lambda) -> Result<Value> {
+        self.spend(STEPS_OF_AN_INSTANCE)?;
         let scope = self.new_scope(Some(self.scope), ScopeKind::Block);
         let mut mentioned: Vec<&str> = self.usage_of(&syntax.body).mentioned.iter().copied().collect();
         mentioned.sort_unstable();

@@ -5,7 +5,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Deduction, ScopeId, Symbol, Wanted, specificity};
-use crate::limits::MAX_TEMPLATE_DEPTH;
+use crate::limits::{MAX_TEMPLATE_DEPTH, STEPS_OF_AN_INSTANCE};
 use crate::semantic::{Lowering, Qualified, Result, TemplateArgument, Type};
 use crate::syntax::ast::{Alias, Ident, PathSegment, Struct, Template, TypeOrExpr, Variable};
 
@@ -133,12 +133,13 @@ impl<'a> Lowering<'a> {
         let Some(template) = first.template() else {
             return Ok(Vec::new());
         };
-        Ok(self
-            .bind_template(template, scope, arguments, &Deduction::default())?
-            .1)
+        let (bound, complete) = self.bind_template(template, scope, arguments, &Deduction::default())?;
+        self.forget_names(bound);
+        Ok(complete)
     }
 
     fn create_instance(&mut self, id: usize, arguments: Vec<TemplateArgument>) -> Result<Symbol<'a>> {
+        self.spend(STEPS_OF_AN_INSTANCE)?;
         let (definition, scope) = self.choose_definition(id, &arguments)?;
         let symbol = match definition {
             Definition::Alias(alias) => {

@@ -124,7 +124,7 @@ impl<'a> Lowering<'a> {
             _ => owner.name.as_str(),
         };
         let error = Diagnostic::error(member.span, format!("`{owner}` has no member `{}`", member.name));
-        error.with_suggestion(&member.name, self.names_in(scope)).into()
+        self.suggest(error, member, || self.names_in(scope))
     }
 
     /// The error for a name that nothing declares.
@@ -132,12 +132,38 @@ impl<'a> Lowering<'a> {
         if let Some(feature) = self.dialect.unsupported_feature(&name.name) {
             return Diagnostic::unsupported(name.span, format_args!("`{}` ({feature})", name.name)).into();
         }
-        let visible = self
-            .scope_chain(self.scope)
-            .flat_map(|scope| self.names_in(scope));
-        let candidates = visible.chain(self.dialect.builtin_names());
         let error = Diagnostic::error(name.span, format!("`{}` is not declared", name.name));
-        error.with_suggestion(&name.name, candidates).into()
+        if let Some(help) = self
+            .dialect
+            .missing_library(&name.name)
+            .filter(|_| !self.sees_library())
+        {
+            return error.with_help(help).into();
+        }
+        self.suggest(error, name, || {
+            let visible = self
+                .scope_chain(self.scope)
+                .flat_map(|scope| self.names_in(scope));
+            visible.chain(self.dialect.builtin_names())
+        })
+    }
+
+    fn sees_library(&self) -> bool {
+        self.scope_chain(self.scope).any(|scope| self.is_library(scope))
+    }
+
+    /// Adds the name that was most likely meant, unless inlining has met so many errors that none will be shown.
+    fn suggest<'n, I: Iterator<Item = &'n str>>(
+        &self,
+        error: Diagnostic,
+        name: &Ident,
+        candidates: impl FnOnce() -> I,
+    ) -> Failure {
+        const MOST_SUGGESTIONS: usize = 200;
+        if self.suggestions.replace(self.suggestions.get() + 1) >= MOST_SUGGESTIONS {
+            return error.into();
+        }
+        error.with_suggestion(&name.name, candidates()).into()
     }
 
     /// The variable, field or constant that a path names.

@@ -108,7 +108,29 @@ impl<'a> Lowering<'a> {
     /// Runs `body` in a new block inside the current scope.
     pub(in crate::semantic) fn in_block<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
         let scope = self.new_scope(Some(self.scope), ScopeKind::Block);
-        self.in_scope(scope, body)
+        self.in_last_use_of(scope, body)
+    }
+
+    /// Runs `body` in a block, and then frees its names, unless something that it declared may still need them.
+    pub(in crate::semantic) fn in_last_use_of<T>(
+        &mut self,
+        scope: ScopeId,
+        body: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let lasting = |cx: &Self| {
+            cx.lambdas.len() + cx.generics.len() + cx.enums.len() + cx.globals.len() + cx.functions.len()
+        };
+        let before = lasting(self);
+        let result = self.in_scope(scope, body);
+        if lasting(self) == before {
+            self.forget_names(scope);
+        }
+        result
+    }
+
+    /// Frees the names of a scope that nothing will look into again.
+    pub(in crate::semantic) fn forget_names(&mut self, scope: ScopeId) {
+        self.scopes[scope.0].names = FxHashMap::default();
     }
 
     /// Adds a meaning to a name. Later meanings win, except among functions.
@@ -154,12 +176,16 @@ impl<'a> Lowering<'a> {
         while let Some(&id) = pending.get(next) {
             next += 1;
             let scope = self.scope_at(id);
-            let symbols = scope.names.get(name).into_iter().flatten();
             let before = found.len();
-            found.splice(
-                ..0,
-                symbols.filter(|symbol| self.is_wanted(symbol, wanted)).cloned(),
-            );
+            if let Some(symbols) = scope.names.get(name) {
+                found.extend(
+                    symbols
+                        .iter()
+                        .filter(|symbol| self.is_wanted(symbol, wanted))
+                        .cloned(),
+                );
+                found.rotate_left(before);
+            }
             let hides_bases = found.len() > before && matches!(scope.kind, ScopeKind::Struct(_));
             for import in scope.imports.iter().filter(|_| !hides_bases) {
                 if !pending.contains(import) {
@@ -177,7 +203,12 @@ impl<'a> Lowering<'a> {
         name: &str,
         wanted: Wanted,
     ) -> Vec<Symbol<'a>> {
+        let may_have = |&scope: &ScopeId| {
+            let scope = self.scope_at(scope);
+            !scope.imports.is_empty() || scope.names.contains_key(name)
+        };
         self.scope_chain(scope)
+            .filter(may_have)
             .map(|scope| self.lookup_in(scope, name, wanted))
             .find(|found| !found.is_empty())
             .unwrap_or_default()

@@ -78,42 +78,43 @@ pub fn run(
     TranslationUnit { declarations }
 }
 
-fn prepare(input: Vec<Token>, pragmas: &[Pragma]) -> (Vec<Token>, Vec<(usize, MatrixOrder)>) {
-    let mut pragmas = pragmas
-        .iter()
-        .filter(|pragma| pragma.tokens[0].is("pack_matrix"))
-        .peekable();
-    let mut matrix_orders = Vec::new();
-    let mut tokens = Vec::with_capacity(input.len());
-    for (position, token) in input.into_iter().enumerate() {
-        while let Some(pragma) = pragmas.next_if(|pragma| pragma.position <= position) {
-            let is_row_major = pragma.tokens.iter().any(|word| word.is("row_major"));
-            let order = if is_row_major {
-                MatrixOrder::RowMajor
-            } else {
-                MatrixOrder::ColumnMajor
-            };
-            matrix_orders.push((tokens.len(), order));
-        }
+/// Splits each `>>`, and finds where each `#pragma pack_matrix` starts to hold.
+fn prepare(mut tokens: Vec<Token>, pragmas: &[Pragma]) -> (Vec<Token>, Vec<(usize, MatrixOrder)>) {
+    let mut shifts = Vec::new();
+    for (position, token) in tokens.iter_mut().enumerate() {
+        token.follows_space = true;
         if token.is(">>") {
-            let half = Token {
-                text: ">".into(),
-                follows_space: true,
-                ..token
-            };
-            tokens.extend([
-                half.clone(),
-                Token {
-                    follows_space: false,
-                    ..half
-                },
-            ]);
-        } else {
-            tokens.push(Token {
-                follows_space: true,
-                ..token
-            });
+            token.text = ">".into();
+            shifts.push(position);
         }
+    }
+    let order_of = |pragma: &Pragma| {
+        let is_row_major = pragma.tokens.iter().any(|word| word.is("row_major"));
+        let order = if is_row_major {
+            MatrixOrder::RowMajor
+        } else {
+            MatrixOrder::ColumnMajor
+        };
+        let added = shifts.partition_point(|&shift| shift < pragma.position);
+        (pragma.position + added, order)
+    };
+    let packings = pragmas.iter().filter(|pragma| pragma.tokens[0].is("pack_matrix"));
+    let matrix_orders = packings.map(order_of).collect();
+
+    // Done in place, from the end, since the tokens can take a hundred megabytes.
+    let mut end = tokens.len();
+    for &shift in &shifts {
+        tokens.push(tokens[shift].clone());
+    }
+    for (earlier, &shift) in shifts.iter().enumerate().rev() {
+        for position in (shift + 1..end).rev() {
+            tokens.swap(position, position + earlier + 1);
+        }
+        tokens[shift + earlier + 1] = Token {
+            follows_space: false,
+            ..tokens[shift].clone()
+        };
+        end = shift + 1;
     }
     (tokens, matrix_orders)
 }

@@ -49,7 +49,7 @@ impl Preprocessor<'_> {
         )
     }
 
-    fn open(&mut self, include: Include, from: Option<Span>, is_top_level: bool) -> Fatal<()> {
+    pub(super) fn open(&mut self, include: Include, from: Option<Span>, is_top_level: bool) -> Fatal<()> {
         let file = include.input.file().clone();
         let id = self.output.sources.add_file(file.clone(), from);
         self.usage.source_bytes += file.text().len();
@@ -113,7 +113,9 @@ impl Preprocessor<'_> {
                 }
             } else if token.starts_line && token.is("#") {
                 self.directive()?;
-            } else if !self.is_skipping() {
+            } else if self.is_skipping() {
+                self.file().lexer.skip_to_directive();
+            } else {
                 return Ok(token);
             }
         }
@@ -249,6 +251,10 @@ impl Preprocessor<'_> {
         if tokens.first().is_some_and(|word| word.is("once")) {
             let identity = self.file().include.identity.clone();
             self.sealed_files.insert(identity);
+        } else if self.file().include.input.file().is_built_in()
+            && tokens.first().is_some_and(|word| word.is("library_parts"))
+        {
+            self.mark_library_site(span);
         } else if !tokens.is_empty() {
             self.spend(tokens.len(), span)?;
             let (position, is_top_level) = (self.output.tokens.len(), self.file().is_top_level);

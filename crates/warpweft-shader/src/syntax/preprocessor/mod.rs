@@ -6,6 +6,7 @@
 mod condition;
 mod directives;
 mod expand;
+mod library;
 mod macros;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::directives::OpenFile;
 use self::expand::Context;
+use self::library::LibrarySite;
 use self::macros::Macro;
 use super::ast::Name;
 use super::lexer::{Interner, Lexer};
@@ -67,6 +69,7 @@ struct Preprocessor<'a> {
     active_macros: FxHashSet<Name>,
     /// What is read after the top file.
     epilogue: Option<Input>,
+    library_site: Option<LibrarySite>,
     in_condition: bool,
     counter: u32,
     usage: Usage,
@@ -98,6 +101,7 @@ pub fn run(input: &Input, options: &Options) -> Preprocessed {
         contexts: Vec::new(),
         active_macros: FxHashSet::default(),
         epilogue: epilogue(&options.linked_files),
+        library_site: None,
         in_condition: false,
         counter: 0,
         usage: Usage::default(),
@@ -146,7 +150,7 @@ impl Preprocessor<'_> {
             let is_end = token.kind == TokenKind::End;
             self.output.tokens.push(token);
             if is_end {
-                return Ok(());
+                return self.insert_library_parts();
             }
         }
     }

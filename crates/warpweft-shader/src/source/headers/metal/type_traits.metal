@@ -1,5 +1,4 @@
 // The type traits of the Metal standard library.
-#pragma once
 
 namespace metal {
 
