@@ -89,6 +89,15 @@ pub(crate) fn load(
         latest: Mutex::default(),
     };
 
+    let scanned_files = scan.included_files.clone();
+    // If the first kernel adds no macros, the scan has produced its tokens already.
+    if shader
+        .defines(shader.pragmas.kernels.first(), &Variant::default())
+        .is_empty()
+    {
+        let parsed = syntax::parse_tokens(scan, syntax::Language::Hlsl);
+        shader.latest = Mutex::new(Some((Vec::new(), Arc::new(parsed))));
+    }
     let parsed = shader.parse(shader.pragmas.kernels.first(), &Variant::default());
     warnings.extend(Error::check(&parsed.diagnostics, &parsed.sources)?);
     if shader.pragmas.kernels.is_empty() {
@@ -101,7 +110,7 @@ pub(crate) fn load(
             .collect();
     }
     let mut files: Vec<_> = shader.input.path().map(Into::into).into_iter().collect();
-    for file in scan.included_files.iter().chain(&parsed.included_files) {
+    for file in scanned_files.iter().chain(&parsed.included_files) {
         if !files.contains(file) {
             files.push(file.clone());
         }
@@ -143,7 +152,8 @@ fn syntax_options(is_unity: bool, options: &Options) -> syntax::Options {
 }
 
 impl Shader {
-    fn parse(&self, kernel: Option<&KernelEntry>, variant: &Variant) -> Arc<Parsed> {
+    /// The macros of a kernel's own.
+    fn defines(&self, kernel: Option<&KernelEntry>, variant: &Variant) -> Vec<Define> {
         let is_defined = |keyword: &str| self.options.defines.iter().any(|(name, _)| name == keyword);
         let mut defines = self.pragmas.keyword_defines(&variant.keywords, is_defined);
         defines.extend(
@@ -151,6 +161,11 @@ impl Shader {
                 .into_iter()
                 .flat_map(|kernel| kernel.defines.iter().cloned()),
         );
+        defines
+    }
+
+    fn parse(&self, kernel: Option<&KernelEntry>, variant: &Variant) -> Arc<Parsed> {
+        let defines = self.defines(kernel, variant);
         let lock = || self.latest.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, parsed)) = lock().as_ref().filter(|(known, _)| *known == defines) {
             return parsed.clone();
