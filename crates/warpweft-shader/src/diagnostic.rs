@@ -147,6 +147,10 @@ impl Diagnostic {
 
 /// The candidate that `name` most likely misspells.
 pub fn closest_name<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
+    const LONGEST_NAME: usize = 80;
+    if name.len() > LONGEST_NAME {
+        return None;
+    }
     let lowered = name.to_lowercase();
     let tolerance = (name.len() / 3).min(4);
     candidates

@@ -21,6 +21,12 @@ pub const MAX_MACRO_DEPTH: usize = 256;
 /// Height of the syntax tree. Every later stage recurses over it.
 pub const MAX_SYNTAX_DEPTH: usize = 2000;
 
+/// Bytes in one name.
+pub const MAX_NAME_BYTES: usize = 1024;
+
+/// Parameters of one function or template, as written.
+pub const MAX_PARAMETERS: usize = 512;
+
 /// Errors after which the preprocessor or parser gives up.
 pub const MAX_ERRORS: usize = 20;
 
@@ -33,6 +39,9 @@ pub const MAX_LOWERING_STEPS: usize = 1_000_000;
 /// What making an instance of a template, a function or a lambda counts as. It takes that much longer.
 pub const STEPS_OF_AN_INSTANCE: usize = 16;
 
+/// How many entries of a list can be looked through in the time of a step.
+pub const SCANS_IN_A_STEP: usize = 32;
+
 /// What an error counts as, each time that inlining meets it.
 pub const STEPS_OF_AN_ERROR: usize = 64;
 
@@ -44,6 +53,12 @@ pub const MAX_KERNEL_VALUES: usize = 400_000;
 
 /// Template instances and global definitions that each need the next.
 pub const MAX_TEMPLATE_DEPTH: usize = 256;
+
+/// Direct and indirect bases of one struct. One that is inherited twice counts twice.
+pub const MAX_BASES: usize = 1024;
+
+/// Pointers, references, arrays and parameters that one type is made of.
+pub const MAX_TYPE_PARTS: usize = 1024;
 
 /// Bytes in one array or struct.
 pub const MAX_OBJECT_SIZE: u32 = 1 << 28;

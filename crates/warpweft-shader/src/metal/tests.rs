@@ -211,3 +211,63 @@ fn runaway_sources_meet_a_limit() {
         assert_refused(text, expected);
     }
 }
+
+/// Forty declarations, in each of which `@` is its number and `$` that of the one before.
+fn doubling(step: &str) -> String {
+    let line = |level: u32| {
+        step.replace('@', &level.to_string())
+            .replace('$', &(level - 1).to_string())
+    };
+    (1..=40).map(line).collect()
+}
+
+#[test]
+fn types_that_double_meet_a_limit() {
+    let diamonds = doubling("struct A@ : S$ {}; struct B@ : S$ {}; struct S@ : A@, B@ {};");
+    assert_refused(
+        &format!("struct S0 {{}}; {diamonds} kernel void k() {{ S40 s; }}"),
+        "the number of bases",
+    );
+    let functions = doubling("using F@ = void (*)(F$, F$);");
+    assert_refused(
+        &format!("using F0 = int; {functions} kernel void k() {{ F40 f; }}"),
+        "the nesting of this type",
+    );
+}
+
+#[test]
+fn long_names_and_lists_meet_a_limit() {
+    assert_refused(
+        &format!("constant int {} = 1;", "n".repeat(1025)),
+        "the length of this name",
+    );
+    assert_refused(
+        &format!("void f(int{});", ", int".repeat(512)),
+        "the number of parameters",
+    );
+    assert_refused(
+        &format!("template <int{}> void f();", ", int".repeat(512)),
+        "the number of parameters",
+    );
+}
+
+#[test]
+fn the_library_keeps_its_meaning_whatever_the_source_defines_later() {
+    let text = "#define T 1\n#undef INT_MAX\n#define JOIN(a, b) a##b
+        static_assert(JOIN(numeric, _limits)<int>::max() == 0x7fffffff); kernel void k() {}";
+    assert_eq!(compile_text(text).unwrap(), ["k"]);
+}
+
+#[test]
+fn a_file_without_the_library_is_told_to_include_it() {
+    let source = Source::Text {
+        name: "test.metal".into(),
+        text: "kernel void k(texture2d<float, access::read> image) {}".into(),
+    };
+    assert!(
+        compile_all(source)
+            .unwrap_err()
+            .to_string()
+            .contains("#include <metal_stdlib>")
+    );
+}

@@ -10,6 +10,7 @@ use super::types::StructType;
 use super::value::Item;
 use super::{Lowering, Operand, Place, Result, Type, Value};
 use crate::diagnostic::Diagnostic;
+use crate::limits::SCANS_IN_A_STEP;
 use crate::syntax::ast::{Initializer, MemberInitializer};
 
 type Items<'i> = Peekable<Iter<'i, Item>>;
@@ -121,6 +122,7 @@ impl<'a> Lowering<'a> {
         let mut of_fields = Vec::new();
         let fields = self.struct_fields(&object.ty)?;
         for member in written {
+            self.spend(fields.len() / SCANS_IN_A_STEP)?;
             let name = &member.target.last().ident.name;
             if fields.iter().any(|(field, _)| field.name.name == *name) {
                 of_fields.push((name, &member.initializer));
@@ -132,6 +134,7 @@ impl<'a> Lowering<'a> {
             return self.initialize_place(object, delegate);
         }
         for field in &self.struct_body(ty)?.fields {
+            self.spend(1)?;
             let place = self.field_storage(object, field)?;
             let given = match field.name() {
                 Some(name) => of_fields

@@ -42,7 +42,7 @@ use self::names::{EnumEntry, Expansion, Generic, Global, Scope, ScopeKind, Struc
 use self::usage::References;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{
-    MAX_ERRORS, MAX_KERNEL_VALUES, MAX_LOWERING_DEPTH, MAX_LOWERING_STEPS, STEPS_OF_AN_ERROR,
+    MAX_ERRORS, MAX_KERNEL_VALUES, MAX_LOWERING_DEPTH, MAX_LOWERING_STEPS, SCANS_IN_A_STEP, STEPS_OF_AN_ERROR,
 };
 use crate::reflection::place_of;
 use crate::source::{SourceMap, Span};
@@ -87,6 +87,8 @@ pub struct Lowering<'a> {
     depth: usize,
     template_depth: usize,
     steps: usize,
+    /// Entries of lists that have been looked through, which count as a part of a step each.
+    scans: Cell<usize>,
     /// How often all names have been searched for one that a misspelling may mean.
     suggestions: Cell<usize>,
     /// Set once a limit is passed. Everything fails with it from then on.
@@ -141,6 +143,7 @@ impl<'a> Lowering<'a> {
             depth: 0,
             template_depth: 0,
             steps: 0,
+            scans: Cell::new(0),
             suggestions: Cell::new(0),
             fatal: None,
             diagnostics: Vec::new(),
@@ -155,6 +158,9 @@ impl<'a> Lowering<'a> {
 
     /// The verified kernel, unless one of the diagnostics is an error.
     pub fn finish(mut self) -> (Option<Kernel>, Vec<Diagnostic>) {
+        if self.is_out_of_steps() {
+            drop(self.check_budget());
+        }
         self.diagnostics.extend(self.fatal.map(|error| *error));
         if self.diagnostics.iter().any(Diagnostic::is_error) {
             return (None, self.diagnostics);
@@ -261,6 +267,15 @@ impl<'a> Lowering<'a> {
         self.check_budget()
     }
 
+    /// Counts a search through so many entries. The next step fails if that passes the limit.
+    fn scan(&self, entries: usize) {
+        self.scans.set(self.scans.get().saturating_add(entries));
+    }
+
+    fn is_out_of_steps(&self) -> bool {
+        self.steps.saturating_add(self.scans.get() / SCANS_IN_A_STEP) > MAX_LOWERING_STEPS
+    }
+
     /// Fails if any limit has been passed.
     fn check_budget(&mut self) -> Result<()> {
         if let Some(error) = &self.fatal {
@@ -269,7 +284,7 @@ impl<'a> Lowering<'a> {
             Err(self.give_up(format!(
                 "expressions and calls nest more than {MAX_LOWERING_DEPTH} deep"
             )))
-        } else if self.steps > MAX_LOWERING_STEPS {
+        } else if self.is_out_of_steps() {
             let limit = MAX_LOWERING_STEPS;
             Err(self.give_up(format!(
                 "the kernel takes over {limit} steps to compile once its calls are inlined"

@@ -195,6 +195,16 @@ impl Type {
         Self::Reference(Rc::new(referent))
     }
 
+    /// How many pointers, references, arrays and parameters the type is written with.
+    pub fn complexity(&self) -> usize {
+        match self {
+            Self::Array(element, _) => 1 + element.complexity(),
+            Self::Pointer(inner) | Self::Reference(inner) => 1 + inner.ty.complexity(),
+            Self::Function(parameters) => parameters.iter().map(|its| 1 + its.ty.complexity()).sum(),
+            _ => 0,
+        }
+    }
+
     /// What an array of any rank is made of, or else the type itself.
     pub fn innermost(&self) -> &Self {
         let mut ty = self;

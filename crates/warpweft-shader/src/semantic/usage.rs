@@ -18,6 +18,7 @@ pub struct References<'a> {
     positions: FxHashMap<&'a str, u64>,
     /// Aliases of references, and structs that take or hold one when they are constructed.
     in_types: bool,
+    in_functions: bool,
     in_operators: bool,
     /// Whether a struct takes or holds a reference of any other kind that must not be bound to a copy.
     in_structs: bool,
@@ -37,7 +38,7 @@ impl<'a> References<'a> {
     }
 
     fn has_any(&self) -> bool {
-        self.in_types || self.in_structs || self.positions.values().any(|&positions| positions != 0)
+        self.in_types || self.in_structs || self.in_functions
     }
 
     fn collect(&mut self, declarations: &'a [Decl], is_struct: bool) {
@@ -80,6 +81,7 @@ impl<'a> References<'a> {
                 .iter()
                 .any(|parameter| needs_place(&parameter.ty));
         let is_plain_operator = matches!(name, "operator<<" | "operator>>" | "operator[]" | "operator=");
+        self.in_functions |= positions != 0;
         self.in_operators |= positions != 0 && is_plain_operator;
         *self.positions.entry(name).or_default() |= positions;
     }
@@ -132,7 +134,9 @@ pub enum Writes {
 /// The names in a function's body, or in a whole source.
 #[derive(Default)]
 pub struct Usage<'a> {
+    /// Filled only for the body of a lambda.
     pub mentioned: FxHashSet<&'a str>,
+    notes_mentions: bool,
     /// Written as a whole.
     assigned: FxHashSet<&'a str>,
     /// Written through a member or an index.
@@ -142,9 +146,17 @@ pub struct Usage<'a> {
 }
 
 impl<'a> Usage<'a> {
-    pub fn of_block(block: &'a Block, references: &References, dialect: &dyn Dialect) -> Self {
+    pub fn of_block(
+        block: &'a Block,
+        is_lambda: bool,
+        references: &References,
+        dialect: &dyn Dialect,
+    ) -> Self {
         let mut walk = Walk {
-            usage: Self::default(),
+            usage: Self {
+                notes_mentions: is_lambda,
+                ..Self::default()
+            },
             references,
             dialect,
         };
@@ -299,7 +311,7 @@ impl<'a> Walk<'a, '_> {
 
     fn expression(&mut self, expression: &'a Expr) {
         match &expression.kind {
-            ExprKind::Path(path) => {
+            ExprKind::Path(path) if self.usage.notes_mentions => {
                 self.usage.mentioned.insert(&path.last().ident.name);
             }
             ExprKind::Unary(op, operand) => {
@@ -401,15 +413,7 @@ impl<'a> Walk<'a, '_> {
             Some(positions) => positions | functors,
             None if self.dialect.has_function(name) || self.dialect.has_type(name) => functors,
             // A constructor, a lambda, or a function that is a template argument.
-            None if self
-                .references
-                .positions
-                .values()
-                .any(|&positions| positions != 0) =>
-            {
-                u64::MAX
-            }
-            None if self.references.in_types => u64::MAX,
+            None if self.references.in_functions || self.references.in_types => u64::MAX,
             None => 0,
         }
     }

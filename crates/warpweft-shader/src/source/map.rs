@@ -53,6 +53,8 @@ pub struct SourceFile {
     name: String,
     text: String,
     line_starts: Vec<u32>,
+    /// Where the bytes are that continue a character, so that a column needs no walk along its line.
+    continuations: Vec<u32>,
 }
 
 impl SourceFile {
@@ -60,7 +62,13 @@ impl SourceFile {
     pub fn new(name: impl Into<String>, text: String) -> Self {
         let after_newlines = text.match_indices('\n').map(|(offset, _)| offset as u32 + 1);
         let line_starts = std::iter::once(0).chain(after_newlines).collect();
+        let offsets = if text.is_ascii() { 0..0 } else { 0..text.len() };
+        let continuations = offsets
+            .filter(|&offset| !text.is_char_boundary(offset))
+            .map(|offset| offset as u32)
+            .collect();
         Self {
+            continuations,
             name: name.into(),
             text,
             line_starts,
@@ -87,6 +95,14 @@ impl SourceFile {
         self.line_starts
             .partition_point(|&start| start as usize <= offset)
             - 1
+    }
+
+    /// How many characters precede a byte.
+    fn characters_before(&self, offset: usize) -> usize {
+        offset
+            - self
+                .continuations
+                .partition_point(|&byte| (byte as usize) < offset)
     }
 
     /// The bytes of a line, with its newline.
@@ -174,7 +190,7 @@ impl SourceMap {
         let file = self.file(span.file);
         let line_index = file.line_index(span.start as usize);
         let line = file.line_range(line_index);
-        let column = file.text[line.start..span.start as usize].chars().count();
+        let column = file.characters_before(span.start as usize) - file.characters_before(line.start);
         Location {
             file: &file.name,
             line: line_index as u32 + 1,

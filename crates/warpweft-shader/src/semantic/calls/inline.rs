@@ -303,7 +303,7 @@ impl<'a> Lowering<'a> {
             result: callee.result.clone(),
             written_result: callee.written_result,
             depth: self.builder.depth(),
-            ..Frame::outside_functions(self.usage_of(callee.body), self.span)
+            ..Frame::outside_functions(self.usage_of(callee.body, callee.instance.is_none()), self.span)
         };
         self.callers.push(std::mem::replace(&mut self.frame, frame));
         let expansion = self.expansion.take();

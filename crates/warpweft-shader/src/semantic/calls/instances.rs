@@ -229,23 +229,33 @@ impl<'a> Lowering<'a> {
         if is_defined(declared.function) {
             return declared.clone();
         }
-        let linked = self.linked_definitions(declared);
-        for overload in definitions()
-            .chain(linked)
+        self.definition_among(declared, definitions())
+            .or_else(|| self.definition_among(declared, self.linked_definitions(declared)))
+            .unwrap_or_else(|| declared.clone())
+    }
+
+    fn definition_among(
+        &mut self,
+        declared: &Instance<'a>,
+        candidates: impl IntoIterator<Item = Overload<'a>>,
+    ) -> Option<Rc<Instance<'a>>> {
+        for overload in candidates
+            .into_iter()
             .filter(|overload| !overload.is_specialization())
         {
             if let Ok(defined) =
                 self.instantiate_function(overload, &declared.arguments, &Deduction::default())
                 && defined.has_signature_of(declared)
             {
-                return defined;
+                return Some(defined);
             }
         }
-        declared.clone()
+        None
     }
 
     /// The functions that any file defines under the same name and namespaces.
     fn linked_definitions(&self, declared: &Instance<'a>) -> Vec<Overload<'a>> {
+        self.scan(self.functions.len());
         let namespaces = self.namespaces_of(declared.scope);
         let is_same = |overload: &Overload<'a>| {
             let function = overload.function;
@@ -334,10 +344,10 @@ impl<'a> Lowering<'a> {
         Ok(self.definition_of(&instance, overloads))
     }
 
-    pub(super) fn usage_of(&mut self, body: &'a Block) -> Rc<Usage<'a>> {
+    pub(super) fn usage_of(&mut self, body: &'a Block, is_lambda: bool) -> Rc<Usage<'a>> {
         let entry = self.instances.usages.entry(std::ptr::from_ref(body));
         entry
-            .or_insert_with(|| Rc::new(Usage::of_block(body, &self.references, self.dialect)))
+            .or_insert_with(|| Rc::new(Usage::of_block(body, is_lambda, &self.references, self.dialect)))
             .clone()
     }
 }

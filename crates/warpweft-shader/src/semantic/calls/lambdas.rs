@@ -21,7 +21,13 @@ impl<'a> Lowering<'a> {
     pub(in crate::semantic) fn lambda(&mut self, syntax: &'a Lambda) -> Result<Value> {
         self.spend(STEPS_OF_AN_INSTANCE)?;
         let scope = self.new_scope(Some(self.scope), ScopeKind::Block);
-        let mut mentioned: Vec<&str> = self.usage_of(&syntax.body).mentioned.iter().copied().collect();
+        let mut mentioned: Vec<&str> = self
+            .usage_of(&syntax.body, true)
+            .mentioned
+            .iter()
+            .copied()
+            .collect();
+        self.spend(mentioned.len())?;
         mentioned.sort_unstable();
         let mut has_state = false;
         for name in mentioned {

@@ -14,6 +14,7 @@ pub(super) use instances::Instances;
 pub use instances::{Instance, ResolvedParameter};
 pub(super) use lambdas::LambdaEntry;
 
+use rustc_hash::FxHashSet;
 use warpweft_ir::log::Piece;
 
 use self::arguments::may_bind;
@@ -149,13 +150,16 @@ impl<'a> Lowering<'a> {
 
     /// Adds the functions that are declared beside, or as friends of, the arguments' structs.
     fn add_associated_overloads(&self, name: &str, arguments: &[Operand], overloads: &mut Vec<Overload<'a>>) {
+        let key = |overload: &Overload| (std::ptr::from_ref(overload.function), overload.scope);
+        let mut known = FxHashSet::default();
         for argument in arguments {
             let Type::Struct(ty) = argument.ty() else { continue };
+            known.extend(overloads.iter().map(key));
             for scope in self.scope_chain(self.structs[ty.id].scope) {
                 for overload in overloads_among(&self.lookup_in(scope, name, Wanted::Function)) {
-                    let is_known = overloads.iter().any(|known| known.is_same(overload));
-                    if !is_known && (overload.function.specifiers.is_friend || self.owner_of(scope).is_none())
-                    {
+                    let is_associated =
+                        overload.function.specifiers.is_friend || self.owner_of(scope).is_none();
+                    if is_associated && known.insert(key(&overload)) {
                         overloads.push(overload);
                     }
                 }

@@ -38,6 +38,7 @@ impl<'a> Lowering<'a> {
     fn conversion_operators(&self, ty: &Type) -> Vec<Overload<'a>> {
         let Type::Struct(ty) = ty else { return Vec::new() };
         let entry = &self.structs[ty.id];
+        self.scan(1 + entry.conversions.len());
         let inherited = entry
             .bases
             .iter()

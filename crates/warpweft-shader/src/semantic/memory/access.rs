@@ -262,7 +262,10 @@ impl Lowering<'_> {
             let copy = self.private_copy(&name, root.value.clone())?;
             return self.address_of(&copy);
         };
-        let mut bytes = vec![0; self.size_of(&root.value.ty)? as usize];
+        let size = self.size_of(&root.value.ty)? as usize;
+        self.scan(size / 4);
+        self.check_budget()?;
+        let mut bytes = vec![0; size];
         for (leaf, constant) in self.leaves(&root.value.ty)?.iter().zip(constants) {
             leaf.write(&mut bytes, constant);
         }

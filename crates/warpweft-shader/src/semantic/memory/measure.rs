@@ -213,6 +213,7 @@ impl<'a> Lowering<'a> {
         };
         let mut fields = Vec::new();
         for field in &self.struct_body(ty)?.fields {
+            self.scan(1);
             match field.variable {
                 Some(variable) => fields.push((variable, field.ty.ty.clone())),
                 None => fields.extend(self.struct_fields(&field.ty.ty)?),

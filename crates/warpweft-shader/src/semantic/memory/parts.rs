@@ -56,6 +56,7 @@ impl<'a> Lowering<'a> {
             return Ok(None);
         };
         let body = self.struct_body(ty)?;
+        self.scan(body.fields.len());
         if let Some(field) = body
             .fields
             .iter()

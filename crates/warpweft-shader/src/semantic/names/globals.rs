@@ -106,6 +106,7 @@ impl<'a> Lowering<'a> {
 
     /// Whether an address lies in a variable that every function can name.
     pub(in crate::semantic) fn is_global_memory(&self, address: &Address) -> bool {
+        self.scan(self.globals.len());
         self.globals.iter().any(|global| match &global.state {
             State::Ready(Operand::Place(place)) => {
                 place.address().is_some_and(|its| its.target == address.target)

@@ -163,7 +163,8 @@ impl<'a> Lowering<'a> {
         if self.suggestions.replace(self.suggestions.get() + 1) >= MOST_SUGGESTIONS {
             return error.into();
         }
-        error.with_suggestion(&name.name, candidates()).into()
+        let candidates = candidates().inspect(|_| self.scan(name.name.len()));
+        error.with_suggestion(&name.name, candidates).into()
     }
 
     /// The variable, field or constant that a path names.

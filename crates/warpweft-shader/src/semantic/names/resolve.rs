@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Symbol, Wanted};
 use crate::diagnostic::Diagnostic;
-use crate::limits::MAX_OBJECT_SIZE;
+use crate::limits::{MAX_OBJECT_SIZE, MAX_TYPE_PARTS};
 use crate::semantic::{Lowering, MatrixType, Operand, Qualified, Result, Type};
 use crate::syntax::ast::{self, AddressSpace, Expr, MatrixOrder, Path, PathSegment, Qualifiers, TypeKind};
 
@@ -22,6 +22,13 @@ impl<'a> Lowering<'a> {
     ) -> Result<Qualified> {
         self.nested(written.span, |cx| {
             let ty = cx.resolve_kind(written, auto)?;
+            let parts = ty.ty.complexity();
+            cx.scan(parts);
+            if parts > MAX_TYPE_PARTS {
+                return Err(cx.error(format!(
+                    "the nesting of this type is past the limit of {MAX_TYPE_PARTS}"
+                )));
+            }
             cx.qualify(ty, written.qualifiers)
         })
     }

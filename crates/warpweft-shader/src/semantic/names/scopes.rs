@@ -185,8 +185,13 @@ impl<'a> Lowering<'a> {
                         .cloned(),
                 );
                 found.rotate_left(before);
+                self.scan(found.len());
             }
             let hides_bases = found.len() > before && matches!(scope.kind, ScopeKind::Struct(_));
+            self.scan(1 + scope.imports.len() * (pending.len() + scope.imports.len()).div_ceil(16));
+            if self.is_out_of_steps() {
+                break;
+            }
             for import in scope.imports.iter().filter(|_| !hides_bases) {
                 if !pending.contains(import) {
                     pending.push(*import);
@@ -205,6 +210,7 @@ impl<'a> Lowering<'a> {
     ) -> Vec<Symbol<'a>> {
         let may_have = |&scope: &ScopeId| {
             let scope = self.scope_at(scope);
+            self.scan(usize::from(!scope.names.is_empty()));
             !scope.imports.is_empty() || scope.names.contains_key(name)
         };
         self.scope_chain(scope)

@@ -6,6 +6,7 @@ use warpweft_ir::Scalar;
 
 use super::{Deduction, Overload, ScopeId, ScopeKind, Symbol, Wanted};
 use crate::diagnostic::Diagnostic;
+use crate::limits::{MAX_BASES, STEPS_OF_AN_INSTANCE};
 use crate::semantic::calls::overloads_among;
 use crate::semantic::copies::Copying;
 use crate::semantic::memory::Measure;
@@ -24,6 +25,8 @@ pub struct StructEntry<'a> {
     pub generic: usize,
     pub arguments: Vec<TemplateArgument>,
     pub bases: Vec<StructType>,
+    /// Its direct and indirect bases, with repeats.
+    ancestors: usize,
     pub constructors: Vec<Overload<'a>>,
     pub conversions: Vec<Overload<'a>>,
     body: Option<Rc<StructBody<'a>>>,
@@ -91,6 +94,7 @@ impl<'a> Lowering<'a> {
             generic,
             arguments: arguments.to_vec(),
             bases: Vec::new(),
+            ancestors: 0,
             constructors: Vec::new(),
             conversions: Vec::new(),
             body: None,
@@ -112,6 +116,11 @@ impl<'a> Lowering<'a> {
             for written in &definition.bases {
                 match cx.resolve_type(written)?.ty {
                     Type::Struct(base) if base != *ty && !cx.derives_from(&base, ty) => {
+                        cx.structs[ty.id].ancestors += 1 + cx.structs[base.id].ancestors;
+                        if cx.structs[ty.id].ancestors > MAX_BASES {
+                            let message = format!("the number of bases is past the limit of {MAX_BASES}");
+                            return Err(Diagnostic::error(written.span, message).into());
+                        }
                         cx.import(scope, cx.structs[base.id].scope);
                         cx.structs[ty.id].bases.push(base);
                     }
@@ -122,6 +131,11 @@ impl<'a> Lowering<'a> {
                     }
                 }
             }
+            let outside = cx
+                .outside_members
+                .get(definition.name.name.as_str())
+                .map_or(0, Vec::len);
+            cx.spend(2 * definition.members.as_ref().map_or(0, Vec::len) + STEPS_OF_AN_INSTANCE * outside)?;
             definition
                 .members
                 .iter()
@@ -219,6 +233,7 @@ impl<'a> Lowering<'a> {
 
     /// Whether `base` is a direct or indirect base of `derived`.
     pub(in crate::semantic) fn derives_from(&self, derived: &StructType, base: &StructType) -> bool {
+        self.scan(1);
         self.structs[derived.id]
             .bases
             .iter()

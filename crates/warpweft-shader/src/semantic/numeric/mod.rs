@@ -49,10 +49,13 @@ impl Lowering<'_> {
                 };
                 self.scalar_constant(Constant::from_f64(scalar, value))
             }
-            Literal::String(ref text) => Value {
-                origin: Origin::Text(text.as_str().into()),
-                ..Value::new(Type::Text, [])
-            },
+            Literal::String(ref text) => {
+                self.scan(text.len() / 16);
+                Value {
+                    origin: Origin::Text(text.as_str().into()),
+                    ..Value::new(Type::Text, [])
+                }
+            }
             Literal::Null => Value::new(Type::Null, []),
         })
     }

@@ -213,6 +213,7 @@ impl Parser {
             self.bump();
         }
         let parameters = self.list(")", Self::parameter)?;
+        self.check_parameter_count(parameters.len());
         for name in parameters.iter().filter_map(|parameter| parameter.name.as_ref()) {
             self.names.declare_local(&name.name, Meaning::Value);
         }

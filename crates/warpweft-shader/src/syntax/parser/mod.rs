@@ -21,7 +21,7 @@ use super::ast::{Ident, MatrixOrder, TranslationUnit};
 use super::token::{Token, TokenKind};
 use super::{Language, Pragma};
 use crate::diagnostic::Diagnostic;
-use crate::limits::{MAX_ERRORS, MAX_SYNTAX_DEPTH};
+use crate::limits::{MAX_ERRORS, MAX_PARAMETERS, MAX_SYNTAX_DEPTH};
 use crate::source::Span;
 
 /// How often the parser may read each token on average. Only contrived source needs more.
@@ -280,6 +280,14 @@ impl Parser {
             return Err(self.error("nested too deeply"));
         }
         Ok(())
+    }
+
+    fn check_parameter_count(&mut self, count: usize) {
+        if count > MAX_PARAMETERS {
+            self.give_up(format!(
+                "the number of parameters is past the limit of {MAX_PARAMETERS}"
+            ));
+        }
     }
 
     fn give_up(&mut self, message: String) {

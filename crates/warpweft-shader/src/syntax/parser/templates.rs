@@ -114,6 +114,7 @@ impl Parser {
         let start = self.word().span;
         self.expect("<")?;
         let parameters = self.list(">", Self::template_parameter)?;
+        self.check_parameter_count(parameters.len());
         Ok(Template {
             parameters,
             span: self.span_from(start),

@@ -25,7 +25,7 @@ use super::lexer::{Interner, Lexer};
 use super::token::{Token, TokenKind};
 use super::{LINKED, Options};
 use crate::diagnostic::Diagnostic;
-use crate::limits::{MAX_ERRORS, MAX_TOKENS};
+use crate::limits::{MAX_ERRORS, MAX_NAME_BYTES, MAX_TOKENS};
 use crate::source::{Includes, Input, SourceMap, Span};
 
 /// An error after which preprocessing cannot go on.
@@ -146,6 +146,9 @@ impl Preprocessor<'_> {
                     "the number of tokens after preprocessing",
                     MAX_TOKENS,
                 ));
+            }
+            if token.is_identifier() && token.text.len() > MAX_NAME_BYTES {
+                return Err(past_limit(token.span, "the length of this name", MAX_NAME_BYTES));
             }
             let is_end = token.kind == TokenKind::End;
             self.output.tokens.push(token);
