@@ -84,6 +84,8 @@ def source_cases() -> Iterable[Case]:
     pasted = text("#define P(x) x##x\n#define Q(x) P(x)\n")
     yield metal("pasting that doubles", "tokens", top=pasted, body=text(("Q(", 60), "a", (")", 60), ";"))
     yield hlsl("tokens", "number of tokens", body=text(("a = a + 1;\n", 400_000)))
+    yield hlsl("a long name", "length of this name", body=text("float ", ("n", 1_000_000), ";"))
+    yield metal("parameters", "number of parameters", top=text("void f(int", (", int", 100_000), ");"))
 
 
 def nesting_cases() -> Iterable[Case]:
@@ -104,6 +106,12 @@ def nesting_cases() -> Iterable[Case]:
     )
     yield metal("templates that double", "steps", top=tree, body=text("a = S<40, int>::n;"))
     yield metal("a constant without end", "steps", top=text("constexpr int f() { for (;;) {} }"), body=text("int n[f()];"))
+    diamonds = chain("struct S0 {};", "struct A@ : S$ {}; struct B@ : S$ {}; struct S@ : A@, B@ {};", 40)
+    yield metal("bases that double", "number of bases", top=diamonds, body=text("S40 s;"))
+    functions = chain("using F0 = int;", "using F@ = void (*)(F$, F$);", 40)
+    yield metal("types that double", "nesting of this type", top=functions, body=text("F40 f;"))
+    packs = text("template <typename... T> int f(T... t) { return f(t..., t...); }")
+    yield metal("packs that double", "steps", top=packs, body=text("f(1);"))
 
 
 def inlining_cases() -> Iterable[Case]:
@@ -116,6 +124,8 @@ def inlining_cases() -> Iterable[Case]:
     yield doubling("templates", "return twice(x);", metal, "template <typename T> T twice(T x) { return x + x; }")
     yield doubling("lambdas", "return [=](auto y) { return x + y; }(1);", metal)
     yield doubling("samplers", "constexpr sampler s(filter::linear); return x;", metal)
+    padded = "struct alignas(65536) T { float x; };"
+    yield doubling("tables", "const T t[2] = {}; return t[uint(x)].x;", metal, padded)
     yield doubling("an error", "return misspelt;", metal)
     folded = chain("constexpr int f0(int x) { return x + 1; }", "constexpr int f@(int x) { return f$(f$(x)); }", 40)
     yield metal("calls that double 40 times: constants", "steps", top=folded, body=text("a = f40(1);"))
@@ -131,6 +141,8 @@ def memory_cases() -> Iterable[Case]:
     yield metal("a whole initialiser", "262144", body=text("float n[1 << 24] = {a}; a = n[id];"))
     yield metal("constructors of an array", "steps|values", top=text("struct S { float x = 1; };"), body=text("S n[1 << 24];"))
     yield hlsl("resources", "4096", top=text("Texture2D<float> Images[5000];"), body=text("a = Images[id][0];"))
+    samplers = chain("", "constexpr sampler s@(lod_clamp(0, @));", 300)
+    yield metal("samplers", "number of different samplers", body=samplers)
     yield hlsl("constants", "1048576", top=text("float4 Many[100000];"), body=text("a = Many[id].x;"))
     yield Case("threads in a group", "hlsl", text("RWStructuredBuffer<float> Data; [numthreads(64, 64, 1)] void Main() { Data[0] = 1; }"), "1024")
     shared = hlsl("shared memory", "shared memory", top=text("groupshared float n[1 << 24];"), body=text("n[id] = a; a = n[uint(a)];"))
