@@ -1,15 +1,28 @@
-//! Moves pure code that is the same in every iteration out of its loop.
+//! Moves code that is the same in every iteration out of its loop.
 
 use rustc_hash::FxHashSet;
 
-use crate::{Block, Kernel, Op, Value};
+use crate::{Block, Kernel, Op, Target, Value};
 
 /// Code inside a branch of the loop stays there, since it may rarely run. Returns whether any code moved.
 pub fn move_loop_invariants(kernel: &mut Kernel) -> bool {
-    move_in(&mut kernel.body)
+    let mut written = Vec::new();
+    kernel.body.walk(&mut |instruction| {
+        let target = instruction.op.written();
+        written.extend(target.filter(|target| !written.contains(target)));
+    });
+    move_in(&mut kernel.body, &written)
 }
 
-fn move_in(block: &mut Block) -> bool {
+/// Whether this loads memory that no thread changes.
+fn loads_constant(op: &Op, written: &[Target]) -> bool {
+    let Op::Load(access) = op else { return false };
+    let target = access.address.target;
+    let differs = |other: &Target| other.fixed().zip(target.fixed()).is_some_and(|(a, b)| a != b);
+    !access.coherent && written.iter().all(differs)
+}
+
+fn move_in(block: &mut Block, written: &[Target]) -> bool {
     if !block
         .instructions
         .iter()
@@ -20,12 +33,16 @@ fn move_in(block: &mut Block) -> bool {
     let (length, mut changed) = (block.instructions.len(), false);
     for mut instruction in block.take_instructions() {
         for inner in instruction.op.blocks_mut() {
-            changed |= move_in(inner);
+            changed |= move_in(inner, written);
         }
         if let Op::Loop { parameters, body, .. } = &mut instruction.op {
             let mut varying: FxHashSet<Value> = parameters.iter().copied().collect();
+            // A later load may be in range only because a test has passed.
+            let mut always_runs = true;
             let invariants = body.instructions.extract_if(.., |inner| {
-                let mut is_invariant = inner.op.is_pure();
+                always_runs &= !inner.op.is_region();
+                let mut is_invariant =
+                    inner.op.is_pure() || (always_runs && loads_constant(&inner.op, written));
                 inner
                     .op
                     .for_each_operand(|operand| is_invariant &= !varying.contains(&operand));
