@@ -229,20 +229,26 @@ fn only_loops_that_stay_in_step_are_interleaved() {
 
 #[test]
 fn streams_are_interleaved_until_they_fill_the_bus() {
-    for (words, copies) in [(2, 4), (4, 2), (7, 1)] {
+    // Each thread loads `words` words, and one more as it adds to the output.
+    let copies = |words: u32, are_one_element: bool| {
         let kernel = Draft::build([64, 1, 1], |d| {
-            let index = d.index();
-            let mut sum = d.load(index);
-            // The last word is the one that `add` loads.
-            for word in 1..words - 1 {
-                let place = d.b.binary_with(BinaryOp::Add, index, word as u32);
-                let value = d.load(place);
+            let (index, mut sum) = (d.index(), d.b.constant(0u32));
+            for word in 0..words {
+                let value = if are_one_element {
+                    let element = d.b.element(&d.input, index, 4 * words, None);
+                    d.b.load(&element.offset_by(4 * word), Scalar::U32, 1)[0]
+                } else {
+                    let neighbour = d.b.binary_with(BinaryOp::Xor, index, word);
+                    d.load(neighbour)
+                };
                 sum = d.b.add(sum, value);
             }
             d.add(index, sum);
         });
-        assert_eq!(threads_per_thread(&kernel, [4096, 1, 1]), copies, "{words} words");
-    }
+        threads_per_thread(&kernel, [4096, 1, 1])
+    };
+    assert_eq!([1, 3, 7].map(|words| copies(words, true)), [4, 2, 1]);
+    assert_eq!(copies(7, false), 4);
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! What a kernel's code allows, and what would suit it.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Variance;
 use crate::passes::launch_invariants;
-use crate::{Axis, BinaryOp, Input, Instruction, Kernel, Op, ResourceKind};
+use crate::{Axis, BinaryOp, Input, Instruction, Kernel, Op, ResourceKind, Value};
 
 /// Up to this many instructions, a thread without loops costs little more than its accesses.
 const LIGHT_SIZE: usize = 160;
@@ -41,7 +41,8 @@ struct Uses {
     read: FxHashSet<u32>,
     written: FxHashSet<u32>,
     loads: usize,
-    loaded_bytes: u32,
+    /// The bytes loaded from each element, by slot and by the values that index it.
+    elements: FxHashMap<(u32, Vec<Value>), u32>,
     has_atomics: bool,
     has_loops: bool,
     has_private_memory: bool,
@@ -68,18 +69,15 @@ impl Survey {
         let diverges = uses.has_loops && has_divergent_loop(kernel, &Variance::within_group(kernel));
         let may_interleave = !(uses.signals || uses.has_private_memory || diverges);
         let is_light = size <= LIGHT_SIZE && !uses.has_loops;
+        let bytes = if is_light { uses.streamed_bytes() } else { 0 };
         let copies = |axis: Axis| {
             // Copies along a row lie a whole group apart, and share nothing.
-            let shares_loads = axis != Axis::X && looks_at_neighbours(kernel, axis);
-            let limit = if shares_loads && uses.loads >= STENCIL_LOADS {
+            let is_stencil =
+                axis != Axis::X && uses.loads >= STENCIL_LOADS && looks_at_neighbours(kernel, axis);
+            let limit = if is_stencil {
                 INTERLEAVED_STENCIL_SIZE
             } else {
                 INTERLEAVED_SIZE
-            };
-            let bytes = if is_light && !shares_loads {
-                uses.loaded_bytes
-            } else {
-                0
             };
             let fits = |&copies: &u32| size * copies as usize <= limit && bytes * copies <= BYTES_IN_FLIGHT;
             (may_interleave && uses.axes[axis as usize])
@@ -105,6 +103,16 @@ impl Survey {
 }
 
 impl Uses {
+    /// The bytes that a thread needs from memory. Other elements of the same slot are its neighbours', and cached.
+    fn streamed_bytes(&self) -> u32 {
+        let mut largest = FxHashMap::default();
+        for (&(slot, _), &bytes) in &self.elements {
+            let most = largest.entry(slot).or_insert(0);
+            *most = bytes.max(*most);
+        }
+        largest.values().sum()
+    }
+
     fn note(&mut self, kernel: &Kernel, Instruction { op, results, .. }: &Instruction) {
         match op {
             Op::Barrier | Op::SubgroupBarrier | Op::Subgroup(..) => self.cooperates = true,
@@ -133,7 +141,9 @@ impl Uses {
                 } else {
                     self.read.insert(slot);
                     self.loads += 1;
-                    self.loaded_bytes += access.element.size() * results.len() as u32;
+                    let indices = access.address.terms.iter().map(|term| term.index).collect();
+                    *self.elements.entry((slot, indices)).or_default() +=
+                        access.element.size() * results.len() as u32;
                 }
             }
             _ => {}
