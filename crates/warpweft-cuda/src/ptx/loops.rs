@@ -9,6 +9,9 @@ use super::operand::{Operand, typed};
 /// The most instructions that unrolling may make of a loop.
 const UNROLLED_SIZE: usize = 256;
 
+/// A few such steps still fit in 32 bits.
+const LARGEST_STEP: u64 = 1 << 24;
+
 /// The most instructions that are written twice to move a loop's test to its bottom.
 const ROTATION_LIMIT: usize = 32;
 /// The most instructions that run in vain, in a loop's last iteration, to make one test of two.
@@ -65,10 +68,12 @@ impl<'a> OpeningTest<'a> {
     }
 }
 
-/// A loop that steps a 32-bit counter by one up to a fixed end.
+/// A loop that raises a 32-bit counter by a constant step, up to a fixed end.
 struct Count {
     counter: Value,
+    step: u64,
     end: Value,
+    includes_end: bool,
     /// How many iterations to run as one.
     copies: usize,
 }
@@ -81,18 +86,22 @@ impl OpeningTest<'_> {
                 .iter()
                 .find(|instruction| instruction.results.contains(&value))
         };
-        let (counter, end) = match (&definition(self.condition)?.op, self.stays_if) {
+        let (counter, end, includes_end) = match (&definition(self.condition)?.op, self.stays_if) {
             (&Op::Compare(CompareOp::Lt, counter, end), true)
-            | (&Op::Compare(CompareOp::Le, end, counter), false) => (counter, end),
+            | (&Op::Compare(CompareOp::Le, end, counter), false) => (counter, end, false),
+            (&Op::Compare(CompareOp::Le, counter, end), true)
+            | (&Op::Compare(CompareOp::Lt, end, counter), false) => (counter, end, true),
             _ => return None,
         };
         let copies = [8, 4, 2]
             .into_iter()
             .find(|copies| copies * body.instructions.len() <= UNROLLED_SIZE)?;
         let next = body.exit.values()[parameters.iter().position(|&parameter| parameter == counter)?];
-        let steps_by_one = matches!(definition(next)?.op, Op::Binary(BinaryOp::Add, from, step)
-            if from == counter && kernel.constant_of(step).is_some_and(|step| step.bits == 1));
-        let is_counted = steps_by_one
+        let step = match definition(next)?.op {
+            Op::Binary(BinaryOp::Add, from, step) if from == counter => kernel.constant_of(step)?.bits,
+            _ => return None,
+        };
+        let is_counted = (1..=LARGEST_STEP).contains(&step)
             && matches!(kernel.type_of(counter), Scalar::I32 | Scalar::U32)
             && !parameters.contains(&end)
             && definition(end).is_none();
@@ -104,7 +113,13 @@ impl OpeningTest<'_> {
             .after
             .iter()
             .any(|instruction| matches!(instruction.op, Op::Load(_)));
-        (is_counted && is_straight && loads).then_some(Count { counter, end, copies })
+        (is_counted && is_straight && loads).then_some(Count {
+            counter,
+            step,
+            end,
+            includes_end,
+            copies,
+        })
     }
 }
 
@@ -157,16 +172,7 @@ impl<'a> Writer<'a> {
         parameters: &[Value],
     ) {
         let (again, rest) = (self.new_place(), self.new_place());
-        let (left, has_enough) = (self.temporary(Scalar::U32), self.temporary(Scalar::Bool));
-        let (counter, end) = (self.operand(count.counter), self.operand(count.end));
-        let ty = typed(self.kernel.type_of(count.counter));
-        emit!(self, "setp.lt.{ty} {has_enough}, {counter}, {end}");
-        emit!(self, "sub.u32 {left}, {end}, {counter}");
-        emit!(
-            self,
-            "setp.ge.and.u32 {has_enough}, {left}, {}, {has_enough}",
-            count.copies
-        );
+        let has_enough = self.has_enough_left(count);
         emit!(self, "@!{has_enough} bra {rest}");
         self.mark(again);
         for _ in 0..count.copies {
@@ -174,9 +180,23 @@ impl<'a> Writer<'a> {
             self.instructions(test.after, false);
             self.exit(&body.exit, parameters);
         }
-        emit!(self, "sub.u32 {left}, {end}, {counter}");
-        emit!(self, "setp.ge.u32 {has_enough}, {left}, {}", count.copies);
+        let has_enough = self.has_enough_left(count);
         emit!(self, "@{has_enough} bra {again}");
         self.mark(rest);
+    }
+
+    /// Whether the test would pass for each of the next `copies` iterations.
+    fn has_enough_left(&mut self, count: &Count) -> Operand {
+        let (left, has_enough) = (self.temporary(Scalar::U32), self.temporary(Scalar::Bool));
+        let (counter, end) = (self.operand(count.counter), self.operand(count.end));
+        let ty = typed(self.kernel.type_of(count.counter));
+        let needed = (count.copies as u64 - 1) * count.step + u64::from(!count.includes_end);
+        emit!(self, "setp.lt.{ty} {has_enough}, {counter}, {end}");
+        emit!(self, "sub.u32 {left}, {end}, {counter}");
+        emit!(
+            self,
+            "setp.ge.and.u32 {has_enough}, {left}, {needed}, {has_enough}"
+        );
+        has_enough
     }
 }

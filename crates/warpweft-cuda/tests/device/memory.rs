@@ -1,6 +1,6 @@
 //! Each address space, at each width.
 
-use warpweft_ir::{Access, Address, AtomicOp, BinaryOp, Builder, Input, Scalar};
+use warpweft_ir::{Access, Address, AtomicOp, BinaryOp, Builder, CompareOp, Input, Scalar};
 
 use crate::harness::{Draft, noise};
 
@@ -92,7 +92,16 @@ fn elements_are_stored_whether_or_not_a_warp_has_consecutive_ones() {
 #[test]
 fn an_unrolled_loop_runs_each_iteration_once() {
     let mut d = Draft::new(64);
-    for ty in [Scalar::I32, Scalar::U32] {
+    let forms = [
+        (CompareOp::Lt, 1),
+        (CompareOp::Le, 1),
+        (CompareOp::Lt, 3),
+        (CompareOp::Le, 2),
+    ];
+    for (ty, (test, step)) in [Scalar::I32, Scalar::U32]
+        .into_iter()
+        .flat_map(|ty| forms.map(|form| (ty, form)))
+    {
         let id = d.b.convert(d.id, ty);
         let [start, end] = [BinaryOp::Div, BinaryOp::Rem].map(|op| {
             let bound = d.b.binary_with(op, id, 32);
@@ -100,15 +109,15 @@ fn an_unrolled_loop_runs_each_iteration_once() {
         });
         let end = d.b.binary_with(BinaryOp::Min, end, 100);
         let (done, carried) = d.b.begin_loop(&[start, d.id]);
-        let goes_on = d.b.lt(carried[0], end);
+        let goes_on = d.b.compare(test, carried[0], end);
         d.b.break_unless(goes_on, done, &[carried[1]]);
         let word = d.word(carried[0], Scalar::U32);
         let next = [
-            d.b.binary_with(BinaryOp::Add, carried[0], 1),
+            d.b.binary_with(BinaryOp::Add, carried[0], step),
             d.b.fma(carried[1], word, d.id),
         ];
         let hash = d.b.end_loop(&next)[0];
-        d.report(ty.to_string(), hash);
+        d.report(format!("{ty}, {test:?}, by {step}"), hash);
     }
     d.finish(8, &noise(64)).check();
 }
