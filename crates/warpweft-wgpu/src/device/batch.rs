@@ -134,8 +134,8 @@ impl Batch {
         Self {
             context,
             arguments,
-            upload_pool: Pool::new(BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC),
-            download_pool: Pool::new(BufferUsages::MAP_READ | BufferUsages::COPY_DST),
+            upload_pool: Pool::for_uploads(),
+            download_pool: Pool::for_downloads(),
             submitted: 0,
             finished: Arc::default(),
             pass: None,

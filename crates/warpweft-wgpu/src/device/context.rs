@@ -9,7 +9,8 @@ use warpweft_backend::{Error, Result};
 use wgpu::ErrorFilter;
 
 /// wgpu can be asked to wait only for its latest submission, so a wait for less looks up this often.
-const POLL_INTERVAL: Duration = Duration::from_micros(500);
+/// DX12 counts in whole milliseconds.
+const POLL_INTERVAL: Duration = Duration::from_micros(if cfg!(windows) { 1000 } else { 500 });
 
 pub(super) struct Context {
     pub device: wgpu::Device,

@@ -165,12 +165,17 @@ impl Backend for Gpu {
         if bytes.is_empty() {
             return self.wait();
         }
-        self.download(&within(memory, offset, bytes.len() as u64)?.buffer, offset, bytes)
+        transfer::download(
+            &self.batch,
+            &within(memory, offset, bytes.len() as u64)?.buffer,
+            offset,
+            bytes,
+        )
     }
 
     fn start_read(&self, memory: &Arc<dyn Memory>, range: Range<u64>) -> Result<Box<dyn Pending<Vec<u8>>>> {
         let from = &within(memory, range.start, length(&range))?.buffer;
-        Ok(Box::new(lock(&self.batch).download(from, range)?))
+        self.start_download(from, range)
     }
 
     fn compile(&self, kernel: &Kernel, specialisation: &Specialisation) -> Result<Arc<dyn Program>> {

@@ -13,19 +13,33 @@ use super::lock;
 /// Large transfers go in pieces of this size, so that the host copies one while the device moves another.
 pub(super) const CHUNK_SIZE: u64 = 8 << 20;
 const SMALLEST: u64 = 64 << 10;
-/// The most bytes that a pool holds on to.
-const POOL_SIZE: u64 = 96 << 20;
+/// The most bytes that each pool holds on to, which is a little more than a transfer has on its way at once.
+const UPLOAD_POOL_SIZE: u64 = 10 * CHUNK_SIZE;
+const DOWNLOAD_POOL_SIZE: u64 = 4 * CHUNK_SIZE;
 
 /// Spare staging buffers. Those for uploads are mapped, and those for downloads are not.
 pub(super) struct Pool {
     usage: BufferUsages,
+    capacity: u64,
     spare: Mutex<Vec<wgpu::Buffer>>,
 }
 
 impl Pool {
-    pub fn new(usage: BufferUsages) -> Arc<Self> {
+    pub fn for_uploads() -> Arc<Self> {
+        Self::new(BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC, UPLOAD_POOL_SIZE)
+    }
+
+    pub fn for_downloads() -> Arc<Self> {
+        Self::new(
+            BufferUsages::MAP_READ | BufferUsages::COPY_DST,
+            DOWNLOAD_POOL_SIZE,
+        )
+    }
+
+    fn new(usage: BufferUsages, capacity: u64) -> Arc<Self> {
         Arc::new(Self {
             usage,
+            capacity,
             spare: Mutex::default(),
         })
     }
@@ -46,7 +60,7 @@ impl Pool {
     fn give_back(&self, buffer: wgpu::Buffer) {
         let mut spare = lock(&self.spare);
         spare.push(buffer);
-        while spare.iter().map(wgpu::Buffer::size).sum::<u64>() > POOL_SIZE {
+        while spare.iter().map(wgpu::Buffer::size).sum::<u64>() > self.capacity {
             spare.remove(0);
         }
     }

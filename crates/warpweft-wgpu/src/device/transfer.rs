@@ -3,8 +3,9 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
-use warpweft_backend::Result;
+use warpweft_backend::{Error, Pending, Ready, Result};
 use warpweft_ir::{Extent, Grid, Scalar};
 
 use super::batch::Batch;
@@ -28,22 +29,31 @@ impl Gpu {
             .try_for_each(|edge| self.fill(batch, to, edge.clone(), part(&edge)))
     }
 
-    pub(super) fn download(&self, from: &wgpu::Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
-        let finish = |(download, chunk): (Download, &mut [u8])| {
-            download.with_bytes(|found| chunk.copy_from_slice(found))
-        };
-        let mut ahead = VecDeque::new();
-        for (chunk, start) in bytes
-            .chunks_mut(CHUNK_SIZE as usize)
-            .zip((offset..).step_by(CHUNK_SIZE as usize))
-        {
-            if ahead.len() == CHUNKS_AHEAD {
-                ahead.pop_front().map(finish).transpose()?;
-            }
-            let download = lock(&self.batch).download(from, start..start + chunk.len() as u64)?;
-            ahead.push_back((download, chunk));
+    /// A large range is kept on the device as it is now, and fetched in chunks once it is waited for.
+    pub(super) fn start_download(
+        &self,
+        from: &wgpu::Buffer,
+        range: Range<u64>,
+    ) -> Result<Box<dyn Pending<Vec<u8>>>> {
+        let size = range.end - range.start;
+        if size <= CHUNK_SIZE {
+            return Ok(Box::new(lock(&self.batch).download(from, range)?));
         }
-        ahead.into_iter().try_for_each(finish)
+        let buffer = match self.storage(size) {
+            Err(Error::OutOfMemory { .. }) => {
+                let mut bytes = vec![0; size as usize];
+                download(&self.batch, from, range.start, &mut bytes)?;
+                return Ok(Box::new(Ready(bytes)));
+            }
+            outcome => outcome?,
+        };
+        self.copy(from, range, &buffer, 0)?;
+        Ok(Box::new(Snapshot {
+            first_word: lock(&self.batch).download(&buffer, 0..4)?,
+            batch: self.batch.clone(),
+            buffer,
+            size,
+        }))
     }
 
     pub(super) fn fill(
@@ -148,6 +158,48 @@ impl Gpu {
             uniforms: uniforms.as_flattened(),
         };
         self.queue(batch, &dispatch, operands)
+    }
+}
+
+pub(super) fn download(
+    batch: &Mutex<Batch>,
+    from: &wgpu::Buffer,
+    offset: u64,
+    bytes: &mut [u8],
+) -> Result<()> {
+    let finish =
+        |(download, chunk): (Download, &mut [u8])| download.with_bytes(|found| chunk.copy_from_slice(found));
+    let mut ahead = VecDeque::new();
+    for (chunk, start) in bytes
+        .chunks_mut(CHUNK_SIZE as usize)
+        .zip((offset..).step_by(CHUNK_SIZE as usize))
+    {
+        if ahead.len() == CHUNKS_AHEAD {
+            ahead.pop_front().map(finish).transpose()?;
+        }
+        let download = lock(batch).download(from, start..start + chunk.len() as u64)?;
+        ahead.push_back((download, chunk));
+    }
+    ahead.into_iter().try_for_each(finish)
+}
+
+struct Snapshot {
+    batch: Arc<Mutex<Batch>>,
+    buffer: wgpu::Buffer,
+    size: u64,
+    /// It arrives once the snapshot has been taken.
+    first_word: Download,
+}
+
+impl Pending<Vec<u8>> for Snapshot {
+    fn is_ready(&mut self) -> bool {
+        self.first_word.has_arrived()
+    }
+
+    fn wait(self: Box<Self>) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; self.size as usize];
+        download(&self.batch, &self.buffer, 0, &mut bytes)?;
+        Ok(bytes)
     }
 }
 

@@ -56,6 +56,17 @@ fn more_commands_than_a_batch_holds_keep_their_order() {
 }
 
 #[test]
+fn a_large_read_sees_no_later_work() {
+    let Some(gpu) = gpu() else { return };
+    let bytes = Vec::from_iter((0..9 << 20).map(|place: u32| (place % 251) as u8));
+    let memory = gpu.allocate(bytes.len() as u64).unwrap();
+    gpu.write(&memory, 0, &bytes).unwrap();
+    let pending = gpu.start_read(&memory, 4..memory.size() - 1).unwrap();
+    gpu.write(&memory, 0, &[0xff; 64]).unwrap();
+    assert!(pending.wait().unwrap() == bytes[4..bytes.len() - 1]);
+}
+
+#[test]
 fn a_buffer_past_the_limit_is_refused_with_the_limit() {
     let Some(gpu) = gpu() else { return };
     let limit = gpu.info().limits.binding_size;

@@ -1,7 +1,7 @@
 //! The one path by which kernels of every language run.
 //!
 //! A front end's IR becomes a [`Runnable`]. A [`Launch`] gathers its arguments and checks them, finds or
-//! compiles the program that suits them, and queues it. A launch of a compiled program allocates nothing.
+//! compiles the program that suits them, and queues it. Nothing here allocates once the program is compiled.
 
 mod grid;
 mod programs;

@@ -262,6 +262,10 @@ fn decode_exactly<T: GpuData>(bytes: &[u8], count: usize) -> Result<Vec<T>> {
     if stride_of::<T>() == 0 && count > 0 {
         return Ok(vec![T::read(bytes)?; count]);
     }
+    if let Some(mut values) = host_memory::zeroed_if_plain(count)? {
+        decode_into(bytes, &mut values)?;
+        return Ok(values);
+    }
     Ok(decode(bytes)?)
 }
 
