@@ -60,10 +60,8 @@ fn target(language: Language) -> Target {
                 | Capabilities::SUBGROUP_BARRIER,
         ),
         Language::Msl => ("MSL", wide | Capabilities::SUBGROUP_BARRIER),
-        Language::Hlsl => (
-            "HLSL",
-            wide | Capabilities::FLOAT64 | Capabilities::SHADER_INT64_ATOMIC_ALL_OPS,
-        ),
+        // naga cannot write the cast that loads a `double`.
+        Language::Hlsl => ("HLSL", wide | Capabilities::SHADER_INT64_ATOMIC_ALL_OPS),
         Language::Glsl => ("GLSL", Capabilities::SUBGROUP_BARRIER),
     };
     let coherent = match language {

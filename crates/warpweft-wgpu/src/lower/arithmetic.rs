@@ -6,7 +6,7 @@ use warpweft_ir::passes::rewrite;
 use warpweft_ir::{BinaryOp, Builder, Constant, Error, Kernel, MathFn, Op, Scalar, UnaryOp, Value, Values};
 
 use super::NATIVE;
-use crate::target::Target;
+use crate::target::{Language, Target};
 
 /// Expands the functions that `prepare` left for a host to compute, where there is none.
 pub(super) fn expand_math(kernel: Kernel) -> Result<Kernel, Error> {
@@ -32,8 +32,11 @@ pub(super) fn lower(kernel: Kernel, target: &Target) -> Result<Kernel, Error> {
         let value = match instruction.op {
             Op::Binary(op @ (BinaryOp::Div | BinaryOp::Rem), x, y) if ty.is_integer() => divide(b, op, x, y),
             Op::Convert(x) if b.type_of(x).is_float() && ty.is_integer() && !in_range[result.index()] => {
-                saturate(b, x, ty)
+                saturate(b, x, ty, target)
             }
+            // lavapipe gets these two wrong for doubles.
+            Op::Unary(UnaryOp::Trunc, x) if ty == Scalar::F64 => round_size(b, x, Builder::floor),
+            Op::Unary(UnaryOp::RoundEven, x) if ty == Scalar::F64 => round_size(b, x, round_to_even),
             Op::Math(MathFn::Fmod, ref operands) => remainder(b, operands[0], operands[1]),
             Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub), x, y) if is_rounder(b, y) => {
                 let x = keep_rounding(b, x);
@@ -62,6 +65,24 @@ fn keep_rounding(b: &mut Builder, sum: Value) -> Value {
     let first = b.constant_like(sum, first_integer(b.type_of(sum)));
     let (is_whole, whole) = (b.le(first, sum), b.floor(sum));
     b.select(is_whole, whole, sum)
+}
+
+fn round_size(b: &mut Builder, x: Value, round: fn(&mut Builder, Value) -> Value) -> Value {
+    let size = b.abs(x);
+    let rounded = round(b, size);
+    b.copy_sign(rounded, x)
+}
+
+fn round_to_even(b: &mut Builder, x: Value) -> Value {
+    let (below, half) = (b.floor(x), b.constant_like(x, 0.5));
+    let (excess, pairs) = (b.sub(x, below), b.mul(below, half));
+    let whole_pairs = b.floor(pairs);
+    let (is_odd, is_past, is_at_least) = (b.lt(whole_pairs, pairs), b.lt(half, excess), b.le(half, excess));
+    let (goes_up, above) = (
+        b.select(is_odd, is_at_least, is_past),
+        b.binary_with(BinaryOp::Add, below, 1),
+    );
+    b.select(goes_up, above, below)
 }
 
 /// Divides by 1 instead of 0, and instead of -1 where that would overflow.
@@ -126,11 +147,18 @@ fn remainder(b: &mut Builder, x: Value, y: Value) -> Value {
 }
 
 /// naga's conversion stops at the greatest float that fits, which is less than the greatest integer.
-fn saturate(b: &mut Builder, x: Value, ty: Scalar) -> Value {
-    let greatest = ty.range().1;
+/// In GLSL it stops nowhere.
+fn saturate(b: &mut Builder, x: Value, ty: Scalar, target: &Target) -> Value {
+    let (least, greatest) = ty.range();
+    let least = b.constant_like(x, least as f64);
+    let raised = if target.language == Language::Glsl {
+        b.max(x, least)
+    } else {
+        x
+    };
     let limit = b.constant_like(x, (greatest + 1) as f64);
     let greatest = b.constant(Constant::from_bits(ty, greatest as u64));
-    let (converted, overflows) = (b.convert(x, ty), b.le(limit, x));
+    let (converted, overflows) = (b.convert(raised, ty), b.le(limit, x));
     let saturated = b.select(overflows, greatest, converted);
     let (is_nan, zero) = (b.is_nan(x), b.zero(ty));
     b.select(is_nan, zero, saturated)

@@ -114,8 +114,16 @@ impl Cells {
         let (element, cell_size) = (access.element, self.view.cell_size());
         if access.align < cell_size || !(values.len() as u32 * element.size()).is_multiple_of(cell_size) {
             for (position, &value) in (0..).zip(values) {
-                let (index, shift) = self.locate(b, access, position * element.size());
-                self.write_part(b, index, shift, value, element);
+                let offset = position * element.size();
+                if access.coherent && self.view.is_atomic {
+                    // Threads may race to store different values here, and one must win whole.
+                    let mut part = access.clone();
+                    part.address = access.address.offset_by(offset);
+                    self.atomic(b, AtomicOp::Exchange, &part, &[value]);
+                } else {
+                    let (index, shift) = self.locate(b, access, offset);
+                    self.write_part(b, index, shift, value, element);
+                }
             }
             return;
         }

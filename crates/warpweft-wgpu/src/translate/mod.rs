@@ -51,8 +51,13 @@ pub(crate) enum Contents {
 impl Shader {
     /// Lowers and translates a kernel that reads its launch from memory.
     pub fn new(kernel: Kernel, target: &Target) -> Result<Self> {
+        let has_fence = kernel.body.any(&|op| *op == Op::Fence);
         let (kernel, views) = lower(kernel, target)?;
         let mut translator = Translator::new(&kernel, &views, target);
+        if has_fence && !target.has_fences() {
+            // Lowering has made a barrier of it.
+            translator.ordered |= naga::Barrier::STORAGE;
+        }
         translator.declare_resources();
         translator.body();
         Ok(translator.finish())

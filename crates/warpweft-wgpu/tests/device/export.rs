@@ -6,12 +6,12 @@ use std::process::{Command, Stdio};
 use warpweft_backend::Backend;
 use warpweft_checked::Options;
 use warpweft_differential::{Abilities, Buffer, Case, generate};
-use warpweft_ir::{Grid, Scalar};
+use warpweft_ir::{Grid, Op, Scalar};
 use warpweft_shader::{Module, ParameterKind, Source, Variant};
 use warpweft_wgpu::{Language, export};
 
 use crate::harness::{seeds, skip};
-use crate::table::Trial;
+use crate::table::{Table, Trial};
 use crate::{arithmetic, cooperation};
 
 fn interpreter() -> std::sync::Arc<dyn Backend> {
@@ -60,7 +60,11 @@ fn exported(case: &Case, language: Language) -> Vec<u8> {
 
 #[test]
 fn spirv_passes_the_khronos_validator() {
-    for case in all_cases().chain([arithmetic::function_trial(Scalar::F64, 0.0).case]) {
+    let doubles = [
+        arithmetic::float_trial(Scalar::F64),
+        arithmetic::function_trial(Scalar::F64, 0.0),
+    ];
+    for case in all_cases().chain(doubles.map(|trial| trial.case)) {
         let mut validator = Command::new("spirv-val");
         let mut validator = match validator
             .args(["--target-env", "vulkan1.1", "-"])
@@ -102,6 +106,27 @@ fn glsl_starts_with_its_version_and_says_how_to_bind_it() {
             text.starts_with("#version 450 core\n// `") && text.contains("void main()"),
             "{text}"
         );
+    }
+}
+
+#[test]
+fn only_spirv_takes_doubles() {
+    let case = arithmetic::float_trial(Scalar::F64).case;
+    for language in [Language::Wgsl, Language::Msl, Language::Hlsl, Language::Glsl] {
+        let error = export(&case.kernel, &case.specialisation(), language).unwrap_err();
+        assert!(error.to_string().contains("uses f64"), "{error}");
+    }
+}
+
+#[test]
+fn a_fence_that_becomes_a_barrier_still_orders_buffers() {
+    let mut table = Table::new(64);
+    table.b.emit(Op::Fence, &[]);
+    table.exactly("id", table.id);
+    let case = table.finish(64, &[]).case;
+    for (language, expected) in [(Language::Msl, "mem_device"), (Language::Wgsl, "storageBarrier")] {
+        let text = String::from_utf8(exported(&case, language)).unwrap();
+        assert!(text.contains(expected), "{text}");
     }
 }
 

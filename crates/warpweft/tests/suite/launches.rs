@@ -259,3 +259,49 @@ fn a_buffer_may_be_larger_than_four_gibibytes() {
         Ok(())
     });
 }
+
+#[test]
+fn a_loop_reads_its_bound_again_if_the_buffer_is_also_written() {
+    each_device(|device| {
+        let kernel = kernel_of(
+            "bound.hlsl",
+            "StructuredBuffer<uint> Bounds; RWStructuredBuffer<uint> Out;
+             [numthreads(1, 1, 1)] void Count() {
+                 for (uint i = 0; i < Bounds[0]; i++) { Out[0] -= 1; Out[1] += 1; }
+             }",
+        )?;
+        let (bounds, out) = (device.buffer(&[10_u32, 0])?, device.buffer(&[10_u32, 0])?);
+        kernel.set_buffer("Bounds", &bounds)?;
+        kernel.set_buffer("Out", &out)?.dispatch(device, 1)?;
+        kernel.set_buffer("Out", &bounds)?.dispatch(device, 1)?;
+        assert_eq!((out.to_vec()?, bounds.to_vec()?), (vec![0, 10], vec![5, 5]));
+        Ok(())
+    });
+}
+
+#[test]
+fn one_atomic_store_wins_whole_beside_wider_atomics() {
+    each_device(|device| {
+        let kernel = kernel_of(
+            "stores.metal",
+            "#include <metal_stdlib>
+             using namespace metal;
+             struct Cells { atomic_ulong wide; atomic_uint narrow; };
+             kernel void race(device Cells *cells, uint id [[thread_position_in_grid]]) {
+                 atomic_max_explicit(&cells->wide, ulong(id), memory_order_relaxed);
+                 atomic_store_explicit(&cells->narrow, 1u << id, memory_order_relaxed);
+             }",
+        )?;
+        let cells = device.buffer_zeroed::<u32>(4)?;
+        match kernel
+            .set_buffer("cells", &cells.cast::<u8>()?)?
+            .dispatch(device, 8)
+        {
+            Err(Error::Unsupported(_)) if !device.info().is_exact => return Ok(()),
+            outcome => outcome?,
+        }
+        let words = cells.to_vec()?;
+        assert_eq!((words[0], words[2].count_ones()), (7, 1));
+        Ok(())
+    });
+}
