@@ -86,15 +86,17 @@ pub fn measure(
                 .iter()
                 .any(|case| case.name == row.name && case.class == Class::General)
         };
+        // A port in groups of one thread is so slow that it would carry the mean.
+        let has_groups = |row: &Row| {
+            cases
+                .iter()
+                .any(|case| case.name == row.name && case.group_size != [1; 3])
+        };
+        let columns = [OVER_NVCC, OVER_TUNED, OVER_CUBECL, VULKAN];
         let means = [
-            table.mean(
-                "mean, general",
-                &[OVER_NVCC, OVER_TUNED, OVER_CUBECL, VULKAN],
-                is_general,
-            ),
-            table.mean("mean, all", &[OVER_NVCC, OVER_TUNED, OVER_CUBECL, VULKAN], |_| {
-                true
-            }),
+            table.mean("mean, general", &columns, is_general),
+            table.mean("mean, without groups of one", &columns, has_groups),
+            table.mean("mean, all", &columns, |_| true),
         ];
         table.rows.extend(means);
         report.add(table);

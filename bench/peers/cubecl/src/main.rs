@@ -8,7 +8,7 @@ mod kernels;
 use std::io::{BufRead, Read, Write};
 use std::time::Instant;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use cubecl::cuda::CudaRuntime;
 use cubecl::prelude::*;
 use cubecl::server::Handle;
@@ -17,7 +17,7 @@ use serde::Deserialize;
 /// Launches are timed in a batch of about this many seconds, which hides the host's share.
 const BATCH: f64 = 0.05;
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Job {
     name: String,
     threads: [u32; 3],
@@ -41,17 +41,27 @@ fn main() -> Result<()> {
         memories.push(client.create(cubecl::bytes::Bytes::from_bytes_vec(bytes)));
     }
 
-    let seconds = |launches: u32| -> Result<f64> {
+    let seconds = |job: &Job, launches: u32| -> Result<f64> {
         let start = Instant::now();
-        (0..launches).try_for_each(|_| launch(&client, &job, &memories))?;
+        (0..launches).try_for_each(|_| launch(&client, job, &memories))?;
         cubecl::future::block_on(client.sync()).map_err(|error| anyhow!("{error}"))?;
         Ok(start.elapsed().as_secs_f64() / f64::from(launches))
     };
-    seconds(1)?;
+    seconds(&job, 1)?;
     let result = client.read_one_unchecked(memories[job.result].clone());
-    let launches = (BATCH / seconds(1)?).ceil() as u32;
+    let launches = (BATCH / seconds(&job, 1)?).ceil() as u32;
+    let time = seconds(&job, launches)?;
+    let one_group = Job {
+        threads: job.group_size,
+        ..job.clone()
+    };
+    // The one group of a long kernel is slow too, but the host is then no bound.
+    ensure!(
+        time > 1e-3 || seconds(&one_group, 100)? < 0.8 * time,
+        "the host was the bound: try a release build"
+    );
     let mut output = std::io::stdout().lock();
-    output.write_all(&(1e3 * seconds(launches)?).to_le_bytes())?;
+    output.write_all(&(1e3 * time).to_le_bytes())?;
     Ok(output.write_all(&result)?)
 }
 
