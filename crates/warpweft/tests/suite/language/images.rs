@@ -4,6 +4,9 @@ use warpweft::prelude::*;
 
 use crate::harness::each_device;
 
+/// An image's width, height and levels, and a texel as each of four methods gives it.
+type Seen = ([u32; 3], [f32; 4]);
+
 /// A texture with two levels. Texels count up from 0 in the first, and from 1000 in the second.
 fn numbered(device: &Device, shape: TextureShape) -> warpweft::Result<Texture> {
     let texture = device.texture(shape.with_levels(2), Format::R32Float)?;
@@ -27,7 +30,7 @@ macro_rules! images {
         #[test]
         fn $test() {
             #[kernel]
-            fn inspect(_: u32, source: &$image<f32>, target: &mut $image<f32>, seen: &mut ([u32; 3], [f32; 4])) {
+            fn inspect(_: u32, source: &$image<f32>, target: &mut $image<f32>, seen: &mut Seen) {
                 assert_eq!(source.size(), $size);
                 seen.0 = [source.width(), source.height(), source.levels()];
                 seen.1 = [

@@ -43,7 +43,8 @@ macro_rules! halves {
     ($($test:ident: $ty:ident;)*) => {$(
         #[test]
         fn $test() {
-            let values = [0.0, -0.0, 1.0, -2.5, 0.1, 6e-8, 65504.0, f32::INFINITY, f32::NAN].map($ty::from_f32);
+            let values = [0.0, -0.0, 1.0, -2.5, 0.1, 6e-8, 65504.0, f32::INFINITY, f32::NAN];
+            let values = values.map($ty::from_f32);
             compare!(triples(&values), EXACT, |a, b, _|
                 (a + b, a - b, a * b, a / b, a % b, -a);
                 (a == b, a != b, a < b, a <= b, a > b, a >= b);

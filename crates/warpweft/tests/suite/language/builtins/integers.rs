@@ -85,6 +85,7 @@ fn overflow_and_division_by_zero_are_defined() {
 }
 
 #[test]
+#[allow(clippy::bool_comparison, reason = "it tests the operator")]
 fn the_other_widths() {
     let inputs = triples(&[0, 1, -1, 7, -100, 255, i16::MIN, i16::MAX]);
     compare!(inputs, EXACT, |a, b, _|

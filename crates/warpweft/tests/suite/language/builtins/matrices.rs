@@ -7,12 +7,16 @@ use warpweft::prelude::*;
 use super::{EXACT, NEAR, TAME, compare, vectors};
 
 macro_rules! matrices {
-    ($($test:ident: $ty:ident $vector:ident $count:literal, $($with_matrix:ident)*, $($with_vector:ident)*;)*) => {$(
+    ($(
+        $test:ident: $ty:ident $vector:ident $count:literal, $($with_matrix:ident)*, $($with_vector:ident)*;
+    )*) => {$(
         #[test]
         fn $test() {
-            let matrix = |seed| $ty::from_cols_array(&std::array::from_fn(|at| TAME[(at * at + seed * at + seed) % 7]));
+            let element = |seed: usize, at: usize| TAME[(at * at + seed * at + seed) % 7];
+            let matrix = |seed| $ty::from_cols_array(&std::array::from_fn(|at| element(seed, at)));
+            let input = |((v, _, _), seed)| (matrix(seed) + $ty::IDENTITY * 9.0, matrix(seed + 3), v);
             let inputs = vectors::<f32, $vector, $count>(&TAME).into_iter().zip(0..12);
-            let inputs = Vec::from_iter(inputs.map(|((v, ..), seed)| (matrix(seed) + $ty::IDENTITY * 9.0, matrix(seed + 3), v)));
+            let inputs = Vec::from_iter(inputs.map(input));
             compare!(inputs, NEAR, |a, b, v|
                 (a + b, a - b, a * b, a * v, a * v.x, v.x * a, a / v.x, -a);
                 ($(a.$with_matrix(&b),)* $(a.$with_vector(v),)* v.x / b);
