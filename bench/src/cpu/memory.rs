@@ -29,7 +29,7 @@ pub fn measure(cases: &[Case]) -> Result<Table> {
     Ok(table)
 }
 
-/// Prints a row as JSON. The one slice that is uploaded from and downloaded to is the user's, and does not count.
+/// Prints a row as JSON. The one slice that uploads and downloads use is the user's, and does not count.
 pub fn print_peak_memory(case: &Case) -> Result<()> {
     let sizes = || case.resources.iter().map(|resource| resource.words());
     let mut slice = vec![0.5f32.to_bits(); sizes().max().unwrap_or(0)];

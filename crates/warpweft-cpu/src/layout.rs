@@ -71,7 +71,7 @@ pub struct Layout {
 pub struct Ring {
     /// Whether a call runs groups. Otherwise it has one gang, which never waits.
     pub runs_groups: bool,
-    /// Whether gangs take turns, each with spill slots in its frame. Otherwise one set of slots follows the frames.
+    /// Whether gangs take turns, each with spill slots in its frame. Otherwise the slots follow the frames.
     pub takes_turns: bool,
     pub gangs: usize,
     pub first_frame: usize,

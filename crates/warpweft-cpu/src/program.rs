@@ -43,7 +43,7 @@ pub struct Compiled {
     _routines: Box<dyn Send + Sync>,
 }
 
-/// A loop's counter is one scalar beside the vectors of a whole gang, so only a short loop is worth its copies.
+/// A loop's counter is one scalar beside the vectors of a gang, so only a short loop is worth its copies.
 const UNROLL_BUDGET: usize = 320;
 
 /// What a gang with loops is taken to need until it has been measured.

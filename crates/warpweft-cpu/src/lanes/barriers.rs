@@ -1,5 +1,5 @@
-//! Barriers in a kernel that has no [phases](super::phases). Its gangs take turns, and one does not wait for the
-//! barriers that it has passed until it is about to touch memory.
+//! Barriers in a kernel that has no [phases](super::phases). Its gangs take turns, and one does not wait for
+//! the barriers that it has passed until it is about to touch memory.
 
 use warpweft_ir::{Instruction, Op, ResourceKind};
 

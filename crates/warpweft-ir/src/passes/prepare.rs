@@ -91,7 +91,7 @@ fn settle_variables(mut kernel: Kernel, unroll_budget: usize) -> Result<Kernel, 
     Ok(kernel)
 }
 
-/// Folds the sizes that a front end leaves open, since a launch may choose them. Returns whether there were any.
+/// Folds the sizes that a front end leaves open, since a launch may choose them. Returns whether it found any.
 fn fold_sizes(kernel: &mut Kernel) -> bool {
     let (mut body, mut changed) = (std::mem::take(&mut kernel.body), false);
     body.walk_mut(&mut |instruction| {

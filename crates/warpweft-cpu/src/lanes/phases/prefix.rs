@@ -92,7 +92,7 @@ impl Splitter<'_, '_> {
         }
     }
 
-    /// Whether an integer is never negative, and no less than in an earlier lane, or the same lane of an earlier gang.
+    /// Whether an integer is never negative, and never falls as the number of the lane or of the gang rises.
     fn never_falls(&self, value: Value) -> bool {
         let facts = self.facts[value.index()];
         // A result that may wrap has the range of its whole type.

@@ -34,7 +34,7 @@ impl Worth {
         Self { invariant, counted }
     }
 
-    /// Whether unrolling may turn an array into values, fix a resource, or spare the threads a costly function.
+    /// Whether unrolling may turn an array into values, fix a resource, or spare threads a costly function.
     pub fn is_great(&self, kernel: &Kernel, body: &Block) -> bool {
         body.any(&|op| match (op, op.access()) {
             (Op::Texture(op), _) => op.texture.fixed().is_none(),

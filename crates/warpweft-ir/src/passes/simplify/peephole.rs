@@ -172,8 +172,10 @@ impl Numbering<'_> {
     }
 
     fn holds_a_bool(&self, value: Value) -> bool {
-        let is_converted = matches!(self.definition(value), Some(&Expression::Convert(a)) if self.kernel.type_of(a) == Scalar::Bool);
-        is_converted || self.kernel.constant_of(value).is_some()
+        match self.definition(value) {
+            Some(&Expression::Convert(a)) => self.kernel.type_of(a) == Scalar::Bool,
+            _ => self.kernel.constant_of(value).is_some(),
+        }
     }
 
     /// Whether a 64-bit value is sums and products of narrower ones, whose low half needs no high half.
