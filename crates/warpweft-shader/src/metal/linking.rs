@@ -96,9 +96,9 @@ fn defining_files(input: &Input, parsed: &Parsed) -> Vec<PathBuf> {
             continue;
         };
         let wanted = functions.declared.len();
-        functions
-            .declared
-            .retain(|name, _| !seems_to_define(file.file().text(), name));
+        for name in seemingly_defined(file.file().text()) {
+            functions.declared.remove(name);
+        }
         found.extend((functions.declared.len() < wanted).then_some(path));
         if functions.declared.is_empty() {
             break;
@@ -121,14 +121,32 @@ fn is_metal(path: &Path) -> bool {
         .is_some_and(|extension| extension.eq_ignore_ascii_case("metal"))
 }
 
-/// Whether the text has `name(..) {`. The real definition is chosen later, by its signature.
-fn seems_to_define(text: &str, name: &str) -> bool {
-    text.match_indices(name).any(|(start, _)| {
-        let is_whole_word =
-            !text[..start].ends_with(|letter: char| letter.is_alphanumeric() || letter == '_');
-        let rest = text[start + name.len()..].trim_start();
-        let header = &rest[..rest.find(['{', ';']).unwrap_or(rest.len())];
-        let is_balanced = header.matches('(').count() == header.matches(')').count();
-        is_whole_word && header.starts_with('(') && is_balanced && rest[header.len()..].starts_with('{')
-    })
+/// Each name that the text has as `name(..) {`. The real definition is chosen later, by its signature.
+fn seemingly_defined(text: &str) -> Vec<&str> {
+    let mut names = Vec::new();
+    for header in text
+        .split_inclusive(['{', ';'])
+        .filter(|piece| piece.ends_with('{'))
+    {
+        let mut open = 0_isize;
+        for (position, bracket) in header.rmatch_indices(['(', ')']) {
+            open += if bracket == ")" { 1 } else { -1 };
+            if bracket == "(" && open == 0 {
+                names.push(last_name(header[..position].trim_end()));
+            }
+        }
+    }
+    names
+}
+
+/// The name that a text ends with. That of an operator has up to three signs.
+fn last_name(text: &str) -> &str {
+    let stem = |signs| {
+        text.get(..text.len().checked_sub(signs)?)
+            .filter(|stem| stem.ends_with("operator"))
+    };
+    let stem = (1..=3).find_map(stem).unwrap_or(text);
+    &text[stem
+        .trim_end_matches(|letter: char| letter.is_alphanumeric() || letter == '_')
+        .len()..]
 }

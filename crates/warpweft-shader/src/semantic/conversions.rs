@@ -2,7 +2,8 @@
 
 use warpweft_ir::Scalar;
 
-use super::{Binding, Lowering, Operand, Origin, Place, Qualified, Result, Type, Value};
+use super::types::StructType;
+use super::{Binding, Lowering, Operand, Origin, Place, Qualified, Result, Storage, Type, Value};
 use crate::syntax::ast::{AddressSpace, CastKind};
 
 /// Above every conversion that the language itself makes.
@@ -124,11 +125,7 @@ impl Lowering<'_> {
                 self.convert_numeric(value, to, true)
             }
             (Type::Pointer(_) | Type::Array(..), Type::Pointer(pointee)) if self.is_metal() => {
-                let pointer = self.decay(operand)?;
-                let place = self.dereference(&pointer)?;
-                let place = self.view_as(&place, pointee)?;
-                let address = self.address_of(&place)?;
-                Ok(self.pointer(place.qualified(), address))
+                self.cast_pointer(CastKind::CStyle, operand, pointee)
             }
             (_, Type::Pointer(_)) if self.is_null(&operand) => self.zero(to),
             (Type::Scalar(scalar), Type::Pointer(pointee)) if scalar.is_integer() => {
@@ -183,8 +180,40 @@ impl Lowering<'_> {
         ))
     }
 
+    fn cast_pointer(&mut self, kind: CastKind, operand: Operand, pointee: &Qualified) -> Result<Value> {
+        let given = self.decay(operand)?;
+        let before = self.dereference(&given)?;
+        let after = self.view_as(kind, &before, pointee)?;
+        let address = self.address_of(&after)?;
+        let has_moved = before.address().is_some_and(|its| its.offset != address.offset);
+        let mut pointer = self.pointer(after.qualified(), address);
+        // A null pointer stays null on its way to or from a base.
+        if has_moved {
+            let null = self.builder.zero(Scalar::U32);
+            let is_null = self.builder.eq(given.parts[0], null);
+            pointer.parts[1] = self.builder.select(is_null, given.parts[1], pointer.parts[1]);
+        }
+        Ok(pointer)
+    }
+
+    /// The object of a derived struct that has a place as one of its bases, or else the place itself.
+    fn derived_whole(&mut self, place: &Place, derived: &StructType) -> Result<Place> {
+        let (Type::Struct(base), whole) = (&place.ty, Type::Struct(derived.clone())) else {
+            return Ok(place.clone());
+        };
+        if !self.derives_from(derived, base) {
+            return Ok(place.clone());
+        }
+        let part = self.base_part(&Place::nowhere(&whole.clone().into(), self.span), base)?;
+        let mut address = self.address_of(place)?;
+        address.offset = address
+            .offset
+            .wrapping_sub(part.address().map_or(0, |its| its.offset));
+        Ok(place.part(whole, Storage::Memory(address)))
+    }
+
     /// The same memory as an object of another type.
-    fn view_as(&mut self, place: &Place, ty: &Qualified) -> Result<Place> {
+    fn view_as(&mut self, kind: CastKind, place: &Place, ty: &Qualified) -> Result<Place> {
         if let Some(space) = ty.space.filter(|space| *space != place.space) {
             let names = [place.space, space].map(super::types::space_name);
             return Err(self.error(format!(
@@ -195,7 +224,10 @@ impl Lowering<'_> {
         self.check_reinterpretation(&place.ty, &ty.ty)?;
         self.casts_const_away |= place.space == AddressSpace::Device && place.is_const && !ty.is_const;
         let start = match &ty.ty {
-            Type::Struct(base) => self.base_part(place, base)?,
+            Type::Struct(wanted) if kind != CastKind::Reinterpret => {
+                let part = self.base_part(place, wanted)?;
+                self.derived_whole(&part, wanted)?
+            }
             _ => place.clone(),
         };
         let ty = Qualified {
@@ -213,6 +245,9 @@ impl Lowering<'_> {
 
     /// A cast expression, which may be to a reference.
     pub(super) fn cast_operand(&mut self, kind: CastKind, operand: Operand, to: &Type) -> Result<Operand> {
+        if let (CastKind::Reinterpret, Type::Pointer(_), Type::Pointer(pointee)) = (kind, operand.ty(), to) {
+            return self.cast_pointer(kind, operand, pointee).map(Operand::Value);
+        }
         let Type::Reference(referent) = to else {
             return Ok(self.cast(operand, to)?.settled().into());
         };
@@ -225,7 +260,7 @@ impl Lowering<'_> {
         let is_struct = matches!(referent.ty, Type::Struct(_));
         let place = match operand {
             Operand::Place(place) if kind != CastKind::Static || is_struct => {
-                self.view_as(&place, referent)?
+                self.view_as(kind, &place, referent)?
             }
             operand => self.bind_reference(operand, referent)?,
         };

@@ -18,7 +18,7 @@ pub struct Copying<'a> {
     /// Whether the struct, or a part of it, has a copy or move constructor with a body.
     construction_runs_code: bool,
     /// The same for `operator=`.
-    assignment_runs_code: bool,
+    pub assignment_runs_code: bool,
 }
 
 fn any_has_body(overloads: &[Overload]) -> bool {

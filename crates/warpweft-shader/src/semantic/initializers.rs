@@ -165,6 +165,30 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
+    /// Initialises the rest of an object, if the constructor that has run is inherited from a base.
+    pub(super) fn initialize_around_base(&mut self, object: &Place, base: &StructType) -> Result<()> {
+        let ty = match &object.ty {
+            Type::Struct(ty) if ty != base => ty,
+            _ => return Ok(()),
+        };
+        for field in &self.struct_body(ty)?.fields {
+            let place = Place {
+                is_const: false,
+                ..self.field_storage(object, field)?
+            };
+            match field.variable.map(|variable| &variable.initializer) {
+                None if self.is_or_derives_from(&place.ty, base) => {
+                    self.initialize_around_base(&place, base)?
+                }
+                Some(Some(default)) => {
+                    self.as_member_of(object, ty, |cx| cx.initialize_place(&place, default))?
+                }
+                _ => self.default_initialize(&place)?,
+            }
+        }
+        Ok(())
+    }
+
     fn as_member_of<T>(&mut self, object: &Place, ty: &StructType, body: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.frame.this.replace(object.clone());
         let result = self.in_scope(self.structs[ty.id].scope, body);

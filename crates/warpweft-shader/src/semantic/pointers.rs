@@ -99,11 +99,25 @@ impl Lowering<'_> {
                 Ok(Value::new(Type::Scalar(Scalar::I64), [count]))
             }
             (Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual, ..) => {
+                let left = self.toward_base(left, &right.ty)?;
+                let right = self.toward_base(right, &left.ty)?;
                 let (left, right) = (self.pointer_bits(left)?, self.pointer_bits(right)?);
                 self.numeric_binary(op, left, right)
             }
             (_, a, b) => Err(self.error(format!("`{}` does not apply to `{a}` and `{b}`", op.symbol()))),
         }
+    }
+
+    /// A pointer as the type of another, if that points to one of its bases.
+    fn toward_base(&mut self, pointer: Value, other: &Type) -> Result<Value> {
+        if let (Type::Pointer(own), Type::Pointer(wanted)) = (&pointer.ty, other)
+            && let (Type::Struct(derived), Type::Struct(base)) = (&own.ty, &wanted.ty)
+            && self.derives_from(derived, base)
+        {
+            let ty = Type::pointer_to(own.with_type(wanted.ty.clone()));
+            return self.cast(pointer, &ty);
+        }
+        Ok(pointer)
     }
 
     /// A number that orders pointers, and shows their alignment.

@@ -315,8 +315,8 @@ impl<'a> Walk<'a, '_> {
                 self.usage.mentioned.insert(&path.last().ident.name);
             }
             ExprKind::Unary(op, operand) => {
-                use UnaryOp::{BitNot, Dereference, Negate, Not, Plus};
-                if !matches!(op, Plus | Negate | Not | BitNot | Dereference) {
+                use UnaryOp::{Arrow, BitNot, Dereference, Negate, Not, Plus};
+                if !matches!(op, Plus | Negate | Not | BitNot | Dereference | Arrow) {
                     self.write(operand, true);
                 }
                 self.expression(operand);

@@ -100,6 +100,10 @@ pub struct Place {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Binding {
     Direct,
+    /// As a field that is declared `const` or not, whatever its object is.
+    Field {
+        is_const: bool,
+    },
     /// By a name that is declared with `&`.
     Reference,
     /// By a name that is declared with `&&`.

@@ -185,9 +185,11 @@ impl<'a> Lowering<'a> {
             });
         }
         let value = self.convert(initial, &ty.ty)?;
+        // Pointers to a constant must be equal, so one whose address may be taken has just one.
+        let is_pointed_to = self.is_metal() && writes == Writes::Whole && value.ty.is_numeric();
         let needs_memory = may_change
             || matches!(value.origin, Origin::Built(_))
-            || (self.holds_array(&value.ty)? && !self.is_constant(&value));
+            || ((is_pointed_to || self.holds_array(&value.ty)?) && !self.is_constant(&value));
         let place = if needs_memory {
             self.private_copy(name, value)?
         } else {

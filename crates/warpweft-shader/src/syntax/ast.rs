@@ -272,6 +272,8 @@ pub struct Variable {
     pub annotations: Annotations,
     pub bit_width: Option<Expr>,
     pub initializer: Option<Initializer>,
+    /// As [`Function::position`].
+    pub position: usize,
     pub span: Span,
 }
 
@@ -306,6 +308,8 @@ pub struct Function {
     pub annotations: Annotations,
     pub member_initializers: Vec<MemberInitializer>,
     pub body: FunctionBody,
+    /// How many tokens of the unit precede its end, which orders declarations across files.
+    pub position: usize,
     pub span: Span,
 }
 
@@ -368,6 +372,8 @@ pub struct Struct {
     /// `union { .. };` with no name and no variable: its fields belong to the enclosing scope.
     pub is_transparent: bool,
     pub bases: Vec<Type>,
+    /// The alignment that Metal's `#pragma pack` limits its fields to.
+    pub packing: Option<u32>,
     /// `None` in a forward declaration.
     pub members: Option<Vec<Decl>>,
     pub span: Span,
@@ -541,7 +547,7 @@ pub enum ExprKind {
         callee: Box<Expr>,
         arguments: Vec<Expr>,
     },
-    /// `base.member`; `base->member` is `(*base).member`.
+    /// `base.member`; in `base->member`, the base is under a [`UnaryOp::Arrow`].
     Member {
         base: Box<Expr>,
         member: PathSegment,

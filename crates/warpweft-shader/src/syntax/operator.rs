@@ -8,6 +8,8 @@ pub enum UnaryOp {
     Not,
     BitNot,
     Dereference,
+    /// The first half of `a->b`, which gives the object whose member that is.
+    Arrow,
     AddressOf,
     PreIncrement,
     PreDecrement,
@@ -24,6 +26,7 @@ impl UnaryOp {
             Self::Not => "!",
             Self::BitNot => "~",
             Self::Dereference => "*",
+            Self::Arrow => "->",
             Self::AddressOf => "&",
             Self::PreIncrement | Self::PostIncrement => "++",
             Self::PreDecrement | Self::PostDecrement => "--",

@@ -29,6 +29,8 @@ pub struct Frame<'a> {
     pub instance: Option<usize>,
     pub usage: Rc<Usage<'a>>,
     pub this: Option<Place>,
+    /// Where the function's definition ends. It does not see what is declared later.
+    pub position: usize,
     pub jumps: Jumps,
     /// Holds the parameters.
     pub(super) scope: ScopeId,
@@ -57,6 +59,7 @@ impl<'a> Frame<'a> {
             instance: None,
             usage,
             this: None,
+            position: usize::MAX,
             jumps: Jumps::default(),
             scope: ScopeId::GLOBAL,
             exit: Exit::EndOfKernel,
@@ -81,6 +84,7 @@ pub(super) struct Callee<'a, 'c> {
     /// Present for a constructor.
     pub member_initializers: Option<&'a [MemberInitializer]>,
     pub body: &'a Block,
+    pub position: usize,
     pub this: Option<Place>,
 }
 
@@ -97,6 +101,7 @@ impl<'a, 'c> Callee<'a, 'c> {
             member_initializers: (function.kind == FunctionKind::Constructor)
                 .then_some(&function.member_initializers),
             body,
+            position: function.position,
             this,
         }
     }
@@ -111,6 +116,16 @@ fn name_of<'a>(parameter: &ResolvedParameter<'a>) -> &'a str {
 }
 
 impl<'a> Lowering<'a> {
+    /// Whether a declaration in a scope comes after the code that is being lowered, which so cannot see it.
+    pub(in crate::semantic) fn is_declared_later(&self, position: usize, scope: ScopeId) -> bool {
+        // A struct or a default argument is resolved when it is needed, but is no part of the function.
+        position > self.frame.position
+            && self.owner_of(scope).is_none()
+            && self
+                .scope_chain(self.scope)
+                .any(|around| around == self.frame.scope)
+    }
+
     pub(super) fn is_being_inlined(&self, instance: usize) -> bool {
         self.callers
             .iter()
@@ -126,7 +141,14 @@ impl<'a> Lowering<'a> {
         arguments: Vec<Operand>,
     ) -> Result<Operand> {
         let defined = self.definition_of(&choice.instance, overloads);
-        self.call_instance(&choice.instance, &defined, this, arguments)
+        let built = this
+            .clone()
+            .filter(|_| defined.function.kind == FunctionKind::Constructor);
+        let result = self.call_instance(&choice.instance, &defined, this, arguments)?;
+        if let (Some(object), Some(owner)) = (built, self.owner_of(defined.scope)) {
+            self.initialize_around_base(&object, &self.structs[owner].ty.clone())?;
+        }
+        Ok(result)
     }
 
     /// Calls a function whose default arguments are on one declaration, and whose body is on another.
@@ -299,6 +321,7 @@ impl<'a> Lowering<'a> {
             scope,
             instance: callee.instance,
             this: callee.this.clone(),
+            position: callee.position,
             exit,
             result: callee.result.clone(),
             written_result: callee.written_result,

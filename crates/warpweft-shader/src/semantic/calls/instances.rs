@@ -7,7 +7,10 @@ use rustc_hash::FxHashMap;
 use super::overloads_among;
 use crate::limits::STEPS_OF_AN_INSTANCE;
 use crate::semantic::names::{Deduction, Symbol, Wanted};
-use crate::semantic::{Lowering, Overload, Qualified, Result, ScopeId, TemplateArgument, Type, Usage};
+use crate::semantic::{
+    Binding, Lowering, Overload, Place, Qualified, Result, ScopeId, TemplateArgument, Type, Usage,
+};
+use crate::source::Span;
 use crate::syntax::ast::{Block, Function, FunctionBody, Instantiation, Parameter, Path};
 
 /// A function, or one instance of a function template.
@@ -86,6 +89,15 @@ impl Overload<'_> {
     }
 }
 
+/// What a parameter of a type names, in code that never runs.
+fn stand_in(ty: &Qualified, span: Span) -> Place {
+    let place = Place::nowhere(ty.referent(), span);
+    match &ty.ty {
+        Type::Reference(referent) => place.bound(Binding::of_name(referent)),
+        _ => place,
+    }
+}
+
 impl<'a> Lowering<'a> {
     /// The instance of a function that is no template, or whose template parameters all have defaults.
     pub fn instance_of(&mut self, overload: Overload<'a>) -> Result<Rc<Instance<'a>>> {
@@ -124,7 +136,13 @@ impl<'a> Lowering<'a> {
                 let result = (!is_deduced)
                     .then(|| cx.resolve_type(&function.result))
                     .transpose()?;
-                Ok((cx.resolve_parameters(&function.parameters)?, result))
+                let parameters = cx.resolve_parameters(&function.parameters)?;
+                // That of a method may name fields, and so waits for an object.
+                if function.result.depends_on_expression() && !cx.takes_this(overload) {
+                    let result = cx.result_from_parameters(function, &parameters)?;
+                    return Ok((parameters, Some(result)));
+                }
+                Ok((parameters, result))
             })
         })?;
         let id = self.instances.all.len();
@@ -138,6 +156,34 @@ impl<'a> Lowering<'a> {
         }));
         self.instances.ids.insert(key, id);
         Ok(self.instances.get(id))
+    }
+
+    /// A result that is written with `decltype`. If it makes no sense, a template is no candidate.
+    fn result_from_parameters(
+        &mut self,
+        function: &'a Function,
+        parameters: &[ResolvedParameter<'a>],
+    ) -> Result<Qualified> {
+        self.in_block(|cx| {
+            for written in &function.parameters {
+                let own = parameters.iter().filter(|its| std::ptr::eq(its.syntax, written));
+                let mut symbols: Vec<_> = own
+                    .map(|its| Symbol::Operand(stand_in(&its.ty, cx.span).into()))
+                    .collect();
+                let symbol = if written.is_pack {
+                    Some(Symbol::Pack(symbols.into()))
+                } else {
+                    symbols.pop()
+                };
+                if let (Some(name), Some(symbol)) = (&written.name, symbol) {
+                    cx.bind(cx.scope, &name.name, symbol);
+                }
+            }
+            let expansion = cx.expansion.take();
+            let result = cx.resolve_type(&function.result);
+            cx.expansion = expansion;
+            result
+        })
     }
 
     pub(in crate::semantic) fn resolve_parameters(

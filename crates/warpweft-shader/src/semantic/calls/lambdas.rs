@@ -13,6 +13,8 @@ pub struct LambdaEntry<'a> {
     /// Holds the copies that it captured.
     scope: ScopeId,
     this: Option<Place>,
+    /// That of the function around it.
+    position: usize,
     /// Whether it may change the copies, which all its values share.
     pub has_state: bool,
 }
@@ -62,6 +64,7 @@ impl<'a> Lowering<'a> {
             syntax,
             scope,
             this: self.frame.this.clone(),
+            position: self.frame.position,
             has_state,
         });
         Ok(Value::new(Type::Lambda(self.lambdas.len() - 1), []))
@@ -77,7 +80,11 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn call_lambda(&mut self, id: usize, mut arguments: Vec<Operand>) -> Result<Operand> {
         let LambdaEntry {
-            syntax, scope, this, ..
+            syntax,
+            scope,
+            this,
+            position,
+            ..
         } = self.lambdas[id].clone();
         let pack = syntax.parameters.last().filter(|last| last.is_pack);
         let fixed = &syntax.parameters[..syntax.parameters.len() - usize::from(pack.is_some())];
@@ -103,6 +110,7 @@ impl<'a> Lowering<'a> {
             written_result: syntax.result.as_ref(),
             member_initializers: None,
             body: &syntax.body,
+            position,
             this,
         };
         self.inline(&callee, arguments)

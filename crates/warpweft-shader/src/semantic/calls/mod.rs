@@ -89,8 +89,11 @@ impl<'a> Lowering<'a> {
             }
             None => {}
         }
+        let mut visible = overloads.clone();
+        visible.retain(|its| !self.is_declared_later(its.function.position, its.scope));
         if path.segments.len() == 1 {
             self.add_associated_overloads(name, &arguments, &mut overloads);
+            self.add_associated_overloads(name, &arguments, &mut visible);
         }
         if overloads.is_empty() && !is_builtin {
             return Err(self.undeclared(&segment.ident));
@@ -103,10 +106,15 @@ impl<'a> Lowering<'a> {
             this: this.as_ref(),
             ..Request::new(&arguments)
         };
-        let choice = (!overloads.is_empty()).then(|| self.choose(&overloads, &request));
+        // A function that is declared after its call serves only if nothing else does.
+        let mut choice = (!visible.is_empty()).then(|| self.choose(&visible, &request));
+        let is_late = visible.len() < overloads.len() && !matches!(choice, Some(Ok(_)));
+        if is_late {
+            choice = Some(self.choose(&overloads, &request));
+        }
         let choice = match choice {
             Some(choice) if !is_builtin => choice?,
-            Some(Ok(choice)) if self.beats_builtin(&choice) => choice,
+            Some(Ok(choice)) if !is_late && self.beats_builtin(&choice) => choice,
             _ => {
                 let result = dialect.call_function(
                     self,

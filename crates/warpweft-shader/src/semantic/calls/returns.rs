@@ -2,15 +2,8 @@
 
 use super::inline::Exit;
 use crate::semantic::names::{Symbol, Wanted};
-use crate::semantic::usage::needs_place;
-use crate::semantic::{Binding, Lowering, Operand, Qualified, Result, ScopeId, Type, Value};
-use crate::syntax::ast::{AddressSpace, Expr, ExprKind};
-
-/// Whether a type is a reference that a temporary copy cannot stand in for.
-fn is_bound_to_place(ty: &Qualified) -> bool {
-    matches!(&ty.ty, Type::Reference(referent)
-        if !referent.is_const || !matches!(referent.space, None | Some(AddressSpace::Thread)))
-}
+use crate::semantic::{Binding, Lowering, Operand, Result, ScopeId, Type, Value};
+use crate::syntax::ast::{Expr, ExprKind, TypeKind};
 
 impl<'a> Lowering<'a> {
     pub fn return_statement(&mut self, expression: Option<&'a Expr>) -> Result<()> {
@@ -21,8 +14,10 @@ impl<'a> Lowering<'a> {
             known = Some(self.in_scope(self.frame.scope, |cx| cx.resolve_type(written))?);
         }
         let wants_place = match &known {
-            Some(known) => is_bound_to_place(known),
-            None => written.is_some_and(needs_place),
+            Some(known) => matches!(known.ty, Type::Reference(_)),
+            None => written.is_some_and(|written| {
+                matches!(written.kind, TypeKind::Reference(_) | TypeKind::DecltypeAuto)
+            }),
         };
         let mut operand = expression.map_or(Ok(Value::void().into()), |expression| {
             self.operand(expression, wants_place)

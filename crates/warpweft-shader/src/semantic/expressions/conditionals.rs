@@ -162,9 +162,12 @@ impl<'a> Lowering<'a> {
             return self.common_type(&[a, b]);
         }
         if let (Type::Pointer(first), Type::Pointer(second)) = (&first, &second) {
+            let is_derived =
+                matches!(&second.ty, Type::Struct(base) if self.is_or_derives_from(&first.ty, base));
+            let common = if is_derived { second } else { first };
             return Ok(Type::pointer_to(Qualified {
                 is_const: first.is_const || second.is_const,
-                ..Qualified::clone(first)
+                ..Qualified::clone(common)
             }));
         }
         if self.conversion_cost(b, &first, true).is_some() {

@@ -74,10 +74,7 @@ impl<'a> Lowering<'a> {
                 then,
                 otherwise,
             } => self.conditional(condition, then, otherwise)?,
-            ExprKind::Comma(left, right) => {
-                self.expression(left)?;
-                self.expression(right)?
-            }
+            ExprKind::Comma(left, right) => self.comma(left, right, false)?,
             ExprKind::Call { callee, arguments } => self.call_expression(callee, arguments)?,
             ExprKind::Member { base, member } => {
                 let object = self.expression(base)?;

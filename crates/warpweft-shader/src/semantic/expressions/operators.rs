@@ -10,7 +10,7 @@ impl<'a> Lowering<'a> {
         written: &'a Expr,
         wants_place: bool,
     ) -> Result<Operand> {
-        if op == UnaryOp::Dereference && matches!(written.kind, ExprKind::This) {
+        if matches!(op, UnaryOp::Dereference | UnaryOp::Arrow) && matches!(written.kind, ExprKind::This) {
             return Ok(self.this()?.into());
         }
         use UnaryOp::{AddressOf, PostDecrement, PostIncrement, PreDecrement, PreIncrement};
@@ -34,14 +34,18 @@ impl<'a> Lowering<'a> {
             operands.push(self.constant(0).into());
         }
         if let Some(result) = self.call_operator(op.symbol(), &operands)? {
-            return Ok(result);
+            // `->` goes on until it comes to a pointer.
+            return match op {
+                UnaryOp::Arrow => self.nested(self.span, |cx| cx.unary(op, result, wants_place)),
+                _ => Ok(result),
+            };
         }
         let operand = operands.swap_remove(0);
         Ok(match op {
             UnaryOp::Dereference | UnaryOp::AddressOf if matches!(operand.ty(), Type::FunctionName(_)) => {
                 operand
             }
-            UnaryOp::Dereference => {
+            UnaryOp::Dereference | UnaryOp::Arrow => {
                 let pointer = self.decay(operand)?;
                 self.dereference(&pointer)?.into()
             }
@@ -141,6 +145,16 @@ impl<'a> Lowering<'a> {
         }
         let right = self.expression(right)?;
         self.binary(op, left, right)
+    }
+
+    pub(super) fn comma(&mut self, left: &'a Expr, right: &'a Expr, wants_place: bool) -> Result<Operand> {
+        let operands = [self.expression(left)?, self.operand(right, wants_place)?];
+        let own = self
+            .references
+            .has_function("operator,")
+            .then(|| self.call_operator(",", &operands));
+        let [_, last] = operands;
+        Ok(own.transpose()?.flatten().unwrap_or(last))
     }
 
     /// Whether `&&` or `||` is the source's own here, and so evaluates both its sides.

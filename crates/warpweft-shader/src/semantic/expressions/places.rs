@@ -20,10 +20,7 @@ impl<'a> Lowering<'a> {
             kind if !cx.is_metal() => cx.expression_kind(kind),
             ExprKind::Unary(op, operand) => cx.unary_expression(*op, operand, true),
             ExprKind::Assign { op, target, value } => cx.assignment(*op, target, value, true),
-            ExprKind::Comma(left, right) => {
-                cx.expression(left)?;
-                cx.place_expression(right)
-            }
+            ExprKind::Comma(left, right) => cx.comma(left, right, true),
             ExprKind::Member { base, member } => {
                 let object = cx.object_expression(base)?;
                 cx.member(object, member)
@@ -54,15 +51,15 @@ impl<'a> Lowering<'a> {
         let wants_place = self.is_metal()
             && match &expression.kind {
                 ExprKind::Conditional { then, .. } => self.preview_place(then).is_some_and(|object| {
-                    !object.is_read_only() && (object.ty.is_numeric() || matches!(object.ty, Type::Struct(_)))
+                    !object.is_const && (object.ty.is_numeric() || matches!(object.ty, Type::Struct(_)))
                 }),
                 _ => true,
             };
         self.operand(expression, wants_place)
     }
 
-    /// The type of an expression that names a place in memory.
-    fn preview_place(&mut self, expression: &'a Expr) -> Option<Qualified> {
+    /// A stand-in for the place in memory that an expression names.
+    fn preview_place(&mut self, expression: &'a Expr) -> Option<Place> {
         let Ok(Operand::Place(place)) = self.unevaluated(|cx| cx.place_expression(expression)) else {
             return None;
         };
@@ -71,7 +68,7 @@ impl<'a> Lowering<'a> {
             Storage::Components(_, indices) => indices.len() == 1,
             _ => true,
         };
-        has_address.then(|| place.qualified())
+        has_address.then_some(place)
     }
 
     fn conditional_place(
@@ -104,11 +101,13 @@ impl<'a> Lowering<'a> {
     /// The type of `?:`, if its sides are places of one kind.
     pub(super) fn common_place(&mut self, then: &'a Expr, otherwise: &'a Expr) -> Option<Qualified> {
         let (a, b) = (self.preview_place(then)?, self.preview_place(otherwise)?);
-        // Two constants of the thread may as well be copied, if nothing could tell.
-        let is_copied = a.is_const
-            && b.is_const
-            && a.space == Some(AddressSpace::Thread)
+        // Two values that never change may as well be copied, if nothing could tell.
+        let is_fixed = |place: &Place| place.is_const && matches!(place.storage, Storage::Frozen { .. });
+        let is_copied = is_fixed(&a)
+            && is_fixed(&b)
+            && a.space == AddressSpace::Thread
             && !self.copy_runs_code(&a.ty).ok()?;
+        let (a, b) = (a.qualified(), b.qualified());
         ((&a.ty, a.space) == (&b.ty, b.space) && !self.is_compile_time() && !is_copied).then(|| Qualified {
             is_const: a.is_const || b.is_const,
             ..a

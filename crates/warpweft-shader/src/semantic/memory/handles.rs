@@ -43,7 +43,7 @@ impl Lowering<'_> {
         let (mut size, mut align) = (0_u32, body.measure.align);
         for field in body.fields.iter().filter(|field| field.size > 0) {
             let own = self.apparent_measure(&field.ty.ty)?;
-            let own_align = field.align.max(if body.is_packed { 1 } else { own.align });
+            let own_align = field.align.max(own.align.min(body.packing.unwrap_or(u32::MAX)));
             let offset = match body.union_words {
                 Some(_) => 0,
                 None => size.next_multiple_of(own_align),

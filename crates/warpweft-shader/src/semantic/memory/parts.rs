@@ -46,6 +46,11 @@ impl<'a> Lowering<'a> {
         };
         let mut place = self.sub_place(object, &field.ty.ty, field.offset, field.first_part)?;
         place.is_const |= field.ty.is_const;
+        if !place.is_expiring() {
+            place.binding = Binding::Field {
+                is_const: field.ty.is_const,
+            };
+        }
         place.is_coherent |= field.ty.is_volatile && place.space != AddressSpace::Thread;
         Ok(place)
     }

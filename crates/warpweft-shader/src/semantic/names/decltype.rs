@@ -36,6 +36,10 @@ fn decltype_of(expression: &Expr, operand: &Operand) -> Qualified {
         binding if !is_name(expression) => reference_to(place, binding == Binding::Expiring),
         Binding::Reference => reference_to(place, false),
         Binding::RvalueReference => reference_to(place, true),
+        Binding::Field { is_const } => Qualified {
+            is_const,
+            ..object_type(operand)
+        },
         Binding::Direct | Binding::Expiring => object_type(operand),
     }
 }

@@ -12,6 +12,8 @@ pub struct EnumEntry<'a> {
     parent: ScopeId,
     /// Holds the enumerators, once one has been used.
     members: Option<ScopeId>,
+    /// The type that holds its values, if it names none.
+    inferred: Scalar,
 }
 
 impl<'a> Lowering<'a> {
@@ -21,6 +23,7 @@ impl<'a> Lowering<'a> {
             definition,
             parent,
             members: None,
+            inferred: Scalar::I32,
         });
         self.bind(parent, &definition.name.name, Symbol::Enum(id));
         for (name, _) in definition.enumerators.iter().filter(|_| !definition.is_scoped) {
@@ -33,6 +36,10 @@ impl<'a> Lowering<'a> {
             definition, parent, ..
         } = self.enums[id];
         let underlying = match &definition.underlying {
+            None if self.infers_type(definition) => {
+                self.enumerators(id)?;
+                self.enums[id].inferred
+            }
             None => Scalar::I32,
             Some(written) => match self.in_scope(parent, |cx| cx.resolve_type(written))?.ty {
                 Type::Scalar(scalar) if !scalar.is_float() => scalar,
@@ -47,36 +54,69 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    /// Whether an enum grows past `int` if its values need that.
+    fn infers_type(&self, definition: &Enum) -> bool {
+        self.is_metal() && !definition.is_scoped && definition.underlying.is_none()
+    }
+
     /// The scope that holds an enum's values.
     pub(super) fn enumerators(&mut self, id: usize) -> Result<ScopeId> {
         let EnumEntry {
             definition,
             parent,
             members,
+            ..
         } = self.enums[id];
         if let Some(scope) = members {
             return Ok(scope);
         }
-        let ty = self.enum_type(id)?;
+        let is_inferred = self.infers_type(definition);
+        let declared = (!is_inferred).then(|| self.enum_type(id)).transpose()?;
         let scope = self.new_scope(Some(parent), ScopeKind::Block);
         self.enums[id].members = Some(scope);
-        let mut next = Ok(0);
+        let (mut next, mut numbers) = (Ok(0), Vec::new());
         for (name, written) in &definition.enumerators {
             if let Some(written) = written {
                 next = self.in_scope(scope, |cx| cx.constant_integer(written));
             }
             let symbol = match &mut next {
                 Ok(number) => {
-                    let constant = self
-                        .builder
-                        .constant(Constant::from_bits(ty.underlying, *number as u64));
+                    numbers.push((name, *number));
+                    let symbol = self.enumerator(declared.as_ref(), *number);
                     *number += 1;
-                    Symbol::Operand(Value::new(Type::Enum(ty.clone()), [constant]).into())
+                    symbol
                 }
                 Err(error) => Symbol::Failed(error.clone()),
             };
             self.bind(scope, &name.name, symbol);
         }
+        if is_inferred {
+            self.enums[id].inferred = scalar_that_holds(numbers.iter().map(|(_, number)| *number));
+            let ty = self.enum_type(id)?;
+            for (name, number) in numbers {
+                let symbol = self.enumerator(Some(&ty), number);
+                self.bind(scope, &name.name, symbol);
+            }
+        }
         Ok(scope)
     }
+
+    /// A value of an enum. Until that has a type, it is a plain number.
+    fn enumerator(&mut self, ty: Option<&EnumType>, number: i128) -> Symbol<'a> {
+        let scalar = ty.map_or_else(|| scalar_that_holds([number].into_iter()), |ty| ty.underlying);
+        let constant = self.builder.constant(Constant::from_bits(scalar, number as u64));
+        let ty = ty.cloned().map_or(Type::Scalar(scalar), Type::Enum);
+        Symbol::Operand(Value::new(ty, [constant]).into())
+    }
+}
+
+fn scalar_that_holds(numbers: impl Iterator<Item = i128> + Clone) -> Scalar {
+    let holds = |scalar: &Scalar| {
+        let (least, greatest) = scalar.range();
+        numbers.clone().all(|number| (least..=greatest).contains(&number))
+    };
+    [Scalar::I32, Scalar::U32, Scalar::I64]
+        .into_iter()
+        .find(holds)
+        .unwrap_or(Scalar::U64)
 }

@@ -81,6 +81,19 @@ impl<'a> Lowering<'a> {
         self.push_global(Source::Argument(ty, make), self.scope, span)
     }
 
+    /// The scope of a global that is declared after the code that is being lowered.
+    pub(super) fn scope_if_declared_later(&self, id: usize) -> Option<ScopeId> {
+        let Global {
+            source: Source::Declared(variable, _),
+            scope,
+            ..
+        } = self.globals[id]
+        else {
+            return None;
+        };
+        self.is_declared_later(variable.position, scope).then_some(scope)
+    }
+
     pub(in crate::semantic) fn is_argument(&self, id: usize) -> bool {
         matches!(self.globals[id].source, Source::Argument(..))
     }

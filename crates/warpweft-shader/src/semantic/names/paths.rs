@@ -171,6 +171,20 @@ impl<'a> Lowering<'a> {
     pub(in crate::semantic) fn path_operand(&mut self, path: &'a Path) -> Result<Operand> {
         let segment = path.last();
         let mut found = self.lookup_path(path, Wanted::Anything)?;
+        if let (Some(ident), &[Symbol::Global(id)]) = (path.as_ident(), &found[..])
+            && let Some(outer) = self
+                .scope_if_declared_later(id)
+                .and_then(|scope| self.scope_at(scope).parent)
+        {
+            // A variable that is declared after its use does not hide one further out.
+            let hidden = self.lookup_from(outer, &ident.name, Wanted::Anything);
+            found = if hidden.is_empty() { found } else { hidden };
+        }
+        if let ([owner @ .., _], [Symbol::Field]) = (&path.segments[..], &found[..])
+            && !owner.is_empty()
+        {
+            return self.field_of_base(path.is_global, owner, &segment.ident.name);
+        }
         if let Some(id) = self.function_argument(path, &found)?.filter(|_| self.is_metal()) {
             return Ok(Value::new(Type::FunctionName(id), []).into());
         }
@@ -188,6 +202,15 @@ impl<'a> Lowering<'a> {
             }
             None => Err(self.undeclared(&segment.ident)),
         }
+    }
+
+    /// `Base::name`, which a field of the derived struct may hide.
+    fn field_of_base(&mut self, is_global: bool, owner: &'a [PathSegment], name: &str) -> Result<Operand> {
+        let (scope, mut object) = (self.path_scope(is_global, owner)?, self.this()?);
+        if let Some(id) = self.owner_of(scope) {
+            object = self.base_part(&object, &self.structs[id].ty.clone())?;
+        }
+        self.field(&object, name).map(Operand::Place)
     }
 
     pub(in crate::semantic) fn operand_of_symbol(

@@ -44,7 +44,10 @@ pub struct StructBody<'a> {
     pub holds_array: bool,
     /// Whether it holds one of Metal's pointers, references, textures or samplers.
     pub holds_handle: bool,
-    pub is_packed: bool,
+    /// The most that a field is aligned to, if the struct is packed.
+    pub packing: Option<u32>,
+    /// What it takes as a base. Unless it is plain data, later fields may lie in the padding at its end.
+    size_as_base: u32,
     pub copying: Copying<'a>,
 }
 
@@ -276,6 +279,7 @@ impl<'a> Lowering<'a> {
             .attributes
             .iter()
             .any(|attribute| attribute.name.name.trim_matches('_') == "packed");
+        let packing = is_packed.then_some(1).or(definition.packing);
         let mut whole = Measure {
             size: 0,
             align: self.requested_alignment(&definition.attributes)?,
@@ -291,11 +295,15 @@ impl<'a> Lowering<'a> {
             let mut measure = self.nested(span, |cx| cx.measure(&field.ty.ty))?;
             if field.variable.is_none() && measure.parts == 0 {
                 measure.size = 0;
+            } else if let (None, Type::Struct(base)) = (field.variable, &field.ty.ty)
+                && self.structs[id].bases.contains(base)
+            {
+                measure.size = self.struct_body(base)?.size_as_base;
             }
             let attributes = field.variable.map_or(&[][..], |variable| &variable.attributes);
             let align = self
                 .requested_alignment(attributes)?
-                .max(if is_packed { 1 } else { measure.align });
+                .max(measure.align.min(packing.unwrap_or(u32::MAX)));
             (field.size, field.align) = (measure.size, align);
             if !definition.is_union {
                 (field.offset, field.first_part) = (whole.size.next_multiple_of(align), whole.parts);
@@ -324,6 +332,7 @@ impl<'a> Lowering<'a> {
                 })?;
             }
         }
+        let data_size = whole.size;
         whole.size = whole
             .size
             .max(u32::from(self.is_metal()))
@@ -336,15 +345,19 @@ impl<'a> Lowering<'a> {
             whole.parts = (whole.size / word.size()) as usize;
             Type::Array(Rc::new(Type::Scalar(word)), whole.parts as u32)
         });
+        let copying = self.find_copying(id, &fields)?;
+        let is_plain_data = !self.is_metal()
+            || (definition.bases.is_empty() && !initializes_itself && !copying.assignment_runs_code);
         Ok(StructBody {
-            copying: self.find_copying(id, &fields)?,
+            size_as_base: if is_plain_data { whole.size } else { data_size },
+            copying,
             fields,
             measure: whole,
             union_words,
             initializes_itself,
             holds_array,
             holds_handle,
-            is_packed,
+            packing,
         })
     }
 

@@ -367,6 +367,7 @@ impl Parser {
             self.names.declare(&name.name, Meaning::Value);
         }
         Ok(Arc::new(Variable {
+            position: self.position,
             template: head.template,
             attributes,
             specifiers,

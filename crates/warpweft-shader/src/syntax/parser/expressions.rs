@@ -191,7 +191,7 @@ impl Parser {
             } else if self.eat(".") {
                 self.member_of(operand)?
             } else if self.eat("->") {
-                let target = Expr::new(ExprKind::Unary(UnaryOp::Dereference, operand), start);
+                let target = Expr::new(ExprKind::Unary(UnaryOp::Arrow, operand), start);
                 self.member_of(Box::new(target))?
             } else {
                 let op = if self.word().name == "++" {

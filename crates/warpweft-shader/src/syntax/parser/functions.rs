@@ -177,6 +177,7 @@ impl Parser {
                 annotations,
                 member_initializers,
                 body,
+                position: parser.position,
                 span: parser.span_from(head.start),
             })))
         })

@@ -8,6 +8,7 @@ mod declarations;
 mod expressions;
 mod functions;
 mod names;
+mod preparation;
 mod primaries;
 mod records;
 mod statements;
@@ -17,7 +18,8 @@ mod tests;
 mod types;
 
 use self::names::Names;
-use super::ast::{Ident, MatrixOrder, TranslationUnit};
+use self::preparation::{Layouts, split_shifts};
+use super::ast::{Ident, TranslationUnit};
 use super::token::{Token, TokenKind};
 use super::{Language, Pragma};
 use crate::diagnostic::Diagnostic;
@@ -36,8 +38,7 @@ struct Parser {
     position: usize,
     language: Language,
     names: Names,
-    /// From which token on each `#pragma pack_matrix` holds.
-    matrix_orders: Vec<(usize, MatrixOrder)>,
+    layouts: Layouts,
     errors: Vec<Diagnostic>,
     /// The limit that was passed. From then on the parser sees only the end of the file.
     fatal: Option<Diagnostic>,
@@ -52,19 +53,19 @@ struct Parser {
 }
 
 pub fn run(
-    tokens: Vec<Token>,
+    mut tokens: Vec<Token>,
     pragmas: &[Pragma],
     language: Language,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> TranslationUnit {
-    let (tokens, matrix_orders) = prepare(tokens, pragmas);
+    let layouts = Layouts::of(pragmas, &split_shifts(&mut tokens));
     let mut parser = Parser {
         reads_left: tokens.len() * READS_PER_TOKEN + SPARE_READS,
         tokens,
         position: 0,
         language,
         names: Names::default(),
-        matrix_orders,
+        layouts,
         errors: Vec::new(),
         fatal: None,
         depth: 0,
@@ -76,47 +77,6 @@ pub fn run(
     diagnostics.append(&mut parser.errors);
     diagnostics.extend(parser.fatal);
     TranslationUnit { declarations }
-}
-
-/// Splits each `>>`, and finds where each `#pragma pack_matrix` starts to hold.
-fn prepare(mut tokens: Vec<Token>, pragmas: &[Pragma]) -> (Vec<Token>, Vec<(usize, MatrixOrder)>) {
-    let mut shifts = Vec::new();
-    for (position, token) in tokens.iter_mut().enumerate() {
-        token.follows_space = true;
-        if token.is(">>") {
-            token.text = ">".into();
-            shifts.push(position);
-        }
-    }
-    let order_of = |pragma: &Pragma| {
-        let is_row_major = pragma.tokens.iter().any(|word| word.is("row_major"));
-        let order = if is_row_major {
-            MatrixOrder::RowMajor
-        } else {
-            MatrixOrder::ColumnMajor
-        };
-        let added = shifts.partition_point(|&shift| shift < pragma.position);
-        (pragma.position + added, order)
-    };
-    let packings = pragmas.iter().filter(|pragma| pragma.tokens[0].is("pack_matrix"));
-    let matrix_orders = packings.map(order_of).collect();
-
-    // Done in place, from the end, since the tokens can take a hundred megabytes.
-    let mut end = tokens.len();
-    for &shift in &shifts {
-        tokens.push(tokens[shift].clone());
-    }
-    for (earlier, &shift) in shifts.iter().enumerate().rev() {
-        for position in (shift + 1..end).rev() {
-            tokens.swap(position, position + earlier + 1);
-        }
-        tokens[shift + earlier + 1] = Token {
-            follows_space: false,
-            ..tokens[shift].clone()
-        };
-        end = shift + 1;
-    }
-    (tokens, matrix_orders)
 }
 
 impl Parser {

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use super::types::named_type;
 use super::{Parse, Parser};
 use crate::syntax::ast::{
-    BinaryOp, Capture, CastKind, Expr, ExprKind, Lambda, ListItem, Literal, Path, Qualifiers, Type, TypeKind,
-    TypeOrExpr,
+    BinaryOp, Capture, CastKind, Expr, ExprKind, Ident, Lambda, ListItem, Literal, Path, Qualifiers, Type,
+    TypeKind, TypeOrExpr,
 };
 use crate::syntax::literal;
 use crate::syntax::token::TokenKind;
@@ -18,7 +19,7 @@ impl Parser {
                 let number = literal::number(text).map_err(|message| self.error(message))?;
                 self.single(ExprKind::Literal(number))
             }
-            (TokenKind::Character, text) => self.single(ExprKind::Literal(literal::character(text))),
+            (TokenKind::Character, _) => self.character(),
             (TokenKind::String, _) => ExprKind::Literal(Literal::String(self.string()?)),
             (_, text @ ("true" | "false")) => self.single(ExprKind::Literal(Literal::Bool(text == "true"))),
             (_, "this") => self.single(ExprKind::This),
@@ -61,6 +62,23 @@ impl Parser {
     fn single(&mut self, kind: ExprKind) -> ExprKind {
         self.bump();
         kind
+    }
+
+    /// In C++, one character is a `char`.
+    fn character(&mut self) -> ExprKind {
+        let Ident { name, span } = self.word();
+        let literal = literal::character(&name);
+        if self.is_hlsl() || !matches!(literal, Literal::Integer { value: ..=0xFF, .. }) {
+            return ExprKind::Literal(literal);
+        }
+        ExprKind::Cast {
+            kind: CastKind::Static,
+            ty: Box::new(named_type(Ident {
+                name: "char".into(),
+                span,
+            })),
+            operand: Box::new(Expr::new(ExprKind::Literal(literal), span)),
+        }
     }
 
     /// One or more adjacent strings.

@@ -53,6 +53,7 @@ impl Parser {
     }
 
     fn record(&mut self, head: &mut Head, output: &mut Vec<Decl>) -> Parse<Ident> {
+        let packing = self.layouts.packing_at(self.position).filter(|_| !self.is_hlsl());
         let is_union = self.word().name == "union";
         let mut attributes = head.modifiers.attributes.clone();
         self.attributes(&mut attributes)?;
@@ -93,6 +94,7 @@ impl Parser {
                 specialization,
                 is_transparent: !is_named && self.at(";"),
                 bases,
+                packing,
                 members,
                 span: self.span_from(head.start),
             })));

@@ -160,13 +160,11 @@ impl Parser {
     pub(super) fn qualify(&mut self, base: Type, modifiers: &mut Modifiers) -> Parse<Type> {
         self.modifiers(modifiers)?;
         let mut qualifiers = modifiers.qualifiers;
-        let pragmas = self
-            .matrix_orders
-            .partition_point(|(start, _)| *start < self.position);
-        if let (Some((_, order)), TypeKind::Named(path)) = (self.matrix_orders[..pragmas].last(), &base.kind)
+        if let (Some(order), TypeKind::Named(path)) =
+            (self.layouts.matrix_order_before(self.position), &base.kind)
             && is_matrix_type(&path.last().ident.name)
         {
-            qualifiers.matrix_order.get_or_insert(*order);
+            qualifiers.matrix_order.get_or_insert(order);
         }
         Ok(Type { qualifiers, ..base })
     }

@@ -70,6 +70,11 @@ fn copies_and_moves() {
 }
 
 #[test]
+fn names_bases_and_enums() {
+    run_checks("lookup.metal", include_str!("lookup.metal"), 1);
+}
+
+#[test]
 fn references_and_ranges() {
     run_checks("references.metal", include_str!("references.metal"), 1);
 }
