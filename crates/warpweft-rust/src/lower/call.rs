@@ -231,6 +231,11 @@ impl Lowering {
         };
         match hiding.on(&owner) {
             Some(false) => Ok(callee),
+            // The inherent `impl` is glam's or the standard library's, which the user cannot mark.
+            Some(true) if owner.number().is_some() => self.fail(format!(
+                "`{owner}` has a `{name}` of its own that hides the trait's, and a kernel can call it only \
+                 where the trait is not in scope; rename the trait's method"
+            )),
             Some(true) => self.fail(format!(
                 "on the host this calls the `{name}` of `{owner}` itself, which is not `#[callable]` \
                  and hides the trait's; mark its `impl`, or write `<Type as Trait>::{name}(..)`"

@@ -219,6 +219,35 @@ fn two_traits_may_share_a_name() {
 }
 
 #[test]
+fn a_trait_that_repeats_a_method_of_glam_is_told_to_rename_it() {
+    mod generic {
+        use warpweft::prelude::*;
+
+        #[callable]
+        pub trait Dot {
+            fn dot(self, other: Self) -> f32;
+        }
+
+        #[callable]
+        impl Dot for Vec2 {
+            fn dot(self, other: Self) -> f32 {
+                Vec2::dot(self, other)
+            }
+        }
+    }
+
+    #[callable]
+    fn without_the_trait(x: f32) -> f32 {
+        vec2(x, 1.0).dot(Vec2::ONE)
+    }
+    agrees!(without_the_trait, [2.0]);
+    assert_refused(
+        &kernel_closure!(|_: u32| assert!(<Vec2 as generic::Dot>::dot(Vec2::X, Vec2::X) > 0.0)),
+        "rename the trait's method",
+    );
+}
+
+#[test]
 fn a_number_of_no_settled_type_has_its_methods() {
     #[callable]
     fn unsettled(n: u32) -> (u32, f32) {
