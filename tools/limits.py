@@ -34,7 +34,9 @@ class Case:
 def hlsl(name: str, refusal: str, *, top: Callable[[], str] = str, body: Callable[[], str] = str) -> Case:
     def source() -> str:
         kernel = "[numthreads(64, 1, 1)] void Main(uint id : SV_DispatchThreadID)"
-        return f"RWStructuredBuffer<float> Data;\n{top()}\n{kernel} {{\nfloat a = Data[id];\n{body()}\nData[id] = a; }}\n"
+        return (
+            f"RWStructuredBuffer<float> Data;\n{top()}\n{kernel} {{\nfloat a = Data[id];\n{body()}\nData[id] = a; }}\n"
+        )
 
     return Case(name, "hlsl", source, refusal)
 
@@ -50,7 +52,9 @@ def metal(name: str, refusal: str, *, top: Callable[[], str] = str, body: Callab
 
 def chain(first: str, step: str, count: int) -> Callable[[], str]:
     """A first line, and then a step in which `@` is its number and `$` that of the one before."""
-    return lambda: "\n".join([first, *(step.replace("@", str(i)).replace("$", str(i - 1)) for i in range(1, count + 1))])
+    return lambda: "\n".join(
+        [first, *(step.replace("@", str(i)).replace("$", str(i - 1)) for i in range(1, count + 1))]
+    )
 
 
 def text(*pieces: str | tuple[str, int]) -> Callable[[], str]:
@@ -73,12 +77,16 @@ def cases() -> Iterable[Case]:
 def source_cases() -> Iterable[Case]:
     yield hlsl("source size", "16777216", top=text(("// filler\n", 1_700_000)))
     megabyte = {"filler.h": "#if 0\n" + "a+\n" * 350_000 + "#endif\n"}
-    yield replace(hlsl("source size, by includes", "16777216", top=text(('#include "filler.h"\n', 20))), headers=megabyte)
+    yield replace(
+        hlsl("source size, by includes", "16777216", top=text(('#include "filler.h"\n', 20))), headers=megabyte
+    )
     endless = {"self.h": '#include "self.h"\n'}
     yield replace(hlsl("include depth", "depth of `#include`", top=text('#include "self.h"')), headers=endless)
     tree = {f"{i}.h": f'#include "{i + 1}.h"\n' * 2 for i in range(40)} | {"40.h": ""}
     yield replace(hlsl("includes that double", "number of inclusions", top=text('#include "0.h"')), headers=tree)
-    yield hlsl("macro depth", "nesting of macros", top=chain("#define M0 1", "#define M@ M$", 300), body=text("a = M300;"))
+    yield hlsl(
+        "macro depth", "nesting of macros", top=chain("#define M0 1", "#define M@ M$", 300), body=text("a = M300;")
+    )
     doubled = chain("#define M0 a;", "#define M@ M$ M$", 40)
     yield hlsl("macros that double", "tokens", top=doubled, body=text("M40"))
     pasted = text("#define P(x) x##x\n#define Q(x) P(x)\n")
@@ -95,7 +103,12 @@ def nesting_cases() -> Iterable[Case]:
     calls = chain("float f0(float x) { return x; }", "float f@(float x) { return f$(x) + 1; }", 5000)
     yield hlsl("calls in calls", "deep|limit", top=calls, body=text("a = f5000(a);"))
     yield hlsl("branches in branches", "256", body=text(("if (a > id) { a *= 2;", 300), ("}", 300)))
-    yield metal("a struct template without end", "256 deep", top=text("template <int N> struct S : S<N + 1> {};"), body=text("S<0> s;"))
+    yield metal(
+        "a struct template without end",
+        "256 deep",
+        top=text("template <int N> struct S : S<N + 1> {};"),
+        body=text("S<0> s;"),
+    )
     endless = text("template <int N> float f(float x) { return f<N + 1>(x); }")
     yield metal("a function template without end", "deep|limit", top=endless, body=text("a = f<0>(a);"))
     constants = chain("static const float c0 = 1;", "static const float c@ = c$ + 1;", 300)
@@ -105,7 +118,9 @@ def nesting_cases() -> Iterable[Case]:
         "template <typename T> struct S<0, T> { static constexpr constant int n = 1; };",
     )
     yield metal("templates that double", "steps", top=tree, body=text("a = S<40, int>::n;"))
-    yield metal("a constant without end", "steps", top=text("constexpr int f() { for (;;) {} }"), body=text("int n[f()];"))
+    yield metal(
+        "a constant without end", "steps", top=text("constexpr int f() { for (;;) {} }"), body=text("int n[f()];")
+    )
     diamonds = chain("struct S0 {};", "struct A@ : S$ {}; struct B@ : S$ {}; struct S@ : A@, B@ {};", 40)
     yield metal("bases that double", "number of bases", top=diamonds, body=text("S40 s;"))
     functions = chain("using F0 = int;", "using F@ = void (*)(F$, F$);", 40)
@@ -139,15 +154,29 @@ def memory_cases() -> Iterable[Case]:
     yield metal("structs that double", "268435456", top=structs, body=text("S40 s;"))
     yield hlsl("a whole copy", "262144", body=text("float n[1 << 20]; float m[1 << 20] = n; a = m[id];"))
     yield metal("a whole initialiser", "262144", body=text("float n[1 << 24] = {a}; a = n[id];"))
-    yield metal("constructors of an array", "steps|values", top=text("struct S { float x = 1; };"), body=text("S n[1 << 24];"))
+    yield metal(
+        "constructors of an array", "steps|values", top=text("struct S { float x = 1; };"), body=text("S n[1 << 24];")
+    )
     yield hlsl("resources", "4096", top=text("Texture2D<float> Images[5000];"), body=text("a = Images[id][0];"))
     samplers = chain("", "constexpr sampler s@(lod_clamp(0, @));", 300)
     yield metal("samplers", "number of different samplers", body=samplers)
     yield hlsl("constants", "1048576", top=text("float4 Many[100000];"), body=text("a = Many[id].x;"))
-    yield Case("threads in a group", "hlsl", text("RWStructuredBuffer<float> Data; [numthreads(64, 64, 1)] void Main() { Data[0] = 1; }"), "1024")
-    shared = hlsl("shared memory", "shared memory", top=text("groupshared float n[1 << 24];"), body=text("n[id] = a; a = n[uint(a)];"))
+    yield Case(
+        "threads in a group",
+        "hlsl",
+        text("RWStructuredBuffer<float> Data; [numthreads(64, 64, 1)] void Main() { Data[0] = 1; }"),
+        "1024",
+    )
+    shared = hlsl(
+        "shared memory",
+        "shared memory",
+        top=text("groupshared float n[1 << 24];"),
+        body=text("n[id] = a; a = n[uint(a)];"),
+    )
     yield replace(shared, only_at_launch=True)
-    yield replace(hlsl("local arrays", "limit", body=text("float n[1 << 26]; n[id] = a; a = n[uint(a)];")), only_at_launch=True)
+    yield replace(
+        hlsl("local arrays", "limit", body=text("float n[1 << 26]; n[id] = a; a = n[uint(a)];")), only_at_launch=True
+    )
     yield replace(hlsl("one buffer", "memory"), only_at_launch=True, data="Data=4000000000000")
 
 

@@ -23,15 +23,10 @@ class Cost:
 
 def measure(command: list[str], most_seconds: int) -> Cost:
     """Runs a command without the kernel cache, and ends it after so much processor time."""
-
-    def set_limit() -> None:
-        resource.setrlimit(resource.RLIMIT_CPU, (most_seconds, most_seconds))
-
     environment = {**os.environ, "WARPWEFT_CACHE": "off"}
     with tempfile.TemporaryFile() as errors:
-        process = subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, stderr=errors, env=environment, preexec_fn=set_limit
-        )
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors, env=environment)
+        resource.prlimit(process.pid, resource.RLIMIT_CPU, (most_seconds, most_seconds))
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         errors.seek(0)

@@ -6,13 +6,15 @@ use std::rc::Rc;
 
 use super::names::Field;
 use super::{Binding, Lowering, Operand, Origin, Overload, Place, Result, Type, Value};
-use crate::syntax::ast::{FunctionBody, TypeKind};
+use crate::syntax::ast::{FunctionBody, Parameter, TypeKind};
 
 /// What copies a struct.
 #[derive(Default)]
 pub struct Copying<'a> {
     /// Its own copy and move constructors.
     constructors: Vec<Overload<'a>>,
+    /// Its templates such as `S(T &&)`, which fit a variable that is not const better than a copy constructor.
+    greedy_constructors: Vec<Overload<'a>>,
     /// Whether it declares a copy or move `operator=`, and so has no implicit one.
     declares_assignment: bool,
     /// Whether the struct, or a part of it, has a copy or move constructor with a body.
@@ -26,6 +28,11 @@ fn any_has_body(overloads: &[Overload]) -> bool {
     bodies.any(|body| matches!(body, FunctionBody::Defined(_) | FunctionBody::Declared))
 }
 
+fn is_greedy(Overload { function, .. }: &Overload) -> bool {
+    let takes_variable = |first: &Parameter| matches!(&first.ty.kind, TypeKind::Reference(referent) if !referent.qualifiers.is_const);
+    function.template.is_some() && function.parameters.first().is_some_and(takes_variable)
+}
+
 impl<'a> Lowering<'a> {
     pub(super) fn find_copying(&mut self, id: usize, fields: &[Field]) -> Result<Copying<'a>> {
         if !self.is_metal() {
@@ -34,6 +41,8 @@ impl<'a> Lowering<'a> {
         let ty = Type::Struct(self.structs[id].ty.clone());
         let mut constructors = self.structs[id].constructors.clone();
         constructors.retain(|&constructor| self.takes_only(constructor, &ty));
+        let mut greedy_constructors = self.structs[id].constructors.clone();
+        greedy_constructors.retain(is_greedy);
         let mut operators = self.own_methods(id, "operator=");
         operators.retain(|&operator| self.takes_only(operator, &ty));
         let mut copying = Copying {
@@ -41,6 +50,7 @@ impl<'a> Lowering<'a> {
             assignment_runs_code: any_has_body(&operators),
             declares_assignment: !operators.is_empty(),
             constructors,
+            greedy_constructors,
         };
         if self.structs[id].definition.is_union {
             return Ok(copying);
@@ -85,6 +95,12 @@ impl<'a> Lowering<'a> {
 
     /// The value of a new object that is initialised from an operand of its own type.
     pub(super) fn copy_of(&mut self, operand: Operand) -> Result<Value> {
+        if let Some(constructors) = self.greedy_constructors_for(&operand)? {
+            let ty = operand.ty().clone();
+            return self.build_in_temporary(&ty, |cx, object| {
+                cx.call_one_of(&constructors, object, operand).map(drop)
+            });
+        }
         match operand {
             Operand::Place(source) if self.copy_runs_code(&source.ty)? => {
                 let source = self.as_it_was(source)?;
@@ -95,6 +111,29 @@ impl<'a> Lowering<'a> {
             }) if self.lambdas[id].has_state => Err(self.unsupported("copying a `mutable` lambda")),
             operand => self.load(operand),
         }
+    }
+
+    /// The constructors to choose from, if a template among them takes an operand of its own type as it is.
+    fn greedy_constructors_for(&mut self, operand: &Operand) -> Result<Option<Vec<Overload<'a>>>> {
+        let Operand::Place(
+            source @ Place {
+                ty: Type::Struct(ty),
+                is_const: false,
+                ..
+            },
+        ) = operand
+        else {
+            return Ok(None);
+        };
+        let copying = &self.struct_body(ty)?.copying;
+        if copying.greedy_constructors.is_empty() || source.is_expiring() {
+            return Ok(None);
+        }
+        let candidates = [&copying.constructors[..], &copying.greedy_constructors].concat();
+        let is_exact = self
+            .choose_for(&candidates, source, operand)
+            .is_ok_and(|choice| choice.worst_cost == 0);
+        Ok(is_exact.then_some(candidates))
     }
 
     /// A place that holds what an argument held before later ones ran.

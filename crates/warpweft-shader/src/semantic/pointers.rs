@@ -14,6 +14,9 @@ const OFFSET_BITS: u32 = 44;
 /// For `&` bound to what may be moved from, and for `&&` bound to what may not. Any true match is better.
 const COST_OF_WRONG_REFERENCE: u32 = 10;
 
+/// For a `&` that is not const and is bound to a temporary, which C++ does not allow at all.
+const COST_OF_LAST_RESORT: u32 = 10 * COST_OF_USER_CODE;
+
 impl Lowering<'_> {
     /// A pointer to an object of a type at an address.
     pub fn pointer(&mut self, pointee: Qualified, address: Address) -> Value {
@@ -231,10 +234,10 @@ impl Lowering<'_> {
             .conversion_cost(operand, &referent.ty, may_use_code)
             .filter(|_| is_temporary)?;
         Some(
-            cost + if referent.is_expiring {
-                1
-            } else {
-                2 + u32::from(!referent.is_const)
+            cost + match (referent.is_expiring, referent.is_const) {
+                (true, _) => 1,
+                (false, true) => 2,
+                (false, false) => COST_OF_LAST_RESORT,
             },
         )
     }

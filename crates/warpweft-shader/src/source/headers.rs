@@ -145,7 +145,6 @@ fn find_metal(name: &str) -> Option<(&'static str, &'static str)> {
 #[cfg(test)]
 mod tests {
     use super::LIBRARY_PARTS;
-    use crate::source::Input;
     use crate::syntax::ast::Decl;
     use crate::syntax::{Language, Options, parse};
 

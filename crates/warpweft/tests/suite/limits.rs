@@ -99,3 +99,19 @@ fn the_same_source_gives_the_same_code() -> Result<()> {
     assert_eq!(first?, second?);
     Ok(())
 }
+
+#[test]
+fn thousands_of_loops_may_share_a_variable_name() -> Result<()> {
+    let loops = "for (uint i = 0; i < id; i++) Data[i] += i;\n".repeat(4000);
+    let source = format!(
+        "#pragma kernel Many
+         RWStructuredBuffer<uint> Data;
+         [numthreads(1, 1, 1)] void Many(uint id : SV_DispatchThreadID) {{ {loops} }}"
+    );
+    let code = kernel_of("many.compute", &source)?.emit(Target::Ir)?;
+    assert_eq!(
+        String::from_utf8_lossy(&code).matches("store u32 @Data").count(),
+        4000
+    );
+    Ok(())
+}

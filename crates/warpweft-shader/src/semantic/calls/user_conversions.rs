@@ -48,8 +48,10 @@ impl<'a> Lowering<'a> {
 
     /// The type that a struct turns into when a built-in operator needs a number.
     pub(in crate::semantic) fn natural_conversion(&mut self, ty: &Type) -> Option<Type> {
-        let operators = self.conversion_operators(ty).into_iter();
+        let mut operators = self.conversion_operators(ty);
+        operators.sort_by_key(|operator| operator.function.specifiers.is_explicit);
         operators
+            .into_iter()
             .filter_map(|operator| {
                 Some(
                     self.instance_of(operator)

@@ -108,7 +108,8 @@ impl<'a> Lowering<'a> {
             && a.space == AddressSpace::Thread
             && !self.copy_runs_code(&a.ty).ok()?;
         let (a, b) = (a.qualified(), b.qualified());
-        ((&a.ty, a.space) == (&b.ty, b.space) && !self.is_compile_time() && !is_copied).then(|| Qualified {
+        let is_common = (&a.ty, a.space) == (&b.ty, b.space) && !self.is_compile_time() && !is_copied;
+        is_common.then_some(Qualified {
             is_const: a.is_const || b.is_const,
             ..a
         })

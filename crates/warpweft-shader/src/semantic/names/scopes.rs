@@ -135,11 +135,15 @@ impl<'a> Lowering<'a> {
 
     /// Adds a meaning to a name. Later meanings win, except among functions.
     pub(in crate::semantic) fn bind(&mut self, scope: ScopeId, name: &Name, symbol: Symbol<'a>) {
-        self.scopes[scope.0]
-            .names
-            .entry(name.clone())
-            .or_default()
-            .push(symbol);
+        let symbols = self.scopes[scope.0].names.entry(name.clone()).or_default();
+        // Each of Unity's loops may declare its `i` in the same block, and only the last can be named.
+        if matches!(
+            (symbols.last(), &symbol),
+            (Some(Symbol::Operand(_)), Symbol::Operand(_))
+        ) {
+            symbols.pop();
+        }
+        symbols.push(symbol);
     }
 
     /// A scope and those around it, innermost first.
@@ -213,11 +217,22 @@ impl<'a> Lowering<'a> {
             self.scan(usize::from(!scope.names.is_empty()));
             !scope.imports.is_empty() || scope.names.contains_key(name)
         };
-        self.scope_chain(scope)
-            .filter(may_have)
-            .map(|scope| self.lookup_in(scope, name, wanted))
-            .find(|found| !found.is_empty())
-            .unwrap_or_default()
+        let mut last_resort = Vec::new();
+        for scope in self.scope_chain(scope).filter(may_have) {
+            let found = self.lookup_in(scope, name, wanted);
+            let Scope { kind, names, .. } = self.scope_at(scope);
+            match kind {
+                _ if found.is_empty() => {}
+                // A plain name does not reach into a base that depends on a template's parameter.
+                &ScopeKind::Struct(id)
+                    if self.structs[id].has_dependent_bases && !names.contains_key(name) =>
+                {
+                    last_resort = found;
+                }
+                _ => return found,
+            }
+        }
+        last_resort
     }
 
     /// Every name that a scope declares or imports.

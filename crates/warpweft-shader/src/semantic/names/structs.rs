@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use warpweft_ir::Scalar;
 
+use super::templates::names_parameter;
 use super::{Deduction, Overload, ScopeId, ScopeKind, Symbol, Wanted};
 use crate::diagnostic::Diagnostic;
 use crate::limits::{MAX_BASES, STEPS_OF_AN_INSTANCE};
@@ -25,6 +26,8 @@ pub struct StructEntry<'a> {
     pub generic: usize,
     pub arguments: Vec<TemplateArgument>,
     pub bases: Vec<StructType>,
+    /// Whether each of its bases is written with a parameter of its template.
+    pub has_dependent_bases: bool,
     /// Its direct and indirect bases, with repeats.
     ancestors: usize,
     pub constructors: Vec<Overload<'a>>,
@@ -97,6 +100,12 @@ impl<'a> Lowering<'a> {
             generic,
             arguments: arguments.to_vec(),
             bases: Vec::new(),
+            has_dependent_bases: definition.template.as_ref().is_some_and(|template| {
+                definition
+                    .bases
+                    .iter()
+                    .all(|base| names_parameter(template, base))
+            }),
             ancestors: 0,
             constructors: Vec::new(),
             conversions: Vec::new(),

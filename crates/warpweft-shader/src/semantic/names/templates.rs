@@ -237,6 +237,29 @@ impl<'a> Lowering<'a> {
     }
 }
 
+/// Whether a type is plainly written with one of a template's parameters.
+pub(super) fn names_parameter(template: &Template, ty: &ast::Type) -> bool {
+    matches!(&ty.kind, TypeKind::Named(path) if path_names_parameter(template, path))
+}
+
+fn path_names_parameter(template: &Template, path: &Path) -> bool {
+    let mut names = template
+        .parameters
+        .iter()
+        .filter_map(|parameter| parameter.name.as_ref());
+    let mut arguments = path
+        .segments
+        .iter()
+        .flat_map(|segment| segment.arguments.iter().flatten());
+    names.any(|name| name.name == path.segments[0].ident.name)
+        || arguments.any(|argument| match argument {
+            TypeOrExpr::Type(ty) => names_parameter(template, ty),
+            TypeOrExpr::Path(path) => path_names_parameter(template, path),
+            TypeOrExpr::Expr(_) => false,
+            TypeOrExpr::PackExpansion(_) => true,
+        })
+}
+
 /// How much a pattern says about the types that match it. Of two templates that match, the one whose
 /// patterns say more is taken, which agrees with C++ wherever C++ finds one more specialised.
 pub fn specificity<'p>(

@@ -82,3 +82,27 @@ TEST(arrows_commas_and_results) {
     const thread int *first = &fixed, *second = &fixed;
     EXPECT(first == second);
 }
+
+struct Provider { int source() const { return 1; } };
+int source() { return 2; }
+template <typename Base> struct Client : Base {
+    int both() const { return 10 * source() + this->source(); }
+};
+int taken(thread int &) { return 1; }
+int taken(float) { return 2; }
+struct Flagged {
+    explicit operator bool() const { return true; }
+    operator int() const { return 5; }
+};
+struct Greedy {
+    int mark;
+    Greedy() : mark(0) {}
+    template <typename T> Greedy(T &&) : mark(9) {}
+};
+
+TEST(candidates_that_do_not_count) {
+    EXPECT(Client<Provider>().both() == 21 && taken(3) == 2 && Flagged() + 1 == 6);
+    Greedy changing;
+    const Greedy fixed;
+    EXPECT(Greedy(changing).mark == 9 && Greedy(fixed).mark == 0);
+}
