@@ -57,8 +57,12 @@ pub enum Error {
         place: Option<Place>,
     },
     /// A file could not be read or written.
-    #[error("{0}")]
-    File(String),
+    #[error("{message}")]
+    #[non_exhaustive]
+    File {
+        /// Which file, and why.
+        message: String,
+    },
     /// The driver failed, and the device may be lost.
     #[error("{0}")]
     Driver(String),
@@ -70,6 +74,11 @@ pub enum Error {
 impl Error {
     pub(crate) fn argument(message: impl Into<String>) -> Self {
         Self::InvalidArgument(message.into())
+    }
+
+    #[cfg(feature = "image")]
+    pub(crate) fn file(message: String) -> Self {
+        Self::File { message }
     }
 }
 

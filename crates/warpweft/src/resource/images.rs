@@ -107,5 +107,5 @@ impl Texture {
 }
 
 fn file_error(action: &str, path: &Path, error: image::ImageError) -> Error {
-    Error::File(format!("cannot {action} {}: {error}", path.display()))
+    Error::file(format!("cannot {action} {}: {error}", path.display()))
 }

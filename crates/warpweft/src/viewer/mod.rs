@@ -142,7 +142,7 @@ impl Viewer {
 
     /// Draws the frames without a display, and returns the bytes of a GIF that loops.
     pub fn record_gif<S: Scene>(&self, mut scene: S) -> Result<Vec<u8>, S::Error> {
-        let failed = |error: image::ImageError| Error::File(format!("cannot make a GIF: {error}"));
+        let failed = |error: image::ImageError| Error::file(format!("cannot make a GIF: {error}"));
         let (rate, mut bytes) = (self.recording_rate(), Vec::new());
         let mut encoder = GifEncoder::new_with_speed(&mut bytes, GIF_SPEED);
         encoder.set_repeat(Repeat::Infinite).map_err(failed)?;

@@ -291,7 +291,7 @@ fn save_screenshot(image: &image::RgbImage) -> Result<String> {
     loop {
         number += 1;
         let name = format!("screenshot-{number}.png");
-        let failed = |error: &dyn Display| Error::File(format!("cannot write {name}: {error}"));
+        let failed = |error: &dyn Display| Error::file(format!("cannot write {name}: {error}"));
         let mut file = match File::create_new(&name) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => continue,
             created => BufWriter::new(created.map_err(|error| failed(&error))?),
