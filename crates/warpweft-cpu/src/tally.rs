@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use warpweft_backend::Result;
-use warpweft_ir::{AtomicOp, BinaryOp, Kernel, Op, Scalar, eval};
+use warpweft_ir::{BinaryOp, Kernel, Op, Scalar, eval};
 
 use crate::lanes::used_values;
 use crate::memory::Allocation;
@@ -22,19 +22,6 @@ pub struct Tally {
     pub slot: u32,
     operator: BinaryOp,
     ty: Scalar,
-}
-
-/// The operator of an atomic, unless it exchanges.
-pub fn operator_of(op: AtomicOp) -> Option<BinaryOp> {
-    Some(match op {
-        AtomicOp::Add => BinaryOp::Add,
-        AtomicOp::And => BinaryOp::And,
-        AtomicOp::Or => BinaryOp::Or,
-        AtomicOp::Xor => BinaryOp::Xor,
-        AtomicOp::Min => BinaryOp::Min,
-        AtomicOp::Max => BinaryOp::Max,
-        AtomicOp::Exchange | AtomicOp::CompareExchange => return None,
-    })
 }
 
 impl Tally {
@@ -54,7 +41,7 @@ impl Tally {
                 Op::Atomic(op, ..)
                     if access.element.is_integer() && !is_used[instruction.results[0].index()] =>
                 {
-                    operator_of(op)
+                    op.operator()
                         .zip(kernel.resource(id).slot())
                         .map(|(operator, slot)| Self {
                             resource: id.index(),

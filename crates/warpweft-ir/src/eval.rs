@@ -187,17 +187,11 @@ pub fn convert(from: Scalar, to: Scalar, bits: u64) -> u64 {
 
 /// What an atomic leaves in memory that held `old`. Only a compare-exchange looks at `expected`.
 pub fn atomic(op: AtomicOp, ty: Scalar, old: u64, value: u64, expected: u64) -> u64 {
-    let combine = match op {
-        AtomicOp::Add => BinaryOp::Add,
-        AtomicOp::And => BinaryOp::And,
-        AtomicOp::Or => BinaryOp::Or,
-        AtomicOp::Xor => BinaryOp::Xor,
-        AtomicOp::Min => BinaryOp::Min,
-        AtomicOp::Max => BinaryOp::Max,
-        AtomicOp::Exchange => return value,
-        AtomicOp::CompareExchange => return if old == expected { value } else { old },
-    };
-    binary(combine, ty, old, value)
+    match op.operator() {
+        Some(operator) => binary(operator, ty, old, value),
+        None if op == AtomicOp::CompareExchange && old != expected => old,
+        None => value,
+    }
 }
 
 /// What an exclusive scan gives its first lane.

@@ -364,15 +364,10 @@ impl Writer<'_> {
     ) {
         let (guard, address, new) = (location.guard, location.at(0), self.temporary(ty));
         emit!(self, "{guard}ld.local.{} {d}, {address}", typed(ty));
-        match op {
-            AtomicOp::Add => self.binary(BinaryOp::Add, ty, new, d, operands[0]),
-            AtomicOp::And => self.binary(BinaryOp::And, ty, new, d, operands[0]),
-            AtomicOp::Or => self.binary(BinaryOp::Or, ty, new, d, operands[0]),
-            AtomicOp::Xor => self.binary(BinaryOp::Xor, ty, new, d, operands[0]),
-            AtomicOp::Min => self.binary(BinaryOp::Min, ty, new, d, operands[0]),
-            AtomicOp::Max => self.binary(BinaryOp::Max, ty, new, d, operands[0]),
-            AtomicOp::Exchange => emit!(self, "mov.{} {new}, {}", untyped(ty), operands[0]),
-            AtomicOp::CompareExchange => {
+        match op.operator() {
+            Some(operator) => self.binary(operator, ty, new, d, operands[0]),
+            None if op == AtomicOp::Exchange => emit!(self, "mov.{} {new}, {}", untyped(ty), operands[0]),
+            None => {
                 let is_expected = self.temporary(Scalar::Bool);
                 emit!(
                     self,

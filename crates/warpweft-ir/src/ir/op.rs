@@ -258,6 +258,21 @@ pub enum AtomicOp {
     CompareExchange,
 }
 
+impl AtomicOp {
+    /// How it combines the old value with its operand, unless it exchanges them.
+    pub fn operator(self) -> Option<BinaryOp> {
+        Some(match self {
+            Self::Add => BinaryOp::Add,
+            Self::And => BinaryOp::And,
+            Self::Or => BinaryOp::Or,
+            Self::Xor => BinaryOp::Xor,
+            Self::Min => BinaryOp::Min,
+            Self::Max => BinaryOp::Max,
+            Self::Exchange | Self::CompareExchange => return None,
+        })
+    }
+}
+
 /// [`eval::subgroup_combine`](crate::eval::subgroup_combine) fixes the order of reductions and scans, whose
 /// operator is `Add`, `Mul`, `Min`, `Max`, `And`, `Or` or `Xor` on numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

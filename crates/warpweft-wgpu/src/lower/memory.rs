@@ -290,18 +290,12 @@ fn extract(b: &mut Builder, scalar: Value, shift: Value, element: Scalar) -> Val
 
 /// What an atomic leaves in memory that held `old`.
 fn combine(b: &mut Builder, op: AtomicOp, old: Value, operands: &[Value]) -> Value {
-    let operator = match op {
-        AtomicOp::Add => BinaryOp::Add,
-        AtomicOp::And => BinaryOp::And,
-        AtomicOp::Or => BinaryOp::Or,
-        AtomicOp::Xor => BinaryOp::Xor,
-        AtomicOp::Min => BinaryOp::Min,
-        AtomicOp::Max => BinaryOp::Max,
-        AtomicOp::Exchange => return operands[0],
-        AtomicOp::CompareExchange => {
+    match op.operator() {
+        Some(operator) => b.binary(operator, old, operands[0]),
+        None if op == AtomicOp::Exchange => operands[0],
+        None => {
             let is_expected = b.eq(old, operands[1]);
-            return b.select(is_expected, operands[0], old);
+            b.select(is_expected, operands[0], old)
         }
-    };
-    b.binary(operator, old, operands[0])
+    }
 }

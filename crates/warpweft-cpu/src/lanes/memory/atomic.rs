@@ -7,8 +7,6 @@ use crate::lanes::routine::plane;
 use crate::lanes::{Lowering, arithmetic, scalar, width_of};
 use crate::machine::{self, Atomic, Class, Condition, LANES, Load, Pointer, Reg, ScalarOp, Store, VectorOp};
 
-use crate::tally::operator_of;
-
 const EXPECTED_PLANE: usize = FIRST_DATA_PLANE + 2;
 const RESULT_PLANE: usize = FIRST_DATA_PLANE + 4;
 const TOTAL_PLANE: usize = FIRST_DATA_PLANE + 6;
@@ -34,7 +32,7 @@ impl Lowering<'_> {
         let is_dense =
             |spaced: &Spaced| spaced.step == 4 && ty.size() == 4 && site.is_local && !site.is_private;
         let one_by_one = || self.update_lanes(op, access, operands, self.is_used[result.index()]);
-        let words = match self.spaced(access, site).filter(is_dense).zip(operator_of(op)) {
+        let words = match self.spaced(access, site).filter(is_dense).zip(op.operator()) {
             Some((spaced, operator)) => {
                 let together = |part| {
                     let at = spaced.first.plus(4 * LANES * part);
@@ -148,7 +146,7 @@ impl Lowering<'_> {
         }: Update,
     ) -> Reg {
         let (m, width) = (self.m, width_of(ty));
-        match operator_of(op) {
+        match op.operator() {
             Some(_) if ty.is_float() => {
                 let [old, value] = [old, value].map(|bits| m.unary(VectorOp::Splat, bits));
                 m.unary(
