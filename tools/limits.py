@@ -99,7 +99,7 @@ def source_cases() -> Iterable[Case]:
 def nesting_cases() -> Iterable[Case]:
     yield hlsl("parentheses", "nesting", body=text("a = ", ("(", 100_000), "a", (")", 100_000), ";"))
     yield metal("blocks", "nesting", body=text(("{", 100_000), ("}", 100_000)))
-    yield hlsl("a long sum", "nesting", body=text("a = a", (" + a", 500_000), ";"))
+    yield hlsl("a long sum", "nesting", body=text("a = a", (" + a", 400_000), ";"))
     calls = chain("float f0(float x) { return x; }", "float f@(float x) { return f$(x) + 1; }", 5000)
     yield hlsl("calls in calls", "deep|limit", top=calls, body=text("a = f5000(a);"))
     yield hlsl("branches in branches", "256", body=text(("if (a > id) { a *= 2;", 300), ("}", 300)))
@@ -144,8 +144,9 @@ def inlining_cases() -> Iterable[Case]:
     yield doubling("an error", "return misspelt;", metal)
     folded = chain("constexpr int f0(int x) { return x + 1; }", "constexpr int f@(int x) { return f$(f$(x)); }", 40)
     yield metal("calls that double 40 times: constants", "steps", top=folded, body=text("a = f40(1);"))
-    yield hlsl("statements", "steps|values", body=text(("a = a * a + 1;\n", 240_000)))
-    yield hlsl("statements on one line", "steps|values", body=text(("a = a * a + 1;", 240_000)))
+    yield hlsl("statements", "steps|values", body=text(("a = a * a + 1;\n", 120_000)))
+    yield hlsl("blocks in a row", "steps", body=text(("{ float b; }\n", 199_000)))
+    yield hlsl("statements on one line", "steps|values", body=text(("a = a * a + 1;", 120_000)))
 
 
 def memory_cases() -> Iterable[Case]:

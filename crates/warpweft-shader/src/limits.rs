@@ -10,7 +10,7 @@ pub const MAX_INCLUDE_DEPTH: usize = 64;
 pub const MAX_INCLUSIONS: usize = 4096;
 
 /// Tokens that reach the parser.
-pub const MAX_TOKENS: usize = 2_000_000;
+pub const MAX_TOKENS: usize = 1_000_000;
 
 /// Tokens that macro expansion copies, intermediate results included.
 pub const MAX_EXPANDED_TOKENS: usize = 2_000_000;

@@ -6,7 +6,7 @@ use super::library::{self, Samplers};
 use super::types;
 use crate::options::Variant;
 use crate::semantic::{Call, Dialect, Lowering, Operand, Place, Result, TemplateArgument, Type, Value};
-use crate::syntax::ast::{ConstantBuffer, Expr, Variable};
+use crate::syntax::ast::{ConstantBuffer, Expr, ExprKind, Variable};
 
 /// The starts of names, and what they belong to.
 const UNSUPPORTED: &[(&[&str], &str)] = &[
@@ -96,6 +96,10 @@ impl Dialect for Metal<'_> {
 
     fn writes_arguments(&self, name: &str) -> bool {
         matches!(name, "sincos" | "modf" | "frexp")
+    }
+
+    fn may_be_lambda(&self, callee: &Expr) -> bool {
+        !matches!(&callee.kind, ExprKind::Member { member, .. } if library::has_method(&member.ident.name))
     }
 
     fn builtin_names(&self) -> Vec<&'static str> {

@@ -259,6 +259,13 @@ fn the_library_keeps_its_meaning_whatever_the_source_defines_later() {
 }
 
 #[test]
+fn a_lambda_from_elsewhere_may_write_to_its_argument() {
+    let text = "template <typename F> int changed(F change) { int value = 0; change(value); return value; }
+        kernel void k() { static_assert(changed([](thread int &value) { value = 3; }) == 3); }";
+    assert_eq!(compile_text(text).unwrap(), ["k"]);
+}
+
+#[test]
 fn a_file_without_the_library_is_told_to_include_it() {
     let source = Source::Text {
         name: "test.metal".into(),

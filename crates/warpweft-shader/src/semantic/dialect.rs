@@ -59,6 +59,11 @@ pub trait Dialect {
     /// Whether a built-in function or method of this name can write to an argument.
     fn writes_arguments(&self, name: &str) -> bool;
 
+    /// Whether a callee that is no function, built-in or type may still be code that writes to its arguments.
+    fn may_be_lambda(&self, _callee: &Expr) -> bool {
+        false
+    }
+
     /// The built-in names that a misspelling is compared with.
     fn builtin_names(&self) -> Vec<&'static str>;
 

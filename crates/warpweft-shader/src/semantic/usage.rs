@@ -413,6 +413,7 @@ impl<'a> Walk<'a, '_> {
             Some(positions) => positions | functors,
             None if self.dialect.has_function(name) || self.dialect.has_type(name) => functors,
             // A constructor, a lambda, or a function that is a template argument.
+            None if self.dialect.may_be_lambda(callee) => u64::MAX,
             None if self.references.in_functions || self.references.in_types => u64::MAX,
             None => 0,
         }

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use warpweft_ir::Scalar;
 
 pub use self::samplers::Samplers;
-pub use self::textures::call_method;
+pub use self::textures::{call_method, has_method};
 use crate::semantic::maths::{self, Intrinsic, exactly};
 use crate::semantic::{Call, Lowering, Operand, Place, Result, TemplateArgument, Type, Value};
 

@@ -50,6 +50,10 @@ struct Method<'m, 'a> {
     arguments: VecDeque<Operand>,
 }
 
+pub fn has_method(name: &str) -> bool {
+    METHODS.contains(&name)
+}
+
 pub fn call_method(
     cx: &mut Lowering,
     samplers: &Samplers,
