@@ -25,7 +25,8 @@ impl Parser {
     /// The parser knows all of HLSL, so there a failure is the source's fault wherever it is. Of C++ it
     /// knows less, so in Metal the failure is kept for the kernels that reach it.
     fn statements(&mut self, ends: &[&str]) -> Vec<Stmt> {
-        let mut statements = Vec::new();
+        // Many blocks hold one statement, and room for four would be most of a tree's memory.
+        let mut statements = Vec::with_capacity(usize::from(!self.at("}")));
         while !ends.contains(&self.text()) && !self.at_end() {
             let start = self.position;
             match self.statement() {
@@ -116,7 +117,7 @@ impl Parser {
     /// A declaration, an expression or nothing, with its `;`.
     fn simple_statement(&mut self, attributes: Vec<Attribute>) -> Parse<StmtKind> {
         if self.at_declaration() {
-            let mut declarations = Vec::new();
+            let mut declarations = Vec::with_capacity(1);
             self.declaration(Site::Block, attributes, &mut declarations)?;
             return Ok(StmtKind::Declarations(declarations));
         }
