@@ -189,7 +189,7 @@ impl Grid {
     /// Runs only the threads whose global ids lie in `ids`. Their ids, and the size of the grid as they see
     /// it, stay as they are. An axis that is left out runs whole.
     ///
-    /// If the kernel's threads cooperate, the range should hold whole groups: the others do not exist.
+    /// If the kernel has barriers, shared memory or subgroup operations, the range must hold whole groups.
     pub fn range<D: Dimensions>(self, ids: Range<D>) -> Self {
         Self {
             range: Some(Given::of(ids.start)..Given::of(ids.end)),

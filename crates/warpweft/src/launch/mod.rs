@@ -101,6 +101,9 @@ impl<'a> Launch<'a> {
         let (device, runnable) = (self.device, self.runnable);
         let group_size = runnable.group_size_for(grid, device.info().limits.group_threads)?;
         let threads = grid.threads_on(device, group_size)?;
+        if let backend::Threads::Direct(grid) = &threads {
+            runnable.check_range(grid, group_size)?;
+        }
         let lists = &mut *self.lists;
         runnable.check_all_bound(|slot| lists.bound[slot].is_some())?;
 

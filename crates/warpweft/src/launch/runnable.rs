@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
-use warpweft_ir::{Kernel, ResourceKind};
+use warpweft_ir::{Kernel, Op, ResourceKind};
 
 use super::{Grid, foreign_resource};
 use crate::device::Shared;
@@ -31,6 +31,8 @@ pub(crate) struct Runnable {
     pub(super) id: u64,
     pub(super) kernel: Arc<Kernel>,
     group_size: GroupSize,
+    /// Whether a thread depends on the rest of its group.
+    cooperates: bool,
     /// For each slot, the indices of the resources that are bound to it.
     slots: Vec<Vec<usize>>,
     pub(super) log_slot: Option<usize>,
@@ -62,7 +64,11 @@ impl Runnable {
             .log
             .as_ref()
             .and_then(|log| kernel.resource(log.buffer).slot());
+        let is_shared =
+            |resource: &warpweft_ir::Resource| matches!(resource.kind, ResourceKind::Shared { .. });
+        let meets = |op: &Op| matches!(op, Op::Barrier | Op::SubgroupBarrier | Op::Subgroup(..));
         Self {
+            cooperates: kernel.resources.iter().any(is_shared) || kernel.body.any(&meets),
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             kernel: Arc::new(kernel),
             group_size,
@@ -116,6 +122,21 @@ impl Runnable {
             }
             _ => Ok(size),
         }
+    }
+
+    /// Refuses a range that leaves out part of a group whose threads cooperate.
+    pub(super) fn check_range(&self, grid: &warpweft_ir::Grid, group_size: [u32; 3]) -> Result<()> {
+        let cuts = |axis: usize| {
+            let is_edge = |id: u32| id == grid.threads[axis] || id.is_multiple_of(group_size[axis]);
+            !(is_edge(grid.start[axis]) && is_edge(grid.end[axis]))
+        };
+        if self.cooperates && !grid.is_empty() && (0..3).any(cuts) {
+            return Err(Error::argument(format!(
+                "the threads of kernel `{}` cooperate, but the ids {:?}..{:?} split a group of {group_size:?}",
+                self.kernel.name, grid.start, grid.end
+            )));
+        }
+        Ok(())
     }
 
     pub(super) fn check_binding(&self, slot: u32, given: &Resource, device: &Device) -> Result<()> {

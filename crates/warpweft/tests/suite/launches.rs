@@ -69,6 +69,32 @@ fn a_launch_sees_each_thing_that_differs_from_the_last() {
 }
 
 #[test]
+fn a_range_cannot_split_a_group_that_cooperates() {
+    each_device(|device| {
+        let kernel = kernel_of(
+            "swap.hlsl",
+            "RWStructuredBuffer<uint> Ids; groupshared uint pair[2];
+             [numthreads(2, 1, 1)] void Swap(uint id : SV_DispatchThreadID) {
+                 pair[id % 2] = id;
+                 GroupMemoryBarrierWithGroupSync();
+                 Ids[id] = pair[1 - id % 2];
+             }",
+        )?;
+        let ids = device.buffer_zeroed::<u32>(6)?;
+        kernel.set_buffer("Ids", &ids)?;
+        for range in [1..4, 2..5] {
+            assert_fails(
+                kernel.dispatch(device, Grid::threads(6).range(range)),
+                &["split a group"],
+            );
+        }
+        kernel.dispatch(device, Grid::threads(6).range(2..4))?;
+        assert_eq!(ids.to_vec()?, [0, 0, 3, 2, 0, 0]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_bad_grid_is_refused() -> Result<()> {
     let (device, kernel) = (Device::open("checked")?, numbering()?);
     let counts = device.buffer(&[1_u32; 3])?;
