@@ -39,12 +39,19 @@ pub fn run<T>(work: impl FnOnce(&Job) -> Result<T, AnyError>) -> T {
         let result = work(&job)?;
         job.device.wait()?;
         job.world.agree(format_args!("the end of the job"));
+        // `mpirun` can hang or crash if one rank aborts while another shuts MPI down.
+        job.world.barrier();
         Ok(result)
     }));
     match outcome.unwrap_or_else(|_| Err(AnyError::from("it panicked"))) {
         Ok(result) => result,
-        Err(error) => World::new(world).abort(error),
+        Err(error) => World::new(world).abort(with_causes(&*error)),
     }
+}
+
+fn with_causes(error: &dyn std::error::Error) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 /// The ranks of one host take turns among its devices of the best kind, or of the kind that is asked for.

@@ -1,6 +1,6 @@
 //! MPI's calls, for messages of any size.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::fmt;
 use std::io::Write;
 
@@ -21,6 +21,8 @@ pub(crate) struct World {
     communicator: SimpleCommunicator,
     /// Why this rank left a collective call half done, if it has.
     failure: OnceCell<String>,
+    /// Whether a collective call is under way, whose callback might start another.
+    is_busy: Cell<bool>,
 }
 
 impl World {
@@ -28,6 +30,7 @@ impl World {
         Self {
             communicator,
             failure: OnceCell::new(),
+            is_busy: Cell::new(false),
         }
     }
 
@@ -59,6 +62,11 @@ impl World {
         if let Some(failure) = self.failure.get() {
             self.abort(failure);
         }
+        if self.is_busy.get() {
+            self.abort(format_args!(
+                "it has come to {call} inside another collective call"
+            ));
+        }
         let mut own = [b' '; DESCRIPTION_SIZE];
         // What does not fit is left out on every rank alike.
         own.as_mut_slice().write_fmt(call).ok();
@@ -88,7 +96,10 @@ impl World {
         work: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         self.agree(call);
-        work().inspect_err(|error| {
+        self.is_busy.set(true);
+        let outcome = work();
+        self.is_busy.set(false);
+        outcome.inspect_err(|error| {
             self.failure
                 .get_or_init(|| format!("it cannot go on after {call} failed: {error}"));
         })

@@ -12,6 +12,10 @@ pub(crate) mod sealed {
 
     /// Rows count from the first that is held, and each takes `size` bytes.
     pub trait Access {
+        /// Refuses elements whose bytes on the host are not those on the device.
+        fn check_bytes(&self) -> Result<()> {
+            Ok(())
+        }
         fn read_rows(&self, rows: Range<usize>, size: usize, bytes: &mut [u8]) -> Result<()>;
         fn write_rows(&self, rows: Range<usize>, size: usize, bytes: &[u8]) -> Result<()>;
     }
@@ -31,6 +35,16 @@ impl<T: GpuData + Pod> Holds<T> for Buffer<T> {}
 impl<T> sealed::Element<T> for Buffer<T> {}
 
 impl<T: GpuData> sealed::Access for Buffer<T> {
+    fn check_bytes(&self) -> Result<()> {
+        if T::FOOTPRINT.plain {
+            return Ok(());
+        }
+        Err(Error::argument(format!(
+            "rows of `{}` cannot be moved, since a device lays it out differently: use `u32` for `usize`",
+            std::any::type_name::<T>()
+        )))
+    }
+
     fn read_rows(&self, rows: Range<usize>, size: usize, bytes: &mut [u8]) -> Result<()> {
         Ok(self.cast::<u8>()?.read_at(rows.start * size, bytes)?)
     }

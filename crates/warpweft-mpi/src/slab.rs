@@ -65,6 +65,7 @@ impl<R: Rows> Slab<'_, R> {
     where
         R: Holds<T>,
     {
+        self.local.check_bytes()?;
         self.pieces(self.held()).try_for_each(|rows| {
             let values = values_of(rows.clone()).map_err(Error::Callback)?;
             self.write(rows.clone(), self.bytes_of(rows.len(), &values)?)
@@ -76,6 +77,7 @@ impl<R: Rows> Slab<'_, R> {
     where
         R: Holds<T>,
     {
+        self.local.check_bytes()?;
         let mut values = self.zeroed(self.owned().len())?;
         if !values.is_empty() {
             self.read(self.owned(), bytemuck::cast_slice_mut(&mut values))?;
@@ -88,6 +90,7 @@ impl<R: Rows> Slab<'_, R> {
     where
         R: Holds<T>,
     {
+        self.local.check_bytes()?;
         if self.job.is_root() {
             self.bytes_of(self.rows, whole)?;
         }
@@ -103,6 +106,7 @@ impl<R: Rows> Slab<'_, R> {
     where
         R: Holds<T>,
     {
+        self.local.check_bytes()?;
         self.collective("a scatter", || {
             if !self.job.is_root() {
                 return self.pieces(self.held()).try_for_each(|rows| {
@@ -127,6 +131,7 @@ impl<R: Rows> Slab<'_, R> {
     where
         R: Holds<T>,
     {
+        self.local.check_bytes()?;
         let mut whole = self.zeroed(if self.job.is_root() { self.rows } else { 0 })?;
         let per_row = self.length_of::<T>(1)?;
         self.gather_with(|rows, values| {
@@ -144,6 +149,7 @@ impl<R: Rows> Slab<'_, R> {
     where
         R: Holds<T>,
     {
+        self.local.check_bytes()?;
         self.length_of::<T>(1)?;
         self.collective("a gather", || {
             let own = self.job.rank();

@@ -257,6 +257,8 @@ fn errors_can_be_told_apart_and_survived() {
             matches!(huge, Err(Error::Device(warpweft::Error::OutOfMemory { .. }))),
             "{huge:?}"
         );
+        let indices = job.buffer::<usize>(4, 2, Split::new())?.gather();
+        assert!(matches!(indices, Err(Error::InvalidArgument(_))), "{indices:?}");
         let slab = job.buffer::<u8>(4, 1, Split::new())?;
         let filled = slab.fill_with(|_| Ok(vec!["many".parse()?]));
         assert!(
@@ -283,6 +285,34 @@ fn a_collective_call_that_fails_halfway_cannot_be_ignored() {
             Ok(())
         },
     );
+}
+
+#[test]
+fn a_callback_cannot_start_another_collective_call() {
+    fails_with(&["a barrier inside another collective call"], |job| {
+        let slab = job.buffer::<u8>(3, 1, Split::new())?;
+        Ok(slab.scatter_with(|_| {
+            job.barrier();
+            Ok(vec![0])
+        })?)
+    });
+}
+
+/// Ranks that are no neighbours of the one that fails must not finish without it.
+#[test]
+fn an_error_at_the_very_end_stops_every_rank() {
+    #[derive(Debug, thiserror::Error)]
+    #[error("cannot save")]
+    struct Unsaved(#[source] std::io::Error);
+
+    let (succeeded, text) = launch(6, |job| {
+        if job.is_root() {
+            return Err(Unsaved(std::io::Error::other("the disk is full")).into());
+        }
+        Ok(())
+    });
+    assert!(!succeeded && !text.contains(FINISHED), "{text}");
+    assert!(text.contains("cannot save: the disk is full"), "{text}");
 }
 
 #[test]
