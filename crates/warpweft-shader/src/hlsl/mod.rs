@@ -201,9 +201,9 @@ impl Frontend for Shader {
         );
         let result = entry::lower(&mut cx, name).and_then(|()| cx.check_assertions());
         cx.report(result);
-        duplicates::report_functions(&mut cx);
+        duplicates::report_functions(&mut cx, declarations);
         let (parameters, uniform_size, open_arrays) = dialect.bindings.finish(&mut cx, declarations);
-        duplicates::report_globals(&mut cx, &parameters);
+        duplicates::report_globals(&mut cx);
         let (kernel, diagnostics) = cx.finish();
         let warnings = Error::check(&diagnostics, sources)?;
         let kernel = kernel.ok_or_else(|| Error::new(format!("`{name}` could not be compiled")))?;

@@ -17,6 +17,8 @@ pub struct Copying<'a> {
     greedy_constructors: Vec<Overload<'a>>,
     /// Whether it declares a copy or move `operator=`, and so has no implicit one.
     declares_assignment: bool,
+    /// Whether it declares a copy, a move or a destructor, and so has no implicit move.
+    forgoes_moves: bool,
     /// Whether the struct, or a part of it, has a copy or move constructor with a body.
     construction_runs_code: bool,
     /// The same for `operator=`.
@@ -45,7 +47,9 @@ impl<'a> Lowering<'a> {
         greedy_constructors.retain(is_greedy);
         let mut operators = self.own_methods(id, "operator=");
         operators.retain(|&operator| self.takes_only(operator, &ty));
+        let destructors = self.own_methods(id, &format!("~{}", self.structs[id].definition.name.name));
         let mut copying = Copying {
+            forgoes_moves: !(constructors.is_empty() && operators.is_empty() && destructors.is_empty()),
             construction_runs_code: any_has_body(&constructors),
             assignment_runs_code: any_has_body(&operators),
             declares_assignment: !operators.is_empty(),
@@ -93,6 +97,38 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// A field of a temporary. It gets memory only if it could be moved from, so that constants stay constant.
+    pub(super) fn field_of_temporary(&mut self, object: Value, name: &str) -> Result<Place> {
+        let field = self.field(&Place::frozen(object.clone(), self.span), name)?;
+        if !self.copy_runs_code(&field.ty)? && !self.assignment_runs_code(&field.ty)? {
+            return Ok(field);
+        }
+        let object = self.private_copy("a temporary", object)?.bound(Binding::Expiring);
+        self.field(&object, name)
+    }
+
+    /// `{object}` stands for the object itself, where a reference to its struct or to a base is wanted.
+    pub(super) fn braced_object(&self, operand: &Operand, wanted: &Type) -> Option<Operand> {
+        let (Type::Struct(wanted), [only]) = (wanted, &operand.as_list()?[..]) else {
+            return None;
+        };
+        let is_related = only.designator.is_none() && self.is_or_derives_from(only.operand.ty(), wanted);
+        is_related.then(|| only.operand.clone())
+    }
+
+    /// The source of an implicit constructor or `operator=`, which copies if the struct has no implicit move.
+    fn implicit_source(&mut self, source: &Place) -> Result<Place> {
+        Ok(match &source.ty {
+            Type::Struct(ty) if source.is_expiring() && self.struct_body(ty)?.copying.forgoes_moves => {
+                Place {
+                    binding: Binding::Direct,
+                    ..source.clone()
+                }
+            }
+            _ => source.clone(),
+        })
+    }
+
     /// The value of a new object that is initialised from an operand of its own type.
     pub(super) fn copy_of(&mut self, operand: Operand) -> Result<Value> {
         if let Some(constructors) = self.greedy_constructors_for(&operand)? {
@@ -109,6 +145,14 @@ impl<'a> Lowering<'a> {
             Operand::Place(Place {
                 ty: Type::Lambda(id), ..
             }) if self.lambdas[id].has_state => Err(self.unsupported("copying a `mutable` lambda")),
+            Operand::Place(Place {
+                ty: Type::Lambda(id), ..
+            }) if self.lambdas[id].copy_runs_code => {
+                let error = self.unsupported("copying a lambda whose capture has a copy constructor");
+                Err(error
+                    .with_help("capture by reference, or pass the lambda by reference")
+                    .into())
+            }
             operand => self.load(operand),
         }
     }
@@ -157,7 +201,8 @@ impl<'a> Lowering<'a> {
             _ => Vec::new(),
         };
         if constructors.is_empty() {
-            return self.copy_members(object, source);
+            let source = self.implicit_source(source)?;
+            return self.copy_members(object, &source);
         }
         self.call_one_of(&constructors, object, source.clone().into())
             .map(drop)
@@ -181,6 +226,7 @@ impl<'a> Lowering<'a> {
         let Type::Struct(ty) = &object.ty else {
             return Err(self.error(format!("a `{}` cannot be assigned as a whole", object.ty)));
         };
+        let value = self.braced_object(&value, &object.ty).unwrap_or(value);
         let declares_assignment = self.struct_body(ty)?.copying.declares_assignment;
         // The implicit operator hides those of the bases, and wins a tie with the struct's other ones.
         let operators = self.own_methods(ty.id, "operator=");
@@ -202,6 +248,7 @@ impl<'a> Lowering<'a> {
             }
             value => Place::frozen(self.convert(value, &object.ty)?, self.span),
         };
+        let source = self.implicit_source(&source)?;
         self.assign_members(object, &source)?;
         Ok(object.clone().bound(Binding::Direct).into())
     }

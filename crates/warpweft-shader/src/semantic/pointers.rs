@@ -213,6 +213,9 @@ impl Lowering<'_> {
         referent: &Qualified,
         may_use_code: bool,
     ) -> Option<u32> {
+        if let Some(object) = self.braced_object(operand, &referent.ty) {
+            return self.reference_cost(&object, referent, may_use_code);
+        }
         if let Operand::Place(place) = operand
             && let Some(cost) = self.view_cost(&place.qualified(), referent)
         {
@@ -244,6 +247,7 @@ impl Lowering<'_> {
 
     /// The place that a reference refers to, once it is bound to an operand.
     pub(super) fn bind_reference(&mut self, operand: Operand, referent: &Qualified) -> Result<Place> {
+        let operand = self.braced_object(&operand, &referent.ty).unwrap_or(operand);
         if let Some([only]) = operand.as_list().map(|items| &items[..])
             && only.designator.is_none()
             && *only.operand.ty() == referent.ty
@@ -279,11 +283,14 @@ impl Lowering<'_> {
             }
             operand => self.convert(operand, &referent.ty)?,
         };
-        let temporary = if referent.is_const {
+        let temporary = if referent.is_const && !self.holds_mutable(&value.ty)? {
             Place::frozen(value, self.span)
         } else {
             self.private_copy("a temporary", value)?
         };
-        Ok(temporary.bound(Binding::of_result(referent)))
+        Ok(Place {
+            is_const: referent.is_const,
+            ..temporary.bound(Binding::of_result(referent))
+        })
     }
 }

@@ -170,6 +170,8 @@ impl<'a> Lowering<'a> {
                 }
                 _ => writes != Writes::Never,
             };
+        let may_change =
+            may_change || (ty.space != Some(AddressSpace::Constant) && self.holds_mutable(&ty.ty)?);
         let is_aggregate = matches!(ty.ty, Type::Struct(_) | Type::Array(..));
         if let Operand::Place(source) = &initial
             && is_aggregate

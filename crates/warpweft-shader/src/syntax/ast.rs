@@ -168,6 +168,7 @@ pub struct Specifiers {
     pub is_constexpr: bool,
     pub is_explicit: bool,
     pub is_friend: bool,
+    pub is_mutable: bool,
     pub is_uniform: bool,
     pub is_precise: bool,
     /// HLSL's `globallycoherent`, Metal's `coherent(device)`.

@@ -24,7 +24,7 @@ impl Bindings {
         global: &mut Global<'a>,
         ty: &Type,
     ) -> Result<Option<Operand>> {
-        let name = global.variable.name.name.as_str();
+        let name = self.name_of(global.variable);
         if is_constant_buffer(global.variable) && self.is_in_buffer(name) {
             let buffer = global.is_reached.then(|| cx.builder.buffer(name, false, 1));
             let layout = packing::pack_whole(&cx.layout(ty)?);
@@ -46,8 +46,9 @@ impl Bindings {
         global.is_reached = false;
         self.declare_constant(cx, global, name, ty, None)?;
         let (layout, buffer) = self.buffer_of(cx, block)?;
+        let member = global.variable.name.name.as_str();
         let offset = match &layout.shape {
-            Shape::Struct { fields, .. } => fields.iter().rfind(|field| &*field.name == name),
+            Shape::Struct { fields, .. } => fields.iter().rfind(|field| &*field.name == member),
             _ => None,
         };
         let address = Address::start_of(buffer).offset_by(offset.map_or(0, |field| field.offset));

@@ -3,6 +3,7 @@
 //! A global gets its slots, or its place in the uniform block, when a kernel first reaches it.
 
 mod blocks;
+mod namesakes;
 mod objects;
 mod packing;
 
@@ -25,6 +26,7 @@ const MAX_BOUND_WHOLE: u32 = 128;
 
 pub struct Bindings {
     global_names: FxHashSet<Name>,
+    qualified_names: FxHashMap<*const Variable, String>,
     /// Whether a constant that is assigned to becomes a variable of each thread.
     copies_written_constants: bool,
     array_lengths: Vec<(String, u32)>,
@@ -100,11 +102,18 @@ impl Bindings {
         let global_names = globals.map(|(variable, _)| variable.name.name.clone()).collect();
         Self {
             global_names,
+            qualified_names: namesakes::qualified_names(declarations),
             copies_written_constants,
             array_lengths: variant.array_lengths.clone(),
             constants_in_buffers: variant.constants_in_buffers.clone(),
             state: RefCell::default(),
         }
+    }
+
+    /// The name by which the host sets a global.
+    fn name_of<'s>(&'s self, variable: &'s Variable) -> &'s str {
+        let qualified = self.qualified_names.get(&std::ptr::from_ref(variable));
+        qualified.map_or(variable.name.name.as_str(), String::as_str)
     }
 
     /// What a global means in the kernel, unless it is `static` or `groupshared`.
@@ -203,7 +212,7 @@ impl Bindings {
 
     fn declare<'a>(&self, cx: &mut Lowering<'a>, global: &mut Global<'a>) -> Result<Operand> {
         let variable = global.variable;
-        let name = variable.name.name.as_str();
+        let name = self.name_of(variable);
         let ty = cx.resolve_type(&variable.ty)?.ty;
         if types::holds_objects(cx, &ty)? {
             let ty = self.with_length(name, ty);
@@ -253,7 +262,7 @@ impl Bindings {
     /// How many of the `count` resources of a global, or of a part of one, the host must bind.
     fn bound_count(&self, global: &Global, name: &str, count: u32) -> u32 {
         let has_length = !matches!(global.variable.ty.kind, ast::TypeKind::Array { length: None, .. });
-        if count > MAX_BOUND_WHOLE && has_length && global.variable.name.name == name {
+        if count > MAX_BOUND_WHOLE && has_length && self.name_of(global.variable) == name {
             self.open_array(name, count)
         } else {
             count

@@ -17,6 +17,8 @@ pub struct LambdaEntry<'a> {
     position: usize,
     /// Whether it may change the copies, which all its values share.
     pub has_state: bool,
+    /// Whether one of the copies has a copy constructor.
+    pub copy_runs_code: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -31,7 +33,7 @@ impl<'a> Lowering<'a> {
             .collect();
         self.spend(mentioned.len())?;
         mentioned.sort_unstable();
-        let mut has_state = false;
+        let (mut has_state, mut copy_runs_code) = (false, false);
         for name in mentioned {
             let capture = syntax.captures.iter().find(|capture| capture.name.name == name);
             let is_copied = capture.map_or(syntax.copies_by_default, |capture| !capture.by_reference);
@@ -49,10 +51,14 @@ impl<'a> Lowering<'a> {
                 Some(Symbol::Operand(operand))
                     if is_copied && (is_new || matches!(operand, Operand::Place(_))) =>
                 {
+                    copy_runs_code |= self.copy_runs_code(operand.ty())?;
+                    has_state |= self.holds_mutable(operand.ty())?;
                     self.captured_copy(name, operand)?
                 }
                 Some(Symbol::Global(id)) if is_copied && self.is_argument(id) => {
                     let argument = self.global(id)?;
+                    copy_runs_code |= self.copy_runs_code(argument.ty())?;
+                    has_state |= self.holds_mutable(argument.ty())?;
                     self.captured_copy(name, argument)?
                 }
                 Some(symbol @ (Symbol::Operand(_) | Symbol::Global(_))) => symbol,
@@ -66,6 +72,7 @@ impl<'a> Lowering<'a> {
             this: self.frame.this.clone(),
             position: self.frame.position,
             has_state,
+            copy_runs_code,
         });
         Ok(Value::new(Type::Lambda(self.lambdas.len() - 1), []))
     }

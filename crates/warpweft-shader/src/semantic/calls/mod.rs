@@ -51,6 +51,16 @@ impl<'a> Lowering<'a> {
     fn call_path(&mut self, path: &'a Path, written: &'a [Expr]) -> Result<Operand> {
         let segment = path.last();
         let name = segment.ident.name.as_str();
+        if let ("operator=", [owner @ .., _], [value]) = (name, &path.segments[..], written)
+            && !owner.is_empty()
+        {
+            // The operator may be implicit, and so have no declaration to look up.
+            let (object, value) = (
+                self.this_as(path.is_global, owner)?,
+                self.place_expression(value)?,
+            );
+            return self.assign_object(&object, value);
+        }
         let mut found = self.lookup_path(path, Wanted::Callee)?;
         let mut overloads = overloads_among(&found);
         if overloads.is_empty() && self.names_a_type(&found, name) {

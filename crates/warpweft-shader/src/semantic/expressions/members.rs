@@ -17,7 +17,10 @@ impl<'a> Lowering<'a> {
             Type::Struct(ty) => {
                 let scope = self.structs[ty.id].scope;
                 match self.lookup_in(scope, name, Wanted::Anything).pop() {
-                    Some(Symbol::Field) => Ok(self.field(&object.into_place(self.span), name)?.into()),
+                    Some(Symbol::Field) => Ok(match object {
+                        Operand::Place(object) => self.field(&object, name)?.into(),
+                        Operand::Value(object) => self.field_of_temporary(object, name)?.into(),
+                    }),
                     Some(symbol) => self.operand_of_symbol(symbol, member),
                     None => Err(self.no_such_member(scope, &member.ident, &member.ident)),
                 }

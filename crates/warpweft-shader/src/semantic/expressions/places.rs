@@ -107,10 +107,15 @@ impl<'a> Lowering<'a> {
             && is_fixed(&b)
             && a.space == AddressSpace::Thread
             && !self.copy_runs_code(&a.ty).ok()?;
+        // If only one side may be moved from, each makes a new object in its own way.
+        let is_copied =
+            is_copied || (a.is_expiring() != b.is_expiring() && self.copy_runs_code(&a.ty).ok()?);
+        let is_expiring = a.is_expiring() && b.is_expiring();
         let (a, b) = (a.qualified(), b.qualified());
         let is_common = (&a.ty, a.space) == (&b.ty, b.space) && !self.is_compile_time() && !is_copied;
         is_common.then_some(Qualified {
             is_const: a.is_const || b.is_const,
+            is_expiring,
             ..a
         })
     }

@@ -46,6 +46,11 @@ impl<'a> Lowering<'a> {
         };
         let mut place = self.sub_place(object, &field.ty.ty, field.offset, field.first_part)?;
         place.is_const |= field.ty.is_const;
+        let is_fixed =
+            place.space == AddressSpace::Constant || matches!(place.storage, Storage::Frozen { .. });
+        if field.is_mutable() && !is_fixed {
+            place.is_const = false;
+        }
         if !place.is_expiring() {
             place.binding = Binding::Field {
                 is_const: field.ty.is_const,

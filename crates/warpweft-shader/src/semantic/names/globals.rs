@@ -117,6 +117,14 @@ impl<'a> Lowering<'a> {
         self.globals.iter().filter_map(declared).collect()
     }
 
+    /// Whether the kernel has reached a variable that stands outside functions.
+    pub fn has_reached(&self, variable: &Variable) -> bool {
+        self.globals.iter().any(|global| {
+            matches!(global.source, Source::Declared(own, _) if std::ptr::eq(own, variable))
+                && matches!(global.state, State::Ready(_))
+        })
+    }
+
     /// Whether an address lies in a variable that every function can name.
     pub(in crate::semantic) fn is_global_memory(&self, address: &Address) -> bool {
         self.scan(self.globals.len());

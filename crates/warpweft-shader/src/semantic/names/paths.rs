@@ -2,7 +2,7 @@
 
 use super::{ScopeId, ScopeKind, Symbol};
 use crate::diagnostic::Diagnostic;
-use crate::semantic::{Failure, Lowering, Operand, Result, Type, Value};
+use crate::semantic::{Failure, Lowering, Operand, Place, Result, Type, Value};
 use crate::syntax::ast::{Ident, Path, PathSegment};
 
 /// The kinds of symbol that a lookup accepts. It passes over the others, since shaders often name a variable
@@ -164,6 +164,8 @@ impl<'a> Lowering<'a> {
             return error.into();
         }
         let candidates = candidates().inspect(|_| self.scan(name.name.len()));
+        // The library's own helpers have reserved names.
+        let candidates = candidates.filter(|other| name.name.starts_with('_') || !other.starts_with("__"));
         error.with_suggestion(&name.name, candidates).into()
     }
 
@@ -183,7 +185,8 @@ impl<'a> Lowering<'a> {
         if let ([owner @ .., _], [Symbol::Field]) = (&path.segments[..], &found[..])
             && !owner.is_empty()
         {
-            return self.field_of_base(path.is_global, owner, &segment.ident.name);
+            let object = self.this_as(path.is_global, owner)?;
+            return self.field(&object, &segment.ident.name).map(Operand::Place);
         }
         if let Some(id) = self.function_argument(path, &found)?.filter(|_| self.is_metal()) {
             return Ok(Value::new(Type::FunctionName(id), []).into());
@@ -204,13 +207,17 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// `Base::name`, which a field of the derived struct may hide.
-    fn field_of_base(&mut self, is_global: bool, owner: &'a [PathSegment], name: &str) -> Result<Operand> {
-        let (scope, mut object) = (self.path_scope(is_global, owner)?, self.this()?);
-        if let Some(id) = self.owner_of(scope) {
-            object = self.base_part(&object, &self.structs[id].ty.clone())?;
+    /// The part of `this` that `Base::name` looks into, since a member of the derived struct may hide the name.
+    pub(in crate::semantic) fn this_as(
+        &mut self,
+        is_global: bool,
+        owner: &'a [PathSegment],
+    ) -> Result<Place> {
+        let (scope, object) = (self.path_scope(is_global, owner)?, self.this()?);
+        match self.owner_of(scope).map(|id| self.structs[id].ty.clone()) {
+            Some(base) if self.is_or_derives_from(&object.ty, &base) => self.base_part(&object, &base),
+            _ => Err(self.error(format!("this is no member of `{}` or of its bases", object.ty))),
         }
-        self.field(&object, name).map(Operand::Place)
     }
 
     pub(in crate::semantic) fn operand_of_symbol(

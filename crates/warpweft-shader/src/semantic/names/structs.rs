@@ -45,6 +45,7 @@ pub struct StructBody<'a> {
     /// Whether an object that is declared without an initialiser is still given values.
     pub initializes_itself: bool,
     pub holds_array: bool,
+    pub holds_mutable: bool,
     /// Whether it holds one of Metal's pointers, references, textures or samplers.
     pub holds_handle: bool,
     /// The most that a field is aligned to, if the struct is packed.
@@ -68,6 +69,11 @@ pub struct Field<'a> {
 impl<'a> Field<'a> {
     pub fn name(&self) -> Option<&'a Name> {
         self.variable.map(|variable| &variable.name.name)
+    }
+
+    pub fn is_mutable(&self) -> bool {
+        self.variable
+            .is_some_and(|variable| variable.specifiers.is_mutable)
     }
 }
 
@@ -298,7 +304,7 @@ impl<'a> Lowering<'a> {
         let mut holds_array = definition.is_union;
         self.check_destructor(id)?;
         let mut fields = self.collect_fields(id)?;
-        let mut holds_handle = false;
+        let (mut holds_handle, mut holds_mutable) = (false, false);
         for field in &mut fields {
             let span = field.variable.map_or(definition.span, |variable| variable.span);
             let mut measure = self.nested(span, |cx| cx.measure(&field.ty.ty))?;
@@ -328,6 +334,7 @@ impl<'a> Lowering<'a> {
             whole.align = whole.align.max(align);
             whole.parts = whole.parts.saturating_add(measure.parts);
             holds_handle |= self.holds_handle(&field.ty.ty)?;
+            holds_mutable |= field.is_mutable() || self.holds_mutable(&field.ty.ty)?;
             holds_array |= self.holds_array(&field.ty.ty)?;
             initializes_itself |= field
                 .variable
@@ -365,6 +372,7 @@ impl<'a> Lowering<'a> {
             union_words,
             initializes_itself,
             holds_array,
+            holds_mutable,
             holds_handle,
             packing,
         })
@@ -385,6 +393,24 @@ impl<'a> Lowering<'a> {
     pub(in crate::semantic) fn own_methods(&self, id: usize, name: &str) -> Vec<Overload<'a>> {
         let symbols = self.scope_at(self.structs[id].scope).names.get(name);
         symbols.map_or_else(Vec::new, |symbols| overloads_among(symbols))
+    }
+
+    /// The functions that are declared inside the structs in use, other than templates' instances.
+    pub fn methods(&self) -> Vec<Overload<'a>> {
+        let mut methods = Vec::new();
+        for entry in self
+            .structs
+            .iter()
+            .filter(|entry| entry.definition.template.is_none())
+        {
+            let (definition, scope) = (entry.definition, entry.scope);
+            for member in definition.members.iter().flatten() {
+                if let Decl::Function(function) = member {
+                    methods.push(Overload { function, scope });
+                }
+            }
+        }
+        methods
     }
 
     fn widest_scalar(&mut self, ty: &Type) -> Result<u32> {
@@ -454,6 +480,14 @@ impl<'a> Lowering<'a> {
             .iter()
             .map(|constructor| &constructor.function.body);
         bodies.any(|body| matches!(body, FunctionBody::Defined(_) | FunctionBody::Declared))
+    }
+
+    /// Whether a part of an object of this type can change, even if the object is const.
+    pub(in crate::semantic) fn holds_mutable(&mut self, ty: &Type) -> Result<bool> {
+        match ty.innermost() {
+            Type::Struct(ty) => Ok(self.struct_body(ty)?.holds_mutable),
+            _ => Ok(false),
+        }
     }
 
     /// Whether declaring an object of this type without an initialiser runs any code.

@@ -190,6 +190,10 @@ impl Parser {
                 ExprKind::Index { base: operand, index }
             } else if self.eat(".") {
                 self.member_of(operand)?
+            } else if matches!(operand.kind, ExprKind::This) && self.at("->") && self.peek_at(2).is("::") {
+                // `this->Base::name` is `Base::name`.
+                self.bump();
+                self.primary()?.kind
             } else if self.eat("->") {
                 let target = Expr::new(ExprKind::Unary(UnaryOp::Arrow, operand), start);
                 self.member_of(Box::new(target))?

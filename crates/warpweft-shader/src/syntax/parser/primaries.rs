@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::types::named_type;
 use super::{Parse, Parser};
 use crate::syntax::ast::{
-    BinaryOp, Capture, CastKind, Expr, ExprKind, Ident, Lambda, ListItem, Literal, Path, Qualifiers, Type,
-    TypeKind, TypeOrExpr,
+    BinaryOp, Capture, CastKind, Expr, ExprKind, Ident, Lambda, ListItem, Literal, Path, PathSegment,
+    Qualifiers, Type, TypeKind, TypeOrExpr,
 };
 use crate::syntax::literal;
 use crate::syntax::token::TokenKind;
@@ -94,7 +94,16 @@ impl Parser {
     }
 
     fn name_or_construction(&mut self) -> Parse<ExprKind> {
-        let path = self.value_path()?;
+        let mut path = self.value_path()?;
+        if self.at("::") && self.peek_at(1).is("operator") {
+            self.bump();
+            let ident = self.operator_name()?;
+            path.segments.push(PathSegment {
+                ident,
+                arguments: None,
+            });
+            path.span = self.span_from(path.span);
+        }
         if !self.at("{") || self.is_hlsl() {
             return Ok(ExprKind::Path(path));
         }

@@ -94,7 +94,8 @@ impl Parser {
             ("static", _) => specifiers.is_static = true,
             ("extern", _) => specifiers.is_extern = true,
             ("typedef", _) => modifiers.is_typedef = true,
-            ("inline", _) | ("__inline" | "__inline__" | "__extension__" | "mutable", false) => {}
+            ("inline", _) | ("__inline" | "__inline__" | "__extension__", false) => {}
+            ("mutable", false) => specifiers.is_mutable = true,
             ("constexpr", false) => specifiers.is_constexpr = true,
             ("explicit", false) => specifiers.is_explicit = true,
             ("friend", false) => specifiers.is_friend = true,

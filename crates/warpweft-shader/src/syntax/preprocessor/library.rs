@@ -33,6 +33,8 @@ impl Preprocessor<'_> {
             return Ok(());
         };
         self.macros = site.macros;
+        // An option such as `-D N=4` is not meant for the library's own names.
+        self.macros.retain(|_, definition| !definition.is_predefined);
         let mut parts = Vec::new();
         for part in &LIBRARY_PARTS {
             if !self.interner.words().any(|word| part.may_declare(word)) {

@@ -221,6 +221,29 @@ fn a_function_is_defined_once() {
 }
 
 #[test]
+fn a_second_definition_is_found_however_it_is_written() -> warpweft::Result<()> {
+    let kernel = |declarations: &str, statement: &str| {
+        let main = format!("Buffer<float> Data; [numthreads(1, 1, 1)] void Main() {{ {statement}; }}");
+        kernel_of(UNITY, &format!("{declarations} {main}"))
+    };
+    for (declarations, call) in [
+        ("void F(Buffer<float> a) {} void F(Buffer<float> b) {}", "F(Data)"),
+        (
+            "typedef float R; typedef R Q; void F(float a) {} void F(Q b) {}",
+            "F(1)",
+        ),
+        ("struct S { void F() {} void F() {} };", "S s; s.F()"),
+    ] {
+        assert_fails(kernel(declarations, call), &["`F` is defined twice"]);
+    }
+    kernel("void F(Buffer<float> a) {} void F(Buffer<half> b) {}", "F(Data)")?;
+    kernel("typedef half R; void F(float a) {} void F(R b) {}", "F(1)")?;
+    let warnings = kernel("static float s = 1; static float s = 2;", "s")?.warnings();
+    assert!(matches!(&warnings[..], [only] if only.to_string().contains("`s` is declared again")));
+    Ok(())
+}
+
+#[test]
 fn what_is_passed_over_gets_a_warning() -> warpweft::Result<()> {
     let source = "#pragma multi_compil _ WIND\n#pragma use_dxc
         float gain; int gain; [numthreads(1, 1, 1)] void Main() { gain; }";

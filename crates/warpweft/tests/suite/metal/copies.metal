@@ -117,3 +117,93 @@ TEST(objects_that_point_into_themselves) {
     machine.stack.push(8);
     EXPECT(machine.stack.slots[0] == 9 && machine.stack.slots[1] == 8);
 }
+
+TEST(an_object_in_braces_is_itself) {
+    Traced source(opaque(3)), target;
+    target = {source};
+    EXPECT(target.value == 13 && source.value == 3 && category({source}) == 1);
+    Holder holder = {1, 2}, other;
+    other = {holder};
+    EXPECT(other.one.value == 12 && holder.one.value == 2);
+}
+
+struct OnlyConstructs {
+    Traced inner;
+    OnlyConstructs() = default;
+    OnlyConstructs(const thread OnlyConstructs &) = default;
+};
+struct OnlyAssigns {
+    Traced inner;
+    thread OnlyAssigns &operator=(const thread OnlyAssigns &) = default;
+};
+struct OnlyDestroys {
+    Traced inner;
+    ~OnlyDestroys() = default;
+};
+template <typename T> bool is_never_moved() {
+    T source, assigned;
+    T built = static_cast<thread T &&>(source);
+    assigned = static_cast<thread T &&>(source);
+    return built.inner.value == 1 && assigned.inner.value == 10 && source.inner.value == 0;
+}
+
+TEST(a_declared_copy_leaves_no_implicit_move) {
+    EXPECT(is_never_moved<OnlyConstructs>() && is_never_moved<OnlyAssigns>() && is_never_moved<OnlyDestroys>());
+}
+
+TEST(what_expires_is_moved) {
+    Traced part = Holder{1, opaque(2)}.one;
+    EXPECT(part.value == 102);
+    part = Holder{1, 2, {3, 4}}.many[1];
+    EXPECT(part.value == 1004);
+    Traced first(1), second(2);
+    Traced chosen = opaque(false) ? moved(first) : moved(second);
+    EXPECT(chosen.value == 102 && first.value == 1 && second.value == -1);
+    Traced mixed = opaque(true) ? moved(first) : second;
+    EXPECT(mixed.value == 101 && first.value == -1);
+}
+
+struct Scaled : Holder, Gauge {
+    thread Scaled &operator=(const thread Scaled &other) {
+        Holder::operator=(other);
+        this->Gauge::operator=(other.level);
+        return *this;
+    }
+};
+struct Doubler { int operator()(int x) const { return 2 * x; } };
+struct Tripler : Doubler { int operator()(int x) const { return Doubler::operator()(x) + x; } };
+
+TEST(operators_of_a_base) {
+    Scaled source, target;
+    source.level = opaque(4.0f);
+    target = source;
+    EXPECT(target.one.value == 10 && target.level == 8 && Tripler()(5) == 15);
+}
+
+struct Tally {
+    mutable int calls;
+    int next() const { return ++calls; }
+};
+int next_of(const thread Tally *tally) { return tally->next(); }
+
+TEST(mutable_members) {
+    const Tally fixed = {5}, copy = fixed;
+    fixed.next();
+    EXPECT(next_of(&fixed) == 7 && fixed.calls == 7 && copy.calls == 5);
+    const thread Tally &temporary = Tally{1};
+    EXPECT(next_of(&temporary) == 2 && temporary.calls == 2);
+}
+
+struct Counted {
+    int copies = 0;
+    constexpr Counted() {}
+    constexpr Counted(const thread Counted &other) : copies(other.copies + 1) {}
+};
+struct Sized { int length; Counted counted; };
+constexpr Sized sized() { return Sized{3}; }
+
+TEST(a_number_in_a_temporary_stays_constant) {
+    constexpr int length = sized().length;
+    int list[length] = {};
+    EXPECT(sizeof(list) == 12);
+}

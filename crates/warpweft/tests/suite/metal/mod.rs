@@ -2,7 +2,7 @@
 
 mod arguments;
 
-use warpweft::{Grid, Shader, Target};
+use warpweft::{Grid, Shader, ShaderOptions, Target};
 
 use crate::harness::{assert_fails, each_device, kernel_of};
 
@@ -84,6 +84,7 @@ fn what_would_give_a_wrong_result_is_refused() {
     const TYPES: &str = "
         struct View { device uint *data; uint count; };
         struct Inward { int own; thread int *at; Inward(int) : at(&own) {} };
+        struct Copied { Copied() {} Copied(const thread Copied &) {} };
         struct Guard { ~Guard(); };
         Guard::~Guard() { threadgroup_barrier(mem_flags::mem_none); }";
     for (body, cause) in [
@@ -101,6 +102,14 @@ fn what_would_give_a_wrong_result_is_refused() {
             "auto next = [n = 0]() mutable { return n++; }; auto other = next;",
             "copying a `mutable` lambda",
         ),
+        (
+            "Copied held; auto read = [held] { held; }; auto other = read;",
+            "copying a lambda whose capture has a copy constructor",
+        ),
+        (
+            "struct Tally { mutable int n; } held; auto next = [held] { held.n++; }; auto other = next;",
+            "copying a `mutable` lambda",
+        ),
         ("for (uint each : View{}) {}", "has no `begin` and `end`"),
     ] {
         let source = format!("{PRELUDE}{TYPES} TEST(refused) {{ {body} }}");
@@ -112,6 +121,33 @@ fn what_would_give_a_wrong_result_is_refused() {
 #[test]
 fn standard_library() {
     run_checks("library.metal", include_str!("library.metal"), 1);
+}
+
+#[test]
+fn the_library_keeps_its_own_names() {
+    let source = |value: &str| {
+        format!("{PRELUDE} kernel void first(device int *out) {{ array<T, N> all = {{}}; *out = {value}; }}")
+    };
+    let options = || ShaderOptions::new().define("N", "4").define("T", "int");
+    each_device(|device| {
+        let shader = options().from_source("sized.metal", &source("all.size()"))?;
+        let out = device.buffer_zeroed::<i32>(1)?;
+        shader
+            .kernel("first")?
+            .set_buffer("out", &out)?
+            .dispatch(device, 1)?;
+        assert_eq!(out.to_vec()?, [4]);
+        Ok(())
+    });
+    let misspelt = options().from_source("sized.metal", &source("simd_balot(true)"));
+    let error = misspelt
+        .and_then(|shader| shader.kernel("first"))
+        .unwrap_err()
+        .to_string();
+    assert!(
+        error.contains("`simd_balot`") && !error.contains("__simd"),
+        "{error}"
+    );
 }
 
 #[test]

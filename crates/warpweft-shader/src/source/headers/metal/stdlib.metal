@@ -165,7 +165,7 @@ enum class mem_flags {
     mem_threadgroup_imageblock = 8,
     mem_object_data = 16,
 };
-constexpr mem_flags operator|(mem_flags a, mem_flags b) { return mem_flags(int(a) | int(b)); }
+constexpr mem_flags operator|(mem_flags __a, mem_flags __b) { return mem_flags(int(__a) | int(__b)); }
 
 } // namespace metal
 
