@@ -91,7 +91,32 @@ impl Stage {
             }
         }
         stage.bindings.sort_by_key(|binding| binding.parameter);
+        for binding in &stage.bindings {
+            // A launch's own binding overrides the job's constants.
+            let is_own = launch.bindings.iter().any(|own| own.name == binding.path);
+            let shared = job.constants.iter().filter(|_| !is_own);
+            let mut constants = shared.chain(&launch.constants);
+            if let Some(Named { name, .. }) = constants.find(|constant| stage.hides(binding, &constant.name))
+            {
+                bail!(
+                    "`{}` is bound to a buffer, so `{name}` cannot be set",
+                    binding.path
+                );
+            }
+        }
         Ok(stage)
+    }
+
+    /// Whether a binding gives a buffer to the constant that a path starts at, or to its `cbuffer`.
+    fn hides(&self, binding: &Binding, path: &str) -> bool {
+        let Some(index) = self.find(path) else {
+            return false;
+        };
+        let ParameterKind::Constant { block, .. } = &self.parameters[index].kind else {
+            return false;
+        };
+        let bound = self.parameter(binding);
+        bound.is_used && (index == binding.parameter || block.as_ref() == Some(&bound.name))
     }
 
     /// The parameter that a path such as `lights[2].colour` starts at. A resource in a struct is a parameter of

@@ -170,3 +170,15 @@ fn time_shows_each_phase() {
         );
     }
 }
+
+#[test]
+fn a_constant_that_is_read_from_a_buffer_cannot_be_set() {
+    const BLOCK: &str = "cbuffer Frame { float gain; }; RWBuffer<float> Out;
+        [numthreads(1, 1, 1)] void Main() { Out[0] = gain; }";
+    let folder = Folder::with(&[("block.compute", BLOCK), ("frame.bin", "0123456789abcdef")]);
+    for path in ["gain", "Frame.gain"] {
+        let line = format!("run block.compute --in Frame=frame.bin --set {path}=9 --new Out=1 --out Out=-");
+        let stderr = folder.run(&line, 1).stderr;
+        assert!(stderr.contains("`Frame` is bound to a buffer"), "{stderr}");
+    }
+}

@@ -10,7 +10,7 @@ use crate::{Format, Place, TextureKind};
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Parameter {
-    /// The name in the source.
+    /// The name in the source. HLSL globals of one name in several namespaces have theirs too: `Wind::speed`.
     pub name: String,
     /// The type as the source would write it.
     pub type_name: String,

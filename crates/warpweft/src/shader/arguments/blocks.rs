@@ -7,7 +7,7 @@ use super::{Arguments, Given};
 use crate::error::{Error, Result};
 use crate::resource::Resource;
 use crate::shader::constants;
-use crate::shader::table::{Tables, Value, root_of};
+use crate::shader::table::{Tables, Value, lies_in, root_of};
 
 impl Arguments {
     /// The `cbuffer` that parameter number `index` is or lies in, if plain values are set under its name.
@@ -17,6 +17,24 @@ impl Arguments {
         let is_plain = matches!(parameter.kind, ParameterKind::Block { is_buffer: false, .. });
         let is_set = tables.entries_for(&parameter.name).next().is_some();
         (is_plain && is_set && parameter.is_reached).then_some(block)
+    }
+
+    /// Refuses a value for a member that came after its `cbuffer`'s buffer, and so was not replaced by it.
+    pub(super) fn check_not_in_buffer(&self, index: usize, tables: Tables<'_>) -> Result<()> {
+        let Some(block) = self.variant.block_of(index).filter(|&block| block != index) else {
+            return Ok(());
+        };
+        let (member, block) = (&self.variant.parameters[index], &self.variant.parameters[block]);
+        if !block.is_reached || !matches!(block.kind, ParameterKind::Block { is_buffer: true, .. }) {
+            return Ok(());
+        }
+        let own = tables
+            .entries()
+            .filter(|(path, value)| *path == block.name || (value.is_plain() && lies_in(path, &member.name)));
+        match own.last() {
+            Some((path, _)) if path != block.name => Err(bound_whole(&block.name, &format!("`{path}`"))),
+            _ => Ok(()),
+        }
     }
 
     /// Works out a `cbuffer` and its members together, since the values of each replace those of the other.
@@ -64,9 +82,14 @@ impl Arguments {
         constants::write(layout, &mut bytes, path, value)?;
 
         let member = |path: &str| {
-            variant
-                .find(path)
-                .filter(|&at| variant.block_of(at) == Some(block))
+            let is_inside = |&at: &usize| variant.block_of(at) == Some(block);
+            // A member that has a namesake in another namespace is listed with its own.
+            let qualified = || {
+                let suffix = format!("::{}", root_of(path));
+                let mut members = (0..variant.parameters.len()).filter(is_inside);
+                members.find(|&at| variant.parameters[at].name.ends_with(&suffix))
+            };
+            variant.find(path).filter(is_inside).or_else(qualified)
         };
         if let Some(inner) = path[name.len()..].strip_prefix('.') {
             return member(inner)

@@ -66,6 +66,7 @@ impl Arguments {
         if let Some(block) = self.block_with_values(index, tables) {
             return self.resolve_block(block, tables);
         }
+        self.check_not_in_buffer(index, tables)?;
         let variant = self.variant.clone();
         let parameter = &variant.parameters[index];
         self.reset(index);

@@ -190,3 +190,46 @@ fn a_buffer_for_a_block_must_have_its_layout() {
         Ok(())
     });
 }
+
+#[test]
+fn a_shared_value_cannot_reach_into_a_buffer() {
+    each_device(|device| {
+        let kernel = kernel_of(UNITY, FRAME)?;
+        let buffer = device.buffer(&[0u8; 48])?;
+        kernel.shader().set("gain", 1)?.set_buffer("Frame", &buffer)?;
+        assert_eq!(output(device, &kernel)?, [0.0; 3]);
+        kernel.shader().set("gain", 2)?;
+        assert_fails(
+            output(device, &kernel),
+            &["`Frame` is bound to a buffer", "`gain`"],
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn namesakes_are_set_with_their_namespaces() {
+    Program {
+        declarations: "float speed; namespace Wind { float speed, gust; Buffer<float> map; }
+            namespace Rain { cbuffer Wet { float speed; }; Buffer<float> map; }
+            namespace Snow { cbuffer Cold { float depth, speed; }; }",
+        table: &[
+            ("speed * 10 + Wind::speed", 12.0),
+            ("Wind::gust * 10 + Rain::speed", 34.0),
+            ("Wind::map[0] * 10 + Rain::map[0]", 56.0),
+            ("Snow::speed", 8.0),
+        ],
+        ..Program::default()
+    }
+    .check_with(MODEL_6, |device, kernel| {
+        kernel
+            .set("speed", 1)?
+            .set("Wind::speed", 2)?
+            .set("gust", 3)?
+            .set("Wet.speed", 4)?;
+        kernel
+            .set_slice("Wind::map", &[5f32])?
+            .set_slice("Rain::map", &[6f32])?;
+        kernel.set_buffer("Cold", &device.buffer(&[7f32, 8.0])?).map(drop)
+    });
+}
