@@ -1,9 +1,14 @@
 //! The pipeline that every optimised device starts with.
 
+use rustc_hash::FxHashMap;
+
 use super::analysis::launch_invariants;
 use super::{control, lower, lower_textures, memory, rewrite, settle_comparisons, simplify};
 use crate::library::math;
-use crate::{Error, Extent, Input, Kernel, MathFn, MathMode, Op, Scalar, Specialisation, Target, Values};
+use crate::{
+    Builder, Error, Extent, Input, Kernel, MAX_INSTRUCTIONS, MathFn, MathMode, Op, Scalar, Specialisation,
+    Target, Value, Values,
+};
 
 /// Promoting a pointer reveals the variable that it points to, and unrolling reveals array indices.
 const MAX_PROMOTION_ROUNDS: usize = 6;
@@ -114,12 +119,53 @@ fn fold_sizes(kernel: &mut Kernel) -> bool {
 
 fn expand_math(kernel: Kernel, native: &Native) -> Result<Kernel, Error> {
     let invariant = launch_invariants(&kernel, false);
+    let expands = |function, result: Value, ty| !invariant[result.index()] && !(native.math)(function, ty);
+    if least_expansion(&kernel, expands) > MAX_INSTRUCTIONS {
+        return Err(Error::TooLarge);
+    }
     rewrite(kernel, |builder, instruction| {
         let Op::Math(function, operands) = &instruction.op else {
             return None;
         };
         let result = instruction.results[0];
-        let stays = invariant[result.index()] || (native.math)(*function, builder.type_of(result));
-        (!stays).then(|| Values::from_elem(math::expand(builder, *function, operands), 1))
+        expands(*function, result, builder.type_of(result))
+            .then(|| Values::from_elem(math::expand(builder, *function, operands), 1))
     })
+}
+
+/// No more instructions than the functions that `expands` picks will become. Building too many takes seconds.
+fn least_expansion(kernel: &Kernel, expands: impl Fn(MathFn, Value, Scalar) -> bool) -> usize {
+    /// No function comes near the limit in this many calls, so an ordinary kernel pays for no trial.
+    const FEW_CALLS: usize = 256;
+    let mut calls = FxHashMap::<_, usize>::default();
+    kernel.body.walk(&mut |instruction| {
+        if let (Op::Math(function, operands), &[result]) = (&instruction.op, &instruction.results[..])
+            && expands(*function, result, kernel.type_of(result))
+        {
+            let ends = [operands[0], operands[operands.len() - 1]];
+            let form = (
+                ends.map(|operand| kernel.constant_of(operand)),
+                ends[0] == ends[1],
+            );
+            *calls
+                .entry((*function, kernel.type_of(result), form))
+                .or_default() += 1;
+        }
+    });
+    calls.retain(|_, count| *count > FEW_CALLS);
+    let mut total = 0;
+    for ((function, ty, (constants, are_same)), count) in calls {
+        let mut trial = Builder::new("", [1; 3]);
+        let [first, last] = constants.map(|constant| match constant {
+            Some(constant) => trial.constant(constant),
+            None => trial.kernel_mut().new_value(ty),
+        });
+        let operands = [first, if are_same { first } else { last }];
+        math::expand(&mut trial, function, &operands[..function.arity()]);
+        total += count
+            * trial
+                .finish_unverified()
+                .map_or(0, |its| its.body.instructions.len());
+    }
+    total
 }
