@@ -28,7 +28,7 @@ class Case:
     headers: dict[str, str] = field(default_factory=dict)
     only_at_launch: bool = False
     """Whether the limit is a device's, which `check` does not know."""
-    data: str = "Data=64"
+    resources: tuple[str, ...] = ("Data=64",)
 
 
 def hlsl(name: str, refusal: str, *, top: Callable[[], str] = str, body: Callable[[], str] = str) -> Case:
@@ -144,6 +144,14 @@ def inlining_cases() -> Iterable[Case]:
     yield doubling("an error", "return misspelt;", metal)
     folded = chain("constexpr int f0(int x) { return x + 1; }", "constexpr int f@(int x) { return f$(f$(x)); }", 40)
     yield metal("calls that double 40 times: constants", "steps", top=folded, body=text("a = f40(1);"))
+    for name, leaf in [
+        ("transcendentals", "pow(sin(x), x)"),
+        ("texture samples", "Image.SampleLevel(linear_repeat, x, x)"),
+    ]:
+        first = f"Texture2D<float> Image; SamplerState linear_repeat; float f0(float x) {{ return {leaf}; }}"
+        calls = chain(first, "float f@(float x) { return f$(f$(x)); }", 15)
+        case = hlsl(f"instructions, from {name}", "2097152", top=calls, body=text("a = f15(a) + Image[id];"))
+        yield replace(case, only_at_launch=True, resources=("Data=64", "Image=4x4:rgba8"))
     yield hlsl("statements", "steps|values", body=text(("a = a * a + 1;\n", 120_000)))
     yield hlsl("blocks in a row", "steps", body=text(("{ float b; }\n", 199_000)))
     yield hlsl("statements on one line", "steps|values", body=text(("a = a * a + 1;", 120_000)))
@@ -178,7 +186,7 @@ def memory_cases() -> Iterable[Case]:
     yield replace(
         hlsl("local arrays", "limit", body=text("float n[1 << 26]; n[id] = a; a = n[uint(a)];")), only_at_launch=True
     )
-    yield replace(hlsl("one buffer", "memory"), only_at_launch=True, data="Data=4000000000000")
+    yield replace(hlsl("one buffer", "memory"), only_at_launch=True, resources=("Data=4000000000000",))
 
 
 def fault(case: Case, cost: Cost) -> str | None:
@@ -198,7 +206,7 @@ def run(binary: str, case: Case) -> bool:
         file.write_text(case.source())
         for name, header in case.headers.items():
             Path(folder, name).write_text(header)
-        launch = ["run", "--device", "cpu", "--new", case.data, "--groups", "1"]
+        launch = ["run", "--device", "cpu", "--groups", "1", *(f"--new={new}" for new in case.resources)]
         if case.language == "metal":
             launch += ["--group-size", "64"]
         ways = [launch] if case.only_at_launch else [["check"], launch]
