@@ -2,6 +2,8 @@
 
 #[path = "../../kernels/hexagon.rs"]
 pub mod hexagon;
+#[path = "../../kernels/lattice.rs"]
+mod lattice;
 #[path = "../../kernels/mandelbrot.rs"]
 pub mod mandelbrot;
 #[path = "../../kernels/particles.rs"]
@@ -85,6 +87,23 @@ pub fn launch_springs(device: &Device, case: &Case, resources: &[Bound]) -> Resu
         &velocities.cast()?,
         &forces.cast()?,
         stiffness,
+    )?)
+}
+
+pub fn launch_lattice(device: &Device, case: &Case, resources: &[Bound]) -> Result<()> {
+    let ([Bound::Buffer(before), Bound::Buffer(after)], &[(_, Integer(side)), (_, Float(relaxation))]) =
+        (resources, &case.constants[..])
+    else {
+        return mismatch(case);
+    };
+    let (before, after) = (before.cast()?, after.cast()?);
+    Ok(lattice::step::launch(
+        device,
+        case.grid(),
+        &before,
+        &after,
+        side,
+        relaxation,
     )?)
 }
 

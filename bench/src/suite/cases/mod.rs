@@ -31,9 +31,11 @@ macro_rules! program {
 }
 
 mod applied;
+mod images;
+mod learning;
 mod ordinary;
 mod ragged;
-mod set_aside;
+mod searching;
 mod terrain;
 mod tutorials;
 
@@ -66,7 +68,9 @@ pub fn all(scale: Scale) -> Vec<Case> {
     let mut cases = common(scale);
     cases.extend(ordinary::cases(scale));
     cases.extend(applied::cases(scale));
-    cases.extend(set_aside::cases(scale));
+    cases.extend(learning::cases(scale));
+    cases.extend(searching::cases(scale));
+    cases.extend(images::cases(scale));
     cases
 }
 

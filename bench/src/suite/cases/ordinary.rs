@@ -7,7 +7,7 @@ use super::ragged::Ragged;
 use super::{Scale, UNIT, colour_image, float_image, words};
 use crate::suite::Class::{Cooperative, Divergent, General};
 use crate::suite::Number::{Float, Integer};
-use crate::suite::{Case, Contents, Dice, Kind, Role, Tolerance};
+use crate::suite::{Case, Contents, Dice, Kind, Role, Tolerance, rust_kernels};
 
 pub fn cases(scale: Scale) -> Vec<Case> {
     let size = |sizes| scale.pick(sizes);
@@ -22,6 +22,8 @@ pub fn cases(scale: Scale) -> Vec<Case> {
         scan(size([1 << 17, 1 << 13, 8])),
         matmul_plain(size([2048, 256, 32])),
         jacobi(size([8192, 4096, 128]), size([4096, 2048, 16])),
+        lattice(size([2560, 1024, 16])),
+        chacha(size([1 << 22, 1 << 18, 256])),
     ]
 }
 
@@ -141,4 +143,29 @@ fn jacobi(width: u32, height: u32) -> Case {
         .constant("Alpha", Float(-1.0))
         .constant("InverseBeta", Float(0.25))
         .within(Tolerance::Floats(1e-5))
+}
+
+fn lattice(side: u32) -> Case {
+    Case::new(
+        rust!(lattice, rust_kernels::launch_lattice),
+        General,
+        &[side, side],
+    )
+    .given(
+        "before",
+        words(9 * side * side),
+        Contents::RandomFloats(0.08, 0.14),
+    )
+    .writing("after", words(9 * side * side))
+    .constant("side", Integer(side))
+    .constant("relaxation", Float(1.2))
+    .within(Tolerance::Floats(1e-5))
+}
+
+fn chacha(blocks: u32) -> Case {
+    Case::new(shader!(chacha.metal), General, &[blocks])
+        .given("key", words(8), Contents::RandomBits)
+        .given("nonce", words(3), Contents::RandomBits)
+        .with("text", words(16 * blocks), Contents::RandomBits, Role::Updated)
+        .constant("blocks", Integer(blocks))
 }
