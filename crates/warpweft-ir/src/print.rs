@@ -4,7 +4,8 @@ use std::fmt::{self, Write};
 
 use crate::analysis::Resources;
 use crate::{
-    Access, Block, Bounds, Exit, Instruction, Kernel, Op, ResourceKind, Target, TextureAction, Value,
+    Access, Block, Bounds, Exit, Instruction, Kernel, Note, Op, ResourceKind, Space, Target, TextureAction,
+    Value,
 };
 
 impl fmt::Display for Kernel {
@@ -91,6 +92,7 @@ impl Kernel {
                     self.list(initial)
                 );
             }
+            Op::Note(note) => return format!("note {}", self.note(note)),
             Op::Scope { label, .. } => format!("scope '{}", label.0),
             Op::If { .. } => "if".into(),
             Op::Check { check, .. } => format!("check {:?}", self.checks[*check as usize].message),
@@ -103,6 +105,22 @@ impl Kernel {
             _ => snake_case(op).split('(').next().unwrap_or_default().into(),
         };
         format!("{name} {}", self.list(&op.operands())).trim_end().into()
+    }
+
+    fn note(&self, note: &Note) -> String {
+        match note {
+            &Note::Unset(variable) => format!("{} is unset", self.target(variable.into())),
+            Note::Orders(spaces) => {
+                let ordered = Space::ALL.iter().filter(|&&space| spaces.contains(space));
+                format!(
+                    "orders [{}]",
+                    ordered.map(snake_case).collect::<Vec<_>>().join(", ")
+                )
+            }
+            Note::Index { index, length, .. } => format!("{} < {length}", self.value(*index)),
+            Note::Rewrites { vector, length } => format!("rewrites {length} x {}", self.access(vector)),
+            Note::Names(name, values) => format!("{name} = {}", self.list(values)),
+        }
     }
 
     fn texture_action(&self, action: &TextureAction) -> String {

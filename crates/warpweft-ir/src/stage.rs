@@ -40,7 +40,7 @@ macro_rules! stage {
 stage! {
     /// What [`optimise`](crate::passes::optimise) makes.
     ///
-    /// - No target is chosen at run time, and there is no [`Op::Texture`] or [`Input::GroupSize`].
+    /// - No target is chosen at run time, and there is no [`Op::Texture`], [`Op::Note`] or [`Input::GroupSize`].
     /// - No value is narrow. A narrow integer remains only as the type in memory of an access.
     /// - Every access is guarded or proved, has no limits to check, and knows its alignment, so its address can
     ///   be computed in wrapping arithmetic. Windows are folded in, and different resources never overlap.
@@ -82,6 +82,7 @@ fn verify(kernel: &Kernel, stage: &str, rules: &[Rule]) -> Result<(), Error> {
 fn unlowered(kernel: &Kernel, Instruction { op, results, .. }: &Instruction) -> Option<&'static str> {
     Some(match (op, op.access()) {
         (Op::Texture(_), _) => "a texture operation",
+        (Op::Note(_), _) => "a note",
         (Op::Input(Input::GroupSize(_)), _) => "the size of the group",
         (Op::Query(Target::Chosen(_), _), _) => "a chosen resource",
         (_, Some(_)) if op.resource().is_none() => "a chosen resource",

@@ -1,8 +1,8 @@
 //! Checks that a kernel keeps the IR's rules, so that passes and devices can rely on them.
 
 use crate::{
-    Access, AtomicOp, BinaryOp, Block, Bounds, Error, Exit, Instruction, Kernel, Label, Op, ResourceKind,
-    Scalar, SubgroupOp, Target, TextureAction, TextureOp, UnaryOp, Value,
+    Access, AtomicOp, BinaryOp, Block, Bounds, Error, Exit, Instruction, Kernel, Label, Note, Op,
+    ResourceKind, Scalar, SubgroupOp, Target, TextureAction, TextureOp, UnaryOp, Value,
 };
 
 /// Checks scopes, types and exits.
@@ -184,11 +184,31 @@ impl<'a> Verifier<'a> {
                 "the parameters have other types",
             ),
             Op::Scope { .. } => Ok(()),
+            Op::Note(note) => self.note(note, &types),
             _ => {
                 require(types.len() == 1, "arithmetic has one result")?;
                 arithmetic_type_error(self.kernel, op, types[0]).map_or(Ok(()), |rule| Err(rule.into()))
             }
         }
+    }
+
+    fn note(&self, note: &Note, types: &[Scalar]) -> Checked {
+        match note {
+            &Note::Index { index, .. } => {
+                let is_word = self.all_are(&[index], Scalar::U32) && types == [Scalar::U32];
+                return require(is_word, "a noted index is a u32");
+            }
+            &Note::Unset(variable) => {
+                self.target(variable.into())?;
+                require(
+                    self.kernel.resource(variable).is_private(),
+                    "only a variable is unset",
+                )?;
+            }
+            Note::Rewrites { vector, .. } => self.target(vector.address.target)?,
+            Note::Orders(_) | Note::Names(..) => {}
+        }
+        require(types.is_empty(), "it has no result")
     }
 
     fn target(&self, target: Target) -> Checked {

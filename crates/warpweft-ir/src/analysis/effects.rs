@@ -94,7 +94,7 @@ impl Op {
             Self::Fence => effects.is_fence = true,
             Self::Subgroup(..) => effects.collective = Some(Collective::Subgroup),
             Self::Check { .. } => effects.may_fail = true,
-            Self::If { .. } | Self::Loop { .. } | Self::Scope { .. } => {}
+            Self::Note(_) | Self::If { .. } | Self::Loop { .. } | Self::Scope { .. } => {}
         }
         effects
     }

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 use self::control::{Frame, Region};
 use crate::{
-    Block, Constant, Error, Exit, Input, Instruction, Kernel, MAX_DEPTH, MAX_INSTRUCTIONS, Op, Scalar,
+    Block, Constant, Error, Exit, Input, Instruction, Kernel, MAX_DEPTH, MAX_INSTRUCTIONS, Note, Op, Scalar,
     SourceLocation, Span, Value, Values,
 };
 
@@ -165,6 +165,11 @@ impl Builder {
             &[only] if op.is_pure() => Values::from_elem(self.pure(op, self.type_of(only)), 1),
             _ => self.emit(op, &self.types_of(like)),
         }
+    }
+
+    /// Appends a note that has no result.
+    pub fn note(&mut self, note: Note) {
+        self.emit(Op::Note(Box::new(note)), &[]);
     }
 
     /// Makes room in the open block for this many more instructions.

@@ -34,11 +34,13 @@
 //! scalar accessed. An access that is not wholly in range reads zeros or writes nothing.
 //!
 //! A thread sees its own accesses in program order. Accesses of two threads to one byte, one of them a write,
-//! race unless a barrier orders them, both are atomic or coherent, or both write the same value. A race gives
-//! unspecified values, and nothing worse.
+//! race unless they are ordered, both are atomic or coherent, or both write the same value. A barrier orders
+//! them. So does a fence after the first and a fence before the second, if between the fences the second thread
+//! atomically reads what the first has atomically written. A race gives unspecified values, and nothing worse.
 
 mod kernel;
 mod memory;
+mod note;
 mod op;
 mod scalar;
 mod sizes;
@@ -47,6 +49,7 @@ mod visit;
 
 pub use kernel::{Block, Exit, Instruction, Kernel, Label, SourceLocation, Span, Value, Values};
 pub use memory::{Access, Address, Bounds, Query, Resource, ResourceId, ResourceKind, Target, Term};
+pub use note::{Note, Space, Spaces};
 pub use op::{AtomicOp, Axis, BinaryOp, CompareOp, Input, MathFn, Op, SubgroupOp, UnaryOp};
 pub use scalar::{Constant, Scalar};
 pub use sizes::{InputBounds, SizeArgument};

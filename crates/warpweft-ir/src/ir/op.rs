@@ -1,6 +1,6 @@
 //! The operations, and what each one does.
 
-use super::{Access, Block, Label, Query, Target, TextureOp, Value, Values};
+use super::{Access, Block, Label, Note, Query, Target, TextureOp, Value, Values};
 
 /// What an instruction does. Operands have one type, and so has the result, unless stated.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -58,6 +58,8 @@ pub enum Op {
         check: u32,
         details: Values,
     },
+    /// Changes nothing, and is for `checked`. Only front ends make these.
+    Note(Box<Note>),
 
     /// Runs one of two blocks. The results are what that block yields.
     If {

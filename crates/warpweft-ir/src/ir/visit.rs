@@ -1,7 +1,8 @@
 //! Walks over operands, blocks and instructions.
 
 use super::{
-    Access, Block, Bounds, Exit, Instruction, Kernel, Op, ResourceId, Target, TextureAction, Value, Values,
+    Access, Block, Bounds, Exit, Instruction, Kernel, Note, Op, ResourceId, Target, TextureAction, Value,
+    Values,
 };
 
 /// One body serves the shared and the mutable walk, so that they cannot drift apart.
@@ -27,6 +28,12 @@ macro_rules! walk_operands {
                 $visit(condition);
                 details.into_iter().for_each(&mut $visit);
             }
+            Op::Note(note) => match &$($mutable)? **note {
+                Note::Unset(_) | Note::Orders(_) => {}
+                Note::Index { index, .. } => $visit(index),
+                Note::Rewrites { vector, .. } => access_operands = Some(vector),
+                Note::Names(_, values) => values.into_iter().for_each(&mut $visit),
+            },
             Op::Load(access) => access_operands = Some(access),
             Op::Store(access, values) | Op::Atomic(_, access, values) => {
                 values.into_iter().for_each(&mut $visit);

@@ -74,6 +74,7 @@ pub fn promote(kernel: &Kernel) -> Result<Kernel, Error> {
 
 /// Turns variables into values, along with everything that makes more of that possible.
 pub(super) fn into_values(mut kernel: Kernel, unroll_budget: usize) -> Result<Kernel, Error> {
+    lower::drop_notes(&mut kernel);
     lower::keep_release_checks(&mut kernel);
     fold_sizes(&mut kernel);
     memory::promote_variables(&mut kernel);
