@@ -6,7 +6,8 @@ macro_rules! shader {
         program!($($folder,)? $name, $crate::suite::Source::Shader {
             file: concat!(stringify!($name), ".", stringify!($extension)),
             text: include_str!(concat!(
-                "../../../kernels/", $($folder, "/",)? stringify!($name), ".", stringify!($extension)
+                env!("CARGO_MANIFEST_DIR"), "/kernels/",
+                $($folder, "/",)? stringify!($name), ".", stringify!($extension)
             ))
             .into(),
         })
@@ -22,10 +23,12 @@ macro_rules! rust {
 
 macro_rules! program {
     ($($folder:literal,)? $name:ident, $source:expr) => {
-        super::Program {
+        $crate::suite::cases::Program {
             name: stringify!($name),
             source: $source,
-            port: include_str!(concat!("../../../peers/cuda/", $($folder, "/",)? stringify!($name), ".cu")),
+            port: include_str!(concat!(
+                env!("CARGO_MANIFEST_DIR"), "/peers/cuda/", $($folder, "/",)? stringify!($name), ".cu"
+            )),
         }
     };
 }
@@ -36,6 +39,7 @@ mod learning;
 mod ordinary;
 mod ragged;
 mod searching;
+mod set_aside;
 mod terrain;
 mod tutorials;
 
@@ -71,6 +75,7 @@ pub fn all(scale: Scale) -> Vec<Case> {
     cases.extend(learning::cases(scale));
     cases.extend(searching::cases(scale));
     cases.extend(images::cases(scale));
+    cases.extend(set_aside::cases(scale));
     cases
 }
 
