@@ -54,7 +54,7 @@ pub enum Threads {
     Indirect { memory: Arc<dyn Memory>, offset: u64 },
 }
 
-/// A buffer or texture in a slot. What the extent [holds](Extent::held) starts at byte 0 of the memory.
+/// A buffer or texture in a slot. What the extent [holds](Extent::held) starts at its [offset](Extent::offset).
 #[derive(Clone)]
 pub struct Binding {
     pub memory: Arc<dyn Memory>,

@@ -26,6 +26,9 @@ pub enum Error {
     /// The caller broke the [`Backend`](crate::Backend) contract.
     #[error("{0}")]
     Invalid(String),
+    /// A launch on the host was stopped part of the way, by [`interruptible`](crate::interruptible).
+    #[error("the launch was interrupted")]
+    Interrupted,
     /// The checked device found bugs in a launch that it has run, so its results can still be read.
     #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))]
     Findings(Vec<Finding>),

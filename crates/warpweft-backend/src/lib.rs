@@ -14,8 +14,10 @@ mod command;
 mod error;
 mod host;
 mod info;
+mod interrupt;
 mod limits;
 mod pending;
+mod placement;
 mod variants;
 
 use std::any::Any;
@@ -29,15 +31,36 @@ pub use command::{Binding, Command, Launch, Threads, Transfer};
 pub use error::{Error, Finding, FindingKind, Result};
 pub use host::{Bytes, Engine, Host};
 pub use info::{DeviceKind, Info};
+pub use interrupt::{interrupt_flag, interruptible};
 pub use limits::{Limits, Quantity};
 pub use pending::{Pending, Ready, host_clock};
+pub use placement::place;
 pub use variants::Variants;
 
 /// An allocation on a device, freed when the last handle and the last command that uses it are gone.
 pub trait Memory: Any + Send + Sync {
     /// The size in bytes, as it was asked for.
     fn size(&self) -> u64;
+
+    /// The address of the first byte, on a device that has pointers.
+    fn address(&self) -> Option<u64> {
+        None
+    }
+
+    /// Whether a kernel may read a little past the end, as those of `cpu` like to.
+    fn is_padded(&self) -> bool {
+        true
+    }
+
+    /// Notes that work which the device knows nothing of may use the memory from now on.
+    fn expose(&self) {}
+
+    /// Gives borrowed host memory back: waits for the command that is running, and makes later ones fail.
+    fn revoke(&self) {}
 }
+
+/// What keeps borrowed memory alive.
+pub type Owner = Box<dyn Any + Send + Sync>;
 
 /// Host memory that a device copies to and from faster than it does ordinary memory.
 pub trait HostMemory: DerefMut<Target = [u8]> + Send + Sync {}
@@ -57,6 +80,19 @@ pub trait Backend: Any + Send + Sync {
 
     /// Zeroed memory, aligned to 16 bytes at least. The size may be zero.
     fn allocate(&self, size: u64) -> Result<Arc<dyn Memory>>;
+
+    /// Memory that others have allocated. `owner` is dropped once the commands that use it have run.
+    ///
+    /// # Safety
+    ///
+    /// The bytes lie in the device's address space, and are valid for whatever commands do with them, until those
+    /// have run. Nothing else writes them meanwhile, or reads what the commands write.
+    unsafe fn borrow(&self, _address: u64, _size: u64, _owner: Option<Owner>) -> Result<Arc<dyn Memory>> {
+        Err(Error::Unsupported(format!(
+            "`{}` cannot borrow memory, as `cpu`, `checked` and `cuda` can",
+            self.info().kind
+        )))
+    }
 
     /// Zeroed host memory, aligned to 256 bytes at least, if the device has a kind that it prefers. Uploads and
     /// downloads recognise it by its address.

@@ -79,10 +79,12 @@ impl Engine for Interpreter {
 
     unsafe fn run(&self, code: &Code, launch: &Launch<'_>, grid: Grid, memories: &[&Bytes]) -> Result<()> {
         let mut bindings = Vec::new();
+        let address = |slot: usize| {
+            let shift = launch.bindings[slot].extent.shift;
+            memories[slot].start().wrapping_sub(shift as usize)
+        };
         for (slot, binding) in launch.bindings.iter().enumerate() {
-            let first = memories
-                .iter()
-                .position(|&other| std::ptr::eq(other, memories[slot]));
+            let first = (0..slot).find(|&other| address(other) == address(slot));
             let (memory, extent) = (first.unwrap_or(slot), &binding.extent);
             bindings.push(Bound { memory, extent });
         }

@@ -40,11 +40,7 @@ impl Engine for Processor {
     }
 
     fn warm_up(&self, program: &Prepared, launch: &Launch<'_>, grid: Grid) -> Result<()> {
-        let sizes: Vec<_> = launch
-            .bindings
-            .iter()
-            .map(|binding| binding.memory.size())
-            .collect();
+        let sizes = launch::slot_sizes(&program.specialisation.slots, launch.bindings);
         program.compiled(program.planner.plan(&grid, &sizes)).map(drop)
     }
 

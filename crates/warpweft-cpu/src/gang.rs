@@ -1,5 +1,6 @@
 //! How threads are put into gangs, which are the threads that run together in the lanes of a few vectors.
 
+use warpweft_backend::interrupt_flag;
 use warpweft_ir::analysis::{Among, Cooperation, Interval, Ranges, Reduction, Uniformity};
 use warpweft_ir::passes::schedule::derive_group_count;
 use warpweft_ir::passes::{rewrite, simplify};
@@ -28,6 +29,8 @@ pub struct Plan {
     pub is_whole: bool,
     /// A bit for each resource that is a [`Reduction`] with a copy for each core.
     pub privatised: u64,
+    /// Whether loops watch for an interrupt.
+    pub polls: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +89,7 @@ pub struct Planner {
     pub reductions: Vec<Reduction>,
     group_size: [u32; 3],
     parts: usize,
+    has_loops: bool,
 }
 
 impl Planner {
@@ -110,10 +114,11 @@ impl Planner {
             reductions: Reduction::find(kernel),
             group_size: kernel.group_size,
             parts,
+            has_loops: kernel.body.holds_loop(),
         }
     }
 
-    /// `sizes` are those of the bindings.
+    /// The plan for a launch from this thread. `sizes` are those of the slots.
     pub fn plan(&self, grid: &Grid, sizes: &[u64]) -> Plan {
         let (extents, width) = (self.extents(grid), (self.parts * LANES) as u32);
         let (arrangement, is_whole) = if self.cooperation.keeps_groups {
@@ -151,6 +156,7 @@ impl Planner {
                 .chain(sizes)
                 .any(|&number| number >= SMALL),
             is_whole,
+            polls: self.has_loops && interrupt_flag().is_some(),
             privatised: privatised
                 .map(|reduction| 1u64.unbounded_shl(reduction.resource.0))
                 .sum(),

@@ -7,7 +7,7 @@ use warpweft_ir::{Kernel, ResourceKind};
 /// The most threads in a gang.
 pub const MAX_WIDTH: usize = 32;
 
-/// How far past the end of any resource a load may reach. What it finds there is never used.
+/// How far past the end of a padded resource a load may reach. What it finds there is never used.
 pub const PADDING: usize = 4 * MAX_WIDTH + 64;
 const _: () = assert!(PADDING <= Bytes::PADDING);
 
@@ -15,6 +15,8 @@ const _: () = assert!(PADDING <= Bytes::PADDING);
 pub const IDS: i32 = 0;
 /// In the context: the threads or the groups in the row.
 pub const ROW_LENGTH: i32 = 24;
+/// In the context: the address of the flag that stops the launch, or zero.
+pub const INTERRUPT: i32 = 32;
 /// In the context: room for one value on its way between two places.
 pub const SPARE: i32 = 64;
 /// In the context: arrays of one word for each lane, through which lanes are taken one at a time.

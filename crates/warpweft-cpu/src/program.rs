@@ -85,7 +85,7 @@ impl Prepared {
             &kernel,
             &plan,
             &layout,
-            self.specialisation.math,
+            &self.specialisation,
             &Routines::default(),
         );
         Ok(lowered.code.to_string())
@@ -102,8 +102,7 @@ impl Prepared {
         let (kernel, prologue, layout) = self.arrange(&plan)?;
         let gangs = plan.gangs(&kernel);
         let routines = Routines::default();
-        let Lowered { code, frame_size } =
-            lower(&kernel, &plan, &layout, self.specialisation.math, &routines);
+        let Lowered { code, frame_size } = lower(&kernel, &plan, &layout, &self.specialisation, &routines);
         let slots_start = frame_size.map_or(layout.private.end, |size| (size * gangs) as u32);
         let allocated = allocate::<x86::Avx2>(&code, slots_start);
         let with_slots = layout::padded_frame_size(allocated.frame_size as usize + 32);

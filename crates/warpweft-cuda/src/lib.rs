@@ -1,7 +1,7 @@
 //! The warpweft device for NVIDIA GPUs, from Volta (compute capability 7.0) on.
 //!
 //! `compile` runs the passes, `ptx` writes their result as text, and `device` hands that to the driver through
-//! the wrappers in `driver`, which hold every `unsafe` block. The driver's library is loaded at run time, so
+//! the wrappers in `driver`, which hold every call into it. The driver's library is loaded at run time, so
 //! a machine without one simply has no devices.
 //!
 //! Internal to `warpweft`, which is the only stable API.
@@ -17,6 +17,8 @@ use warpweft_backend::{Backend, Info, Result};
 use warpweft_ir::{Grid, Kernel, Specialisation};
 
 use self::compile::{Compiler, Gpu};
+pub use self::device::Cuda;
+pub use self::driver::adapter_of as index_of;
 
 /// The GPUs that can be opened. Without a driver there are none.
 pub fn devices() -> Vec<Info> {
@@ -27,7 +29,7 @@ pub fn devices() -> Vec<Info> {
 
 /// Opens the GPU with this [index](Info::index), or says why it cannot be used.
 pub fn open(index: u32) -> Result<Arc<dyn Backend>> {
-    Ok(Arc::new(device::Cuda::open(driver::Adapter::get(index)?)?))
+    Ok(Arc::new(Cuda::open(driver::Adapter::get(index)?)?))
 }
 
 /// The PTX that a current data-centre GPU gets for a large launch. It needs no GPU.

@@ -74,6 +74,7 @@ impl Case {
             windowed: buffer.window.is_some(),
             format: buffer.texels.map(|texels| texels.format),
             mipmapped: buffer.texels.is_some_and(|texels| texels.levels > 1),
+            ..SlotKey::default()
         };
         Specialisation {
             slots: self.buffers.iter().map(key).collect(),

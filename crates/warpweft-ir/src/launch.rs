@@ -41,7 +41,7 @@ impl Specialisation {
 /// What machine code may assume about one binding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SlotKey {
-    /// The first slot that is bound to the same memory, if that is an earlier one.
+    /// The first of the slots whose bytes overlap this one's, directly or by way of others, if it is an earlier one.
     pub alias: Option<u32>,
     /// The format of a texture.
     pub format: Option<Format>,
@@ -49,6 +49,12 @@ pub struct SlotKey {
     pub mipmapped: bool,
     /// Whether the memory holds only an [`Extent::window`].
     pub windowed: bool,
+    /// Whether there is an [`Extent::shift`].
+    pub shifted: bool,
+    /// The greatest power of two that divides the shift and the address of the first byte, if it is below 16.
+    pub alignment: Option<u8>,
+    /// Whether what follows the last byte is not the device's to read.
+    pub unpadded: bool,
 }
 
 /// The size of what is bound to a slot.
@@ -65,6 +71,11 @@ pub struct Extent {
     pub levels: u32,
     /// The level that the kernel sees as its level 0. [Queries](Self::query) count from it.
     pub first_level: u32,
+    /// Where in its memory the first byte held lies.
+    pub offset: u64,
+    /// How far before the first byte held the slot's address lies. Slots that overlap have one address, and a GPU
+    /// can take only some.
+    pub shift: u64,
 }
 
 impl Extent {
@@ -86,6 +97,7 @@ impl Extent {
             Query::Size => self.size,
             Query::WindowStart => self.held().start,
             Query::WindowSize => self.held().end - self.held().start,
+            Query::Shift => self.shift,
             Query::Texels(axis) => self.texels[axis as usize]
                 .unbounded_shr(self.first_level)
                 .max(self.levels.min(1))

@@ -50,6 +50,9 @@ pub enum Error {
         "an atomic operation on `{0}` needs a format with 32-bit channels of the type that it is declared with"
     )]
     TextureAtomic(String),
+    /// An atomic or coherent access of `size` bytes acts on a resource that starts at no multiple of that.
+    #[error("`{name}` is accessed atomically, so it must start at a multiple of {size} bytes")]
+    MisalignedAtomic { name: String, size: u32 },
     /// The IR breaks one of its own rules, which is a bug in a front end or a pass.
     #[error("internal compiler error: {0}")]
     Invalid(String),

@@ -43,7 +43,8 @@ stage! {
     /// - No target is chosen at run time, and there is no [`Op::Texture`], [`Op::Note`] or [`Input::GroupSize`].
     /// - No value is narrow. A narrow integer remains only as the type in memory of an access.
     /// - Every access is guarded or proved, has no limits to check, and knows its alignment, so its address can
-    ///   be computed in wrapping arithmetic. Windows are folded in, and different resources never overlap.
+    ///   be computed in wrapping arithmetic. Windows and shifts are folded in, and different resources never
+    ///   overlap.
     Optimised, [unlowered]
 }
 

@@ -68,6 +68,9 @@ pub enum Error {
         /// The buffer's length.
         capacity: usize,
     },
+    /// A launch was stopped part of the way, by the flag of [`interruptible`](crate::interruptible).
+    #[error("the launch was interrupted")]
+    Interrupted,
     /// A file could not be read or written.
     #[error("{}", printable(.message))]
     #[non_exhaustive]
@@ -234,6 +237,7 @@ impl From<backend::Error> for Error {
             backend::Error::Compile(error) => error.into(),
             backend::Error::Driver(text) => Self::Driver(text),
             backend::Error::Invalid(text) => Self::Internal(text),
+            backend::Error::Interrupted => Self::Interrupted,
             backend::Error::Findings(found) => Self::Findings(found.into_iter().map(Finding::new).collect()),
         }
     }
@@ -244,6 +248,7 @@ impl From<warpweft_ir::Error> for Error {
     fn from(error: warpweft_ir::Error) -> Self {
         match error {
             warpweft_ir::Error::Invalid(text) => Self::Internal(text),
+            warpweft_ir::Error::MisalignedAtomic { .. } => Self::InvalidArgument(error.to_string()),
             other => Self::Compile(vec![Diagnostic::new(true, other.to_string(), None)]),
         }
     }

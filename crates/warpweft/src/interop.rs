@@ -50,8 +50,13 @@ impl<T: GpuData> Buffer<T> {
     /// The same memory as a wgpu buffer, after [submitting](Device::submit_to_wgpu) the work so far.
     ///
     /// It can be a storage, vertex, index, uniform or indirect buffer, and either end of a copy. Its size is
-    /// rounded up to a multiple of 16 bytes, and is never zero.
+    /// rounded up to a multiple of 16 bytes, and is never zero. A [slice](Self::slice) has none of its own.
     pub fn as_wgpu(&self) -> Result<wgpu::Buffer> {
+        if self.size_in_bytes() != self.resource().memory().size() {
+            return Err(Error::argument(
+                "a part of a buffer is no wgpu buffer: take that of the whole, and bind a range of it",
+            ));
+        }
         self.device().submit_to_wgpu()?;
         Ok(self.device().gpu()?.buffer(self.resource().memory())?)
     }
@@ -90,6 +95,10 @@ impl Texture {
         if extent != self.extent() {
             return refuse(format!("its size is {extent:?}, and ours is {:?}", self.extent()));
         }
-        Ok(gpu.copy_to_texture(self.resource().memory(), self.level_bytes().start, target, level)?)
+        let offset = self.resource().offset() + self.level_bytes().start;
+        if !self.resource().is_aligned(0, self.format().size().into()) {
+            return refuse("ours does not start at a multiple of its texel's size".into());
+        }
+        Ok(gpu.copy_to_texture(self.resource().memory(), offset, target, level)?)
     }
 }

@@ -19,6 +19,8 @@
 extern crate self as warpweft;
 
 pub mod algorithms;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod device;
 mod emit;
 mod error;
@@ -56,6 +58,7 @@ pub use shader::{
     BufferKind, Globals, IndexedResource, Indexing, Key, Language, Layout, LayoutKind, LayoutPart, Number,
     Parameter, ParameterKind, ResourceAccess, ScalarType, Shader, ShaderKernel, ShaderOptions,
 };
+pub use warpweft_backend::interruptible;
 pub use warpweft_rust::device::{atomic, subgroup, thread};
 pub use warpweft_rust::number::{Integer, Numeric};
 pub use warpweft_rust::{GpuData, GpuStruct};

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 /// From this size on, memory comes straight from the system, which zeroes pages as they are first touched.
 const MAPPED_SIZE: usize = 1 << 20;
 
-/// Zeroed bytes that start on a cache line, and are followed by [`PADDING`](Self::PADDING).
+/// Bytes that start on a cache line and are followed by [`PADDING`](Self::PADDING), unless they are a view.
 pub struct Bytes {
     start: NonNull<u8>,
     size: usize,
@@ -21,9 +21,10 @@ pub struct Bytes {
 enum Source {
     Heap(Layout),
     Mapped { _pages: MmapRaw },
+    View,
 }
 
-// SAFETY: the allocation is owned. Shared access is atomic, or through raw pointers whose users take turns.
+// SAFETY: the allocation is owned, or outlives its view. Shared access is atomic, or through raw pointers whose users take turns.
 unsafe impl Send for Bytes {}
 // SAFETY: as above.
 unsafe impl Sync for Bytes {}
@@ -54,6 +55,17 @@ impl Bytes {
             size,
             source,
         })
+    }
+
+    /// # Safety
+    ///
+    /// The bytes are valid for all that is done with the view. If there are none, `start` may be anything.
+    pub(super) unsafe fn view(start: *mut u8, size: usize) -> Self {
+        Self {
+            start: NonNull::new(start).unwrap_or(NonNull::dangling()),
+            size,
+            source: Source::View,
+        }
     }
 
     pub fn copy_of(bytes: &[u8]) -> Result<Self> {

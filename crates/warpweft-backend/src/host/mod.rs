@@ -3,6 +3,7 @@
 mod bytes;
 mod scalars;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use smallvec::SmallVec;
@@ -10,8 +11,8 @@ use warpweft_ir::{Grid, Kernel, Specialisation};
 
 pub use self::bytes::Bytes;
 use crate::{
-    Backend, Command, Error, Info, Launch, Memory, Program, Result, Threads, Transfer, downcast, length,
-    lock, within,
+    Backend, Binding, Command, Error, Info, Launch, Memory, Owner, Program, Result, Threads, Transfer,
+    downcast, length, lock, within,
 };
 
 /// A way to run kernels on the host's memory.
@@ -33,8 +34,8 @@ pub trait Engine: Send + Sync + 'static {
     ///
     /// # Safety
     ///
-    /// The grid is not empty. Each of the kernel's slots has a binding and one of `memories`, which holds what the
-    /// binding's extent says. Nothing else uses those meanwhile.
+    /// The grid is not empty. Each of the kernel's slots has a binding and one of `memories`, which is just what the
+    /// binding's extent holds. Nothing else uses those meanwhile.
     unsafe fn run(
         &self,
         program: &Self::Program,
@@ -54,11 +55,34 @@ pub struct Host<E> {
 struct Allocation {
     bytes: Bytes,
     queue: Arc<Mutex<()>>,
+    loan: Option<Loan>,
+}
+
+/// The terms on which memory has been borrowed.
+struct Loan {
+    /// Read and written only by whoever has the turn.
+    is_over: AtomicBool,
+    _owner: Option<Owner>,
 }
 
 impl Memory for Allocation {
     fn size(&self) -> u64 {
         self.bytes.size() as u64
+    }
+
+    fn address(&self) -> Option<u64> {
+        Some(self.bytes.start().expose_provenance() as u64)
+    }
+
+    fn is_padded(&self) -> bool {
+        self.loan.is_none()
+    }
+
+    fn revoke(&self) {
+        let _turn = lock(&self.queue);
+        if let Some(loan) = &self.loan {
+            loan.is_over.store(true, Ordering::Relaxed);
+        }
     }
 }
 
@@ -70,7 +94,15 @@ impl<E: Engine> Host<E> {
 
     /// The bytes of one of this device's memories, if it has `size` of them at `offset`.
     fn bytes<'a>(&self, memory: &'a Arc<dyn Memory>, offset: u64, size: u64) -> Result<&'a Bytes> {
-        let Allocation { bytes, queue } = within(memory, offset, size)?;
+        let Allocation { bytes, queue, loan } = within(memory, offset, size)?;
+        if loan
+            .as_ref()
+            .is_some_and(|loan| loan.is_over.load(Ordering::Relaxed))
+        {
+            return Err(Error::Unsupported(
+                "a buffer is used after the slice that it borrowed was given back".into(),
+            ));
+        }
         let is_own = Arc::ptr_eq(queue, &self.queue);
         is_own.then_some(bytes).ok_or_else(Error::foreign_handle)
     }
@@ -88,12 +120,17 @@ impl<E: Engine> Host<E> {
         Ok(unsafe { std::slice::from_raw_parts_mut(start.add(offset as usize), size as usize) })
     }
 
-    fn grid(&self, turn: &mut MutexGuard<'_, ()>, program: &E::Program, launch: &Launch<'_>) -> Result<Grid> {
+    fn grid(
+        &self,
+        _turn: &mut MutexGuard<'_, ()>,
+        program: &E::Program,
+        launch: &Launch<'_>,
+    ) -> Result<Grid> {
         Ok(match launch.threads {
             Threads::Direct(grid) => grid,
             Threads::Indirect { ref memory, offset } => {
-                let (counts, _) = self.part(turn, memory, offset, 12)?.as_chunks();
-                let groups = std::array::from_fn(|axis| u32::from_le_bytes(counts[axis]));
+                let bytes = self.bytes(memory, offset, 12)?;
+                let groups = std::array::from_fn(|axis| bytes.load(offset as usize + 4 * axis, 4) as u32);
                 Grid::of_groups(groups, E::kernel(program).group_size)
             }
         })
@@ -108,10 +145,14 @@ impl<E: Engine> Host<E> {
         if launch.bindings.len() < E::kernel(program).slot_count() {
             return Err(Error::Invalid("a slot has no binding".into()));
         }
-        let mut memories = SmallVec::<[_; 16]>::new();
-        for binding in launch.bindings {
-            memories.push(self.bytes(&binding.memory, 0, length(&binding.extent.held()))?);
+        let mut views = SmallVec::<[_; 16]>::new();
+        for Binding { memory, extent } in launch.bindings {
+            let (offset, size) = (extent.offset, length(&extent.held()));
+            let start = self.bytes(memory, offset, size)?.start();
+            // SAFETY: the bytes are in range, and the binding keeps them alive.
+            views.push(unsafe { Bytes::view(start.wrapping_add(offset as usize), size as usize) });
         }
+        let memories: SmallVec<[_; 16]> = views.iter().collect();
         // SAFETY: the grid and the bindings have been checked, and it is this command's turn.
         unsafe { self.engine.run(program, launch, grid, &memories) }
     }
@@ -140,7 +181,24 @@ impl<E: Engine> Backend for Host<E> {
 
     fn allocate(&self, size: u64) -> Result<Arc<dyn Memory>> {
         let (bytes, queue) = (Bytes::zeroed(size)?, self.queue.clone());
-        Ok(Arc::new(Allocation { bytes, queue }))
+        Ok(Arc::new(Allocation {
+            bytes,
+            queue,
+            loan: None,
+        }))
+    }
+
+    unsafe fn borrow(&self, address: u64, size: u64, owner: Option<Owner>) -> Result<Arc<dyn Memory>> {
+        let start = std::ptr::with_exposed_provenance_mut(address as usize);
+        Ok(Arc::new(Allocation {
+            // SAFETY: the caller vouches for the bytes.
+            bytes: unsafe { Bytes::view(start, size as usize) },
+            queue: self.queue.clone(),
+            loan: Some(Loan {
+                is_over: AtomicBool::new(false),
+                _owner: owner,
+            }),
+        }))
     }
 
     fn write(&self, memory: &Arc<dyn Memory>, offset: u64, bytes: &[u8]) -> Result<()> {
@@ -150,7 +208,10 @@ impl<E: Engine> Backend for Host<E> {
     }
 
     fn read(&self, memory: &Arc<dyn Memory>, offset: u64, bytes: &mut [u8]) -> Result<()> {
-        bytes.copy_from_slice(self.part(&mut lock(&self.queue), memory, offset, bytes.len() as u64)?);
+        let _turn = lock(&self.queue);
+        let start = self.bytes(memory, offset, bytes.len() as u64)?.start();
+        // SAFETY: the bytes are alive and in range, and it is this command's turn. They may be read-only.
+        bytes.copy_from_slice(unsafe { std::slice::from_raw_parts(start.add(offset as usize), bytes.len()) });
         Ok(())
     }
 

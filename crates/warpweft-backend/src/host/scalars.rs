@@ -12,7 +12,7 @@ impl Bytes {
         let pointer = self.pointer(offset, size);
         // SAFETY: the bytes are in range, and each arm has checked their alignment.
         unsafe {
-            match (size, offset & (size - 1)) {
+            match (size, pointer.addr() & (size - 1)) {
                 (4, 0) => u32::from_le(AtomicU32::from_ptr(pointer.cast()).load(Relaxed)).into(),
                 (8, 0) => u64::from_le(AtomicU64::from_ptr(pointer.cast()).load(Relaxed)),
                 (2, 0) => u16::from_le(AtomicU16::from_ptr(pointer.cast()).load(Relaxed)).into(),
@@ -29,7 +29,7 @@ impl Bytes {
         let pointer = self.pointer(offset, size);
         // SAFETY: the bytes are in range, and each arm has checked their alignment.
         unsafe {
-            match (size, offset & (size - 1)) {
+            match (size, pointer.addr() & (size - 1)) {
                 (4, 0) => AtomicU32::from_ptr(pointer.cast()).store((bits as u32).to_le(), Relaxed),
                 (8, 0) => AtomicU64::from_ptr(pointer.cast()).store(bits.to_le(), Relaxed),
                 (2, 0) => AtomicU16::from_ptr(pointer.cast()).store((bits as u16).to_le(), Relaxed),
@@ -43,7 +43,7 @@ impl Bytes {
     /// Replaces a scalar by `change` of it and returns the old value. Indivisible on an aligned word.
     pub fn update(&self, offset: usize, size: usize, change: impl Fn(u64) -> u64) -> u64 {
         let pointer = self.pointer(offset, size);
-        match (size, offset & (size - 1)) {
+        match (size, pointer.addr() & (size - 1)) {
             (4, 0) => {
                 // SAFETY: the word is in range and aligned.
                 let word = unsafe { AtomicU32::from_ptr(pointer.cast()) };

@@ -95,9 +95,10 @@ impl<'a> Checker<'a> {
             };
             if let Some(memory) = memory {
                 let format = slot.and_then(|slot| code.specialisation.slots.get(slot)?.format);
-                let smallest =
+                let smallest: u64 =
                     1 << (usage.scalar_sizes | format.map_or(16, |format| format.size())).trailing_zeros();
-                granules[memory] = smallest.min(granules[memory]);
+                let shift = slot.map_or(0, |slot| context.bindings[slot].extent.shift);
+                granules[memory] = granules[memory].min(1 << (smallest | shift).trailing_zeros());
                 is_written[memory] |= usage.is_written;
             }
             watched.push(memory);
@@ -149,7 +150,13 @@ impl<'a> Checker<'a> {
         let Some(shadow) = self.watched[resource.index()] else {
             return;
         };
-        match self.shadows[shadow].record(&self.clock, event, &touch) {
+        let slot = self.context.code.kernel.resource(resource).slot();
+        let shift = slot.map_or(0, |slot| self.context.bindings[slot as usize].extent.shift);
+        let in_shadow = Touch {
+            offset: touch.offset + shift as usize,
+            ..touch
+        };
+        match self.shadows[shadow].record(&self.clock, event, &in_shadow) {
             Ok(None) => {}
             Ok(Some(trouble)) => self.report_trouble(event, resource, &touch, trouble),
             Err(error) => {

@@ -167,6 +167,7 @@ impl<'a> Subgroup<'a> {
     }
 
     fn count_iteration(&mut self, group: &mut Group<'_>, span: Span) -> std::result::Result<(), Stop> {
+        group.context.heed_interrupt()?;
         self.iterations += 1;
         let thread = self.first_of(group, self.active);
         match &mut group.checker {

@@ -36,7 +36,7 @@ impl Context<'_> {
                 let bound = &self.bindings[slot as usize];
                 Region {
                     held: bound.extent.held(),
-                    ..whole(self.memories[bound.memory], 0, 0)
+                    ..whole(self.memories[slot as usize], 0, 0)
                 }
             }
             ResourceKind::Uniform { offset, size } => {

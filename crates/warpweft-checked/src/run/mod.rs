@@ -7,16 +7,17 @@ mod memory;
 mod texture;
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
-use warpweft_backend::{Bytes, Error, Result};
+use warpweft_backend::{Bytes, Error, Result, interrupt_flag};
 use warpweft_ir::{Extent, Grid, local_id, with_default_float_modes};
 
 use self::control::{Pause, Subgroup};
 use crate::check::{Checker, Thread};
 use crate::decode::Code;
 
-/// What is bound to a slot. Slots that share a memory have the same number for it.
+/// What is bound to a slot. Slots that overlap have the same number for their memory.
 pub struct Bound<'a> {
     pub memory: usize,
     pub extent: &'a Extent,
@@ -33,9 +34,17 @@ pub struct Context<'a> {
     tables: Vec<Option<Bytes>>,
     /// The ids of the groups that run, along each axis.
     groups: [Range<u32>; 3],
+    interrupt: Option<&'static AtomicBool>,
 }
 
 impl Context<'_> {
+    fn heed_interrupt(&self) -> std::result::Result<(), Stop> {
+        match self.interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            true => Err(Stop::Failed(Error::Interrupted)),
+            false => Ok(()),
+        }
+    }
+
     /// The id of the group that runs at this place in the order.
     fn group_id(&self, ordinal: u64) -> [u32; 3] {
         let mut rest = ordinal;
@@ -73,6 +82,7 @@ pub fn launch(
         grid,
         memories,
         bindings,
+        interrupt: interrupt_flag(),
         uniforms: Bytes::copy_of(uniforms)?,
         tables: Bytes::of_tables(&code.kernel)?,
         groups: std::array::from_fn(|axis| {
@@ -167,6 +177,7 @@ impl<'a> Worker<'a> {
 
     fn run_group(&mut self, ordinal: u64) -> std::result::Result<(), Stop> {
         let (code, group) = (self.group.context.code, &mut self.group);
+        group.context.heed_interrupt()?;
         group.ordinal = ordinal;
         group.id = group.context.group_id(ordinal);
         group.shared.as_mut_slice().fill(0);

@@ -32,7 +32,7 @@ impl<'a> Surface<'a> {
                 format,
                 extent: bound.extent,
             },
-            bytes: context.memories[bound.memory],
+            bytes: context.memories[slot as usize],
             held: bound.extent.held(),
             is_writable: writable,
         })

@@ -384,6 +384,9 @@ impl Lowering<'_> {
                         let count = self.variable_classes(parameter).count();
                         self.adopt(parameter, carried.split_off(..count).unwrap_or_default());
                     }
+                    if self.plan.polls {
+                        m.effect(machine::Op::Poll, &[]);
+                    }
                     if is_leaky {
                         self.lanes.is_usually_full = false;
                         self.drop_departed_lanes();

@@ -18,7 +18,9 @@ mod subgroup;
 
 use smallvec::SmallVec;
 use warpweft_ir::analysis::{Ranges, Uniformity, used_values};
-use warpweft_ir::{Input, Instruction, Kernel, MathMode, Op, Physical, Scalar, Value};
+use warpweft_ir::{
+    Input, Instruction, Kernel, MathMode, Op, Physical, Scalar, SlotKey, Specialisation, Value,
+};
 
 use self::arithmetic::{Pair, wide};
 use self::control::{Lanes, Region};
@@ -50,6 +52,7 @@ struct Lowering<'a> {
     plan: &'a Plan,
     layout: &'a Layout,
     math: MathMode,
+    slots: &'a [SlotKey],
     routines: &'a Routines,
     uniformity: Uniformity,
     ranges: Ranges,
@@ -82,7 +85,7 @@ pub fn lower(
     kernel: &Physical,
     plan: &Plan,
     layout: &Layout,
-    math: MathMode,
+    specialisation: &Specialisation,
     routines: &Routines,
 ) -> Lowered {
     let m = &Builder::new();
@@ -91,7 +94,8 @@ pub fn lower(
         kernel,
         plan,
         layout,
-        math,
+        math: specialisation.math,
+        slots: &specialisation.slots,
         routines,
         uniformity: plan.uniformity(kernel),
         ranges: plan.ranges(kernel),

@@ -9,6 +9,9 @@ use super::workspace::Workspace;
 use crate::gang::Arrangement;
 use crate::program::Compiled;
 
+/// The most gangs that run between two looks for an interrupt.
+const GANGS_PER_CALL: u64 = 1 << 16;
+
 #[derive(Clone, Copy)]
 pub(super) struct Job {
     grid: Grid,
@@ -60,7 +63,7 @@ impl Job {
         self.unit_count() * self.gangs_per_unit
     }
 
-    /// Runs some of the units.
+    /// Runs some of the units, unless the launch is interrupted.
     ///
     /// # Safety
     ///
@@ -72,12 +75,15 @@ impl Job {
             units.start / along % across,
             units.start / along / across,
         ];
-        while !units.is_empty() {
-            let count = (along - place[0]).min(units.end - units.start);
+        let most = GANGS_PER_CALL / self.gangs_per_unit;
+        while !units.is_empty() && !workspace.is_interrupted() {
+            let count = (along - place[0]).min(units.end - units.start).min(most);
             // SAFETY: the units lie in one row of the grid, and the caller vouches for the rest.
             unsafe { self.run_line(compiled, workspace, place.map(|index| index as u32), count as u32) };
             units.start += count;
-            place = if place[1] + 1 < across {
+            place = if place[0] + count < along {
+                [place[0] + count, place[1], place[2]]
+            } else if place[1] + 1 < across {
                 [0, place[1] + 1, place[2]]
             } else {
                 [0, 0, place[2] + 1]

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use smallvec::SmallVec;
-use warpweft_backend::{Binding, Bytes, Error, Launch, Result};
+use warpweft_backend::{Binding, Bytes, Error, Launch, Result, interrupt_flag, length};
 use warpweft_ir::{Grid, Resource, ResourceKind, SlotKey, texel};
 
 use self::job::Job;
@@ -35,9 +35,9 @@ pub unsafe fn run(
     memories: &[&Bytes],
 ) -> Result<()> {
     for resource in &program.kernel.resources {
-        check_binding(resource, &program.specialisation.slots, launch.bindings)?;
+        check_binding(resource, &program.specialisation.slots, launch.bindings, memories)?;
     }
-    let sizes: SmallVec<[_; 16]> = memories.iter().map(|memory| memory.size() as u64).collect();
+    let sizes = slot_sizes(&program.specialisation.slots, launch.bindings);
     let compiled = program.compiled(program.planner.plan(&grid, &sizes))?;
     let job = Job::new(&compiled, grid, program.planner.extents(&grid))?;
     let gangs = job.gang_count();
@@ -50,7 +50,7 @@ pub unsafe fn run(
             &compiled,
             launch,
             &grid,
-            memories,
+            |slot| (address_of(&launch.bindings[slot], memories[slot]), sizes[slot]),
         )?;
         let started = compiled.has_loops.then(Instant::now);
         let cores = if expected_time < SHARING_TIME || job.unit_count() == 1 {
@@ -61,6 +61,9 @@ pub unsafe fn run(
             // SAFETY: as above, and the team has finished when this returns.
             unsafe { team.run(&compiled, job, workspace, expected_time) }?
         };
+        if workspace.is_interrupted() {
+            return Err(Error::Interrupted);
+        }
         if let Some(started) = started {
             compiled
                 .gang_time
@@ -70,8 +73,29 @@ pub unsafe fn run(
     })?
 }
 
+/// For each slot, the bytes from its address to the last that it holds, or that a slot which is its alias does.
+pub fn slot_sizes(keys: &[SlotKey], bindings: &[Binding]) -> SmallVec<[u64; 16]> {
+    let reach = |Binding { extent, .. }: &Binding| extent.shift + length(&extent.held());
+    let mut sizes: SmallVec<[_; 16]> = bindings.iter().map(reach).collect();
+    for (key, binding) in keys.iter().zip(bindings) {
+        if let Some(size) = key.alias.and_then(|first| sizes.get_mut(first as usize)) {
+            *size = reach(binding).max(*size);
+        }
+    }
+    sizes
+}
+
+fn address_of(binding: &Binding, held: &Bytes) -> u64 {
+    (held.start() as u64).wrapping_sub(binding.extent.shift)
+}
+
 /// Generated code trusts a binding's extent, so this is what keeps a wrong one from being unsafe.
-fn check_binding(resource: &Resource, keys: &[SlotKey], bindings: &[Binding]) -> Result<()> {
+fn check_binding(
+    resource: &Resource,
+    keys: &[SlotKey],
+    bindings: &[Binding],
+    memories: &[&Bytes],
+) -> Result<()> {
     let Some(slot) = resource.slot().map(|slot| slot as usize) else {
         return Ok(());
     };
@@ -82,14 +106,16 @@ fn check_binding(resource: &Resource, keys: &[SlotKey], bindings: &[Binding]) ->
                 .saturating_mul(format.size().into())
         };
         let is_texture = matches!(resource.kind, ResourceKind::Texture { .. });
-        let is_aliased_rightly = key.alias.is_none_or(|first| {
-            bindings
-                .get(first as usize)
-                .is_some_and(|first| std::sync::Arc::ptr_eq(&first.memory, memory))
-        });
-        (key.windowed || extent.size <= memory.size())
+        let address = |slot: usize| Some(address_of(bindings.get(slot)?, memories[slot]));
+        let first = key.alias.map_or(slot, |first| first as usize);
+        let alignment = key.alignment.map_or(16, u64::from);
+        let is_placed_rightly = address(first) == address(slot)
+            && (key.shifted || extent.shift == 0)
+            && (memories[slot].start() as u64 | extent.shift).is_multiple_of(alignment)
+            && (memory.is_padded() || keys.get(first).is_some_and(|first| first.unpadded));
+        (key.windowed || extent.size <= memories[slot].size() as u64)
             && (!is_texture || key.format.map_or(0, texture_size) <= extent.size)
-            && is_aliased_rightly
+            && is_placed_rightly
     };
     match bindings.get(slot).is_some_and(is_sound) {
         true => Ok(()),
@@ -106,8 +132,10 @@ fn fill_context(
     compiled: &Compiled,
     launch: &Launch<'_>,
     grid: &Grid,
-    memories: &[&Bytes],
+    address_and_size: impl Fn(usize) -> (u64, u64),
 ) -> Result<()> {
+    let flag = interrupt_flag().map_or(0, |flag| flag.as_ptr() as u64);
+    workspace::write_word(context, layout::INTERRUPT, flag);
     let extent = |slot: u32| &launch.bindings[slot as usize].extent;
     compiled.prologue.run(
         grid,
@@ -119,13 +147,13 @@ fn fill_context(
         let Storage::Bound(offset) = *storage else {
             continue;
         };
-        let memory = match (&program.tables[index], program.kernel.resources[index].slot()) {
-            (Some(table), _) => table,
-            (None, Some(slot)) => memories[slot as usize],
+        let (address, size) = match (&program.tables[index], program.kernel.resources[index].slot()) {
+            (Some(table), _) => (table.start() as u64, table.size() as u64),
+            (None, Some(slot)) => address_and_size(slot as usize),
             (None, None) => return Err(Error::Invalid("a kernel accesses a sampler's bytes".into())),
         };
-        workspace::write_word(context, offset, memory.start() as u64);
-        workspace::write_word(context, offset + 8, memory.size() as u64);
+        workspace::write_word(context, offset, address);
+        workspace::write_word(context, offset + 8, size);
     }
     Ok(())
 }

@@ -91,8 +91,7 @@ impl Progress {
         };
         if let Err(panic) = panic::catch_unwind(AssertUnwindSafe(|| work(&mut claims))) {
             lock(&self.first_panic).get_or_insert(panic);
-            // The launch has failed, so nobody is to run the rest.
-            claims.hold(self.claimed.fetch_max(self.units, Ordering::Relaxed), self.units);
+            claims.abandon();
         }
         let held = claims.held;
         held > 0 && self.finished.fetch_add(held, Ordering::AcqRel) + held == self.units
@@ -102,6 +101,12 @@ impl Progress {
 impl Claims<'_> {
     pub fn holds_any(&self) -> bool {
         self.held > 0
+    }
+
+    /// Takes all that is left of a launch that has failed, so that nobody runs it.
+    pub fn abandon(&mut self) {
+        let Progress { units, claimed, .. } = self.progress;
+        self.hold(claimed.fetch_max(*units, Ordering::Relaxed), *units);
     }
 
     /// Counts the units that exist of a range that has been claimed.

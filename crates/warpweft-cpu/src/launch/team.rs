@@ -1,12 +1,12 @@
 //! Spreads a launch over the cores. The caller works too, and never waits for a helper that has not started.
 
 use std::num::NonZero;
-use std::sync::{Arc, OnceLock};
-use std::thread;
+use std::sync::{Arc, Mutex};
+use std::{process, thread};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use warpweft_backend::Result;
+use warpweft_backend::{Result, lock};
 use warpweft_ir::with_default_float_modes;
 
 use super::SHARING_TIME;
@@ -25,7 +25,22 @@ const CLAIM_TIME: u64 = 2_000;
 /// The helpers have a pool of their own, so a launch from inside the user's `rayon` code cannot deadlock.
 pub struct Team {
     cores: usize,
-    helpers: OnceLock<Option<ThreadPool>>,
+    helpers: Mutex<Option<Helpers>>,
+}
+
+struct Helpers {
+    pool: Option<ThreadPool>,
+    /// The process that has the pool's threads. A fork leaves them behind.
+    process: u32,
+}
+
+impl Drop for Helpers {
+    fn drop(&mut self) {
+        if self.process != process::id() {
+            // Its locks may be held by threads that do not exist here.
+            std::mem::forget(self.pool.take());
+        }
+    }
 }
 
 struct Shared {
@@ -42,7 +57,7 @@ impl Team {
             cores: cores
                 .or(thread::available_parallelism().ok())
                 .map_or(1, NonZero::get),
-            helpers: OnceLock::new(),
+            helpers: Mutex::default(),
         }
     }
 
@@ -78,9 +93,8 @@ impl Team {
         let mut copies = Copies::new(compiled, workspace)?;
         shared.progress.lead(|claims| {
             // Without helpers, or without room for their workspaces, the caller does it all.
-            for pool in (1..cores).filter_map(|_| self.pool()) {
-                let shared = shared.clone();
-                pool.spawn(move || shared.progress.help(|claims| drop(shared.help(claims))));
+            if cores > 1 {
+                self.call_helpers(&shared, cores - 1);
             }
             // SAFETY: the caller vouches for the workspace.
             unsafe { shared.work(workspace, &mut copies, claims) };
@@ -88,15 +102,24 @@ impl Team {
         Ok(cores)
     }
 
-    fn pool(&self) -> Option<&ThreadPool> {
-        let build = || {
+    fn call_helpers(&self, shared: &Arc<Shared>, count: u64) {
+        let (mut helpers, process) = (lock(&self.helpers), process::id());
+        helpers.take_if(|helpers| helpers.process != process);
+        let start = || {
             let builder = ThreadPoolBuilder::new().num_threads(self.cores - 1);
-            builder
-                .thread_name(|number| format!("warpweft-{number}"))
-                .build()
-                .ok()
+            let pool = builder.thread_name(|number| format!("warpweft-{number}")).build();
+            Helpers {
+                pool: pool.ok(),
+                process,
+            }
         };
-        self.helpers.get_or_init(build).as_ref()
+        let Some(pool) = &helpers.get_or_insert_with(start).pool else {
+            return;
+        };
+        for _ in 0..count {
+            let shared = shared.clone();
+            pool.spawn(move || shared.progress.help(|claims| drop(shared.help(claims))));
+        }
     }
 }
 
@@ -113,9 +136,12 @@ impl Shared {
 
     /// Runs units until none is left to claim.
     unsafe fn work(&self, workspace: &mut Workspace, copies: &mut Copies, claims: &mut Claims<'_>) {
-        for units in &mut *claims {
+        while let Some(units) = claims.next() {
             // SAFETY: the caller vouches for the workspace.
             unsafe { self.job.run(&self.compiled, workspace, units) };
+            if workspace.is_interrupted() {
+                claims.abandon();
+            }
         }
         if claims.holds_any() {
             // SAFETY: these units are not yet counted as finished, so the launch is still on.

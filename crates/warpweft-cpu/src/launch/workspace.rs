@@ -1,6 +1,7 @@
 //! The context and frames of the calling thread, which it keeps from one launch to the next.
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use warpweft_backend::{Bytes, Result};
 
@@ -38,6 +39,13 @@ impl Workspace {
     /// The part of the context that describes the launch.
     pub fn header(&mut self, compiled: &Compiled) -> &mut [u8] {
         &mut self.0.as_mut_slice()[..compiled.layout.shared.start]
+    }
+
+    /// Whether the launch that the header describes is to stop.
+    pub fn is_interrupted(&mut self) -> bool {
+        let flag = read_word(self.0.as_mut_slice(), layout::INTERRUPT) as *const AtomicBool;
+        // SAFETY: the word is zero, or the address of a static flag.
+        unsafe { flag.as_ref() }.is_some_and(|flag| flag.load(Ordering::Relaxed))
     }
 
     /// Says which lanes of each gang have threads, for the groups that follow.

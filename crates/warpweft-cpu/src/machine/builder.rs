@@ -68,7 +68,7 @@ impl Operand for i64 {
 /// The address of an access.
 #[derive(Clone, Copy)]
 pub struct Pointer {
-    base: Reg,
+    pub base: Reg,
     index: Reg,
     reach: Reach,
 }

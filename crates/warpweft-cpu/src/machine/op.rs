@@ -13,6 +13,8 @@ pub enum Op {
     /// Gives the old value. The operands after the address are the value, and the expected value.
     Atomic(Atomic, Width, Reach),
     Fence,
+    /// Ends the call at once if the launch has been interrupted.
+    Poll,
 
     Label(Label),
     Jump(Label),
@@ -195,6 +197,8 @@ pub enum VectorOp {
     Greater,
     /// The second operand where the third, a mask, is set, and the first elsewhere.
     Blend,
+    /// The second operand in the words whose bits are set, and the first elsewhere.
+    Merge(u8),
 
     Float(FloatOp, Precision),
     /// `a * b + c`, rounded once.

@@ -89,8 +89,10 @@ pub fn emit(code: &machine::Code, allocated: &Allocated, ring: &Ring) -> Image {
         .flatten()
         .flat_map(|word| word.to_le_bytes())
         .collect();
+    let mut assembler = Assembler::new(data, code.label_count);
     let mut emitter = Emitter {
-        assembler: Assembler::new(data, code.label_count),
+        end: assembler.new_label(),
+        assembler,
         constants: &code.constants,
         detours: Vec::new(),
         flags: None,
@@ -125,6 +127,8 @@ pub fn emit(code: &machine::Code, allocated: &Allocated, ring: &Ring) -> Image {
 
 struct Emitter<'a> {
     assembler: Assembler,
+    /// Where the call returns.
+    end: Label,
     constants: &'a [[u32; machine::LANES]],
     /// After a logical operation: where it ends, and the result that the flags describe as a test would.
     flags: Option<(usize, Width, Location)>,
@@ -211,6 +215,7 @@ impl<'a> Emitter<'a> {
             Op::Store(store, reach) => self.store(store, reach, step),
             Op::Atomic(op, width, reach) => self.atomic(op, width, reach, step),
             Op::Fence => self.emit(Code::Mfence, &[]),
+            Op::Poll => self.poll(),
             Op::Carry => {}
             Op::Label(label) => self.place(label),
             Op::Loop(label) => {

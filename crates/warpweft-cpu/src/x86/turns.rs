@@ -34,7 +34,14 @@ impl Emitter<'_> {
         self.point_into_context(FRAME, first_frame);
     }
 
+    pub(super) fn poll(&mut self) {
+        self.move_scalar(Width::W64, RAX, Location::Context(layout::INTERRUPT));
+        self.emit(Cmp_rm8_imm8, &[Operand::at(Register::RAX, 0), Operand::byte(0)]);
+        self.assembler.jump(Jne_rel32_64, self.end);
+    }
+
     pub(super) fn exit(&mut self) {
+        self.assembler.place(self.end);
         for register in SAVED.into_iter().rev() {
             self.emit(Pop_r64, &[Operand::Register(register)]);
         }

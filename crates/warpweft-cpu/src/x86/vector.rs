@@ -63,6 +63,7 @@ fn whole(op: VectorOp) -> Option<(Code, Option<u8>)> {
         VectorOp::ShlBy(count) => return Some((VEX_Vpslld_ymm_ymm_imm8, Some(count))),
         VectorOp::ShrBy { signed: true, count } => return Some((VEX_Vpsrad_ymm_ymm_imm8, Some(count))),
         VectorOp::ShrBy { signed: false, count } => return Some((VEX_Vpsrld_ymm_ymm_imm8, Some(count))),
+        VectorOp::Merge(words) => return Some((VEX_Vblendps_ymm_ymm_ymmm256_imm8, Some(words))),
         VectorOp::Shuffle(order) => return Some((VEX_Vshufps_ymm_ymm_ymmm256_imm8, Some(order))),
         VectorOp::PermutePairs(order) => return Some((VEX_Vpermpd_ymm_ymmm256_imm8, Some(order))),
         VectorOp::Float(op, precision) => {

@@ -1,22 +1,26 @@
 //! A GPU as a [`Backend`]: one stream, with every command on it.
 
 mod clock;
+mod guests;
 mod latest;
 mod operation;
 mod program;
 mod recording;
 mod transfer;
 
+use std::ffi::c_void;
 use std::ops::Range;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use warpweft_backend::{
-    Backend, Command, DeviceKind, Error, HostMemory, Info, Launch, Limits, Memory, Pending, Program, Replay,
-    Result, Threads, length, within,
+    Backend, Command, DeviceKind, Error, HostMemory, Info, Launch, Limits, Memory, Owner, Pending, Program,
+    Replay, Result, Threads, length, within,
 };
 use warpweft_ir::{Kernel, Specialisation};
 
 use self::clock::Clock;
+use self::guests::{Borrowed, Guests, as_borrowed, uses_borrowed_memory};
 use self::program::{Compiled, Variant};
 use self::transfer::Staging;
 use crate::compile::Gpu;
@@ -29,6 +33,7 @@ pub struct Cuda {
     allocator: Arc<Allocator>,
     staging: Arc<Staging>,
     clock: Arc<Clock>,
+    guests: Arc<Guests>,
     /// The kernel that runs before each indirect launch.
     grid_kernel: OnceLock<Result<Arc<Variant>>>,
 }
@@ -36,6 +41,14 @@ pub struct Cuda {
 impl Memory for Allocation {
     fn size(&self) -> u64 {
         self.size
+    }
+
+    fn address(&self) -> Option<u64> {
+        Some(self.address)
+    }
+
+    fn expose(&self) {
+        self.is_exposed.store(true, Ordering::Relaxed);
     }
 }
 
@@ -56,7 +69,7 @@ pub fn describe(adapter: &Adapter) -> Info {
 }
 
 impl Cuda {
-    pub fn open(adapter: Adapter) -> Result<Self> {
+    pub(crate) fn open(adapter: Adapter) -> Result<Self> {
         let stream = Arc::new(Stream::new(&Context::retain(&adapter)?)?);
         Ok(Self {
             info: describe(&adapter),
@@ -64,18 +77,37 @@ impl Cuda {
             allocator: Allocator::new(&adapter, &stream)?,
             staging: Arc::default(),
             clock: Clock::start(&stream)?,
+            guests: Guests::new(&stream),
             grid_kernel: OnceLock::new(),
             stream,
         })
     }
 
+    /// Orders the commands that `work` gives from this thread with a stream of the application's.
+    ///
+    /// # Safety
+    ///
+    /// The stream belongs to the GPU's primary context, and lives until this returns.
+    pub unsafe fn on_stream<T>(&self, stream: *mut c_void, work: impl FnOnce() -> T) -> Result<T> {
+        // SAFETY: the caller vouches for the stream.
+        unsafe { self.guests.lend(stream, work) }
+    }
+
+    /// Inside [`on_stream`](Self::on_stream), stands for a command that does nothing.
+    pub fn join_streams(&self) -> Result<()> {
+        self.guests.join(false)
+    }
+
     /// The address of `size` bytes at `offset`, which must lie in the memory.
     fn address(&self, memory: &Arc<dyn Memory>, offset: u64, size: u64) -> Result<DeviceAddress> {
-        let allocation: &Allocation = within(memory, offset, size)?;
-        if !allocation.is_from(&self.allocator) {
-            return Err(Error::foreign_handle());
-        }
-        Ok(allocation.address + offset)
+        let (start, is_own) = if as_borrowed(memory).is_some() {
+            let borrowed: &Borrowed = within(memory, offset, size)?;
+            (borrowed.address, Arc::ptr_eq(&borrowed.device, &self.guests))
+        } else {
+            let allocation: &Allocation = within(memory, offset, size)?;
+            (allocation.address, allocation.is_from(&self.allocator))
+        };
+        is_own.then_some(start + offset).ok_or_else(Error::foreign_handle)
     }
 
     /// The address and size of a range of the memory.
@@ -96,22 +128,36 @@ impl Backend for Cuda {
         Ok(Arc::new(allocation))
     }
 
+    unsafe fn borrow(&self, address: u64, size: u64, owner: Option<Owner>) -> Result<Arc<dyn Memory>> {
+        Ok(Arc::new(Borrowed {
+            address,
+            size,
+            owner,
+            device: self.guests.clone(),
+        }))
+    }
+
     fn allocate_pinned(&self, size: usize) -> Result<Option<Box<dyn HostMemory>>> {
         Ok(Some(Box::new(Pinned::new(self.stream.context(), size)?)))
     }
 
     fn write(&self, memory: &Arc<dyn Memory>, offset: u64, bytes: &[u8]) -> Result<()> {
         let to = self.address(memory, offset, bytes.len() as u64)?;
+        self.guests.join(as_borrowed(memory).is_some())?;
         self.staging.upload(&self.stream, to, bytes)
     }
 
     fn read(&self, memory: &Arc<dyn Memory>, offset: u64, bytes: &mut [u8]) -> Result<()> {
         let from = self.address(memory, offset, bytes.len() as u64)?;
+        self.guests.join(as_borrowed(memory).is_some())?;
         self.staging.download(&self.stream, from, bytes)
     }
 
     fn snapshot(&self, memory: &Arc<dyn Memory>, range: Range<u64>) -> Result<Box<dyn Pending<Vec<u8>>>> {
         let (from, size) = self.span(memory, &range)?;
+        self.guests.join(as_borrowed(memory).is_some())?;
+        // A snapshot also marks the end of all work so far.
+        self.guests.wait_for_work_outside()?;
         self.staging
             .start_download(&self.stream, from, self.allocator.allocate(size)?)
     }
@@ -131,14 +177,26 @@ impl Backend for Cuda {
     }
 
     fn submit(&self, command: &Command<'_>) -> Result<()> {
+        if let Some(outcome) = self
+            .guests
+            .submit_outside(command, |sink| self.lower(command, sink))
+        {
+            return outcome;
+        }
+        self.guests.join(uses_borrowed_memory(command))?;
         self.lower(command, &mut operation::Immediate(&self.stream))
     }
 
     fn wait(&self) -> Result<()> {
-        self.stream.wait()
+        self.guests.join(false)?;
+        self.guests.wait_for_work_outside()?;
+        self.stream.wait()?;
+        self.guests.release_owners();
+        Ok(())
     }
 
     fn timestamp(&self) -> Result<Box<dyn Pending<u64>>> {
+        self.guests.join(false)?;
         self.clock.read(&self.stream)
     }
 

@@ -3,7 +3,9 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use warpweft_backend::{Backend, Command, Error, Launch, Memory, Result, Threads, Transfer, downcast, lock};
+use warpweft_backend::{
+    Backend, Binding, Command, Error, Launch, Memory, Result, Threads, Transfer, downcast, length, lock,
+};
 use warpweft_ir::passes::schedule::{IndirectGrid, indirect_kernel};
 use warpweft_ir::{Extent, Grid, Specialisation};
 
@@ -17,6 +19,11 @@ use crate::ptx::Parameters;
 pub trait Sink {
     /// The stream to queue them on.
     fn stream(&self) -> &Stream;
+
+    /// Makes them wait for what has just been uploaded on the device's stream.
+    fn await_upload(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// Takes what they use, beyond what the command names.
     fn keep(&mut self, _variant: &Arc<Variant>, _scratch: Option<Allocation>) {}
@@ -94,9 +101,10 @@ impl Cuda {
                 sink,
             );
         }
-        let uniforms = IndirectGrid::uniforms(&compiled.compiler.plan(None), group_size, offset % 16);
+        let counts = self.address(counts, offset, 12)?;
+        let uniforms = IndirectGrid::uniforms(&compiled.compiler.plan(None), group_size, counts % 16);
         // A slot starts on a multiple of 16.
-        let counts = self.address(counts, offset, 12)? - offset % 16;
+        let counts = counts - counts % 16;
         self.with_plan(compiled, None, |plan| {
             let grid = self.derive_grid(counts, &uniforms, sink)?;
             self.start(launch, plan, Some(grid.address), sink)?;
@@ -173,17 +181,14 @@ impl Cuda {
             let memory = spilled.insert(self.allocator.allocate(parameters.arguments.into())?);
             self.stream
                 .upload(memory.address, &block[..parameters.arguments as usize])?;
+            sink.await_upload()?;
             block = addresses.insert(vec![0; parameters.size()]);
             put(block, 0, memory.address);
         }
         for (slot, offset) in parameters.slots() {
-            let binding = &launch.bindings[slot as usize];
-            let held = binding.extent.held();
-            put(
-                block,
-                offset,
-                self.address(&binding.memory, 0, held.end - held.start)?,
-            );
+            let Binding { memory, extent } = &launch.bindings[slot as usize];
+            let first_byte = self.address(memory, extent.offset, length(&extent.held()))?;
+            put(block, offset, first_byte - extent.shift);
         }
         if let Some(address) = indirect_grid {
             put(block, parameters.grid_offset(), address);

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use warpweft_backend::{Command, Memory, Replay, Result, Threads, Transfer, lock};
 
 use super::Cuda;
+use super::guests::{Guests, uses_borrowed_memory};
 use super::operation::Sink;
 use super::program::Variant;
 use crate::driver::{Allocation, Graph, Stream};
@@ -12,6 +13,8 @@ use crate::driver::{Allocation, Graph, Stream};
 struct Recording {
     graph: Mutex<Graph>,
     stream: Arc<Stream>,
+    guests: Arc<Guests>,
+    uses_borrowed_memory: bool,
     _kept: Kept,
 }
 
@@ -72,12 +75,15 @@ pub fn record(device: &Cuda, commands: &[Command<'_>]) -> Result<Option<Box<dyn 
     Ok(Some(Box::new(Recording {
         graph: Mutex::new(graph),
         stream: device.stream.clone(),
+        guests: device.guests.clone(),
+        uses_borrowed_memory: commands.iter().any(uses_borrowed_memory),
         _kept: kept,
     })))
 }
 
 impl Replay for Recording {
     fn replay(&self) -> Result<()> {
+        self.guests.join(self.uses_borrowed_memory)?;
         lock(&self.graph).launch(&self.stream)
     }
 }

@@ -1,16 +1,16 @@
 //! Finds the driver and its GPUs.
 
 use std::ffi::CStr;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use warpweft_backend::{Error, Result};
 
-use super::Handle;
+use super::sys::{self, CUdevice_attribute as Attribute};
+use super::{DeviceAddress, Handle};
 use crate::compile::Gpu;
 use crate::ptx::RESERVED_SHARED;
 
-/// CUDA 11.4 has every function called here. Calling one that the library lacks would panic.
+/// CUDA 11.4 has every function called here.
 const OLDEST_DRIVER: i32 = 11_040;
 
 /// Threads of a warp are scheduled independently from Volta on, which barriers and votes rely on.
@@ -24,8 +24,7 @@ pub fn adapter_count() -> Result<u32> {
 
 fn start() -> Result<u32> {
     let unavailable = |error: Error| Error::Unavailable(error.to_string());
-    // SAFETY: this loads NVIDIA's library, whose initialisers are harmless.
-    if !unsafe { sys::is_culib_present() } {
+    if !sys::is_present() {
         return Err(Error::Unavailable("no NVIDIA driver is installed".into()));
     }
     // SAFETY: the library is there, and every version has this function.
@@ -41,6 +40,30 @@ fn start() -> Result<u32> {
     let count = unsafe { call!(cuInit(0)).and_then(|()| create!(cuDeviceGetCount())) };
     Ok(count.map_err(unavailable)? as u32)
 }
+
+/// The index of the GPU that an address was allocated for.
+pub fn adapter_of(address: DeviceAddress) -> Option<u32> {
+    adapter_count().ok()?;
+    let (mut attribute, mut index) = (
+        sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+        -1i32,
+    );
+    let mut place = (&raw mut index).cast();
+    // SAFETY: the one attribute is an `int`. The address is only looked up.
+    unsafe {
+        call!(cuPointerGetAttributes(
+            1,
+            &raw mut attribute,
+            &raw mut place,
+            address
+        ))
+    }
+    .ok()?;
+    index.try_into().ok()
+}
+
+/// Shared by those who capture a graph, which a wait for the whole context would spoil.
+pub(super) static CAPTURES: RwLock<()> = RwLock::new(());
 
 /// A GPU that has not been opened.
 pub struct Adapter {
@@ -134,6 +157,13 @@ impl Context {
         unsafe { call!(cuCtxPushCurrent_v2(self.handle.0)) }?;
         let _pushed = Pushed;
         calls()
+    }
+
+    /// Waits for every stream, whoever has made it.
+    pub fn wait(&self) -> Result<()> {
+        let _no_capture = CAPTURES.write().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: a context is current.
+        self.enter(|| unsafe { call!(cuCtxSynchronize()) })
     }
 
     /// Destroys a handle. A failure here has lost the device, which the next wait reports.

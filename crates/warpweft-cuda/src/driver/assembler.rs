@@ -3,10 +3,10 @@
 use std::ffi::{CStr, CString, c_void};
 use std::ptr::{null_mut, without_provenance_mut};
 
-use cudarc::driver::sys::{self, CUjit_option, CUjitInputType};
 use warpweft_backend::{Cache, Error, Result};
 
 use super::Context;
+use super::sys::{self, CUjit_option, CUjitInputType};
 
 const LOG_SIZE: usize = 4096;
 

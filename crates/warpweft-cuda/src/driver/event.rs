@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use cudarc::driver::sys::{self, CUevent_flags, CUresult};
 use warpweft_backend::Result;
 
+use super::sys::{self, CUevent_flags, CUresult};
 use super::{Context, Handle, Stream};
 
 /// An event that has never been recorded counts as reached.
@@ -31,6 +31,12 @@ impl Event {
     pub fn record(&self, stream: &Stream) -> Result<()> {
         // SAFETY: both handles are alive.
         stream.enter(|stream| unsafe { call!(cuEventRecord(self.handle.0, stream)) })
+    }
+
+    /// Makes the later commands of `stream` wait for the event.
+    pub fn hold_back(&self, stream: &Stream) -> Result<()> {
+        // SAFETY: both handles are alive.
+        stream.enter(|stream| unsafe { call!(cuStreamWaitEvent(stream, self.handle.0, 0)) })
     }
 
     /// Whether [`wait`](Self::wait) would return at once, be it with an error.

@@ -1,10 +1,11 @@
 //! Work that the driver has prepared to run as one.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
-use cudarc::driver::sys::{self, CUstreamCaptureMode};
 use warpweft_backend::Result;
 
+use super::adapter::CAPTURES;
+use super::sys::{self, CUstreamCaptureMode};
 use super::{Context, Handle, Stream};
 
 pub struct Graph {
@@ -18,6 +19,7 @@ impl Graph {
         // A stream of its own keeps other threads' commands out of the graph.
         let stream = Stream::new(context)?;
         let mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        let _capturing = CAPTURES.read().unwrap_or_else(PoisonError::into_inner);
         let handle = stream.enter(|capturing| {
             // SAFETY: the stream is alive and idle.
             unsafe { call!(cuStreamBeginCapture_v2(capturing, mode)) }?;

@@ -2,10 +2,11 @@
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use cudarc::driver::sys::{self, CUresult};
 use warpweft_backend::{Error, Result};
 
+use super::sys::{self, CUresult};
 use super::{Adapter, Context, DeviceAddress, Handle, Stream, check};
 
 /// How much freed memory is kept for reuse, since getting it from the system takes milliseconds.
@@ -47,6 +48,7 @@ impl Allocator {
         Ok(Allocation {
             address,
             size,
+            is_exposed: AtomicBool::new(false),
             allocator: self.clone(),
         })
     }
@@ -113,6 +115,8 @@ impl Drop for Allocator {
 pub struct Allocation {
     pub address: DeviceAddress,
     pub size: u64,
+    /// Whether the application has its address, and so may have work on it in any stream.
+    pub is_exposed: AtomicBool,
     allocator: Arc<Allocator>,
 }
 
@@ -125,6 +129,9 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         let Allocator { pool, stream, .. } = &*self.allocator;
+        if self.is_exposed.load(Ordering::Relaxed) {
+            stream.context().wait().ok();
+        }
         // SAFETY: the address is freed once, the way that it was allocated, and after its uses.
         stream.context().release(|| unsafe {
             match pool {

@@ -7,7 +7,7 @@
 /// Calls the driver, and names the function if it fails. The caller is in an `unsafe` block.
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {
-        $crate::driver::check(cudarc::driver::sys::$function($($argument),*), stringify!($function))
+        $crate::driver::check($crate::driver::sys::$function($($argument),*), stringify!($function))
     };
 }
 
@@ -26,16 +26,19 @@ mod graph;
 mod memory;
 mod module;
 mod stream;
+mod sys;
 
-use cudarc::driver::sys::CUresult;
+use std::ffi::CStr;
+
 use warpweft_backend::{Error, Result};
 
-pub use self::adapter::{Adapter, Context, adapter_count};
+pub use self::adapter::{Adapter, Context, adapter_count, adapter_of};
 pub use self::event::Event;
 pub use self::graph::Graph;
 pub use self::memory::{Allocation, Allocator, Pinned};
 pub use self::module::Function;
 pub use self::stream::{Slot, Stream};
+use self::sys::CUresult;
 
 /// An address in device memory.
 pub type DeviceAddress = u64;
@@ -49,13 +52,22 @@ unsafe impl<T> Send for Handle<T> {}
 unsafe impl<T> Sync for Handle<T> {}
 
 fn check(result: CUresult, function: &str) -> Result<()> {
-    result.result().map_err(|error| {
-        let reason = error
-            .error_string()
-            .map_or("unknown error".into(), |text| text.to_string_lossy());
-        Error::Driver(format!(
-            "the CUDA driver failed in {function}: {reason} (error {})",
-            result as u32
-        ))
-    })
+    if result == CUresult::CUDA_SUCCESS {
+        return Ok(());
+    }
+    let mut text = std::ptr::null();
+    // SAFETY: the driver gives a static string, or else null.
+    let reason = unsafe {
+        sys::cuGetErrorString(result, &raw mut text);
+        if text.is_null() {
+            c"unknown error"
+        } else {
+            CStr::from_ptr(text)
+        }
+    };
+    Err(Error::Driver(format!(
+        "the CUDA driver failed in {function}: {} (error {})",
+        reason.to_string_lossy(),
+        result.0
+    )))
 }

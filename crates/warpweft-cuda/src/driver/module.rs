@@ -3,10 +3,10 @@
 use std::ffi::{CString, c_void};
 use std::sync::Arc;
 
-use cudarc::driver::sys::{self, CUfunction_attribute};
 use warpweft_backend::{Error, Result};
 
 use super::assembler::machine_code;
+use super::sys::{self, CUfunction_attribute};
 use super::{Handle, Stream};
 use crate::ptx::Assembly;
 

@@ -1,14 +1,16 @@
 //! A queue of commands, and the copies that go on it.
 
+use std::ffi::c_void;
 use std::sync::Arc;
 
-use cudarc::driver::sys::{self, CUmemorytype, CUpointer_attribute, CUstream_flags};
 use warpweft_backend::Result;
 
+use super::sys::{self, CUmemorytype, CUpointer_attribute, CUstream_flags};
 use super::{Context, DeviceAddress, Event, Handle, Pinned};
 
 pub struct Stream {
     handle: Handle<sys::CUstream_st>,
+    is_owned: bool,
     context: Arc<Context>,
 }
 
@@ -18,8 +20,29 @@ impl Stream {
         Ok(Self {
             // SAFETY: a context is current.
             handle: Handle(context.enter(|| unsafe { create!(cuStreamCreate(flags)) })?),
+            is_owned: true,
             context: context.clone(),
         })
+    }
+
+    /// A stream of the application's.
+    ///
+    /// # Safety
+    ///
+    /// It belongs to `context`, and outlives the result.
+    pub unsafe fn borrowed(context: &Arc<Context>, handle: *mut c_void) -> Self {
+        Self {
+            handle: Handle(handle.cast()),
+            is_owned: false,
+            context: context.clone(),
+        }
+    }
+
+    /// Makes this stream's later commands wait for those that `other` has now.
+    pub fn follow(&self, other: &Self) -> Result<()> {
+        let event = Event::new(&self.context, false)?;
+        event.record(other)?;
+        event.hold_back(self)
     }
 
     pub fn context(&self) -> &Arc<Context> {
@@ -97,6 +120,9 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
+        if !self.is_owned {
+            return;
+        }
         // SAFETY: the driver puts off destroying a stream that still has work.
         self.context
             .release(|| unsafe { call!(cuStreamDestroy_v2(self.handle.0)) });

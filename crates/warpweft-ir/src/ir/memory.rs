@@ -200,7 +200,7 @@ pub struct Access {
     /// narrow integer is extended to, and truncated from, 32 bits.
     pub element: Scalar,
     /// A power of two, at most 16, that divides the address: `optimise` finds the largest it can prove.
-    /// Devices align the start of every resource to 16 bytes.
+    /// On a GPU, the address of every slot is a multiple of 16.
     pub align: u32,
     pub bounds: Bounds,
     /// Whether each scalar moves as a relaxed atomic, which is never cached, merged or moved.
@@ -237,6 +237,8 @@ pub enum Query {
     WindowStart,
     /// The bytes that a window holds, as a `u64`. For passes only.
     WindowSize,
+    /// The resource's [shift](crate::Extent::shift), as a `u64`. For passes only.
+    Shift,
     /// The texels of a texture's level 0 along an axis, as a `u32`.
     Texels(Axis),
     /// The layers of a texture, as a `u32`. Each face of a cube is one.
@@ -250,7 +252,7 @@ pub enum Query {
 impl Query {
     pub fn result_type(self) -> Scalar {
         match self {
-            Self::Size | Self::WindowStart | Self::WindowSize => Scalar::U64,
+            Self::Size | Self::WindowStart | Self::WindowSize | Self::Shift => Scalar::U64,
             _ => Scalar::U32,
         }
     }

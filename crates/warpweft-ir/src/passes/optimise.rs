@@ -50,6 +50,7 @@ pub fn optimise(
         kernel = lower::relax_floats(kernel)?;
     }
     kernel = memory::guard_accesses(kernel, specialisation)?;
+    kernel = memory::apply_shifts(kernel, specialisation)?;
     memory::merge_aliases(&mut kernel, specialisation);
     kernel = simplify(kernel)?;
 

@@ -251,5 +251,9 @@ fn buffer_with(memory: &Arc<dyn Memory>, offset: u64, size: u64) -> Result<&wgpu
 
 /// Guards trust the extent, so it must not promise more than the memory has.
 fn slot_of(Binding { memory, extent }: &Binding) -> Result<Slot<'_>> {
-    Ok((buffer_with(memory, 0, length(&extent.held()))?, extent))
+    if extent.shift != extent.offset {
+        return Err(Error::Invalid("a slot does not start with its buffer".into()));
+    }
+    let buffer = buffer_with(memory, extent.offset, length(&extent.held()))?;
+    Ok((buffer, extent))
 }

@@ -117,7 +117,7 @@ fn read_extent(b: &mut Builder, query: Query, word: impl Fn(&mut Builder, u32) -
             let size = b.binary_with(BinaryOp::Min, size, i32::MAX);
             b.convert(size, Scalar::U64)
         }
-        Query::WindowStart => b.constant(0u64),
+        Query::WindowStart | Query::Shift => b.constant(0u64),
         Query::Texels(axis) => word(b, TEXELS + 4 * axis as u32),
         Query::Layers => word(b, LAYERS),
         Query::Levels => word(b, LEVELS),

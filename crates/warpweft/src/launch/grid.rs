@@ -234,7 +234,7 @@ impl Grid {
                 self.check_indirect(device, counts, *offset)?;
                 return Ok(Threads::Indirect {
                     memory: counts.memory().clone(),
-                    offset: *offset,
+                    offset: counts.offset() + offset,
                 });
             }
         };
@@ -254,12 +254,13 @@ impl Grid {
 
     fn check_indirect(&self, device: &Device, counts: &Resource, offset: u64) -> Result<()> {
         check_device(counts, device, "the buffer of group counts")?;
-        let size = counts.memory().size();
+        let size = counts.size();
         if self.range.is_some() {
             Err(Error::argument("an indirect launch cannot have a range"))
-        } else if !offset.is_multiple_of(4) {
+        } else if !counts.is_aligned(offset, 4) {
             Err(Error::argument(format!(
-                "group counts must start at a multiple of 4 bytes, not at {offset}"
+                "group counts must start at a multiple of 4 bytes, not at {}",
+                counts.offset().saturating_add(offset)
             )))
         } else if offset.saturating_add(12) > size {
             Err(Error::argument(format!(

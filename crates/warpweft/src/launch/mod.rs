@@ -53,11 +53,12 @@ impl<'a> Launch<'a> {
     /// Binds a buffer or texture. A slot that the kernel lacks needs nothing, and takes anything.
     pub(crate) fn bind(&mut self, slot: u32, resource: &Resource) -> Result<()> {
         self.runnable.check_binding(slot, resource, self.device)?;
-        if let Some(bound) = self.lists.bound.get_mut(slot as usize) {
-            *bound = Some(Binding {
-                memory: resource.memory().clone(),
-                extent: resource.extent.clone(),
-            });
+        // Metal arguments that start at the same byte may share a slot, which must then hold the longest.
+        let is_shorter = |earlier: &Binding| earlier.extent.size <= resource.extent.size;
+        if let Some(bound) = self.lists.bound.get_mut(slot as usize)
+            && bound.as_ref().is_none_or(is_shorter)
+        {
+            *bound = Some(resource.binding());
             self.lists.slots[slot as usize] = resource.slot_key();
         }
         Ok(())
@@ -109,17 +110,14 @@ impl<'a> Launch<'a> {
         let lists = &mut *self.lists;
         runnable.check_all_bound(|slot| lists.bound[slot].is_some())?;
 
-        for (bound, key) in lists.bound.iter_mut().zip(&mut lists.slots) {
+        for bound in &mut lists.bound {
             let binding = match bound.take() {
-                Some(binding) => {
-                    let is_same = |other: &Binding| Arc::ptr_eq(&other.memory, &binding.memory);
-                    key.alias = lists.bindings.iter().position(is_same).map(|slot| slot as u32);
-                    binding
-                }
+                Some(binding) => binding,
                 None => whole(device.scratch()?),
             };
             lists.bindings.push(binding);
         }
+        backend::place(device.info().kind, &mut lists.bindings, &mut lists.slots);
 
         let inputs = Inputs {
             threads: &threads,

@@ -187,7 +187,12 @@ impl Runnable {
                 ResourceKind::Texture { ty, .. } => given.check_texture(name, TextureKind::of(ty))?,
                 _ => {}
             }
-            let (size, limit) = (given.memory().size(), device.info().limits.binding_size);
+            if given.is_read_only() && declared.is_writable() {
+                return Err(Error::argument(format!(
+                    "`{name}` is declared writable, but was given memory that was borrowed to be read"
+                )));
+            }
+            let (size, limit) = (given.size(), device.info().limits.binding_size);
             if size > limit {
                 return Err(Error::Unsupported(format!(
                     "`{name}` has {size} bytes, and a kernel on {} can use {limit} at most; \

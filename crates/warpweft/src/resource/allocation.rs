@@ -5,23 +5,31 @@ use std::sync::{Arc, OnceLock};
 
 use warpweft_backend::{Memory, Transfer};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::{Device, Pending};
 
+/// All of a memory, or a range of it. Offsets count from the start of that range.
 pub(super) struct Allocation {
     pub(super) memory: Arc<dyn Memory>,
+    pub(super) bytes: Range<u64>,
+    pub(super) is_read_only: bool,
     counter: OnceLock<Arc<Self>>,
     pub(super) device: Device,
 }
 
 impl Allocation {
-    pub(super) fn zeroed(device: &Device, size: u64) -> Result<Arc<Self>> {
-        let memory = device.backend().allocate(size)?;
-        Ok(Arc::new(Self {
+    pub(super) fn new(device: &Device, memory: Arc<dyn Memory>, is_read_only: bool) -> Arc<Self> {
+        Arc::new(Self {
+            bytes: 0..memory.size(),
             memory,
+            is_read_only,
             counter: OnceLock::new(),
             device: device.clone(),
-        }))
+        })
+    }
+
+    pub(super) fn zeroed(device: &Device, size: u64) -> Result<Arc<Self>> {
+        Ok(Self::new(device, device.backend().allocate(size)?, false))
     }
 
     /// Holds `bytes` from the start, even if a recording is being made.
@@ -33,6 +41,32 @@ impl Allocation {
         Ok(allocation)
     }
 
+    /// Some of the bytes, with a counter of their own.
+    pub(super) fn part(&self, range: Range<u64>) -> Arc<Self> {
+        Arc::new(Self {
+            memory: self.memory.clone(),
+            bytes: self.in_memory(range),
+            is_read_only: self.is_read_only,
+            counter: OnceLock::new(),
+            device: self.device.clone(),
+        })
+    }
+
+    pub(super) fn size(&self) -> u64 {
+        self.bytes.end - self.bytes.start
+    }
+
+    /// The address of the first byte, or on a device without addresses its offset.
+    pub(super) fn position(&self) -> u64 {
+        self.memory.address().unwrap_or(0) + self.bytes.start
+    }
+
+    /// How far `other` starts after this, if the two could overlap.
+    pub(super) fn distance_to(&self, other: &Self) -> Option<i128> {
+        let is_comparable = self.memory.address().is_some() || Arc::ptr_eq(&self.memory, &other.memory);
+        is_comparable.then(|| i128::from(other.position()) - i128::from(self.position()))
+    }
+
     pub(super) fn counter(&self) -> Result<&Arc<Self>> {
         if let Some(counter) = self.counter.get() {
             return Ok(counter);
@@ -42,6 +76,7 @@ impl Allocation {
     }
 
     pub(super) fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.check_writable()?;
         if bytes.is_empty() {
             Ok(())
         } else if self.device.is_recording() {
@@ -51,7 +86,8 @@ impl Allocation {
                 offset,
             )
         } else {
-            Ok(self.device.backend().write(&self.memory, offset, bytes)?)
+            let backend = self.device.backend();
+            Ok(backend.write(&self.memory, self.bytes.start + offset, bytes)?)
         }
     }
 
@@ -60,7 +96,8 @@ impl Allocation {
         if bytes.is_empty() {
             return self.device.wait();
         }
-        self.device.backend().read(&self.memory, offset, bytes)?;
+        let backend = self.device.backend();
+        backend.read(&self.memory, self.bytes.start + offset, bytes)?;
         self.device.flush_logs()
     }
 
@@ -70,32 +107,50 @@ impl Allocation {
         decode: impl FnOnce(Vec<u8>) -> Result<T> + Send + 'static,
     ) -> Result<Pending<T>> {
         self.device.refuse_while_recording("read back")?;
-        Pending::new(&self.device, &self.memory, range, decode)
+        Pending::new(&self.device, &self.memory, self.in_memory(range), decode)
     }
 
     pub(super) fn fill(&self, range: Range<u64>, pattern: &[u8]) -> Result<()> {
+        self.check_writable()?;
         if range.is_empty() {
             return Ok(());
         }
-        self.device.submit(&Transfer::fill(&self.memory, range, pattern))
+        let fill = Transfer::fill(&self.memory, self.in_memory(range), pattern);
+        self.device.submit(&fill)
     }
 
     /// Copies `range` of `source` to `offset`. The two may overlap.
     pub(super) fn copy_from(&self, source: &Self, range: Range<u64>, offset: u64) -> Result<()> {
+        self.check_writable()?;
         let length = range.end - range.start;
+        let overlaps =
+            |distance: i128| (distance + i128::from(range.start)).abs_diff(offset.into()) < length.into();
         if length == 0 {
             Ok(())
-        } else if std::ptr::eq(self, source) && range.start.abs_diff(offset) < length {
+        } else if self.distance_to(source).is_some_and(overlaps) {
             let between = Self::zeroed(&self.device, length)?;
             between.copy_from(source, range, 0)?;
             self.copy_from(&between, 0..length, offset)
         } else {
             self.device.submit(&Transfer::Copy {
                 from: source.memory.clone(),
-                range,
+                range: source.in_memory(range),
                 to: self.memory.clone(),
-                offset,
+                offset: self.bytes.start + offset,
             })
+        }
+    }
+
+    fn in_memory(&self, range: Range<u64>) -> Range<u64> {
+        self.bytes.start + range.start..self.bytes.start + range.end
+    }
+
+    fn check_writable(&self) -> Result<()> {
+        match self.is_read_only {
+            true => Err(Error::argument(
+                "cannot write to memory that was borrowed to be read",
+            )),
+            false => Ok(()),
         }
     }
 }

@@ -47,7 +47,7 @@ impl Device {
 }
 
 impl<T> Buffer<T> {
-    fn new(resource: Resource, length: usize) -> Self {
+    pub(super) fn new(resource: Resource, length: usize) -> Self {
         Self {
             resource,
             length,
@@ -76,7 +76,7 @@ impl<T> Buffer<T> {
 
     /// The bytes that the elements take on the device.
     pub fn size_in_bytes(&self) -> u64 {
-        self.resource.memory().size()
+        self.resource.size()
     }
 
     /// The count of elements that kernels have appended and not consumed, as a buffer of one. It starts at
@@ -180,6 +180,16 @@ impl<T: GpuData> Buffer<T> {
         self.resource
             .allocation
             .copy_from(&source.resource.allocation, source.bytes_of(&range), offset)
+    }
+
+    /// A range of the elements, as a buffer of its own that shares their memory: Metal's `setBuffer(_:offset:)`.
+    ///
+    /// Kernels and the host index it from zero, and all else is out of range. Ranges that overlap can be given
+    /// to one launch. Each call gives a new [counter](Self::counter).
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
+        let range = self.resolve(range)?;
+        let part = self.resource.allocation.part(self.bytes_of(&range));
+        Ok(Self::new(Resource::whole_buffer(part), range.len()))
     }
 
     /// Another handle to the same bytes, as elements of another type.

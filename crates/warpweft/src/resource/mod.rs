@@ -1,6 +1,7 @@
 //! What kernels read and write.
 
 mod allocation;
+mod borrowed;
 mod buffer;
 #[cfg(feature = "image")]
 mod decode;
@@ -18,7 +19,7 @@ mod uniform;
 use std::fmt;
 use std::sync::Arc;
 
-use warpweft_backend::Memory;
+use warpweft_backend::{Binding, Memory};
 use warpweft_ir::{Extent, SlotKey};
 
 use allocation::Allocation;
@@ -47,7 +48,7 @@ pub(crate) struct Resource {
 impl Resource {
     fn whole_buffer(allocation: Arc<Allocation>) -> Self {
         Self {
-            extent: Extent::buffer(allocation.memory.size()),
+            extent: Extent::buffer(allocation.size()),
             allocation,
             texture: None,
         }
@@ -61,18 +62,52 @@ impl Resource {
         &self.allocation.memory
     }
 
+    /// Where in the memory the resource starts.
+    pub(crate) fn offset(&self) -> u64 {
+        self.allocation.bytes.start
+    }
+
+    /// The bytes of the memory that belong to the resource.
+    pub(crate) fn size(&self) -> u64 {
+        self.allocation.size()
+    }
+
+    /// Whether the address of the byte at `offset` is a multiple of `alignment`.
+    pub(crate) fn is_aligned(&self, offset: u64, alignment: u64) -> bool {
+        let address = self.allocation.position().wrapping_add(offset);
+        address.is_multiple_of(alignment)
+    }
+
+    pub(crate) fn starts_with(&self, other: &Self) -> bool {
+        self.allocation.distance_to(&other.allocation) == Some(0)
+    }
+
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.allocation.is_read_only
+    }
+
+    pub(crate) fn binding(&self) -> Binding {
+        Binding {
+            memory: self.memory().clone(),
+            extent: Extent {
+                offset: self.offset(),
+                ..self.extent.clone()
+            },
+        }
+    }
+
     /// The `u32` that counts what has been appended.
     pub(crate) fn counter(&self) -> Result<Self> {
         Ok(Self::whole_buffer(self.allocation.counter()?.clone()))
     }
 
-    /// What machine code may assume of this resource, apart from its aliases.
+    /// What machine code may assume of this resource, apart from its place in memory.
     pub(crate) fn slot_key(&self) -> SlotKey {
         SlotKey {
-            alias: None,
             format: self.texture.map(|(_, format)| format.to_ir()),
             mipmapped: self.extent.levels > 1,
             windowed: self.extent.window.is_some(),
+            ..SlotKey::default()
         }
     }
 
@@ -115,6 +150,6 @@ impl Resource {
 
 impl fmt::Debug for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} bytes on {}", self.memory().size(), self.device())
+        write!(f, "{} bytes on {}", self.size(), self.device())
     }
 }

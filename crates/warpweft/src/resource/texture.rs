@@ -8,10 +8,10 @@ use bytemuck::Pod;
 use warpweft_ir::Extent;
 use warpweft_ir::texel::level_start;
 
-use super::{Allocation, Format, Region, Resource, Sampler, TextureKind, TextureShape, host_memory};
+use super::{Format, Region, Resource, Sampler, TextureKind, TextureShape, host_memory};
 use crate::error::{Error, Result};
 use crate::launch::check_device;
-use crate::{Device, Pending};
+use crate::{Buffer, Device, GpuData, Pending};
 
 /// Texels on a device: 1D, 2D, 3D, cube or an array of them, with any number of mip levels.
 ///
@@ -33,19 +33,9 @@ impl Device {
     /// A texture whose bytes are zero.
     pub fn texture(&self, shape: TextureShape, format: Format) -> Result<Texture> {
         shape.check()?;
-        let extent = extent_of(&shape, format);
-        let allocation = Allocation::zeroed(self, extent.size)?;
-        let resource = Resource {
-            allocation,
-            extent,
-            texture: Some((shape.kind, format)),
-        };
-        Ok(Texture {
-            resource,
-            shape,
-            format,
-            sampler: None,
-        })
+        let size = extent_of(&shape, format).size;
+        let size = usize::try_from(size).map_err(|_| Error::OutOfMemory { size })?;
+        self.buffer_zeroed::<u8>(size)?.as_texture(shape, format)
     }
 
     /// An image with one level, whose bytes are zero.
@@ -59,6 +49,31 @@ impl Device {
         let bytes = texture.bytes_for(&texture.whole(), texels)?;
         self.backend().write(texture.resource.memory(), 0, bytes)?;
         Ok(texture)
+    }
+}
+
+impl<T: GpuData> Buffer<T> {
+    /// Another handle to the same bytes, as a texture that they fill exactly: level after level, in tight rows.
+    pub fn as_texture(&self, shape: TextureShape, format: Format) -> Result<Texture> {
+        shape.check()?;
+        let (extent, size) = (extent_of(&shape, format), self.size_in_bytes());
+        if extent.size != size {
+            return Err(Error::argument(format!(
+                "a {shape} texture of {format} takes {} bytes, and the buffer has {size}",
+                extent.size
+            )));
+        }
+        let resource = Resource {
+            allocation: self.resource().allocation.clone(),
+            extent,
+            texture: Some((shape.kind, format)),
+        };
+        Ok(Texture {
+            resource,
+            shape,
+            format,
+            sampler: None,
+        })
     }
 }
 
@@ -160,7 +175,7 @@ impl Texture {
             )));
         }
         whole.check()?;
-        let size = self.resource.memory().size();
+        let size = self.resource.size();
         let first = size / u64::from(held) * u64::from(start);
         let mut window = self.clone();
         window.resource.extent = Extent {
@@ -168,6 +183,13 @@ impl Texture {
             ..extent_of(&whole, self.format)
         };
         Ok(window)
+    }
+
+    /// The bytes of the first level, as a buffer that shares their memory.
+    pub fn as_buffer(&self) -> Buffer<u8> {
+        let bytes = self.resource.allocation.part(self.level_bytes());
+        let length = bytes.size() as usize;
+        Buffer::new(Resource::whole_buffer(bytes), length)
     }
 
     /// Replaces every texel.

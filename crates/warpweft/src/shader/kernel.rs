@@ -124,6 +124,17 @@ impl ShaderKernel {
 
     setters::setters!(impl Into<Key<'k>>, 'k);
 
+    /// Forgets the buffers and textures that were set on this kernel, so that it does not keep them alive.
+    pub fn unset_resources(&self) {
+        let state = &mut *lock(&self.state);
+        state.own.remove_resources();
+        state.arguments.release_resources();
+        // Shared values may now show through, and the code may have been chosen for what is gone.
+        state
+            .seen
+            .take_if(|seen| *seen != [0; 2] || state.arguments.variant.depends_on_resources());
+    }
+
     /// Queues a run of the kernel. The first on a device compiles it for that device.
     ///
     /// Give [`Grid::groups`] for Unity's `Dispatch`, or plain numbers for exactly that many threads.

@@ -176,6 +176,11 @@ impl Layout {
         }
     }
 
+    /// Whether this is a matrix that is stored row by row.
+    pub fn is_row_major(&self) -> bool {
+        matches!(self.0.shape, Shape::Matrix { row_major: true, .. })
+    }
+
     /// What the type is made of, in order. A matrix is made of its columns, or its rows if it is `row_major`.
     pub fn parts(&self) -> Vec<LayoutPart> {
         let part = |name: &str, offset: u32, layout: &warpweft_ir::Layout| LayoutPart {

@@ -126,6 +126,12 @@ impl Table {
         });
     }
 
+    pub(super) fn remove_resources(&mut self) {
+        self.entries
+            .retain(|entry| !matches!(entry.value, Value::Buffer { .. } | Value::Texture(_)));
+        self.version += 1;
+    }
+
     pub(super) fn holds_like(&self, path: &str, value: &Value) -> bool {
         self.entries()
             .any(|(own_path, own_value)| own_path == path && own_value.is_like(value))

@@ -80,9 +80,7 @@ impl Variant {
             if is_constant(parameter) && !choice.constants_in_buffers.contains(name) {
                 choice.constants_in_buffers.push(name.clone());
             }
-            let first = buffers
-                .iter()
-                .find(|(_, other)| Arc::ptr_eq(other.memory(), resource.memory()));
+            let first = buffers.iter().find(|(_, other)| other.starts_with(resource));
             if let Some((first, _)) = first.filter(|_| self.compares_pointers) {
                 choice.same_buffers.retain(|(later, _)| later != name);
                 choice.same_buffers.push((name.clone(), String::clone(first)));
@@ -148,6 +146,11 @@ impl Variant {
             .map(|(end, _)| end)
             .chain([path.len()]);
         ends.find_map(|end| self.indices.get(&path[..end]).copied())
+    }
+
+    /// Whether other resources, or none, could call for another variant.
+    pub(super) fn depends_on_resources(&self) -> bool {
+        self.merges_buffers || !self.constants_in_buffers.is_empty() || !self.open_arrays.is_empty()
     }
 
     /// The greatest length of the array with this name, if it is as long as what has been set.

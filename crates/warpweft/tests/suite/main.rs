@@ -3,6 +3,7 @@
 //! It reads no file of the repository, so its executable can be copied to a machine with a GPU.
 
 mod algorithms;
+mod borrowed;
 mod buffers;
 mod findings;
 #[cfg(target_arch = "x86_64")]
@@ -11,6 +12,7 @@ mod harness;
 mod hlsl;
 #[cfg(feature = "wgpu")]
 mod interop;
+mod interrupts;
 mod lanes;
 mod language;
 mod launches;
@@ -20,6 +22,7 @@ mod memory;
 mod metal;
 mod pitfalls;
 mod queue;
+mod ranges;
 mod schedules;
 mod shader_arguments;
 mod textures;

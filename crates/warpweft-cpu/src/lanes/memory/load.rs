@@ -1,11 +1,12 @@
-//! Loads. One may read more than it needs, as long as that is within its resource's padding.
+//! Loads. One may read more than it needs, as long as that is within its resource or its padding.
 
 use warpweft_ir::{Access, Scalar, Value};
 
-use super::{Site, Spaced, guard_of, transpose};
+use super::{FIRST_DATA_PLANE, Site, Spaced, guard_of, transpose};
 use crate::lanes::linear::any_of;
+use crate::lanes::routine::plane;
 use crate::lanes::{Lowering, arithmetic, width_of};
-use crate::machine::{LANES, Load, Pointer, Reg, ScalarOp, VectorOp, Width};
+use crate::machine::{Condition, LANES, Load, Op, Pointer, Reg, ScalarOp, Store, VectorOp, Width};
 
 impl Lowering<'_> {
     pub(in crate::lanes) fn load(&mut self, access: &Access, results: &[Value]) {
@@ -71,7 +72,7 @@ impl Lowering<'_> {
                 |(position, word)| m.vector(VectorOp::And, word, self.guard_mask(access, position / count));
             words.into_iter().enumerate().map(restrict).collect()
         };
-        let gather = || guarded(self.gather(access, site, count));
+        let gather = || guarded(self.gather(access, site, bytes));
         let Some(spaced) = self.spaced(access, site) else {
             return gather();
         };
@@ -83,15 +84,21 @@ impl Lowering<'_> {
         };
         // If some lanes do not load, nothing says that their addresses are good.
         let is_readable = self.is_always_readable(access, site);
+        let last_lane = spaced.step * (self.plan.width() - 1);
+        let tail = if site.is_padded {
+            0
+        } else {
+            tail_of(spaced.step, bytes)
+        };
         let range_slack = match is_readable {
             true => m.immediate(0),
-            false => self.slack_of_within(spaced, site, spaced.step * (self.plan.width() - 1)),
+            false => self.slack_of_within(spaced, site, last_lane + tail),
         };
         let load_for_some = || m.either(any_of(m, [range_slack, spaced.slack]), || guarded(load()), gather);
         let Some(guard_slack) = guard_slack else {
             return load_for_some();
         };
-        if is_readable || !self.lanes.is_usually_full {
+        if is_readable || tail > bytes || !self.lanes.is_usually_full {
             return m.either(any_of(m, [range_slack, spaced.slack, guard_slack]), load, gather);
         }
         let slack = any_of(m, [self.slack_of_all(self.lanes.bits), spaced.slack, guard_slack]);
@@ -135,8 +142,15 @@ impl Lowering<'_> {
     }
 
     /// Loads from anywhere. A lane that may not load reads the start of the resource instead.
-    fn gather(&self, access: &Access, site: Site, count: usize) -> Vec<Reg> {
-        let m = self.m;
+    fn gather(&self, access: &Access, mut site: Site, bytes: usize) -> Vec<Reg> {
+        let (m, count) = (self.m, bytes.div_ceil(4));
+        if !site.is_padded {
+            // If the resource is smaller than the access, no lane may load, and the context will do as well.
+            let enough = Condition::GreaterOrEqual { signed: false };
+            let fits = m.long(ScalarOp::Compare(enough), site.size, bytes as i64);
+            let select = Op::Scalar(ScalarOp::Select, Width::W64);
+            site.start.base = m.pure(select, &[fits, site.start.base, Reg::CONTEXT]);
+        }
         let offsets = |part| {
             let mask = self.permitted_mask(access, part);
             self.offsets(access, part)
@@ -144,7 +158,8 @@ impl Lowering<'_> {
         };
         let parts = 0..self.plan.parts;
         // Most processors gather more slowly than they load lanes one by one, but the instruction is short.
-        if count == 1 && !self.plan.is_large && m.is_cold() {
+        let takes_a_word = count == 1 && (site.is_padded || bytes == 4);
+        if takes_a_word && !self.plan.is_large && m.is_cold() {
             return parts
                 .map(|part| m.load(Load::Gather, m.indexed(site.start, offsets(part)[0])))
                 .collect();
@@ -152,8 +167,58 @@ impl Lowering<'_> {
         self.write_offsets(offsets);
         let lane =
             |part: usize, lane: usize| self.lane_pointer(site, m.immediate((part * LANES + lane) as i64));
-        parts
-            .flat_map(|part| self.load_rows(count, |number| lane(part, number)))
-            .collect()
+        let load = |part| match site.is_padded {
+            true => self.load_rows(count, |number| lane(part, number)),
+            false => self.load_exactly(bytes, part, |number| lane(part, number)),
+        };
+        parts.flat_map(load).collect()
+    }
+
+    /// As [`load_rows`](Self::load_rows), but it reads only the bytes that are asked for.
+    fn load_exactly(&self, bytes: usize, part: usize, lane: impl Fn(usize) -> Pointer) -> Vec<Reg> {
+        let m = self.m;
+        let mut words = self.load_rows(bytes / 16 * 4, &lane);
+        let lanes: [_; LANES] = std::array::from_fn(lane);
+        for start in (bytes / 16 * 16..bytes).step_by(4) {
+            let word = if start + 4 <= bytes {
+                let mut splats = lanes
+                    .iter()
+                    .map(|at| m.load(Load::Splat(Width::W32), at.plus(start)));
+                let first = splats.next().unwrap_or(Reg::NONE);
+                (1..).zip(splats).fold(first, |word, (number, splat)| {
+                    m.vector(VectorOp::Merge(1 << number), word, splat)
+                })
+            } else {
+                let words = plane(FIRST_DATA_PLANE).plus(4 * LANES * part);
+                for (number, at) in lanes.iter().enumerate() {
+                    let word = self.load_part_of_word(at.plus(start), bytes - start);
+                    m.store(Store::Scalar(4), words.plus(4 * number), word);
+                }
+                m.load(Load::Vector, words)
+            };
+            words.push(word);
+        }
+        words
+    }
+
+    /// One, two or three bytes, as a scalar.
+    fn load_part_of_word(&self, at: Pointer, bytes: usize) -> Reg {
+        let m = self.m;
+        let low = m.load(Load::Scalar(bytes.min(2) as u8), at);
+        if bytes < 3 {
+            return low;
+        }
+        let high = m.int(ScalarOp::Shl, m.load(Load::Scalar(1), at.plus(2)), 16);
+        m.int(ScalarOp::Or, low, high)
+    }
+}
+
+/// How many bytes [`Lowering::load_spaced`] reads from the address of the last lane on.
+fn tail_of(step: usize, bytes: usize) -> usize {
+    match step {
+        0 | 4 => bytes.next_multiple_of(4),
+        1 | 2 if bytes <= step => 16 - step * (LANES - 1),
+        8 if bytes <= 8 => 8,
+        _ => bytes.next_multiple_of(16),
     }
 }

@@ -27,6 +27,8 @@ struct Site {
     is_local: bool,
     is_shared: bool,
     is_private: bool,
+    /// Whether an access may reach past the end. In borrowed memory none may.
+    is_padded: bool,
 }
 
 /// An access whose lanes are probably evenly spaced.
@@ -75,7 +77,9 @@ impl Lowering<'_> {
         };
         let is_shared = matches!(resource.kind, ResourceKind::Shared { .. });
         let is_private = matches!(resource.kind, ResourceKind::Private { .. });
+        let key = resource.slot().and_then(|slot| self.slots.get(slot as usize));
         Site {
+            is_padded: !key.is_some_and(|key| key.unpadded),
             start,
             size,
             is_local: is_private || is_shared || self.plan.is_privatised(id),
@@ -133,10 +137,10 @@ impl Lowering<'_> {
         )
     }
 
-    /// The slack of the guess that the lanes are evenly spaced from within their resource, so that its
-    /// padding holds the rest.
+    /// The slack of the guess that the lanes are consecutive words, which lie in their resource or its padding.
     fn slack_of_start(&self, spaced: Spaced, site: Site) -> Reg {
-        any_of(self.m, [spaced.slack, self.slack_of_within(spaced, site, 0)])
+        let margin = if site.is_padded { 0 } else { 4 * self.plan.width() };
+        any_of(self.m, [spaced.slack, self.slack_of_within(spaced, site, margin)])
     }
 
     /// Whether the address of every lane, active or not, is so near the start of shared memory that it can be

@@ -242,7 +242,7 @@ impl<'a> Intervals<'a> {
             Op::Input(Input::GroupCount(axis)) if threads < u32::MAX => {
                 Some(Interval::new(0, groups(axis).into()))
             }
-            Op::Query(_, Query::Size | Query::WindowStart | Query::WindowSize) => {
+            Op::Query(_, Query::Size | Query::WindowStart | Query::WindowSize | Query::Shift) => {
                 Some(Interval::new(0, 1 << 56))
             }
             Op::Load(ref access) => self

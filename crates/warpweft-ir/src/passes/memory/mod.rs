@@ -5,6 +5,7 @@ mod bounds;
 mod chosen;
 mod forward;
 mod promote;
+mod shifts;
 mod small_arrays;
 mod widen;
 
@@ -13,5 +14,6 @@ pub(super) use bounds::guard_accesses;
 pub(super) use chosen::{has_chosen_target, resolve_chosen_targets};
 pub use forward::forward_loads;
 pub(super) use promote::promote_variables;
+pub(super) use shifts::apply_shifts;
 pub(super) use small_arrays::{find_small_arrays, select_in_arrays};
 pub(super) use widen::widen_accesses;

@@ -94,6 +94,7 @@ impl Case {
             layers,
             levels,
             first_level: random.below(levels) / 2,
+            ..Extent::default()
         };
         let bytes = (0..size).map(|_| random.below(256) as u8).collect();
         Self {

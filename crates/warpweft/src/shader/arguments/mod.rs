@@ -101,6 +101,15 @@ impl Arguments {
         }
     }
 
+    /// Lets go of every buffer and texture.
+    pub(super) fn release_resources(&mut self) {
+        for given in self.given.iter_mut().flatten() {
+            if matches!(given, Given::Buffer(_) | Given::Texture(_)) {
+                *given = Given::Nothing;
+            }
+        }
+    }
+
     /// Gives a value to parameter number `index`, or to the part of it that `path` leads to.
     pub(super) fn apply(&mut self, index: usize, path: &str, value: &Value) -> Result<()> {
         if self.apply_to_block(index, path, value)? {

@@ -1,0 +1,148 @@
+//! Buffers in memory that others own.
+
+use std::sync::Arc;
+
+use warpweft::prelude::*;
+use warpweft::{DeviceKind, Result};
+
+use crate::harness::{assert_fails, each_device, kernel_of};
+
+#[kernel]
+fn double(id: usize, from: &[u32], to: &mut [u32]) {
+    to[id] = 2 * from[id];
+}
+
+#[test]
+fn a_slice_is_lent_for_the_length_of_a_call() {
+    each_device(|device| {
+        let (from, mut to) = ([1, 2, 3], [0; 4]);
+        let outcome = device.borrow(&from, |from| {
+            assert_fails(from.fill(0), &["borrowed to be read"]);
+            assert_fails(
+                double::launch(device, 3, from, from),
+                &["`to`", "borrowed to be read"],
+            );
+            device.borrow_mut(&mut to[1..], |to| {
+                double::launch(device, 3, from, to).map(|()| to.clone())
+            })
+        });
+        if device.info().kind.is_gpu() {
+            assert_fails(outcome, &["host's memory"]);
+            return Ok(());
+        }
+        let kept = outcome?;
+        assert_eq!(to, [0, 2, 4, 6]);
+        assert_fails(kept.to_vec(), &["given back"]);
+        assert_fails(double::launch(device, 3, &kept, &kept), &["given back"]);
+        assert_fails(device.borrow(&[true], |_| Ok(())), &["`bool`"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn addresses_that_overlap_are_one_memory_and_an_owner_outlives_the_work() {
+    let source = "
+        kernel void k(device const uint* before, device uint* after) {
+            for (uint i = 0; i < 4; i++) after[i] += before[i];
+        }";
+    each_device(|device| {
+        let values = device.buffer(&[9_u32, 1, 1, 1, 1, 1])?;
+        if device.info().kind.is_gpu() && device.info().kind != DeviceKind::Cuda {
+            assert_fails(values.as_ptr(), &["no address"]);
+            return Ok(());
+        }
+        let (kernel, owner) = (kernel_of("k.metal", source)?, Arc::new(values.clone()));
+        // SAFETY: the elements are those of a buffer that is its own owner, and only this device uses them.
+        let before =
+            unsafe { device.borrow_raw(values.slice(1..)?.as_ptr()?, 4, Some(Box::new(owner.clone()))) }?;
+        kernel.set_buffer("before", &before)?;
+        kernel
+            .set_buffer("after", &values.slice(2..)?)?
+            .dispatch(device, 1)?;
+        assert_eq!(before.to_vec()?, [1, 2, 3, 4]);
+        values.slice(2..)?.copy_from(&before)?;
+        assert_eq!(values.to_vec()?, [9, 1, 1, 2, 3, 4]);
+
+        drop(before);
+        assert_eq!(Arc::strong_count(&owner), 2);
+        kernel.unset_resources();
+        device.wait()?;
+        assert_eq!(Arc::strong_count(&owner), 1);
+        Ok(())
+    });
+}
+
+/// A page between two that fault when they are touched.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+fn guarded_page() -> &'static mut [u8] {
+    #[repr(align(4096))]
+    struct Page([u8; 4096]);
+
+    unsafe extern "C" {
+        fn mprotect(start: *mut u8, size: usize, protection: i32) -> i32;
+    }
+    let [before, page, after] = Box::leak(Box::new([(); 3].map(|()| Page([0; 4096]))));
+    for guard in [before, after] {
+        // SAFETY: the page is leaked, and never used.
+        assert_eq!(unsafe { mprotect(guard.0.as_mut_ptr(), 4096, 0) }, 0);
+    }
+    &mut page.0
+}
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn cpu_touches_no_byte_outside_a_borrowed_slice() -> Result<()> {
+    let source = "
+        #include <metal_stdlib>
+        using namespace metal;
+        kernel void k(device const T* from, device T* to, device atomic_uint* counts, constant uint& count,
+                      uint id [[thread_position_in_grid]]) {
+            T sum = from[id] + from[id + 1] + from[3 * id] + from[count - 1 - id] + from[id * id % 67];
+            if (id % 3 != 1) to[id] = sum;
+            atomic_fetch_add_explicit(&counts[id], id, memory_order_relaxed);
+        }";
+    let device = Device::open("cpu")?;
+    let mut pages = [(); 3].map(|()| guarded_page());
+    let types = [
+        ("uchar", 1),
+        ("ushort", 2),
+        ("packed_uchar3", 3),
+        ("uint", 4),
+        ("packed_ushort3", 6),
+    ];
+    for (ty, size) in types
+        .into_iter()
+        .chain([("uint2", 8), ("packed_uint3", 12), ("uint4", 16)])
+    {
+        let kernel = kernel_of("k.metal", &format!("#define T {ty}\n{source}"))?;
+        let run = |[from, to, counts]: [&Buffer<u8>; 3], count: usize| {
+            from.write(&(0..from.len()).map(|at| (at * 7 + 1) as u8).collect::<Vec<_>>())?;
+            to.fill(5).and(counts.fill(0))?;
+            kernel.set_buffer("from", from)?.set_buffer("to", to)?;
+            kernel.set_buffer("counts", counts)?.set("count", count as u32)?;
+            kernel.dispatch(&device, 80)?;
+            Result::Ok([to.to_vec()?, counts.to_vec()?])
+        };
+        for (count, at_end) in [0, 1, 16, 61, 64]
+            .into_iter()
+            .flat_map(|count| [(count, false), (count, true)])
+        {
+            let sizes = [count * size, count * size, count * 4];
+            let [from, to, counts] = sizes.map(|size| device.buffer_zeroed(size));
+            let expected = run([&from?, &to?, &counts?], count)?;
+
+            let mut sizes = sizes.into_iter();
+            let [from, to, counts] = pages.each_mut().map(|page| match sizes.next().unwrap() {
+                size if at_end => &mut page[4096 - size..],
+                size => &mut page[..size],
+            });
+            let found = device.borrow_mut(from, |from| {
+                device.borrow_mut(to, |to| {
+                    device.borrow_mut(counts, |counts| run([from, to, counts], count))
+                })
+            })?;
+            assert_eq!(found, expected, "{count} of {ty}");
+        }
+    }
+    Ok(())
+}
