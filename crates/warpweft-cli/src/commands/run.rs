@@ -36,7 +36,7 @@ impl Run {
         let outputs = Outputs::check(&session)?;
 
         let profiler = self.time.then(|| device.profiler()).transpose()?;
-        let launches = session.job.launch_count();
+        let launches = session.launch_count(&steps);
         session.run(&steps, &mut Progress::of(launches))?;
         device.wait()?;
         let profile = profiler.map(|profiler| profiler.take()).transpose()?;

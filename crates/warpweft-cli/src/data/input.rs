@@ -11,7 +11,7 @@ use super::number::Storage;
 use super::output::{self, FileId};
 use super::table::Table;
 use super::texture::{self, Wanted};
-use super::{FileFormat, FileOptions, json, npy, oriented, picture, text};
+use super::{FileFormat, FileOptions, InputFile, json, npy, oriented, picture, text};
 use crate::report;
 
 /// What a reader has to say of a file, apart from its values.
@@ -39,6 +39,17 @@ pub struct Texels {
     pub bytes: Vec<u8>,
 }
 
+impl Texels {
+    pub fn row(format: Format, bytes: Vec<u8>) -> Result<Self> {
+        let width = u32::try_from(bytes.len() / format.size() as usize).context("it is too long")?;
+        Ok(Self {
+            size: [width, 1, 1],
+            format,
+            bytes,
+        })
+    }
+}
+
 /// The input files of a job.
 pub struct Inputs {
     pub options: FileOptions,
@@ -61,21 +72,31 @@ impl Inputs {
     }
 
     /// Reads a buffer's elements. `-` is a table on standard input.
-    pub fn read_buffer(&mut self, path: &Path, element: &Element, resource: &str) -> Result<Vec<u8>> {
+    pub fn read_buffer(&mut self, input: &InputFile, element: &Element, resource: &str) -> Result<Vec<u8>> {
+        let path = &input.path;
         let (format, options) = (FileFormat::of_buffer(path)?, self.options);
         self.read(path, |file, notes| {
             decode_buffer(file, format, element, resource, options, notes)
         })
     }
 
-    /// Reads a texture's texels.
-    pub fn read_texture(&mut self, path: &Path, wanted: Wanted) -> Result<Texels> {
-        let (format, options) = (FileFormat::of_texture(path)?, self.options);
-        if !matches!(format, FileFormat::Npy | FileFormat::Picture(_)) {
-            bail!(
+    /// Reads a texture's texels. A single row of them may be in any file that holds a buffer.
+    pub fn read_texture(&mut self, input: &InputFile, wanted: Wanted) -> Result<Texels> {
+        let path = &input.path;
+        let (format, options) = (FileFormat::of_texture(path, wanted.axes)?, self.options);
+        match (format, wanted.axes) {
+            (FileFormat::Npy | FileFormat::Picture(_), _) => {}
+            (FileFormat::Bytes, 1) => {
+                let format = wanted.row_of(Vec::new())?.format;
+                let mut texel = Element::packed(Storage::U8, format.size() as usize);
+                texel.name = format.to_string();
+                return Texels::row(format, self.read_buffer(input, &texel, "")?);
+            }
+            (_, 1) => return wanted.row_of(self.read_buffer(input, &wanted.texel(), "")?),
+            _ => bail!(
                 "{} does not say how large the texture is: use .png, .jpg, .exr or .npy",
                 path.display()
-            );
+            ),
         }
         self.read(path, |file, notes| {
             decode_texture(file, format, wanted, options, notes)

@@ -3,6 +3,7 @@
 pub mod element;
 pub mod elements;
 mod input;
+mod input_file;
 pub mod interrupt;
 mod json;
 pub mod names;
@@ -24,8 +25,9 @@ use anyhow::{Result, bail};
 use image::ImageFormat;
 
 use self::elements::Elements;
-pub use self::input::Inputs;
 use self::input::Notes;
+pub use self::input::{Inputs, Texels};
+pub use self::input_file::InputFile;
 use self::pixels::Pixels;
 pub use self::table::DecimalMark;
 use self::table::Table;
@@ -66,7 +68,7 @@ pub enum FileFormat {
 }
 
 impl FileFormat {
-    fn of(path: &Path) -> Result<Self> {
+    pub fn of(path: &Path) -> Result<Self> {
         if output::is_stdout(path) {
             return Ok(Self::Table(None));
         }
@@ -103,10 +105,10 @@ impl FileFormat {
         }
     }
 
-    /// The format of a file that holds a texture.
-    pub fn of_texture(path: &Path) -> Result<Self> {
+    /// The format of a file that holds a texture with this many axes.
+    pub fn of_texture(path: &Path, axes: usize) -> Result<Self> {
         match Self::of(path)? {
-            Self::Table(_) | Self::Json if !output::is_stdout(path) => {
+            Self::Table(_) | Self::Json if axes > 1 && !output::is_stdout(path) => {
                 bail!(
                     "{} is a table, which cannot hold a texture: use .png, .jpg, .exr or .npy",
                     path.display()

@@ -14,6 +14,15 @@ pub fn parse(text: &str) -> Option<Number> {
     }
 }
 
+/// The number as an integer, if it has no fraction.
+pub fn whole(number: Number) -> Result<i128> {
+    match (number, number.to_f64()) {
+        (Number::Integer(integer), _) => Ok(integer),
+        (_, float) if float.fract() == 0.0 => Ok(float as i128),
+        _ => bail!("{number} is not a whole number"),
+    }
+}
+
 /// How the bits of a [`Storage`] are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -101,10 +110,8 @@ impl Storage {
     }
 
     fn integer(self, number: Number) -> Result<i128> {
-        let integer = match (number, number.to_f64()) {
-            (Number::Integer(integer), _) => integer,
-            (_, float) if float.fract() == 0.0 => float as i128,
-            _ => bail!("{number} is not a whole number, so it does not fit {self}"),
+        let Ok(integer) = whole(number) else {
+            bail!("{number} is not a whole number, so it does not fit {self}");
         };
         let bits = 8 * self.size;
         let (least, greatest) = match self.class {

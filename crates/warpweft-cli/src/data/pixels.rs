@@ -5,6 +5,7 @@ use warpweft::{Format, Number, Texture};
 
 use super::element::Element;
 use super::number::Storage;
+use super::texture::without_curve;
 
 /// Tight rows of texels. In a texture, a `u8` channel stands for 0 to 1.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +40,17 @@ impl Pixels {
             channels,
             storage: Storage::F32,
             bytes: floats.flat_map(f32::to_le_bytes).collect(),
+        }
+    }
+
+    /// Texels of `format` as a table holds them: fractions in place of codes, and a number for each channel.
+    pub fn numbers(self, format: Format) -> Result<Self> {
+        match (format.is_integer(), format.channel_type()) {
+            (true, Some(_)) => Ok(self),
+            (true, None) => self
+                .decoded(format)
+                .converted(Storage::U16, format.channels() as usize),
+            (false, _) => Ok(self.decoded(without_curve(format))),
         }
     }
 

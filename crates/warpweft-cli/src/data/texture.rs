@@ -3,10 +3,10 @@
 use anyhow::{Context, Result};
 use warpweft::Format;
 
-use super::FileFormat;
 use super::element::Element;
 use super::number::Storage;
 use super::pixels::Pixels;
+use super::{FileFormat, Texels};
 
 /// What the kernels and the job say about a texture, which decides how a file is read into it.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +30,24 @@ impl Wanted {
     pub fn is_integer(self) -> bool {
         self.format
             .map_or(!self.declared.1.is_float(), Format::is_integer)
+    }
+
+    /// A texel as a table holds it: the numbers that a kernel reads.
+    pub fn texel(self) -> Element {
+        Element::packed(self.declared.1, self.channels().min(self.declared.0))
+    }
+
+    /// A row of texels, from the bytes of such numbers.
+    pub fn row_of(self, bytes: Vec<u8>) -> Result<Texels> {
+        let texel = self.texel();
+        let pixels = Pixels {
+            size: [(bytes.len() / texel.size) as u32, 1, 1],
+            channels: texel.members.len(),
+            storage: self.declared.1,
+            bytes,
+        };
+        let format = self.format_for(&pixels, false)?;
+        Texels::row(format, store(pixels, false, format)?)
     }
 
     /// The format for the texels of a picture, or else of an array.
@@ -76,11 +94,7 @@ pub fn store(pixels: Pixels, is_picture: bool, format: Format) -> Result<Vec<u8>
     }
 
     // A file has the codes, so the sRGB curve is left for the kernel's reads to apply.
-    let format = match format {
-        Format::Rgba8Srgb => Format::Rgba8,
-        Format::Bgra8Srgb => Format::Bgra8,
-        other => other,
-    };
+    let format = without_curve(format);
     let texels = pixels.bytes.chunks_exact(pixels.texel().size);
     let mut bytes = Element::packed(Storage::U8, format.size() as usize).zeroed(texels.len())?;
     for (source, target) in texels.zip(bytes.chunks_exact_mut(format.size() as usize)) {
@@ -93,7 +107,24 @@ pub fn store(pixels: Pixels, is_picture: bool, format: Format) -> Result<Vec<u8>
     Ok(bytes)
 }
 
-fn is_blue_first(format: Format) -> bool {
+/// The format whose codes are the same, but have no sRGB curve.
+pub fn without_curve(format: Format) -> Format {
+    match format {
+        Format::Rgba8Srgb => Format::Rgba8,
+        Format::Bgra8Srgb => Format::Bgra8,
+        other => other,
+    }
+}
+
+/// Such as `640x480`.
+pub fn describe_size([width, height, depth]: [u32; 3]) -> String {
+    match depth {
+        1 => format!("{width}x{height}"),
+        _ => format!("{width}x{height}x{depth}"),
+    }
+}
+
+pub fn is_blue_first(format: Format) -> bool {
     matches!(format, Format::Bgra8 | Format::Bgra8Srgb)
 }
 

@@ -1,17 +1,23 @@
 //! Where a buffer's counter starts, and whether it has stayed within the buffer.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use warpweft::Pending;
 
 use super::resource::Resource;
 use super::usage::CounterUsage;
+use super::values::Values;
 use super::{Contents, Declaration, Origin};
 
 /// Sets the counter as the job says. Data that is loaded to be consumed starts out all there.
-pub fn start(resource: &Resource, declaration: &Declaration, usage: CounterUsage) -> Result<()> {
-    let is_loaded = matches!(declaration.contents, Contents::File(_) | Contents::Values(_));
-    let start = match (declaration.counter, usage.first) {
-        (Some(start), _) => start,
+pub fn start(
+    resource: &Resource,
+    declaration: &Declaration,
+    usage: CounterUsage,
+    values: &Values,
+) -> Result<()> {
+    let is_loaded = matches!(declaration.contents, Contents::File(_) | Contents::Values(..));
+    let start = match (&declaration.counter, usage.first) {
+        (Some(start), _) => values.count(start, declaration.scope).context("counter")?,
         (None, Some((_, [false, true]))) if is_loaded => resource.extent()?[0],
         (None, Some((_, [true, true]))) if is_loaded => bail!(
             "its counter goes both up and down, so it may start empty or full: say where, with `--counter {}=COUNT`",

@@ -38,7 +38,7 @@ impl Suspect {
             .filter(|(stage, _)| stage.written().any(|it| it == index))
         {
             let threads = stage
-                .threads(device, job, launch, resources)?
+                .threads(device, &session.values(), launch, resources)?
                 .unwrap_or([u32::MAX; 3]);
             widest = Some(std::array::from_fn(|axis| {
                 threads[axis].max(widest.unwrap_or_default()[axis])

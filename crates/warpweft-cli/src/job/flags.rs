@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::syntax::{InputFile, Named, NewSize, Numbers, SamplerText, Triple, root_of};
+use super::scope::Scopes;
+use super::syntax::{InputFile, Named, NewSize, Numbers, SamplerText, Triple};
 use super::{Action, Contents, Declaration, Extent, Findings, Job, Launch, Origin, Step, file};
 use crate::data::FileOptions;
 use crate::device::DeviceFlags;
@@ -101,8 +102,8 @@ impl JobFlags {
 
     fn job_of_shader(&self, path: &Path) -> Job {
         let extent = match (self.launch.groups, self.launch.threads) {
-            (Some(groups), _) => Extent::Groups(groups),
-            (_, Some(threads)) => Extent::Threads(threads),
+            (Some(groups), _) => Extent::Groups(groups.into()),
+            (_, Some(threads)) => Extent::Threads(threads.into()),
             _ => Extent::Inferred(
                 self.data
                     .outputs
@@ -111,16 +112,19 @@ impl JobFlags {
                     .collect(),
             ),
         };
+        let mut scopes = Scopes::default();
         let launch = Launch {
             file: path.to_owned(),
             source: self.source.clone(),
             extent,
-            group_size: self.launch.group_size,
+            group_size: self.launch.group_size.map(Into::into),
             bindings: Vec::new(),
-            constants: Vec::new(),
+            levels: Vec::new(),
+            scope: scopes.add_step(Scopes::TOP),
             origin: Origin::default(),
         };
         Job {
+            scopes,
             launches: vec![launch],
             steps: vec![Step::once(Action::Launch(0))],
             ..Job::default()
@@ -133,7 +137,7 @@ impl JobFlags {
                 "a job's steps name their own kernels and sizes: leave out --kernel and the launch flags";
             return Err(UsageError(message.into()).into());
         }
-        let mut job = file::read(path)?;
+        let mut job = file::read(path, &self.data.resource_names())?;
         for Launch { source, .. } in &mut job.launches {
             source.include.extend_from_slice(&self.source.include);
             source.define.extend_from_slice(&self.source.define);
@@ -145,6 +149,17 @@ impl JobFlags {
 }
 
 impl DataFlags {
+    fn resource_names(&self) -> Vec<&str> {
+        let (files, zeroed) = (
+            self.inputs.iter().map(|it| &*it.name),
+            self.new.iter().map(|it| &*it.name),
+        );
+        files
+            .chain(zeroed)
+            .chain(self.sampler.iter().map(|it| &*it.name))
+            .collect()
+    }
+
     /// A flag takes the place of what a job file says under the same name.
     fn add_to(&self, job: &mut Job) -> Result<()> {
         let files = self
@@ -169,29 +184,17 @@ impl DataFlags {
             seen.push(name);
             match job.position(name).map(|index| &mut job.resources[index]) {
                 Some(declared) => (declared.contents, declared.origin) = (contents, Origin::default()),
-                None => job.declare(Declaration {
-                    name: name.clone(),
-                    contents,
-                    counter: None,
-                    origin: Origin::default(),
-                }),
+                None => job.declare(Declaration::new(name.clone(), contents)),
             }
         }
         for Named { name, value } in &self.counter {
             let declared = job.resources.iter_mut().find(|declared| declared.name == *name);
             declared
                 .ok_or_else(|| UsageError(format!("--counter {name} needs --in or --new too")))?
-                .counter = Some(*value);
+                .counter = Some(vec![(*value).into()].into());
         }
-        job.constants.extend_from_slice(&self.set);
-        // A step's own constants are set after the job's, so a flag has to follow those too.
-        for launch in &mut job.launches {
-            for flag in &self.set {
-                let root = root_of(&flag.name);
-                if launch.constants.iter().any(|own| root_of(&own.name) == root) {
-                    launch.constants.push(flag.clone());
-                }
-            }
+        for Named { name, value } in &self.set {
+            job.scopes.replace(name, &value.0);
         }
         job.outputs
             .retain(|output| self.outputs.iter().all(|flag| flag.name != output.name));

@@ -7,42 +7,52 @@ mod counter;
 mod coverage;
 pub mod file;
 pub mod flags;
+mod formula;
+mod load;
 mod mips;
 mod outputs;
 mod progress;
 mod resource;
+mod saves;
+mod scope;
+pub mod series;
 mod session;
+mod settings;
 mod size;
 mod stage;
 pub mod syntax;
 mod texture;
 mod usage;
 mod validate;
+mod values;
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use warpweft::{Format, Sampler};
 
 use self::file::JobText;
+use self::formula::Formula;
 pub use self::outputs::Outputs;
 pub use self::progress::Progress;
+use self::saves::Save;
+use self::scope::{ScopeId, Scopes};
 pub use self::session::{Findings, Session};
-use self::syntax::{InputFile, Named, NewSize, Numbers, Triple, root_of};
+use self::syntax::{InputFile, Named, NewSize, Numbers, root_of};
 use crate::data::{FileOptions, names};
 use crate::source::SourceOptions;
 
 #[derive(Clone, Debug, Default)]
 pub struct Job {
-    /// The job file, if there is one.
-    pub file: Option<PathBuf>,
+    /// The job file, if there is one, and then those that are its steps.
+    pub job_files: Vec<PathBuf>,
     resources: Vec<Declaration>,
     /// The indices of the resources, by the first word of their names.
     by_root: HashMap<String, Vec<usize>>,
-    /// For every kernel that has a constant of that name.
-    pub constants: Vec<Named<Numbers>>,
+    /// The constants and indices, for every kernel and formula that has their names.
+    pub scopes: Scopes,
     /// The kernel launches, which steps refer to by index.
     pub launches: Vec<Launch>,
     /// What runs once, first.
@@ -50,6 +60,8 @@ pub struct Job {
     /// What runs once for `run`, and for each frame for `view`.
     pub steps: Vec<Step>,
     pub outputs: Vec<Named<PathBuf>>,
+    /// Whether the steps' saves are left out.
+    skips_saves: bool,
     /// The texture that `view` shows.
     pub show: Option<String>,
     /// Whether the steps run again and again, as they do for `view`.
@@ -77,35 +89,88 @@ pub struct Declaration {
     pub name: String,
     pub contents: Contents,
     /// Where a buffer's counter starts.
-    pub counter: Option<u32>,
+    pub counter: Option<Formula>,
+    /// Where the names in its formulas are looked up.
+    pub scope: ScopeId,
+    /// How its files are read, if not as the outermost job says.
+    pub files: Option<FileOptions>,
     pub origin: Origin,
 }
 
 impl Declaration {
-    /// The texture format that it names.
-    fn format(&self) -> Option<Format> {
-        match &self.contents {
-            Contents::File(file) => file.format,
-            Contents::Zeroed(size) => size.format,
-            _ => None,
+    /// One that no job file holds.
+    pub fn new(name: String, contents: Contents) -> Self {
+        Self {
+            name,
+            contents,
+            counter: None,
+            scope: Scopes::TOP,
+            files: None,
+            origin: Origin::default(),
         }
     }
 
-    /// The file that it is read from.
-    pub fn file(&self) -> Option<&Path> {
+    /// The texture format that it names.
+    fn format(&self) -> Option<Format> {
         match &self.contents {
-            Contents::File(file) => Some(&file.path),
-            _ => None,
+            Contents::Zeroed(size) => size.format,
+            Contents::Values(_, format) => *format,
+            other => other.files().first()?.format,
         }
+    }
+
+    /// The files that it is read from.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let named: Vec<_> = self
+            .contents
+            .files()
+            .iter()
+            .map(|file| file.path.clone())
+            .collect();
+        series::existing(&named).concat()
+    }
+
+    fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        let lengths = match &self.contents {
+            Contents::Zeroed(size) => Some(&size.lengths),
+            _ => None,
+        };
+        lengths.into_iter().chain(&self.counter)
     }
 }
 
 #[derive(Clone, Debug)]
 pub enum Contents {
     File(InputFile),
+    /// A file for each layer, face or slice of a texture.
+    Layers(Vec<InputFile>),
     Zeroed(NewSize),
-    Values(Numbers),
+    Values(Numbers, Option<Format>),
     Sampler(Sampler),
+}
+
+impl Contents {
+    fn files(&self) -> &[InputFile] {
+        match self {
+            Self::File(file) => std::slice::from_ref(file),
+            Self::Layers(files) => files,
+            _ => &[],
+        }
+    }
+
+    fn name_format(&mut self, format: Format) -> Result<()> {
+        let named = match self {
+            Self::File(InputFile { format, .. })
+            | Self::Zeroed(NewSize { format, .. })
+            | Self::Values(_, format) => format,
+            Self::Layers(files) => &mut files[0].format,
+            Self::Sampler(_) => bail!("a sampler has no format"),
+        };
+        match named.replace(format) {
+            Some(other) if other != format => bail!("the format is given as both `{other}` and `{format}`"),
+            _ => Ok(()),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -113,18 +178,21 @@ pub struct Launch {
     pub file: PathBuf,
     pub source: SourceOptions,
     pub extent: Extent,
-    pub group_size: Option<Triple>,
+    pub group_size: Option<Formula>,
     /// Resources for parameters. Any other parameter gets the resource of its own name.
     pub bindings: Vec<Named<String>>,
-    pub constants: Vec<Named<Numbers>>,
+    /// The mip level at which a parameter sees its texture start.
+    pub levels: Vec<Named<Formula>>,
+    /// Its own, which holds what it sets.
+    pub scope: ScopeId,
     pub origin: Origin,
 }
 
 /// Which threads a launch runs.
 #[derive(Clone, Debug)]
 pub enum Extent {
-    Groups(Triple),
-    Threads(Triple),
+    Groups(Formula),
+    Threads(Formula),
     /// One for each element of this resource.
     Cover(String),
     /// As many as the kernel's own indexing calls for. These parameters have the first say.
@@ -132,18 +200,20 @@ pub enum Extent {
     /// As many groups as three `u32`s of a buffer say, counted from `at`.
     Indirect {
         buffer: String,
-        at: usize,
+        at: Formula,
     },
 }
 
 #[derive(Clone, Debug)]
 pub struct Step {
     pub action: Action,
-    pub repeat: u64,
-    /// A constant that is set to the number of each repetition, from 0.
-    pub index: Option<String>,
+    pub repeat: Formula,
+    /// The index that is set to the number of each repetition, from 0.
+    pub index: Option<usize>,
     /// Two resources that trade names after each repetition.
     pub swap: Option<[String; 2]>,
+    pub saves: Vec<Save>,
+    pub scope: ScopeId,
     pub origin: Origin,
 }
 
@@ -152,6 +222,12 @@ pub enum Action {
     /// An index into [`Job::launches`].
     Launch(usize),
     Steps(Vec<Step>),
+    /// Another job, whose setup runs the first time only.
+    Job {
+        scope: ScopeId,
+        setup: Vec<Step>,
+        steps: Vec<Step>,
+    },
     Clear(String),
     Copy {
         from: String,
@@ -161,7 +237,7 @@ pub enum Action {
     CopyCounter {
         from: String,
         to: String,
-        at: usize,
+        at: Formula,
     },
     ResetCounter(String),
 }
@@ -170,20 +246,43 @@ impl Step {
     pub fn once(action: Action) -> Self {
         Self {
             action,
-            repeat: 1,
+            repeat: vec![1.into()].into(),
             index: None,
             swap: None,
+            saves: Vec::new(),
+            scope: Scopes::TOP,
             origin: Origin::default(),
         }
     }
 
-    /// How many launches running the step takes.
-    fn launch_count(&self) -> u64 {
-        self.repeat.saturating_mul(match &self.action {
-            Action::Launch(_) => 1,
-            Action::Steps(steps) => steps.iter().map(Self::launch_count).fold(0, u64::saturating_add),
-            _ => 0,
-        })
+    /// The steps that it runs.
+    fn inner(&self) -> impl Iterator<Item = &Self> {
+        let (first, rest): (&[_], &[_]) = match &self.action {
+            Action::Steps(steps) => (&[], steps),
+            Action::Job { setup, steps, .. } => (setup, steps),
+            _ => (&[], &[]),
+        };
+        first.iter().chain(rest)
+    }
+
+    /// About how many launches it takes, with 2 for a count that a formula gives.
+    fn rough_launch_count(&self) -> f64 {
+        let repeat = self.repeat.plain().map_or(2.0, |count| count[0].to_f64());
+        let own = f64::from(matches!(self.action, Action::Launch(_)));
+        repeat * (own + self.inner().map(Self::rough_launch_count).sum::<f64>())
+    }
+}
+
+impl Launch {
+    fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        let extent = match &self.extent {
+            Extent::Groups(formula) | Extent::Threads(formula) | Extent::Indirect { at: formula, .. } => {
+                Some(formula)
+            }
+            Extent::Cover(_) | Extent::Inferred(_) => None,
+        };
+        let levels = self.levels.iter().map(|level| &level.value);
+        extent.into_iter().chain(&self.group_size).chain(levels)
     }
 }
 
@@ -194,6 +293,14 @@ impl Job {
 
     /// Adds a resource with a new name.
     pub fn declare(&mut self, declaration: Declaration) {
+        // `threads = "NAME"` was read as a formula, if the resource was not known then.
+        for launch in &mut self.launches {
+            if let Extent::Threads(threads) = &launch.extent
+                && threads.as_name() == Some(&declaration.name)
+            {
+                launch.extent = Extent::Cover(declaration.name.clone());
+            }
+        }
         let root = root_of(&declaration.name).to_owned();
         self.by_root.entry(root).or_default().push(self.resources.len());
         self.resources.push(declaration);
@@ -217,10 +324,21 @@ impl Job {
             .with_context(|| format!("no resource is named `{name}`: {}", names::suggest(name, names)))
     }
 
-    /// How many launches running the setup and the steps takes.
-    pub fn launch_count(&self) -> u64 {
+    /// Leaves out all that the job would write.
+    pub fn skip_outputs(&mut self) {
+        self.outputs.clear();
+        self.skips_saves = true;
+    }
+
+    /// The data files that it reads.
+    pub fn input_paths(&self) -> Vec<PathBuf> {
+        self.resources.iter().flat_map(Declaration::paths).collect()
+    }
+
+    /// Whether one launch may build on what another has written.
+    fn is_iterated(&self) -> bool {
         let steps = self.setup.iter().chain(&self.steps);
-        steps.map(Step::launch_count).fold(0, u64::saturating_add)
+        self.is_looped || steps.map(Step::rough_launch_count).sum::<f64>() > 1.0
     }
 
     /// Every step, at any depth.
@@ -228,9 +346,7 @@ impl Job {
         let mut all: Vec<_> = self.setup.iter().chain(&self.steps).collect();
         let mut next = 0;
         while let Some(step) = all.get(next) {
-            if let Action::Steps(inner) = &step.action {
-                all.extend(inner);
-            }
+            all.extend(step.inner());
             next += 1;
         }
         all

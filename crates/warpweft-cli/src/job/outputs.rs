@@ -1,17 +1,19 @@
-//! The files that a job writes at its end.
+//! The files that a job writes, at its end and between its steps.
 
 use std::collections::{HashMap, HashSet};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::Session;
 use super::coverage::Suspect;
 use super::resource::Download;
+use super::series::Piece;
 use super::syntax::Named;
+use super::values::Values;
+use super::{Contents, Session, Step};
 use crate::data::output::{self, FileId};
-use crate::data::{self, FileFormat, interrupt};
+use crate::data::{self, interrupt};
 use crate::report;
 
 /// A job's outputs, checked before it runs.
@@ -23,7 +25,7 @@ pub struct Outputs {
 struct Output {
     name: String,
     path: PathBuf,
-    format: FileFormat,
+    piece: Option<Piece>,
     /// Whether it is the table that the resource came from, of which only the resource's cells change.
     is_update: bool,
 }
@@ -31,26 +33,45 @@ struct Output {
 impl Outputs {
     pub fn check(session: &Session) -> Result<Self> {
         let (mut outputs, mut suspects) = (Vec::new(), Vec::new());
-        let (sources, mut writers, mut names) = (session.sources(), HashMap::new(), HashSet::new());
-        for named @ Named { name, value: path } in &session.job.outputs {
-            outputs.push(Output::check(session, named, &sources)?);
-            // Several may be printed, unless standard output is also the file of another.
-            if let Some(other) = writers.insert(FileId::of(path), named)
-                && let Some(file) = [path, &other.value]
-                    .into_iter()
-                    .find(|path| !output::is_stdout(path))
-            {
-                bail!(
-                    "both `{}` and `{name}` would be written to {}",
-                    other.name,
-                    file.display()
-                );
-            }
+        let (sources, mut names) = (session.sources(), HashSet::new());
+        for Named { name, value: path } in &session.job.outputs {
+            outputs.extend(Output::check(session, name, path, &sources)?);
             if names.insert(name) {
                 suspects.extend(Suspect::of(session, name)?);
             }
         }
+        check_distinct(&outputs)?;
+        for step in session.job.all_steps() {
+            // A path that has a formula may name a folder that is not there for 0.
+            let fixed = step.saves.iter().filter(|save| {
+                !Path::new(&save.template)
+                    .parent()
+                    .is_some_and(|it| it.to_string_lossy().contains('{'))
+            });
+            for save in fixed {
+                let path = save.path(&session.job, step.scope, |_| Ok(0));
+                step.origin.explain(
+                    path.and_then(|path| Output::check(session, &save.name, &path, &session.reads())),
+                )?;
+            }
+        }
         Ok(Self { outputs, suspects })
+    }
+
+    /// What a step saves now.
+    pub(super) fn of_step(session: &Session, step: &Step, values: &Values) -> Result<Self> {
+        let (reads, mut outputs) = (session.reads(), Vec::new());
+        for save in &step.saves {
+            let path = save.path(&session.job, step.scope, |formula| {
+                values.count(&formula, step.scope)
+            })?;
+            outputs.extend(Output::check(session, &save.name, &path, &reads)?);
+        }
+        check_distinct(&outputs)?;
+        Ok(Self {
+            outputs,
+            suspects: Vec::new(),
+        })
     }
 
     /// Writes every file, and only then puts them all in place.
@@ -87,21 +108,56 @@ impl Outputs {
     }
 }
 
+/// Several may be printed, unless standard output is also the file of another.
+fn check_distinct(outputs: &[Output]) -> Result<()> {
+    let mut writers = HashMap::new();
+    for own in outputs {
+        if let Some(other) = writers.insert(FileId::of(&own.path), own)
+            && let Some(file) = [&own.path, &other.path]
+                .into_iter()
+                .find(|path| !output::is_stdout(path))
+        {
+            bail!(
+                "both `{}` and `{}` would be written to {}",
+                other.name,
+                own.name,
+                file.display()
+            );
+        }
+    }
+    Ok(())
+}
+
 impl Output {
-    fn check(
+    /// One for each file that the path stands for.
+    fn check(session: &Session, name: &str, path: &Path, sources: &[PathBuf]) -> Result<Vec<Self>> {
+        let files = session
+            .resource(name)?
+            .files(path)
+            .with_context(|| format!("`{name}`"))?;
+        files
+            .into_iter()
+            .map(|(path, piece)| Self::check_file(session, name, path, piece, sources))
+            .collect()
+    }
+
+    fn check_file(
         session: &Session,
-        Named { name, value: path }: &Named<PathBuf>,
+        name: &str,
+        path: PathBuf,
+        piece: Option<Piece>,
         sources: &[PathBuf],
     ) -> Result<Self> {
         let resource = session.resource(name)?;
-        let format = resource.file_format(path).with_context(|| format!("`{name}`"))?;
-        output::check_destination(path, sources)?;
+        resource.file_format(&path).with_context(|| format!("`{name}`"))?;
+        output::check_destination(&path, sources)?;
 
-        let (id, is_file) = (FileId::of(path), !output::is_stream(path));
-        let input = session.job.resources[session.job.find(name)?].file();
+        let (id, is_file) = (FileId::of(&path), !output::is_stream(&path));
+        let contents = &session.job.resources[session.job.find(name)?].contents;
         let is_update = is_file
+            && resource.buffer().is_ok()
             && !resource.is_append()
-            && input.is_some_and(|input| FileId::of(input) == id && data::can_update(input));
+            && matches!(contents, Contents::File(input) if FileId::of(&input.path) == id && data::can_update(&path));
         if let Some(rest) = session.inputs.left_out_of(&id).filter(|_| is_file && !is_update) {
             bail!(
                 "writing `{name}` to {} would lose {rest}, which the file also holds: name another file",
@@ -109,20 +165,20 @@ impl Output {
             );
         }
         Ok(Self {
-            name: name.clone(),
-            path: path.clone(),
-            format,
+            name: name.to_owned(),
+            path,
+            piece,
             is_update,
         })
     }
 
     fn write(&self, session: &Session, file: &mut dyn Write) -> Result<()> {
-        let options = session.inputs.options;
-        match session.resource(&self.name)?.download()? {
-            Download::Elements(elements) if self.is_update => {
-                data::update_table(file, &self.path, &self.name, elements, options)
-            }
-            download => download.write(file, self.format, &session.inputs),
+        let resource = session.resource(&self.name)?.part(self.piece)?;
+        if self.is_update
+            && let Download::Elements(elements) = resource.download()?
+        {
+            return data::update_table(file, &self.path, &self.name, elements, session.inputs.options);
         }
+        resource.write(file, &self.path, &session.inputs)
     }
 }

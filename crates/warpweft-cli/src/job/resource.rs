@@ -1,14 +1,19 @@
 //! A job's resources on the device. The parameter that a resource is bound to says what it is.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use warpweft::{Buffer, BufferKind, Device, Format, ParameterKind, Sampler, ShaderKernel, Texture};
+use warpweft::{
+    Buffer, BufferKind, Device, Format, ParameterKind, Sampler, ShaderKernel, Texture, TextureKind,
+};
 
-use super::syntax::{InputFile, NewSize, Numbers};
+use super::formula::Measure;
+use super::series::{self, Piece};
+use super::syntax::{InputFile, Numbers};
 use super::texture::{self, Declared, axes};
 use super::usage::{CounterUsage, Usage};
+use super::values::Values;
 use super::{Contents, Declaration, counter};
 use crate::data::element::Element;
 use crate::data::elements::{self, Elements};
@@ -34,12 +39,18 @@ impl Resource {
         device: &Device,
         declaration: &Declaration,
         usage: Usage<'_>,
+        values: &Values,
         inputs: &mut Inputs,
     ) -> Result<Self> {
+        let lengths = match &declaration.contents {
+            Contents::Zeroed(size) => values.counts(&size.lengths, declaration.scope)?,
+            _ => Vec::new(),
+        };
         let mut buffer = |element: Element, unit: Option<usize>| {
             let buffer = new_buffer(
                 device,
                 declaration,
+                &lengths,
                 &element,
                 unit.unwrap_or(element.size),
                 inputs,
@@ -83,26 +94,24 @@ impl Resource {
                     ..
                 }),
                 contents,
-            ) => Self::Texture(texture::new(
-                device,
-                contents,
-                Declared {
+            ) => {
+                let declared = Declared {
                     kind,
                     format,
                     channels,
-                },
-                usage,
-                inputs,
-            )?),
-            (Some(ParameterKind::Threadgroup { .. }), Contents::Zeroed(size)) => {
-                Self::ThreadgroupBytes(count(size)?)
+                    usage,
+                };
+                Self::Texture(new_texture(device, contents, &lengths, declared, inputs)?)
+            }
+            (Some(ParameterKind::Threadgroup { .. }), Contents::Zeroed(_)) => {
+                Self::ThreadgroupBytes(count(declaration, &lengths)?)
             }
             (Some(ParameterKind::Threadgroup { .. }), _) => {
                 bail!("threadgroup memory takes only a size in bytes")
             }
             _ => bail!("it is a constant, so give it with `--set`"),
         };
-        counter::start(&resource, declaration, usage.counter)?;
+        counter::start(&resource, declaration, usage.counter, values)?;
         Ok(resource)
     }
 
@@ -143,6 +152,71 @@ impl Resource {
         }
     }
 
+    pub fn texture(&self) -> Result<&Texture> {
+        match self {
+            Self::Texture(texture) => Ok(texture),
+            _ => bail!("it is not a texture"),
+        }
+    }
+
+    pub fn measure(&self, measure: Measure) -> Result<Vec<u64>> {
+        let extent = match self {
+            Self::Buffer { buffer, element, .. } => [(buffer.len() / element.size) as u64, 1, 1],
+            _ => self.extent()?.map(u64::from),
+        };
+        Ok(match measure {
+            Measure::Length => vec![extent.iter().product()],
+            Measure::Size => extent[..self.texture().map_or(1, |it| axes(it.shape().kind()))].to_vec(),
+            Measure::Axis(axis) => vec![extent[axis]],
+            Measure::Levels => vec![self.texture()?.shape().levels().into()],
+            Measure::Counter => vec![self.buffer()?.counter()?.to_vec()?[0].into()],
+        })
+    }
+
+    /// A mip level of a texture, or a copy of one of its layers.
+    pub fn piece(&self, piece: Piece) -> Result<Texture> {
+        let level = self.texture()?.level(piece.level)?;
+        piece
+            .layer
+            .map_or(Ok(level.clone()), |layer| texture::layer(&level, layer))
+    }
+
+    /// The files that a path stands for. With `{level}` or `{layer}` there is one for each piece of a texture.
+    pub fn files(&self, path: &Path) -> Result<Vec<(PathBuf, Option<Piece>)>> {
+        let [by_level, by_layer] = [series::LEVEL, series::LAYER].map(|field| series::has_field(path, field));
+        if !by_level && !by_layer {
+            return Ok(vec![(path.to_owned(), None)]);
+        }
+        let (texture, mut files) = (
+            self.texture()
+                .context("`{level}` and `{layer}` are for textures")?,
+            Vec::new(),
+        );
+        for level in 0..if by_level { texture.shape().levels() } else { 1 } {
+            let path = series::numbered(path, series::LEVEL, level).unwrap_or_else(|| path.to_owned());
+            for layer in 0..if by_layer {
+                texture.level(level)?.extent()[2]
+            } else {
+                1
+            } {
+                let piece = Piece {
+                    level,
+                    layer: by_layer.then_some(layer),
+                };
+                files.push((
+                    series::numbered(&path, series::LAYER, layer).unwrap_or_else(|| path.clone()),
+                    Some(piece),
+                ));
+            }
+        }
+        Ok(files)
+    }
+
+    /// What one of its [`files`](Self::files) holds.
+    pub fn part(&self, piece: Option<Piece>) -> Result<Self> {
+        piece.map_or_else(|| Ok(self.clone()), |piece| self.piece(piece).map(Self::Texture))
+    }
+
     /// Downloads all of its bytes.
     pub fn bytes(&self) -> Result<Vec<u8>> {
         Ok(match self {
@@ -171,11 +245,34 @@ impl Resource {
         }?)
     }
 
+    /// Writes all of it, or just the elements that were appended.
+    pub fn write(&self, output: &mut dyn Write, path: &Path, inputs: &Inputs) -> Result<()> {
+        match (self, self.file_format(path)?) {
+            (Self::Texture(row), format @ (FileFormat::Table(_) | FileFormat::Json))
+                if !data::output::is_stdout(path) =>
+            {
+                let numbers = Pixels::of(row)?.numbers(row.format())?;
+                let (element, count) = (&numbers.texel(), row.width() as usize);
+                let buffer = &elements::upload(row.device(), numbers.bytes)?;
+                data::write_buffer(
+                    output,
+                    format,
+                    Elements {
+                        buffer,
+                        element,
+                        count,
+                    },
+                )
+            }
+            (_, format) => self.download()?.write(output, format, inputs),
+        }
+    }
+
     /// The format in which it can be written to `path`.
     pub fn file_format(&self, path: &Path) -> Result<FileFormat> {
         match self {
             Self::Buffer { .. } => FileFormat::of_buffer(path),
-            Self::Texture(_) => FileFormat::of_texture(path),
+            Self::Texture(texture) => FileFormat::of_texture(path, axes(texture.shape().kind())),
             _ => bail!("only buffers and textures can be written out"),
         }
     }
@@ -216,7 +313,7 @@ pub enum Download<'a> {
 }
 
 impl Download<'_> {
-    pub fn write(self, output: &mut dyn Write, format: FileFormat, inputs: &Inputs) -> Result<()> {
+    fn write(self, output: &mut dyn Write, format: FileFormat, inputs: &Inputs) -> Result<()> {
         match self {
             Self::Elements(elements) => data::write_buffer(output, format, elements),
             Self::Texels(pixels, stored, axes) => {
@@ -231,8 +328,26 @@ impl Download<'_> {
     }
 }
 
-fn count(size: &NewSize) -> Result<usize> {
-    match (&size.lengths[..], size.format) {
+fn new_texture(
+    device: &Device,
+    contents: &Contents,
+    lengths: &[u64],
+    declared: Declared,
+    inputs: &mut Inputs,
+) -> Result<Texture> {
+    match contents {
+        Contents::File(_) | Contents::Layers(_) => declared.read(device, contents.files(), inputs),
+        Contents::Zeroed(size) => declared.zeroed(device, lengths, size.format),
+        Contents::Values(Numbers(numbers), format) if declared.kind == TextureKind::D1 => {
+            let wanted = declared.wanted_as(*format);
+            declared.holding(device, &wanted.row_of(wanted.texel().encode(numbers)?)?)
+        }
+        _ => bail!("a texture comes from a file, or is new"),
+    }
+}
+
+fn count(declaration: &Declaration, lengths: &[u64]) -> Result<usize> {
+    match (lengths, declaration.format()) {
         (&[count], None) => Ok(count.try_into()?),
         _ => bail!("it is not a texture, so its size is one number"),
     }
@@ -242,6 +357,7 @@ fn count(size: &NewSize) -> Result<usize> {
 fn new_buffer(
     device: &Device,
     declaration: &Declaration,
+    lengths: &[u64],
     element: &Element,
     unit: usize,
     inputs: &mut Inputs,
@@ -249,11 +365,13 @@ fn new_buffer(
     let bytes = match &declaration.contents {
         Contents::File(InputFile {
             format: Some(format), ..
-        }) => bail!("it is not a texture, so it cannot be `{format}`"),
-        Contents::File(file) => inputs.read_buffer(&file.path, element, &declaration.name)?,
-        Contents::Values(Numbers(numbers)) => element.encode(numbers)?,
-        Contents::Zeroed(size) => {
-            let count = count(size)?;
+        })
+        | Contents::Values(_, Some(format)) => bail!("it is not a texture, so it cannot be `{format}`"),
+        Contents::File(file) => inputs.read_buffer(file, element, &declaration.name)?,
+        Contents::Layers(_) => bail!("it is not a texture, so it comes from one file"),
+        Contents::Values(Numbers(numbers), _) => element.encode(numbers)?,
+        Contents::Zeroed(_) => {
+            let count = count(declaration, lengths)?;
             let bytes = count
                 .checked_mul(unit)
                 .with_context(|| format!("{count} elements do not fit in memory"))?;

@@ -1,7 +1,7 @@
 //! A job that is ready to run.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -10,9 +10,12 @@ use warpweft::{Device, DeviceKind, Error, Grid};
 
 use super::counter::Reading;
 use super::resource::Resource;
+use super::scope::{Dependencies, ScopeId};
 use super::stage::Stage;
+use super::syntax::root_of;
 use super::usage::Usage;
-use super::{Action, Extent, Job, Launch, Progress, Step, mips, validate};
+use super::values::Values;
+use super::{Action, Extent, Job, Launch, Outputs, Progress, Step, load, mips, series, validate};
 use crate::data::Inputs;
 use crate::report;
 use crate::source::SourceOptions;
@@ -45,8 +48,10 @@ pub struct Session {
     pub(super) inputs: Inputs,
     /// The textures whose mip levels follow their first, since kernels read them and none writes them.
     mipmapped: HashSet<usize>,
-    /// The constants that steps count their repetitions in, as they are now.
-    indices: BTreeMap<String, u64>,
+    /// The repetition that each index counts, as it is now.
+    indices: Vec<u64>,
+    /// The jobs that are steps, and whose setup has run.
+    set_up: HashSet<ScopeId>,
     /// Of the counters that launches have moved, not yet checked.
     readings: Vec<Reading>,
     findings: Findings,
@@ -58,20 +63,20 @@ impl Session {
     /// Compiles the kernels and loads the resources. Any fault that does not need a run shows here.
     pub fn new(job: Job, device: &Device, findings: Findings) -> Result<Self> {
         let start = Instant::now();
-        let stages = compile(&job)?;
+        let (stages, needs) = compile(&job)?;
         let compile_time = start.elapsed();
         let mut inputs = Inputs::new(job.files);
-        let usages = Usage::of_each(&job, &stages)?;
-        let resources = load(&job, &usages, device, &mut inputs)?;
-        let derives_levels = |&index: &usize| usages[index].reads_levels && !usages[index].writes_levels;
+        let usages = Usage::of_each(&job, &stages, &validate::with_levels(&job, &needs))?;
+        let resources = load::load(&job, &usages, device, &mut inputs)?;
+        let derives_levels = |&index: &usize| {
+            let mut files = job.resources[index].contents.files().iter();
+            let are_given = files.any(|file| series::has_field(&file.path, series::LEVEL));
+            usages[index].reads_levels && !usages[index].writes_levels && !are_given
+        };
         let mipmapped = (0..usages.len()).filter(derives_levels).collect();
         let load_time = start.elapsed() - compile_time;
         let (device, warned) = (device.clone(), HashSet::new());
-        let indices = job
-            .all_steps()
-            .into_iter()
-            .filter_map(|step| Some((step.index.clone()?, 0)))
-            .collect();
+        let indices = job.scopes.first_indices();
         let mut session = Self {
             job,
             device,
@@ -82,6 +87,7 @@ impl Session {
             inputs,
             mipmapped,
             indices,
+            set_up: HashSet::new(),
             readings: Vec::new(),
             findings,
             warned,
@@ -97,14 +103,22 @@ impl Session {
 
     /// Prints what the compiler warned of, and which constants would be read as zero.
     pub fn report_warnings(&mut self) {
-        for Stage { kernel, .. } in &self.stages {
-            for warning in [
-                kernel.shader().warnings(),
-                kernel.warnings(),
-                kernel.unset_constants(),
-            ]
-            .concat()
-            {
+        for stage @ Stage { kernel, .. } in &self.stages {
+            let is_pending = |name: &str| {
+                stage
+                    .varying()
+                    .iter()
+                    .any(|&it| root_of(self.job.scopes.name(it)) == name)
+            };
+            let pending: Vec<_> = stage
+                .parameters
+                .iter()
+                .filter(|it| is_pending(&it.name))
+                .map(|it| &it.place)
+                .collect();
+            let mut unset = kernel.unset_constants();
+            unset.retain(|warning| !pending.contains(&&warning.place));
+            for warning in [kernel.shader().warnings(), kernel.warnings(), unset].concat() {
                 if self.warned.insert(warning.to_string()) {
                     report::say(warning);
                 }
@@ -115,8 +129,48 @@ impl Session {
     /// The job file, the shaders and all that they include.
     pub fn sources(&self) -> Vec<PathBuf> {
         let shaders = self.stages.iter().flat_map(|stage| stage.kernel.shader().files());
-        let distinct: BTreeSet<_> = shaders.chain(&self.job.file).collect();
+        let distinct: BTreeSet<_> = shaders.chain(&self.job.job_files).collect();
         distinct.into_iter().cloned().collect()
+    }
+
+    /// The sources and the data files.
+    pub fn reads(&self) -> Vec<PathBuf> {
+        [self.sources(), self.job.input_paths()].concat()
+    }
+
+    pub(super) fn values(&self) -> Values<'_> {
+        Values::new(&self.job, &self.indices, |index| self.resources.get(index))
+    }
+
+    /// How many launches some steps take, as far as that can be told before they run.
+    pub fn launch_count(&self, steps: &[Step]) -> u64 {
+        let mut indices = self.indices.clone();
+        steps
+            .iter()
+            .map(|step| self.count_launches(step, &mut indices))
+            .fold(0, u64::saturating_add)
+    }
+
+    fn count_launches(&self, step: &Step, indices: &mut [u64]) -> u64 {
+        /// Of a longer loop, the first repetition stands for all.
+        const MOST_FOLLOWED: u64 = 64;
+        let values = Values::new(&self.job, indices, |index| self.resources.get(index));
+        let repeat = values.count(&step.repeat, step.scope).unwrap_or(0u64);
+        drop(values);
+        let mut once = |repetition| {
+            step.index
+                .into_iter()
+                .for_each(|index| indices[index] = repetition);
+            let inner = step.inner().map(|inner| self.count_launches(inner, indices));
+            inner.fold(
+                matches!(step.action, Action::Launch(_)).into(),
+                u64::saturating_add,
+            )
+        };
+        match step.index.is_some() && repeat <= MOST_FOLLOWED {
+            true => (0..repeat).map(once).fold(0, u64::saturating_add),
+            false => once(0).saturating_mul(repeat),
+        }
     }
 
     /// Queues steps of the job. They may still be running when this returns.
@@ -127,21 +181,34 @@ impl Session {
 
     fn queue(&mut self, steps: &[Step], progress: &mut Progress) -> Result<()> {
         for step in steps {
-            for repetition in 0..step.repeat {
-                if let Some(name) = &step.index {
-                    self.indices.insert(name.clone(), repetition);
+            let repeat = self.values().count(&step.repeat, step.scope).context("repeat");
+            for repetition in 0..step.origin.explain(repeat)? {
+                if let Some(index) = step.index {
+                    self.indices[index] = repetition;
                 }
                 match &step.action {
                     Action::Steps(inner) => self.queue(inner, progress)?,
+                    Action::Job { scope, setup, steps } => {
+                        if self.set_up.insert(*scope) {
+                            self.queue(setup, progress)?;
+                        }
+                        self.queue(steps, progress)?;
+                    }
                     &Action::Launch(index) => step
                         .origin
                         .explain(self.launch(index).and_then(|()| progress.advance(&self.device)))?,
-                    transfer => step.origin.explain(self.transfer(transfer))?,
+                    _ => step.origin.explain(self.transfer(step))?,
                 }
                 step.origin.explain(self.derive_levels(&step.action))?;
                 self.read_counters(step)?;
                 if let Some([one, other]) = &step.swap {
                     self.resources.swap(self.job.find(one)?, self.job.find(other)?);
+                }
+                if !step.saves.is_empty() && !self.job.skips_saves {
+                    self.readings.drain(..).try_for_each(Reading::check)?;
+                    let outputs = Outputs::of_step(self, step, &self.values());
+                    step.origin
+                        .explain(outputs.and_then(|outputs| outputs.write(self)))?;
                 }
             }
         }
@@ -184,20 +251,19 @@ impl Session {
         Ok(())
     }
 
-    /// Gives a kernel the indices and the resources as they are now.
-    fn prepare(&self, stage: &Stage) -> Result<()> {
-        for (name, &repetition) in &self.indices {
-            stage.set_if_declared(name, &[repetition.into()])?;
-        }
-        stage.bind(&self.resources)
-    }
-
     /// Launches no thread, which checks the bindings and compiles for the device.
     fn rehearse(&self, index: usize) -> Result<()> {
-        let (stage, launch) = (&self.stages[index], &self.job.launches[index]);
-        self.prepare(stage)?;
+        let (stage, launch, values) = (&self.stages[index], &self.job.launches[index], self.values());
+        // With every index at 0, a formula may have a value that it never has in the run.
+        match stage.prepare(&values, launch, &self.resources) {
+            Err(_) if stage.follows_the_run => return Ok(()),
+            outcome => outcome?,
+        }
         // A missing binding may be why the grid is unknown, and is the more useful thing to hear.
-        let grid = stage.grid(&self.device, &self.job, launch, &self.resources);
+        let grid = match stage.grid(&self.device, &values, launch, &self.resources) {
+            Err(_) if stage.follows_the_run => Ok(Grid::groups(0)),
+            grid => grid,
+        };
         let empty = match (&grid, &launch.extent) {
             (Err(_), _) | (_, Extent::Indirect { .. }) => Grid::groups(0),
             (Ok(grid), _) => grid.clone().range(0..0),
@@ -211,14 +277,10 @@ impl Session {
     }
 
     fn launch(&mut self, index: usize) -> Result<()> {
-        let stage = &self.stages[index];
-        self.prepare(stage)?;
-        let grid = stage.grid(
-            &self.device,
-            &self.job,
-            &self.job.launches[index],
-            &self.resources,
-        )?;
+        let (stage, launch, values) = (&self.stages[index], &self.job.launches[index], self.values());
+        stage.prepare(&values, launch, &self.resources)?;
+        let grid = stage.grid(&self.device, &values, launch, &self.resources)?;
+        drop(values);
         match stage.kernel.dispatch(&self.device, grid) {
             Err(Error::Findings(found)) if self.findings == Findings::Warn => {
                 let is_new = |finding: &warpweft::Finding| {
@@ -237,9 +299,9 @@ impl Session {
         }
     }
 
-    fn transfer(&self, action: &Action) -> Result<()> {
+    fn transfer(&self, step: &Step) -> Result<()> {
         let buffer = |name: &str| self.resource(name)?.buffer().with_context(|| format!("`{name}`"));
-        match action {
+        match &step.action {
             Action::Clear(name) => self
                 .resource(name)?
                 .clear()
@@ -249,12 +311,13 @@ impl Session {
                 copied.with_context(|| format!("cannot copy `{from}` to `{to}`"))
             }
             Action::CopyCounter { from, to, at } => {
+                let at = self.values().count(at, step.scope).context("at")?;
                 Ok(buffer(to)?
                     .cast::<u32>()?
-                    .copy_range_from(&buffer(from)?.counter()?, .., *at)?)
+                    .copy_range_from(&buffer(from)?.counter()?, .., at)?)
             }
             Action::ResetCounter(name) => Ok(buffer(name)?.counter()?.fill(0)?),
-            Action::Launch(_) | Action::Steps(_) => Ok(()),
+            Action::Launch(_) | Action::Steps(_) | Action::Job { .. } => Ok(()),
         }
     }
 }
@@ -267,10 +330,7 @@ impl Session {
     }
 
     pub fn texture(&self, name: &str) -> Result<&warpweft::Texture> {
-        match self.resource(name)? {
-            Resource::Texture(texture) => Ok(texture),
-            _ => Err(anyhow!("it is not a texture")),
-        }
+        self.resource(name)?.texture()
     }
 
     /// Replaces a 2D texture by a zeroed one, unless it has this size already. Returns whether it did.
@@ -295,7 +355,8 @@ impl Session {
 }
 
 /// Compiles each launch's kernel. A file is read once for each set of options.
-fn compile(job: &Job) -> Result<Vec<Stage>> {
+fn compile(job: &Job) -> Result<(Vec<Stage>, Dependencies)> {
+    let needs = validate::check_formulas(job)?;
     let mut shaders = HashMap::new();
     let mut stages = Vec::new();
     for launch @ Launch {
@@ -315,17 +376,6 @@ fn compile(job: &Job) -> Result<Vec<Stage>> {
         };
         stages.push(origin.explain(Stage::new(job, launch, shader))?);
     }
-    validate::check_names(job, &stages)?;
-    Ok(stages)
-}
-
-fn load(job: &Job, usages: &[Usage], device: &Device, inputs: &mut Inputs) -> Result<Vec<Resource>> {
-    let mut resources = Vec::new();
-    for (declaration, &usage) in job.resources.iter().zip(usages) {
-        let resource = Resource::new(device, declaration, usage, inputs);
-        let resource = resource.with_context(|| format!("`{}`", declaration.name));
-        resources.push(declaration.origin.explain(resource)?);
-    }
-    device.wait()?;
-    Ok(resources)
+    validate::check_names(job, &stages, &needs)?;
+    Ok((stages, needs))
 }

@@ -16,10 +16,10 @@ pub fn infer(
     device: &Device,
     stage: &Stage,
     launch: &Launch,
+    group_size: Option<[u32; 3]>,
     resources: &[Resource],
     outputs: &[String],
 ) -> Result<[u32; 3]> {
-    let group_size = launch.group_size.map(|size| size.0);
     let indexing = stage.kernel.indexing(group_size)?;
     let rank = |resource: &IndexedResource| match resource.is_written {
         true if outputs.contains(&resource.name) => 0,

@@ -3,11 +3,15 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail};
-use warpweft::{Device, Grid, Number, Parameter, ParameterKind, ResourceAccess, Shader, ShaderKernel};
+use warpweft::{Device, Grid, Parameter, ParameterKind, ResourceAccess, Shader, ShaderKernel};
 
+use super::formula::Formula;
 use super::resource::Resource;
-use super::syntax::{Named, Triple, root_of};
-use super::{Extent, Job, Launch, size};
+use super::scope::{Dependencies, Setting};
+use super::series::Piece;
+use super::syntax::{Named, root_of};
+use super::values::Values;
+use super::{Extent, Job, Launch, settings, size};
 use crate::data::names;
 
 pub struct Stage {
@@ -15,6 +19,10 @@ pub struct Stage {
     pub parameters: Vec<Parameter>,
     pub bindings: Vec<Binding>,
     accesses: Vec<ResourceAccess>,
+    /// What each launch sets afresh.
+    varying: Vec<Setting>,
+    /// Whether a formula has its value only as the steps run.
+    pub follows_the_run: bool,
 }
 
 pub struct Binding {
@@ -24,96 +32,88 @@ pub struct Binding {
     parameter: usize,
     /// An index into [`Job::resources`].
     pub resource: usize,
+    pub level: Option<Formula>,
 }
 
 impl Stage {
     pub fn new(job: &Job, launch: &Launch, shader: &Shader) -> Result<Self> {
         let kernel = launch.source.kernel_of(shader)?;
         // Function constants come first, since they decide which other parameters there are.
-        let is_function_constant = |constant: &&Named<_>| {
-            shader
-                .function_constants()
-                .any(|name| name == root_of(&constant.name))
-        };
-        for Named { name, value } in job
-            .constants
-            .iter()
-            .chain(&launch.constants)
-            .filter(is_function_constant)
-        {
-            kernel.set_numbers(name, &value.0)?;
-        }
+        let is_function_constant = |path: &str| shader.function_constants().any(|name| name == root_of(path));
+        let first = settings::of_launch(job, launch.scope, is_function_constant);
         let mut stage = Self {
+            varying: settings::apply_fixed(job, &kernel, &first)?,
             parameters: kernel.parameters()?,
             accesses: kernel.accesses()?,
             kernel,
             bindings: Vec::new(),
+            follows_the_run: false,
         };
-        for Named { name, value } in job
-            .constants
-            .iter()
-            .filter(|constant| !is_function_constant(constant))
-        {
-            stage.set_if_declared(name, &value.0)?;
+        let is_declared = |path: &str| !is_function_constant(path) && stage.find(path).is_some();
+        let declared = settings::of_launch(job, launch.scope, is_declared);
+        stage
+            .varying
+            .extend(settings::apply_fixed(job, &stage.kernel, &declared)?);
+        for &setting in &stage.varying {
+            let is_formula = job.scopes.constant(setting).is_some();
+            stage.follows_the_run |= is_formula && Dependencies::of_setting(job, setting)?.follow_the_run();
         }
-        for Named { name, value } in launch
-            .constants
-            .iter()
-            .filter(|constant| !is_function_constant(constant))
-        {
-            stage.kernel.set_numbers(name, &value.0)?;
-        }
+        stage.follows_the_run |= size_follows_the_run(job, launch)?;
 
-        for Named { name, value } in &launch.bindings {
-            let Some(parameter) = stage.find(name) else {
-                let hint = names::suggest(
-                    root_of(name),
-                    stage.parameters.iter().map(|parameter| &*parameter.name),
-                );
-                bail!(
-                    "kernel `{}` has no parameter `{name}`: {hint}",
-                    stage.kernel.name()
-                );
-            };
-            stage.bindings.push(Binding {
-                path: name.clone(),
-                parameter,
-                resource: job.find(value)?,
-            });
-        }
-        let namesakes = stage
-            .parameters
-            .iter()
-            .flat_map(|parameter| job.sharing_root(&parameter.name));
-        for resource in namesakes.collect::<BTreeSet<_>>() {
-            let declaration = &job.resources[resource];
-            let is_taken = launch
-                .bindings
-                .iter()
-                .any(|binding| binding.name == declaration.name);
-            if let Some(parameter) = stage.find(&declaration.name).filter(|_| !is_taken) {
-                stage.bindings.push(Binding {
-                    path: declaration.name.clone(),
-                    parameter,
-                    resource,
-                });
-            }
-        }
-        stage.bindings.sort_by_key(|binding| binding.parameter);
+        stage.match_resources(job, launch)?;
         for binding in &stage.bindings {
             // A launch's own binding overrides the job's constants.
             let is_own = launch.bindings.iter().any(|own| own.name == binding.path);
-            let shared = job.constants.iter().filter(|_| !is_own);
-            let mut constants = shared.chain(&launch.constants);
-            if let Some(Named { name, .. }) = constants.find(|constant| stage.hides(binding, &constant.name))
-            {
+            let constants = declared
+                .iter()
+                .filter_map(|&setting| job.scopes.constant(setting));
+            let mut constants = constants.filter(|constant| !is_own || constant.scope == launch.scope);
+            if let Some(constant) = constants.find(|constant| stage.hides(binding, &constant.name)) {
                 bail!(
-                    "`{}` is bound to a buffer, so `{name}` cannot be set",
-                    binding.path
+                    "`{}` is bound to a buffer, so `{}` cannot be set",
+                    binding.path,
+                    constant.name
                 );
             }
         }
         Ok(stage)
+    }
+
+    /// Gives each parameter the resource that the launch binds to it, or else the one of its own name.
+    fn match_resources(&mut self, job: &Job, launch: &Launch) -> Result<()> {
+        let levels = launch.levels.iter().map(|level| &level.name);
+        for name in launch.bindings.iter().map(|binding| &binding.name).chain(levels) {
+            if self.find(name).is_none() {
+                let hint = names::suggest(root_of(name), self.parameters.iter().map(|it| &*it.name));
+                bail!(
+                    "kernel `{}` has no parameter `{name}`: {hint}",
+                    self.kernel.name()
+                );
+            }
+        }
+        let own = launch.bindings.iter().map(|Named { name, value }| (name, value));
+        let namesakes = self.parameters.iter().flat_map(|it| job.sharing_root(&it.name));
+        let namesakes = namesakes
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(|index| &job.resources[index].name);
+        let candidates = own
+            .chain(job.scopes.aliases(launch.scope))
+            .chain(namesakes.map(|name| (name, name)));
+        let mut taken = BTreeSet::new();
+        for (path, resource) in candidates.filter(|(path, _)| taken.insert(*path)) {
+            if let Some(parameter) = self.find(path) {
+                let level = launch.levels.iter().find(|level| level.name == *path);
+                self.bindings.push(Binding {
+                    path: path.clone(),
+                    parameter,
+                    resource: job.find(resource)?,
+                    level: level.map(|level| level.value.clone()),
+                });
+            }
+        }
+        self.bindings.sort_by_key(|binding| binding.parameter);
+        Ok(())
     }
 
     /// Whether a binding gives a buffer to the constant that a path starts at, or to its `cbuffer`.
@@ -158,13 +158,6 @@ impl Stage {
         &self.parameters[binding.parameter]
     }
 
-    pub fn set_if_declared(&self, path: &str, numbers: &[Number]) -> Result<()> {
-        if self.find(path).is_some() {
-            self.kernel.set_numbers(path, numbers)?;
-        }
-        Ok(())
-    }
-
     /// What the kernel's code does with a resource, if it reaches it.
     pub fn access(&self, binding: &Binding) -> Option<&ResourceAccess> {
         let name = &self.parameter(binding).name;
@@ -189,58 +182,103 @@ impl Stage {
             .map(|binding| binding.resource)
     }
 
-    /// Gives the kernel the resources that have its names now.
-    pub fn bind(&self, resources: &[Resource]) -> Result<()> {
-        let mut used = self
+    /// Gives the kernel the constants and the resources as they are now.
+    pub fn prepare(&self, values: &Values, launch: &Launch, resources: &[Resource]) -> Result<()> {
+        for &setting in &self.varying {
+            settings::apply(values, &self.kernel, setting)?;
+        }
+        for binding in self
             .bindings
             .iter()
-            .filter(|binding| self.parameter(binding).is_used);
-        used.try_for_each(|binding| resources[binding.resource].bind(&self.kernel, &binding.path))
+            .filter(|binding| self.parameter(binding).is_used)
+        {
+            let (resource, path) = (&resources[binding.resource], &binding.path);
+            let Some(level) = &binding.level else {
+                resource.bind(&self.kernel, path)?;
+                continue;
+            };
+            let piece = values
+                .count(level, launch.scope)
+                .map(|level| Piece { level, layer: None });
+            let view = piece.and_then(|piece| Ok(Resource::Texture(resource.piece(piece)?)));
+            view.with_context(|| format!("the level of `{path}`"))?
+                .bind(&self.kernel, path)?;
+        }
+        Ok(())
     }
 
-    pub fn grid(&self, device: &Device, job: &Job, launch: &Launch, resources: &[Resource]) -> Result<Grid> {
+    /// The constants that have no value until the launch runs.
+    pub fn varying(&self) -> &[Setting] {
+        &self.varying
+    }
+
+    pub fn grid(
+        &self,
+        device: &Device,
+        values: &Values,
+        launch: &Launch,
+        resources: &[Resource],
+    ) -> Result<Grid> {
+        let job = values.job;
+        let triple = |formula, key: &'static str| values.triple(formula, launch.scope).context(key);
+        let group_size = launch
+            .group_size
+            .as_ref()
+            .map(|size| triple(size, "group_size"))
+            .transpose()?;
         let grid = match &launch.extent {
-            &Extent::Groups(Triple(groups)) => Grid::groups(groups),
-            &Extent::Threads(Triple(threads)) => Grid::threads(threads),
+            Extent::Groups(groups) => Grid::groups(triple(groups, "groups")?),
+            Extent::Threads(threads) => Grid::threads(triple(threads, "threads")?),
             Extent::Cover(name) => Grid::threads(covered(job, name, resources)?),
             Extent::Inferred(outputs) => {
-                Grid::threads(size::infer(device, self, launch, resources, outputs)?)
+                Grid::threads(size::infer(device, self, launch, group_size, resources, outputs)?)
             }
             Extent::Indirect { buffer, at } => {
                 let counts = resources[job.find(buffer)?]
                     .buffer()
                     .with_context(|| format!("`{buffer}`"))?;
-                Grid::indirect(&counts.cast::<u32>()?, *at)
+                Grid::indirect(
+                    &counts.cast::<u32>()?,
+                    values.count(at, launch.scope).context("at")?,
+                )
             }
         };
-        Ok(match launch.group_size {
-            Some(Triple(size)) => grid.group_size(size),
+        Ok(match group_size {
+            Some(size) => grid.group_size(size),
             None => grid,
         })
     }
 
-    /// The threads along each axis, if the job names them.
+    /// The threads along each axis, if the job names them once and for all.
     pub fn threads(
         &self,
         device: &Device,
-        job: &Job,
+        values: &Values,
         launch: &Launch,
         resources: &[Resource],
     ) -> Result<Option<[u32; 3]>> {
         Ok(match &launch.extent {
-            &Extent::Groups(Triple(groups)) => {
+            _ if !launch.levels.is_empty() || size_follows_the_run(values.job, launch)? => None,
+            Extent::Groups(groups) => {
+                let groups = values.triple(groups, launch.scope)?;
                 let size = self
                     .kernel
-                    .group_size_for(device, self.grid(device, job, launch, resources)?)?;
+                    .group_size_for(device, self.grid(device, values, launch, resources)?)?;
                 Some(std::array::from_fn(|axis| {
                     groups[axis].saturating_mul(size[axis])
                 }))
             }
-            &Extent::Threads(Triple(threads)) => Some(threads),
-            Extent::Cover(name) => Some(covered(job, name, resources)?),
+            Extent::Threads(threads) => Some(values.triple(threads, launch.scope)?),
+            Extent::Cover(name) => Some(covered(values.job, name, resources)?),
             Extent::Inferred(_) | Extent::Indirect { .. } => None,
         })
     }
+}
+
+fn size_follows_the_run(job: &Job, launch: &Launch) -> Result<bool> {
+    launch.formulas().try_fold(false, |follows, formula| {
+        Ok(follows || Dependencies::of(job, formula, launch.scope)?.follow_the_run())
+    })
 }
 
 fn covered(job: &Job, name: &str, resources: &[Resource]) -> Result<[u32; 3]> {

@@ -1,11 +1,12 @@
 //! The small notations that flags and job files share.
 
-use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Context, Error, Result, anyhow, bail};
 use warpweft::{Filter, Format, Number, Sampler, Wrap};
 
+use super::formula::Formula;
+pub use crate::data::InputFile;
 use crate::data::number;
 
 /// `X[,Y[,Z]]`. The axes that are left out are 1.
@@ -38,6 +39,12 @@ impl FromStr for Triple {
                 .map(length)
                 .collect::<Result<Vec<_>>>()?,
         )
+    }
+}
+
+impl From<Triple> for Formula {
+    fn from(Triple(lengths): Triple) -> Self {
+        lengths.map(Number::from).to_vec().into()
     }
 }
 
@@ -87,10 +94,10 @@ impl FromStr for Numbers {
     }
 }
 
-/// `COUNT` or `WxH[xD][:FORMAT]`: the size of a zeroed resource.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// `COUNT` or `WxH[xD]`, or a formula for them, and `[:FORMAT]`: the size of a zeroed resource.
+#[derive(Clone, Debug)]
 pub struct NewSize {
-    pub lengths: Vec<u64>,
+    pub lengths: Formula,
     pub format: Option<Format>,
 }
 
@@ -101,45 +108,16 @@ impl FromStr for NewSize {
         let (size, format) = text
             .split_once(':')
             .map_or((text, None), |(size, format)| (size, Some(format)));
-        let lengths: Result<Vec<_>, _> = size
-            .split(['x', 'X'])
-            .map(|length| length.trim().parse())
-            .collect();
-        let lengths = lengths.ok().filter(|lengths| lengths.len() <= 3);
+        let length = |part: &str| part.trim().parse::<u64>().ok().map(Number::from);
+        let lengths = match size.split(['x', 'X']).map(length).collect::<Option<Vec<_>>>() {
+            Some(lengths) if lengths.len() > 3 => Err(anyhow!("it has more than three axes")),
+            Some(lengths) => Ok(lengths.into()),
+            None => size.parse(),
+        };
         Ok(Self {
             lengths: lengths.with_context(|| format!("`{size}` is not a size: expected COUNT or WxH[xD]"))?,
             format: format.map(|name| name.to_ascii_lowercase().parse()).transpose()?,
         })
-    }
-}
-
-/// `PATH[:FORMAT]`: a file to read, and the format of the texture that it goes into.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct InputFile {
-    pub path: PathBuf,
-    pub format: Option<Format>,
-}
-
-impl FromStr for InputFile {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        // A file's name needs an extension, so what has none is a format.
-        Ok(
-            match text
-                .rsplit_once(':')
-                .filter(|(path, format)| path.contains('.') && !format.contains(['.', '/', '\\']))
-            {
-                Some((path, format)) => Self {
-                    path: path.into(),
-                    format: Some(format.parse()?),
-                },
-                None => Self {
-                    path: text.into(),
-                    format: None,
-                },
-            },
-        )
     }
 }
 

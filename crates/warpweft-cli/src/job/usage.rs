@@ -31,9 +31,9 @@ pub struct CounterUsage {
 }
 
 impl<'a> Usage<'a> {
-    /// One for each of the job's resources.
-    pub fn of_each(job: &Job, stages: &'a [Stage]) -> Result<Vec<Self>> {
-        let is_iterated = job.is_looped || job.launch_count() > 1;
+    /// One for each of the job's resources. The job itself asks for the mip levels of those in `with_levels`.
+    pub fn of_each(job: &Job, stages: &'a [Stage], with_levels: &[usize]) -> Result<Vec<Self>> {
+        let is_iterated = job.is_iterated();
         let named = job.resources.iter().map(|declaration| Self {
             format: declaration.format(),
             is_iterated,
@@ -42,8 +42,16 @@ impl<'a> Usage<'a> {
         let mut own: Vec<_> = named.collect();
         for (launch, stage) in stages.iter().enumerate() {
             for binding in &stage.bindings {
-                own[binding.resource].add(Self::of(launch, stage.parameter(binding), stage.access(binding)));
+                let mut usage = Self::of(launch, stage.parameter(binding), stage.access(binding));
+                if binding.level.is_some() {
+                    usage.reads_levels = true;
+                    usage.writes_levels |= usage.is_written;
+                }
+                own[binding.resource].add(usage);
             }
+        }
+        for &index in with_levels {
+            own[index].reads_levels = true;
         }
         let (swapped, alike) = (pool(job, &own, job.swaps())?, pool(job, &own, job.pairs())?);
         for (index, usage) in own.iter_mut().enumerate() {

@@ -8,8 +8,8 @@ use warpweft::{Device, Parameter, ParameterKind, Texture, TextureKind};
 
 use super::View;
 use super::constants::FrameConstant;
-use crate::job::syntax::{Named, Numbers, root_of};
-use crate::job::{Contents, Declaration, Extent, Job, Launch, Origin, Progress, Session};
+use crate::job::syntax::root_of;
+use crate::job::{Contents, Declaration, Extent, Job, Launch, Progress, Session};
 
 /// A window opens no smaller and no larger than these, unless it is told to.
 const SHORTEST_SIDE: u32 = 512;
@@ -28,33 +28,27 @@ pub struct Show {
 impl Show {
     pub fn load(view: &View, device: &Device, [width, height]: [u32; 2]) -> Result<Self> {
         let mut job = view.flags.read_job()?;
-        job.outputs.clear();
+        job.skip_outputs();
         job.is_looped = true;
         let (mut written, mut followers, mut constants) = (None, Vec::new(), Vec::new());
         for index in 0..job.launches.len() {
             let parameters = parameters_of(&job.launches[index]);
-            for name in written_textures(&job.launches[index], &parameters)
+            for name in written_textures(&job, &job.launches[index], &parameters)
                 .into_iter()
                 .rev()
             {
                 if job.position(&name).is_none() {
-                    job.declare(Declaration {
-                        name: name.clone(),
-                        contents: Contents::Zeroed(format!("{width}x{height}").parse()?),
-                        counter: None,
-                        origin: Origin::default(),
-                    });
+                    let contents = Contents::Zeroed(format!("{width}x{height}").parse()?);
+                    job.declare(Declaration::new(name.clone(), contents));
                     followers.push(name.clone());
                 }
                 written = Some(name);
             }
             for constant in parameters.iter().flat_map(FrameConstant::find_in) {
                 if !is_given(&job, index, &constant.path) {
-                    let value = Numbers(constant.numbers(&Frame::default(), [width, height]));
-                    job.launches[index].constants.push(Named {
-                        name: constant.path.clone(),
-                        value,
-                    });
+                    let numbers = constant.numbers(&Frame::default(), [width, height]);
+                    job.scopes
+                        .set_numbers(job.launches[index].scope, &constant.path, &numbers);
                     constants.push((index, constant));
                 }
             }
@@ -109,12 +103,7 @@ impl Show {
 
     /// The job file, the shaders, all that they include, and the inputs.
     pub fn files(&self) -> Vec<PathBuf> {
-        let inputs = self.session.job.resources().iter().filter_map(Declaration::file);
-        self.session
-            .sources()
-            .into_iter()
-            .chain(inputs.map(PathBuf::from))
-            .collect()
+        self.session.reads()
     }
 }
 
@@ -157,7 +146,7 @@ fn parameters_of(launch: &Launch) -> Vec<Parameter> {
 }
 
 /// The names of the resources that a launch writes as 2D textures.
-fn written_textures(launch: &Launch, parameters: &[Parameter]) -> Vec<String> {
+fn written_textures(job: &Job, launch: &Launch, parameters: &[Parameter]) -> Vec<String> {
     let is_written = |parameter: &&Parameter| {
         matches!(
             parameter.kind,
@@ -173,20 +162,29 @@ fn written_textures(launch: &Launch, parameters: &[Parameter]) -> Vec<String> {
             .bindings
             .iter()
             .find(|binding| binding.name == parameter.name);
-        binding.map_or(&parameter.name, |binding| &binding.value).clone()
+        binding
+            .map_or(job.scopes.resource(launch.scope, &parameter.name), |binding| {
+                &binding.value
+            })
+            .to_owned()
     };
     parameters.iter().filter(is_written).map(resource).collect()
 }
 
 /// Whether the user has given a constant, or the struct that it is part of, a value of their own.
 fn is_given(job: &Job, launch: usize, path: &str) -> bool {
+    let launch = &job.launches[launch];
     let constants = job
-        .constants
+        .scopes
+        .visible(launch.scope)
+        .map(|setting| job.scopes.name(setting));
+    let bindings = launch.bindings.iter().map(|binding| &*binding.name);
+    let aliases = job.scopes.aliases(launch.scope).keys().map(String::as_str);
+    let resources = job
+        .resources()
         .iter()
-        .chain(&job.launches[launch].constants)
-        .map(|constant| &constant.name);
-    let bindings = job.launches[launch].bindings.iter().map(|binding| &binding.name);
-    let resources = job.resources().iter().map(|resource| &resource.name);
+        .map(|resource| &*resource.name)
+        .chain(aliases);
     constants
         .chain(bindings)
         .chain(resources)

@@ -185,3 +185,12 @@ fn no_appended_element_is_lost() {
         "job.toml:6:1: `Kept` has room for 1 elements",
     );
 }
+
+#[test]
+fn an_old_job_of_version_1_prints_what_it_did() {
+    let job = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/version1/every_key.toml");
+    let folder = Folder::with(&[]);
+    let printed = Folder::finish(folder.command("run").arg(job), job, 0);
+    assert_eq!(printed.stdout, include_str!("../version1/printed.txt"));
+    assert_eq!(printed.stderr, "");
+}

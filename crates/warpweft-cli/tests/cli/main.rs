@@ -7,10 +7,12 @@ mod inspect;
 #[cfg(target_os = "linux")]
 mod interrupts;
 mod jobs;
+mod layers;
 #[cfg(target_os = "linux")]
 mod memory;
 mod pictures;
 mod run;
+mod scripts;
 mod sizes;
 #[cfg(feature = "viewer")]
 mod view;

@@ -17,7 +17,9 @@ const JPEG_QUALITY: u8 = 95;
 pub fn write(output: &mut dyn Write, pixels: Pixels, format: ImageFormat, sixteen_bits: bool) -> Result<()> {
     let [width, height, depth] = pixels.size;
     if depth != 1 {
-        bail!("a picture cannot hold the {depth} slices of this texture; use .npy or .bin");
+        bail!(
+            "a picture cannot hold the {depth} slices of this texture; use .npy or .bin, or put `{{layer}}` in the name"
+        );
     }
     // A `u8` stands for a fraction.
     if format == ImageFormat::OpenExr

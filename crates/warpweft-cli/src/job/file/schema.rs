@@ -41,7 +41,7 @@ pub struct JobFile {
     #[serde(default)]
     pub resources: BTreeMap<String, Spanned<Resource>>,
     #[serde(default)]
-    pub set: BTreeMap<String, Value>,
+    pub set: BTreeMap<Spanned<String>, Value>,
     #[serde(default)]
     pub setup: Vec<Spanned<Step>>,
     #[serde(default)]
@@ -52,11 +52,12 @@ pub struct JobFile {
 #[serde(deny_unknown_fields)]
 pub struct Resource {
     #[serde(rename = "in")]
-    pub input: Option<String>,
+    pub input: Option<Value>,
     pub new: Option<Value>,
     pub values: Option<Value>,
     pub sampler: Option<String>,
-    pub counter: Option<u32>,
+    pub format: Option<String>,
+    pub counter: Option<Value>,
     pub out: Option<PathBuf>,
 }
 
@@ -74,17 +75,22 @@ pub struct Step {
     #[serde(default)]
     pub bind: BTreeMap<String, String>,
     #[serde(default)]
+    pub level: BTreeMap<String, Value>,
+    #[serde(default)]
     pub set: BTreeMap<String, Value>,
 
     pub steps: Option<Vec<Spanned<Step>>>,
+    pub job: Option<PathBuf>,
     pub clear: Option<String>,
     pub copy: Option<String>,
     pub copy_counter: Option<String>,
     pub reset_counter: Option<String>,
     pub to: Option<String>,
-    pub at: Option<usize>,
+    pub at: Option<Value>,
 
-    pub repeat: Option<u64>,
+    pub repeat: Option<Value>,
     pub index: Option<String>,
     pub swap: Option<[String; 2]>,
+    #[serde(default)]
+    pub save: BTreeMap<String, String>,
 }

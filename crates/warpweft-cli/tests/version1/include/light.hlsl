@@ -1,0 +1,2 @@
+struct Lamp { float2 tint; bool on; };
+Lamp Light;
