@@ -1,9 +1,11 @@
 //! The flags that choose a device.
 
 use anyhow::Result;
-use warpweft::{CheckOptions, Device, DeviceKind, MathMode};
+use warpweft::{CheckOptions, Device, DeviceInfo, DeviceKind, MathMode};
 
 use crate::report::UsageError;
+
+const ALL: &str = "all";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Math {
@@ -28,8 +30,8 @@ impl From<Math> for MathMode {
 pub struct DeviceFlags {
     /// auto, cuda, vulkan, metal, dx12, cpu or checked; NAME:INDEX picks among several
     /// [default: $WARPWEFT_DEVICE, or auto]
-    #[arg(long, value_name = "NAME")]
-    device: Option<String>,
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    device: Vec<String>,
     /// How floats are computed
     #[arg(long, value_name = "MODE", default_value = "precise")]
     math: Math,
@@ -46,7 +48,36 @@ pub struct DeviceFlags {
 
 impl DeviceFlags {
     pub fn open(&self) -> Result<Device> {
-        let mut device = Device::open(self.device.as_deref().unwrap_or("auto"))?;
+        if self.device.len() > 1 || self.device == [ALL] {
+            return Err(UsageError("only `test` takes several devices".into()).into());
+        }
+        Ok(self.open_each("auto")?.remove(0))
+    }
+
+    /// The devices that are named, or else the usual one.
+    pub fn open_each(&self, usual: &str) -> Result<Vec<Device>> {
+        let mut names = self.device.clone();
+        if names == [ALL] {
+            // `checked` is listed last, and is the one to update expected files from.
+            names = Device::list().iter().map(DeviceInfo::id).collect();
+            names.sort_by_key(|name| name != DeviceKind::Checked.name());
+        } else if names.is_empty() {
+            names.push(usual.to_owned());
+        }
+        let devices = names
+            .iter()
+            .map(|name| Device::open(name))
+            .collect::<Result<Vec<_>, _>>()?;
+        let has_checked = devices
+            .iter()
+            .any(|device| device.info().kind == DeviceKind::Checked);
+        devices
+            .into_iter()
+            .map(|device| self.configure(device, has_checked))
+            .collect()
+    }
+
+    fn configure(&self, mut device: Device, has_checked: bool) -> Result<Device> {
         let mut options = CheckOptions::new().report_nan(self.report_nan);
         options = self
             .subgroup_size
@@ -56,7 +87,9 @@ impl DeviceFlags {
             .map_or(options, |iterations| options.step_budget(iterations));
         if device.info().kind == DeviceKind::Checked {
             device = Device::checked(options);
-        } else if self.report_nan || self.subgroup_size.is_some() || self.step_budget.is_some() {
+        } else if !has_checked
+            && (self.report_nan || self.subgroup_size.is_some() || self.step_budget.is_some())
+        {
             let message = "--subgroup-size, --step-budget and --report-nan need `--device checked`";
             return Err(UsageError(message.into()).into());
         }

@@ -1,12 +1,15 @@
 //! The `warpweft` command. It uses nothing but the public API of the `warpweft` crate.
 
+mod check;
 mod commands;
 mod data;
 mod device;
 mod job;
 mod printing;
+mod project;
 mod report;
 mod source;
+mod test;
 #[cfg(feature = "viewer")]
 mod view;
 
@@ -33,8 +36,10 @@ enum Command {
     /// Show a kernel's or job's texture in a window that reloads on save, or record it
     #[cfg(feature = "viewer")]
     View(Box<view::View>),
-    /// Compile kernels and report their errors, with no device
-    Check(commands::check::Check),
+    /// Compile kernels and jobs, or a whole project's, and report their errors, with no device
+    Check(check::Check),
+    /// Run the jobs that have expected results, and compare
+    Test(Box<test::Test>),
     /// List a file's kernels and their parameters
     List(commands::list::List),
     /// Write the code that a kernel compiles to
@@ -54,6 +59,7 @@ impl Command {
             #[cfg(feature = "viewer")]
             Self::View(view) => view.execute()?,
             Self::Check(check) => return check.execute(),
+            Self::Test(test) => return test.execute(),
             Self::List(list) => return list.execute(),
             Self::Emit(emit) => emit.execute()?,
             Self::Demo(demo) => demo.execute()?,

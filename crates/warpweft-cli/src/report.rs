@@ -50,3 +50,8 @@ pub fn fail(error: &anyhow::Error) -> ExitCode {
 pub fn milliseconds(time: Duration) -> String {
     format!("{:.3} ms", time.as_secs_f64() * 1e3)
 }
+
+/// Such as `1 test` or `2 tests`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

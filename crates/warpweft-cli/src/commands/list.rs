@@ -7,8 +7,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use warpweft::{BufferKind, Layout, LayoutKind, Parameter, ParameterKind, ShaderKernel};
 
-use super::check::Checked;
 use super::print;
+use crate::check::Compiled;
 use crate::data::element::Element;
 use crate::source::SourceOptions;
 
@@ -25,9 +25,9 @@ pub struct List {
 
 impl List {
     pub fn execute(self) -> Result<ExitCode> {
-        let checked = Checked::new(&self.file, &self.source);
-        checked.report();
-        for kernel in &checked.kernels {
+        let compiled = Compiled::shader(&self.file, &self.source);
+        compiled.report();
+        for kernel in &compiled.kernels {
             match kernel.group_size() {
                 Some([x, y, z]) => print(format_args!("{} (groups of {x}x{y}x{z})", kernel.name()))?,
                 None => print(kernel.name())?,
@@ -45,7 +45,7 @@ impl List {
                 ))?;
             }
         }
-        Ok(if checked.passes() {
+        Ok(if compiled.passes() {
             ExitCode::SUCCESS
         } else {
             ExitCode::FAILURE

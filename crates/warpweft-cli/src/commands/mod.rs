@@ -1,6 +1,5 @@
 //! The subcommands that are small enough for one file each.
 
-pub mod check;
 pub mod demo;
 pub mod devices;
 pub mod emit;

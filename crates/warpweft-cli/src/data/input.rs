@@ -21,6 +21,7 @@ pub struct Notes {
     /// What else the file holds, in words.
     pub left_out: Option<String>,
     pub is_16_bit_picture: bool,
+    pub drops_channels: bool,
 }
 
 impl Notes {
@@ -54,7 +55,10 @@ impl Texels {
 pub struct Inputs {
     pub options: FileOptions,
     pub has_16_bit_picture: bool,
+    /// Whether a file had channels that its texture lacks.
+    pub dropped_channels: bool,
     left_out: HashMap<FileId, String>,
+    substitute: Option<Vec<u8>>,
 }
 
 impl Inputs {
@@ -62,8 +66,15 @@ impl Inputs {
         Self {
             options,
             has_16_bit_picture: false,
+            dropped_channels: false,
             left_out: HashMap::new(),
+            substitute: None,
         }
+    }
+
+    /// Makes the next read take these bytes, in place of its file's.
+    pub fn substitute(&mut self, bytes: Vec<u8>) {
+        self.substitute = Some(bytes);
     }
 
     /// What a file holds apart from what was read, and replacing it would lose.
@@ -105,10 +116,14 @@ impl Inputs {
 
     fn read<T>(&mut self, path: &Path, decode: impl FnOnce(Vec<u8>, &mut Notes) -> Result<T>) -> Result<T> {
         let mut notes = Notes::default();
-        let decoded = decode(read_file(path)?, &mut notes);
+        let decoded = decode(
+            self.substitute.take().map_or_else(|| read_file(path), Ok)?,
+            &mut notes,
+        );
         for warning in notes.warnings {
             report::warn(format_args!("{}: {warning}", path.display()));
         }
+        self.dropped_channels |= notes.drops_channels;
         self.has_16_bit_picture |= notes.is_16_bit_picture;
         self.left_out
             .extend(notes.left_out.map(|rest| (FileId::of(path), rest)));
@@ -171,7 +186,9 @@ pub(super) fn decode_texture(
     };
     let (size, format) = (pixels.size, wanted.format_for(&pixels, is_picture)?);
     notes.is_16_bit_picture = is_picture && pixels.storage == Storage::U16;
-    if (format.channels() as usize) < pixels.channels && (!is_picture || pixels.has_colour()) {
+    let kept = format.channels() as usize;
+    if kept < pixels.channels && (!is_picture || pixels.holds_more_than(kept)) {
+        notes.drops_channels = true;
         notes.left_out = Some("its other channels".to_owned());
     }
     Ok(Texels {

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use atomic_write_file::AtomicWriteFile;
 
 use super::interrupt::{self, Interruptible};
+use crate::source::has_extension;
 
 /// Names of files that are open already. Replacing one would cut off whoever holds it.
 const DESCRIPTORS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
@@ -82,6 +83,19 @@ pub fn check_destination(path: &Path, sources: &[PathBuf]) -> Result<()> {
         Ok(AtomicWriteFile::open(resolve(path))?.discard()?)
     };
     check().with_context(|| cannot_write(path))
+}
+
+/// The same for a report. Its flag may have taken the next argument for its value, so only a report is replaced.
+pub fn check_report(path: &Path, extensions: &[&str]) -> Result<()> {
+    let is_report = extensions.iter().any(|extension| has_extension(path, extension));
+    if !is_report && !is_stream(path) && fs::metadata(path).is_ok_and(|file| file.len() > 0) {
+        bail!(
+            "{}: it exists, and its name does not end in .{}",
+            cannot_write(path),
+            extensions[0]
+        );
+    }
+    check_destination(path, &[])
 }
 
 /// Writes a file in one step, or a stream.

@@ -5,7 +5,7 @@ use warpweft::{Format, Number, Texture};
 
 use super::element::Element;
 use super::number::Storage;
-use super::texture::without_curve;
+use super::texture::{describe_place, without_curve};
 
 /// Tight rows of texels. In a texture, a `u8` channel stands for 0 to 1.
 #[derive(Clone, Debug, PartialEq)]
@@ -91,15 +91,23 @@ impl Pixels {
         })
     }
 
-    /// Whether there is more to it than a grey with one alpha.
-    pub fn has_colour(&self) -> bool {
+    /// Whether a picture has more to it than its first channels. A grey has not, nor has a blue of zero.
+    pub fn holds_more_than(&self, channels: usize) -> bool {
         let size = self.storage.size;
         let mut texels = self
             .bytes
             .chunks_exact(self.texel().size)
             .filter(|_| self.channels == 4);
         texels.any(|texel| {
-            texel[..2 * size] != texel[size..3 * size] || texel[3 * size..] != self.bytes[3 * size..4 * size]
+            let has_more_colour = match channels {
+                1 => texel[..2 * size] != texel[size..3 * size],
+                2 => {
+                    texel[..2 * size] != texel[size..3 * size]
+                        && texel[2 * size..3 * size].iter().any(|&it| it != 0)
+                }
+                _ => false,
+            };
+            has_more_colour || texel[3 * size..] != self.bytes[3 * size..4 * size]
         })
     }
 
@@ -116,12 +124,6 @@ impl Pixels {
 
     /// The coordinates of a texel, for a message.
     pub fn place(&self, index: usize) -> String {
-        let [width, height, depth] = self.size.map(|length| length as usize);
-        let (x, y, z) = (index % width, index / width % height, index / width / height);
-        if depth > 1 {
-            format!("texel ({x}, {y}, {z})")
-        } else {
-            format!("texel ({x}, {y})")
-        }
+        describe_place(self.size, index)
     }
 }

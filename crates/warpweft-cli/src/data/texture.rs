@@ -152,3 +152,14 @@ pub fn texels_for(file: FileFormat, mut pixels: Pixels, stored: Format) -> Resul
         _ => Ok(pixels),
     }
 }
+
+/// The coordinates of a texel, for a message.
+pub fn describe_place(size: [u32; 3], index: usize) -> String {
+    let [width, height, depth] = size.map(|length| length as usize);
+    let (x, y, z) = (index % width, index / width % height, index / width / height);
+    if depth > 1 {
+        format!("texel ({x}, {y}, {z})")
+    } else {
+        format!("texel ({x}, {y})")
+    }
+}

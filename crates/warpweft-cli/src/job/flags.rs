@@ -138,12 +138,7 @@ impl JobFlags {
             return Err(UsageError(message.into()).into());
         }
         let mut job = file::read(path, &self.data.resource_names())?;
-        for Launch { source, .. } in &mut job.launches {
-            source.include.extend_from_slice(&self.source.include);
-            source.define.extend_from_slice(&self.source.define);
-            source.hlsl = self.source.hlsl.or(source.hlsl);
-            source.native_16bit_types |= self.source.native_16bit_types;
-        }
+        job.add_source_options(&self.source);
         Ok(job)
     }
 }

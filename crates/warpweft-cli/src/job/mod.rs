@@ -5,6 +5,7 @@
 
 mod counter;
 mod coverage;
+mod expectation;
 pub mod file;
 pub mod flags;
 mod formula;
@@ -31,16 +32,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use warpweft::{Format, Sampler};
+use warpweft::{Format, Sampler, ShaderKernel};
 
+pub use self::expectation::{Expectation, Expected, Tolerance};
 use self::file::JobText;
 use self::formula::Formula;
 pub use self::outputs::Outputs;
 pub use self::progress::Progress;
+pub use self::resource::{Download, Resource};
 use self::saves::Save;
 use self::scope::{ScopeId, Scopes};
 pub use self::session::{Findings, Session};
 use self::syntax::{InputFile, Named, NewSize, Numbers, root_of};
+pub use self::texture::axes;
 use crate::data::{FileOptions, names};
 use crate::source::SourceOptions;
 
@@ -60,6 +64,7 @@ pub struct Job {
     /// What runs once for `run`, and for each frame for `view`.
     pub steps: Vec<Step>,
     pub outputs: Vec<Named<PathBuf>>,
+    pub expectations: Vec<Expectation>,
     /// Whether the steps' saves are left out.
     skips_saves: bool,
     /// The texture that `view` shows.
@@ -322,6 +327,22 @@ impl Job {
         let names = self.resources.iter().map(|resource| resource.name.as_str());
         self.position(name)
             .with_context(|| format!("no resource is named `{name}`: {}", names::suggest(name, names)))
+    }
+
+    /// Adds what flags say about reading shaders to every launch.
+    pub fn add_source_options(&mut self, more: &SourceOptions) {
+        for Launch { source, .. } in &mut self.launches {
+            source.include.extend_from_slice(&more.include);
+            source.define.extend_from_slice(&more.define);
+            source.hlsl = more.hlsl.or(source.hlsl);
+            source.native_16bit_types |= more.native_16bit_types;
+        }
+    }
+
+    /// Compiles the kernel of each launch and checks every name, with no device.
+    pub fn kernels(&self) -> Result<Vec<ShaderKernel>> {
+        let (stages, _) = session::compile(self)?;
+        Ok(stages.into_iter().map(|stage| stage.kernel).collect())
     }
 
     /// Leaves out all that the job would write.

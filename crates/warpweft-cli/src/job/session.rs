@@ -215,7 +215,7 @@ impl Session {
         Ok(())
     }
 
-    pub(super) fn resource(&self, name: &str) -> Result<&Resource> {
+    pub fn resource(&self, name: &str) -> Result<&Resource> {
         Ok(&self.resources[self.job.find(name)?])
     }
 
@@ -355,7 +355,7 @@ impl Session {
 }
 
 /// Compiles each launch's kernel. A file is read once for each set of options.
-fn compile(job: &Job) -> Result<(Vec<Stage>, Dependencies)> {
+pub(super) fn compile(job: &Job) -> Result<(Vec<Stage>, Dependencies)> {
     let needs = validate::check_formulas(job)?;
     let mut shaders = HashMap::new();
     let mut stages = Vec::new();

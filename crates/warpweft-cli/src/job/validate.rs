@@ -8,7 +8,7 @@ use super::formula::{Formula, Measure};
 use super::scope::{Dependencies, ScopeId};
 use super::stage::Stage;
 use super::syntax::root_of;
-use super::{Action, Extent, Job, Origin, Step, series};
+use super::{Action, Expected, Extent, Job, Origin, Step, series};
 use crate::data::names;
 
 /// The resources that a step names, apart from those that a kernel binds.
@@ -96,7 +96,7 @@ pub fn check_formulas(job: &Job) -> Result<Dependencies> {
     Ok(all)
 }
 
-/// The textures whose mip levels are counted or written out.
+/// The textures whose mip levels are counted, written out or tested.
 pub fn with_levels(job: &Job, needs: &Dependencies) -> Vec<usize> {
     let counted = needs
         .measures
@@ -109,7 +109,13 @@ pub fn with_levels(job: &Job, needs: &Dependencies) -> Vec<usize> {
         .iter()
         .map(|output| (&output.name, output.value.as_path()))
         .chain(saved);
-    let written = files.filter(|(_, path)| series::has_field(path, series::LEVEL));
+    let expected = job.expectations.iter().filter_map(|it| match &it.expected {
+        Expected::File(file) => Some((&it.name, file.path.as_path())),
+        Expected::Values(_) => None,
+    });
+    let written = files
+        .chain(expected)
+        .filter(|(_, path)| series::has_field(path, series::LEVEL));
     let written = written.filter_map(|(name, _)| job.position(name));
     written.chain(counted.map(|&(_, index)| index)).collect()
 }

@@ -11,9 +11,12 @@ mod layers;
 #[cfg(target_os = "linux")]
 mod memory;
 mod pictures;
+mod projects;
 mod run;
 mod scripts;
 mod sizes;
+mod testing;
+mod updates;
 #[cfg(feature = "viewer")]
 mod view;
 #[cfg(all(feature = "viewer", target_os = "linux"))]

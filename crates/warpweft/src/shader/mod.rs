@@ -104,6 +104,11 @@ impl Shader {
             .filter(|keyword| keyword.chars().any(|character| character != '_'))
     }
 
+    /// The sets themselves. One keyword of each is on at a time, by default the first, and `_` stands for none.
+    pub fn keyword_sets(&self) -> impl Iterator<Item = &[String]> {
+        self.0.module.outline().keyword_sets.iter().map(Vec::as_slice)
+    }
+
     /// The names of Metal's function constants. They are set as any other value is.
     pub fn function_constants(&self) -> impl Iterator<Item = &str> {
         self.0

@@ -11,7 +11,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use self::reader::Reader;
-pub use self::text::JobText;
+pub use self::text::{JobText, Position};
 use super::Job;
 use super::scope::Scopes;
 use crate::data::FileOptions;

@@ -9,11 +9,11 @@ use toml::{Spanned, Value};
 
 use super::{JobText, file_options, schema, values};
 use crate::data::names::suggest;
-use crate::data::output::FileId;
+use crate::data::output::{self, FileId};
 use crate::job::formula::Formula;
 use crate::job::scope::{Constant, ScopeId};
 use crate::job::syntax::{InputFile, Named, NewSize, SamplerText};
-use crate::job::{Action, Contents, Declaration, Job, Origin, Step};
+use crate::job::{Action, Contents, Declaration, Expectation, Expected, Job, Origin, Step};
 
 /// Past this, jobs that call each other are taken to have run away.
 const MAX_CALLS: usize = 10_000;
@@ -88,6 +88,8 @@ impl Reader<'_> {
                 value: self.source.resolve(path),
             });
             self.job.outputs.extend(outputs);
+            let expectation = self.expectation(own, resource, origin)?;
+            self.job.expectations.extend(expectation);
         } else if !self.private.contains(own) {
             return Ok(());
         }
@@ -104,6 +106,33 @@ impl Reader<'_> {
             ..Declaration::new(name, contents)
         });
         Ok(())
+    }
+
+    fn expectation(
+        &self,
+        name: &str,
+        resource: &schema::Resource,
+        origin: &Origin,
+    ) -> Result<Option<Expectation>> {
+        let expected = match &resource.expect {
+            None if resource.tolerance.is_some() => bail!("`tolerance` means nothing without `expect`"),
+            None => return Ok(None),
+            Some(path @ Value::String(_)) => match self.input_file(path)? {
+                file if file.format.is_some() => {
+                    bail!("an expected file is read in the resource's own format")
+                }
+                file if output::is_stdout(&file.path) => bail!("`expect` needs a file"),
+                file => Expected::File(file),
+            },
+            Some(numbers) => Expected::Values(values::numbers(numbers).context("expect")?),
+        };
+        let tolerance = resource.tolerance.as_ref().map(values::tolerance).transpose();
+        Ok(Some(Expectation {
+            name: name.to_owned(),
+            expected,
+            tolerance: tolerance.context("tolerance")?.unwrap_or_default(),
+            origin: origin.clone(),
+        }))
     }
 
     fn contents(&self, name: &str, resource: &schema::Resource) -> Result<Contents> {

@@ -59,6 +59,8 @@ pub struct Resource {
     pub format: Option<String>,
     pub counter: Option<Value>,
     pub out: Option<PathBuf>,
+    pub expect: Option<Value>,
+    pub tolerance: Option<Value>,
 }
 
 #[derive(Deserialize)]

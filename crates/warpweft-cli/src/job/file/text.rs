@@ -21,8 +21,8 @@ pub struct JobText {
     text: String,
 }
 
-/// A place in a job file, which an error has as its context.
-#[derive(Debug)]
+/// A place in a file. An error in a job has one as its context.
+#[derive(Clone, Debug)]
 pub struct Position {
     pub path: PathBuf,
     pub line: usize,

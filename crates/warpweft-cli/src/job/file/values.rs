@@ -1,10 +1,11 @@
 //! TOML's values as numbers, formulas and sizes.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use toml::Value;
 use warpweft::Number;
 
 use crate::data::element;
+use crate::job::Tolerance;
 use crate::job::formula::Formula;
 use crate::job::syntax::{Named, Numbers, Triple};
 
@@ -74,4 +75,35 @@ pub fn constants(name: &str, value: &Value) -> Result<Vec<Named<Formula>>> {
         .iter()
         .map(|(key, value)| constants(&element::join(name, key), value));
     Ok(fields.collect::<Result<Vec<_>>>()?.concat())
+}
+
+pub fn tolerance(value: &Value) -> Result<Tolerance> {
+    let one_number = |both| Tolerance {
+        absolute: both,
+        relative: both,
+        is_one_number: true,
+        ..Tolerance::default()
+    };
+    let tolerance = match value {
+        &Value::Integer(both) => one_number(both as f64),
+        &Value::Float(both) => one_number(both),
+        Value::Table(_) => value
+            .clone()
+            .try_into()
+            .map_err(|error| anyhow!("{}", error.message()))?,
+        Value::String(text) if text == "any order" => Tolerance {
+            any_order: true,
+            ..Tolerance::default()
+        },
+        _ => bail!(
+            "expected a number, \"any order\", or a table of `absolute`, `relative`, `ulps`, `any_order` and `equal_nan`"
+        ),
+    };
+    match [tolerance.absolute, tolerance.relative]
+        .into_iter()
+        .find(|it| !(0.0..f64::INFINITY).contains(it))
+    {
+        Some(fault) => bail!("expected a finite number of 0 or more, not {fault}"),
+        None => Ok(tolerance),
+    }
 }
