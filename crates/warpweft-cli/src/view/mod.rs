@@ -24,7 +24,8 @@ const USUAL_SIZE: [u32; 2] = [800, 600];
 const LONGEST_SIDE: u32 = 16384;
 
 const HELP: &str = "Constants named time, delta_time, frame, resolution and mouse are set for each frame.
-Keys: Space pauses, R restarts, S saves a screenshot, Escape closes. Saving a file reloads it.
+Keys: Space pauses, R restarts, S saves a screenshot, Up and Down change the slice, Escape closes.
+Saving a file reloads it.
 
 Examples:
   warpweft view plasma.compute
@@ -37,6 +38,9 @@ pub struct View {
     /// The texture to show [default: the job's `show`, or else one that the last kernel writes]
     #[arg(long, value_name = "NAME")]
     show: Option<String>,
+    /// The slice of a 3D texture, an array or a cube to start with [default: the middle one]
+    #[arg(long, value_name = "N")]
+    slice: Option<u32>,
     /// The size of the window, and of each written texture that is not given [default: 800x600]
     #[arg(long, value_name = "WxH", value_parser = size)]
     size: Option<[u32; 2]>,
@@ -72,6 +76,13 @@ impl View {
             .map_or_else(|| show.natural_size(recording.is_none()), Ok)?;
         let title = self.flags.file.file_name().unwrap_or_default().to_string_lossy();
         let mut viewer = Viewer::new(title).size(width, height).flip_y(show.flips_y());
+        if let Some(slice) = self.slice {
+            let shape = show.texture()?.shape();
+            if slice >= shape.extent()[2] {
+                bail!("the texture on show is {shape}, so it has no slice {slice}");
+            }
+            viewer = viewer.slice(slice);
+        }
         viewer = self.frames.into_iter().fold(viewer, Viewer::frames);
         viewer = self.fps.into_iter().fold(viewer, Viewer::frame_rate);
 

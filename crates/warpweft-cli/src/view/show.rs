@@ -31,9 +31,20 @@ impl Show {
         job.skip_outputs();
         job.is_looped = true;
         let (mut written, mut followers, mut constants) = (None, Vec::new(), Vec::new());
+        let mut volume = None;
         for index in 0..job.launches.len() {
             let parameters = parameters_of(&job.launches[index]);
-            for name in written_textures(&job, &job.launches[index], &parameters)
+            let has_slices = |kind| {
+                matches!(
+                    kind,
+                    TextureKind::D3 | TextureKind::D2Array | TextureKind::Cube | TextureKind::CubeArray
+                )
+            };
+            volume = written_textures(&job, index, &parameters, has_slices)
+                .into_iter()
+                .next()
+                .or(volume);
+            for name in written_textures(&job, index, &parameters, |kind| kind == TextureKind::D2)
                 .into_iter()
                 .rev()
             {
@@ -53,7 +64,7 @@ impl Show {
                 }
             }
         }
-        let shown = view.show.clone().or(job.show.clone()).or(written);
+        let shown = view.show.clone().or(job.show.clone()).or(written).or(volume);
         if let [
             Launch {
                 extent: Extent::Inferred(outputs),
@@ -66,7 +77,7 @@ impl Show {
 
         let mut session = Session::new(job, device, view.flags.findings)?;
         session.report_warnings();
-        let shown = shown.context("there is nothing to show: no kernel writes a 2D texture")?;
+        let shown = shown.context("there is nothing to show: no kernel writes a 2D texture, or a 3D one")?;
         let show = Self {
             session,
             shown,
@@ -145,16 +156,22 @@ fn parameters_of(launch: &Launch) -> Vec<Parameter> {
         .collect()
 }
 
-/// The names of the resources that a launch writes as 2D textures.
-fn written_textures(job: &Job, launch: &Launch, parameters: &[Parameter]) -> Vec<String> {
+/// The names of the resources that a launch writes as textures of some kinds.
+fn written_textures(
+    job: &Job,
+    launch: usize,
+    parameters: &[Parameter],
+    is_wanted: fn(TextureKind) -> bool,
+) -> Vec<String> {
+    let launch = &job.launches[launch];
     let is_written = |parameter: &&Parameter| {
         matches!(
             parameter.kind,
             ParameterKind::Texture {
-                kind: TextureKind::D2,
+                kind,
                 writable: true,
                 ..
-            }
+            } if is_wanted(kind)
         ) && parameter.array_length.is_none()
     };
     let resource = |parameter: &Parameter| {

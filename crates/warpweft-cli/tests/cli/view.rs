@@ -95,3 +95,20 @@ fn what_cannot_be_shown_is_explained() {
     folder.assert_says("view clock.compute --size 0x5", 2, "800x600");
     folder.assert_says("view clock.compute --out Result=x.png", 2, "--show");
 }
+
+#[test]
+fn a_volume_shows_one_slice() {
+    let source = "RWTexture3D<float> Fog;
+        [numthreads(1, 1, 1)] void Main(uint3 id : SV_DispatchThreadID) { Fog[id] = (10 * id.z + id.x) / 255.0; }";
+    let folder = Folder::with(&[("fog.compute", source)]);
+    for (flag, level) in [("", 21), ("--slice 4", 41)] {
+        folder.run(&format!("view fog.compute --new Fog=2x3x5 -o fog.png {flag}"), 0);
+        let picture = folder.picture("fog.png");
+        assert_eq!((picture.dimensions(), picture[(1, 2)].0), ((2, 3), [level; 3]));
+    }
+    folder.assert_says(
+        "view fog.compute --new Fog=2x3x5 -o fog.png --slice 5",
+        1,
+        "no slice 5",
+    );
+}

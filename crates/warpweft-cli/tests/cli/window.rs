@@ -133,4 +133,15 @@ fn a_window_follows_its_size_and_its_files_and_survives_a_bad_edit() {
 
     xdotool(&["key", "Escape"]);
     assert!(eventually("the window to close", || viewer.0.try_wait().unwrap()).success());
+
+    let volume = "RWTexture3D<float> Fog;
+        [numthreads(1, 1, 1)] void Main(uint3 id : SV_DispatchThreadID) { Fog[id] = id.z / 255.0; }";
+    folder.write("fog.compute", volume);
+    let mut viewer = folder.command("view fog.compute --new Fog=10x10x5 --size 20x20 --fps 20");
+    viewer.env("DISPLAY", &display).env_remove("WAYLAND_DISPLAY");
+    let _viewer = Running(viewer.spawn().unwrap());
+    xdotool(&["windowfocus", "--sync", &titled("slice 2 of 5")]);
+    xdotool(&["key", "Up"]);
+    titled("slice 3 of 5");
+    assert_eq!(screenshot("screenshot-4.png"), ((10, 10), [3; 3]));
 }

@@ -72,14 +72,15 @@ pub trait Scene {
 
 /// Shows or records a [`Scene`].
 ///
-/// In the window, Space pauses, R restarts, S saves a screenshot in the current folder, and Escape or Q
-/// closes.
+/// In the window, Space pauses, R restarts, S saves a screenshot in the current folder, the up and down
+/// arrows move through a texture's slices, and Escape or Q closes.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Viewer {
     title: String,
     size: UVec2,
     flip_y: bool,
+    slice: Option<u32>,
     frames: Option<u32>,
     frame_rate: Option<u32>,
 }
@@ -91,6 +92,7 @@ impl Viewer {
             title: title.into(),
             size: uvec2(800, 600),
             flip_y: false,
+            slice: None,
             frames: None,
             frame_rate: None,
         }
@@ -107,6 +109,15 @@ impl Viewer {
     /// Whether row 0 is at the bottom, as in Unity and OpenGL, instead of at the top.
     pub fn flip_y(self, flip_y: bool) -> Self {
         Self { flip_y, ..self }
+    }
+
+    /// Which slice of a 3D texture, an array or a cube to show, or the last if there are fewer. The default is the
+    /// middle one.
+    pub fn slice(self, slice: u32) -> Self {
+        Self {
+            slice: Some(slice),
+            ..self
+        }
     }
 
     /// Stops after this many frames, at least one. Otherwise a window stays open, a GIF lasts four seconds
@@ -137,7 +148,7 @@ impl Viewer {
         for index in 1..self.frames.unwrap_or(1) {
             texture = scene.draw(self.recorded_frame(index, Some(&texture)))?;
         }
-        Ok(Presenter::new(self.flip_y).image(&texture)?)
+        Ok(Presenter::new(self).image(&texture)?)
     }
 
     /// Draws the frames without a display, and returns the bytes of a GIF that loops.
@@ -146,7 +157,7 @@ impl Viewer {
         let (rate, mut bytes) = (self.recording_rate(), Vec::new());
         let mut encoder = GifEncoder::new_with_speed(&mut bytes, GIF_SPEED);
         encoder.set_repeat(Repeat::Infinite).map_err(failed)?;
-        let (mut presenter, mut shown) = (Presenter::new(self.flip_y), None);
+        let (mut presenter, mut shown) = (Presenter::new(self), None);
         for index in 0..self.frames.unwrap_or(rate.saturating_mul(4)) {
             let texture = scene.draw(self.recorded_frame(index, shown.as_ref()))?;
             let picture = image::DynamicImage::from(presenter.image(shown.insert(texture))?).into_rgba8();

@@ -3,9 +3,9 @@
 use image::RgbImage;
 use warpweft_ir::Encoding;
 
-use super::dimensions;
+use super::{Viewer, dimensions};
 use crate::prelude::*;
-use crate::{Error, Result, TextureKind};
+use crate::{Error, Region, Result, TextureKind};
 
 const BORDER: u32 = 0x0018_1818;
 
@@ -53,12 +53,34 @@ fn present(
 
 pub(super) struct Presenter {
     flip_y: bool,
+    /// None for the middle one.
+    slice: Option<u32>,
     pixels: Option<Buffer<u32>>,
 }
 
 impl Presenter {
-    pub fn new(flip_y: bool) -> Self {
-        Self { flip_y, pixels: None }
+    pub fn new(viewer: &Viewer) -> Self {
+        Self {
+            flip_y: viewer.flip_y,
+            slice: viewer.slice,
+            pixels: None,
+        }
+    }
+
+    /// The slice on show, if the texture has several.
+    pub fn slice_of(&self, texture: &Texture) -> Option<u32> {
+        let has_slices = !matches!(
+            texture.shape().kind(),
+            TextureKind::D1 | TextureKind::D1Array | TextureKind::D2
+        );
+        let depth = texture.extent()[2];
+        has_slices.then(|| self.slice.unwrap_or(depth / 2).min(depth - 1))
+    }
+
+    pub fn move_slice(&mut self, texture: &Texture, by: i32) {
+        self.slice = self
+            .slice_of(texture)
+            .map(|slice| slice.saturating_add_signed(by));
     }
 
     pub fn placement(&self, texture: &Texture, window: UVec2) -> Placement {
@@ -76,6 +98,12 @@ impl Presenter {
 
     /// Fills the `pixels` of a window of this size.
     pub fn present(&mut self, texture: &Texture, window: UVec2, pixels: &mut [u32]) -> Result<()> {
+        if let Some(slice) = self.slice_of(texture) {
+            let [width, height, _] = texture.extent();
+            let flat = texture.device().texture_2d(width, height, texture.format())?;
+            flat.copy_region_from(texture, Region::new([0, 0, slice], [width, height, 1]), [0; 3])?;
+            return self.present(&flat, window, pixels);
+        }
         let (device, format, kind) = (texture.device(), texture.format().to_ir(), texture.shape().kind());
         if kind != TextureKind::D2 || texture.format().is_integer() {
             return Err(Error::argument(format!(

@@ -37,7 +37,7 @@ pub(super) fn run<S: Scene>(viewer: &Viewer, scene: S) -> Result<(), S::Error> {
         viewer,
         scene,
         surface: None,
-        presenter: Presenter::new(viewer.flip_y),
+        presenter: Presenter::new(viewer),
         playback: Playback::default(),
         times: FrameTimes::default(),
         title: String::new(),
@@ -182,9 +182,16 @@ impl<S: Scene> App<'_, S> {
             false => format!("{:.1} ms", self.times.mean.as_secs_f64() * 1e3),
         };
         let (size, device) = (dimensions(texture), texture.device().info().id());
+        let slice = self
+            .presenter
+            .slice_of(texture)
+            .map(|slice| format!(", slice {slice} of {},", texture.extent()[2]));
         let title = format!(
-            "{} - {}x{} on {device} - {pace}",
-            self.viewer.title, size.x, size.y
+            "{} - {}x{}{} on {device} - {pace}",
+            self.viewer.title,
+            size.x,
+            size.y,
+            slice.unwrap_or_default()
         );
         if title != self.title {
             window.set_title(&title);
@@ -196,6 +203,11 @@ impl<S: Scene> App<'_, S> {
         match key {
             Key::Named(NamedKey::Escape) | Key::Character("q" | "Q") => self.end(event_loop, Ok(())),
             Key::Named(NamedKey::Space) => self.playback.toggle_pause(),
+            Key::Named(arrow @ (NamedKey::ArrowUp | NamedKey::ArrowDown)) => {
+                let Some(texture) = &self.shown else { return };
+                self.presenter
+                    .move_slice(texture, if arrow == NamedKey::ArrowUp { 1 } else { -1 });
+            }
             Key::Character("r" | "R") => {
                 self.playback.restart();
                 self.is_stale = true;
@@ -253,12 +265,15 @@ impl<S: Scene> ApplicationHandler for App<'_, S> {
                     KeyEvent {
                         logical_key,
                         state,
-                        repeat: false,
+                        repeat,
                         ..
                     },
                 is_synthetic: false,
                 ..
-            } if state.is_pressed() => {
+            } if state.is_pressed()
+                && (!repeat
+                    || matches!(logical_key, Key::Named(NamedKey::ArrowUp | NamedKey::ArrowDown))) =>
+            {
                 self.press(event_loop, logical_key.as_ref());
                 window.request_redraw();
             }
