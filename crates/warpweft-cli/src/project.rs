@@ -97,6 +97,18 @@ impl Project {
         });
     }
 
+    /// Leaves out these files, and those in these folders.
+    pub fn exclude(&mut self, paths: &[PathBuf]) -> Result<()> {
+        for path in paths {
+            let whole = path
+                .canonicalize()
+                .with_context(|| format!("cannot exclude {}", path.display()))?;
+            self.files
+                .retain(|file| !file.path.canonicalize().is_ok_and(|own| own.starts_with(&whole)));
+        }
+        Ok(())
+    }
+
     /// Where the headers are. Xcode finds each of a project's by its name alone, or after its folder's.
     pub fn header_folders(&self) -> Vec<PathBuf> {
         let folders = |depth| {

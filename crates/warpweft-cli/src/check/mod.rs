@@ -40,6 +40,9 @@ pub struct Check {
     /// Which of Unity's keywords to try
     #[arg(long, value_name = "WHICH", default_value = "each")]
     keywords: Keywords,
+    /// A file or a folder to pass over
+    #[arg(long, value_name = "PATH")]
+    exclude: Vec<PathBuf>,
     /// Print each file's kernels, parameters and diagnostics as JSON
     #[arg(long)]
     json: bool,
@@ -69,6 +72,7 @@ impl Check {
             .try_for_each(|path| output::check_report(path, &["sarif", "json"]))?;
         let mut project = Project::find(&self.paths)?;
         project.keep_entries();
+        project.exclude(&self.exclude)?;
         leave_out_steps(&mut project.files);
 
         let (mut verdicts, mut problems, mut seen) = (Vec::new(), Vec::new(), HashSet::new());

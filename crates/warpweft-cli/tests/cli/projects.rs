@@ -67,6 +67,7 @@ fn a_unity_project_is_searched() {
         1,
         "Tests/good.toml:3:1: kernel `Square` has no parameter `Gian`",
     );
+    folder.run("check . --exclude Tests", 0);
     folder.assert_says("check Assets/Lib/Part.hlsl", 1, "SIZE");
     folder.write("Empty/readme.txt", "");
     folder.assert_says("check Empty", 1, "found no kernel and no job in `Empty`");
