@@ -60,6 +60,8 @@ pub struct Variant {
     pub function_constants: Vec<(String, Vec<Constant>)>,
     /// Metal `constant T&` arguments and HLSL constant buffers that are bound to buffers, not given as plain values.
     pub constants_in_buffers: Vec<String>,
+    /// HLSL's `Buffer<T>`s that are bound to 1D textures, for their formats.
+    pub buffers_in_textures: Vec<String>,
     /// Metal buffer arguments that are bound to the same buffer as another, each with the first of those. It
     /// matters only to a kernel that [compares pointers](crate::Compiled::compares_pointers).
     pub same_buffers: Vec<(String, String)>,

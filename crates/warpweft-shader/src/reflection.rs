@@ -97,6 +97,8 @@ pub enum ParameterKind {
         ty: TextureType,
         /// The channels of the declared texel type.
         channels: u8,
+        /// `Unorm` or `Snorm`, for a typed buffer that is declared so.
+        encoding: Option<warpweft_ir::Encoding>,
         writable: bool,
         array_length: Option<u32>,
         slots: Vec<u32>,

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use warpweft::{BufferKind, Layout, LayoutKind, Parameter, ParameterKind, ShaderKernel};
+use warpweft::{BufferKind, Layout, LayoutKind, Parameter, ParameterKind, ShaderKernel, TextureKind};
 
 use super::print;
 use crate::check::Compiled;
@@ -61,6 +61,10 @@ fn kind_of(parameter: &Parameter) -> (&'static str, &'static str) {
             ..
         } => ("buffer", "--in, --new BYTES"),
         ParameterKind::Buffer { .. } => ("buffer", "--in, --new COUNT"),
+        ParameterKind::Texture {
+            kind: TextureKind::D1,
+            ..
+        } => ("texture", "--in, --new COUNT"),
         ParameterKind::Texture { .. } => ("texture", "--in, --new WxH"),
         ParameterKind::Sampler { .. } => ("sampler", "--sampler"),
         ParameterKind::Threadgroup { .. } => ("threadgroup", "--new BYTES"),

@@ -46,6 +46,18 @@ impl Resource {
             Contents::Zeroed(size) => values.counts(&size.lengths, declaration.scope)?,
             _ => Vec::new(),
         };
+        if let Some(declared) =
+            Declared::of(usage).filter(|_| !matches!(declaration.contents, Contents::Sampler(_)))
+        {
+            let texture = Self::Texture(new_texture(
+                device,
+                &declaration.contents,
+                &lengths,
+                declared,
+                inputs,
+            )?);
+            return counter::start(&texture, declaration, usage.counter, values).map(|()| texture);
+        }
         let mut buffer = |element: Element, unit: Option<usize>| {
             let buffer = new_buffer(
                 device,
@@ -86,23 +98,6 @@ impl Resource {
                 Some(ParameterKind::Buffer { element, .. } | ParameterKind::Constant { layout: element, .. }),
                 _,
             ) => buffer(Element::of(element), None)?,
-            (
-                Some(&ParameterKind::Texture {
-                    kind,
-                    format,
-                    channels,
-                    ..
-                }),
-                contents,
-            ) => {
-                let declared = Declared {
-                    kind,
-                    format,
-                    channels,
-                    usage,
-                };
-                Self::Texture(new_texture(device, contents, &lengths, declared, inputs)?)
-            }
             (Some(ParameterKind::Threadgroup { .. }), Contents::Zeroed(_)) => {
                 Self::ThreadgroupBytes(count(declaration, &lengths)?)
             }

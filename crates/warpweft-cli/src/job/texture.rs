@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use warpweft::{Device, Format, Region, Texture, TextureKind, TextureShape};
+use warpweft::{Device, Format, ParameterKind, Region, Texture, TextureKind, TextureShape};
 
 use super::syntax::InputFile;
 use super::usage::Usage;
@@ -29,7 +29,31 @@ pub struct Declared<'a> {
     pub usage: Usage<'a>,
 }
 
-impl Declared<'_> {
+impl<'a> Declared<'a> {
+    /// None unless the resource is a texture, or a typed buffer that the job names a format for.
+    pub fn of(usage: Usage<'a>) -> Option<Self> {
+        let (kind, format, channels) = match &usage.parameter?.kind {
+            &ParameterKind::Texture {
+                kind,
+                format,
+                channels,
+                ..
+            } => (kind, format, channels),
+            ParameterKind::Buffer {
+                element,
+                format: Some(format),
+                ..
+            } if usage.format.is_some() => (TextureKind::D1, *format, element.parts().len().max(1) as u32),
+            _ => return None,
+        };
+        Some(Self {
+            kind,
+            format,
+            channels,
+            usage,
+        })
+    }
+
     pub fn zeroed(self, device: &Device, lengths: &[u64], format: Option<Format>) -> Result<Texture> {
         let shape = self.shape(size(lengths, self.kind)?)?;
         Ok(device.texture(shape, format.unwrap_or(self.format))?)

@@ -118,3 +118,27 @@ fn a_launch_binds_the_levels_that_it_names() {
     folder.write("job.toml", job.replace(" - 1", ""));
     folder.assert_says("run job.toml", 1, "the level of `Target`: there is no level 4");
 }
+
+#[test]
+fn a_typed_buffer_takes_a_format() {
+    let source = "Buffer<float2> In; RWBuffer<unorm float2> Out;
+        [numthreads(1, 1, 1)] void Main(uint id : SV_DispatchThreadID) { Out[id] = 2 * In[id]; }";
+    let job =
+        "[resources]\nIn = { values = [0.1, 0.7], format = 'rg16f' }\nOut = { new = 1, expect = [0.2, 1] }
+        [[steps]]\nfile = 'a.compute'";
+    let folder = Folder::with(&[
+        ("a.compute", source),
+        ("in.csv", "0.1,0.7\n-1,0.4\n"),
+        ("job.toml", job),
+    ]);
+    folder.write("in.bin", [10, 200, 0, 102]);
+    let run = |flags: &str| folder.run(&format!("run a.compute {flags}"), 0).stdout;
+    assert_eq!(run("--in In=in.csv --new Out=2 --out Out=-"), "51,255  0,204\n");
+    assert_eq!(
+        run("--in In=in.bin:rg8 --new Out=2:rg16 --out Out=-"),
+        "5140,65535  0,52428\n"
+    );
+    run("--in In=in.csv:rg16f --new Out=2 --out Out=out.csv");
+    assert_eq!(folder.read("out.csv"), "0.2,1\n0,0.8\n");
+    folder.run("test", 0);
+}

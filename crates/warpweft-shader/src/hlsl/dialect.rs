@@ -71,7 +71,7 @@ impl Dialect for Hlsl {
     }
 
     fn member(&self, cx: &mut Lowering, object: Value, name: &str) -> Result<Operand> {
-        objects::member(cx, &object, name).map(Operand::Value)
+        objects::member(cx, &self.bindings, &object, name).map(Operand::Value)
     }
 
     fn index(&self, cx: &mut Lowering, object: Value, index: Value) -> Result<Operand> {

@@ -166,6 +166,23 @@ pub fn element_of(ty: &Type) -> Type {
     }
 }
 
+/// The 1D texture that has the elements of a typed buffer.
+pub fn row_of_texels(cx: &Lowering, buffer: &Type, writable: bool) -> Result<Type> {
+    let element = element_of(buffer);
+    if !is_texel(&element) {
+        return Err(cx.unsupported(format_args!("a format for a `{buffer}`")));
+    }
+    Ok(object(
+        if writable { "RWTexture1D" } else { "Texture1D" },
+        Some(element),
+        1,
+    ))
+}
+
+fn is_texel(ty: &Type) -> bool {
+    (1..=4).contains(&ty.components()) && ty.scalar().is_some_and(|its| its.size() < 8)
+}
+
 /// An object type with at most one argument.
 pub fn object(name: &'static str, argument: Option<Type>, handles: u32) -> Type {
     Type::object(name, argument.into_iter().map(Into::into).collect(), handles)
@@ -237,10 +254,8 @@ fn resolve_object(
         _ => return Ok(None),
     };
     if let Some(element) = &element {
-        let is_texel =
-            (1..=4).contains(&element.components()) && element.scalar().is_some_and(|its| its.size() < 8);
         let is_refused = match class {
-            Class::Texture(_) => !is_texel,
+            Class::Texture(_) => !is_texel(element),
             _ => cx.contents(element)?.handles || cx.size_of(element)? == 0,
         };
         if is_refused {

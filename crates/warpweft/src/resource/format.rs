@@ -110,6 +110,15 @@ impl Format {
         }
     }
 
+    /// The 8-bit format that holds this many `unorm` or `snorm` channels.
+    pub(crate) fn normalised(encoding: Encoding, channels: u8) -> Self {
+        let formats = match encoding {
+            Encoding::Snorm => [Self::R8Snorm, Self::Rg8Snorm, Self::Rgba8Snorm],
+            _ => [Self::R8, Self::Rg8, Self::Rgba8],
+        };
+        formats[usize::from(channels.clamp(1, 3)) - 1]
+    }
+
     /// The number of channels, from 1 to 4.
     pub fn channels(self) -> u32 {
         self.to_ir().channels().count() as u32

@@ -8,7 +8,7 @@ use warpweft_shader::GroupSize;
 
 use super::arguments::Arguments;
 use super::table::{Table, Tables, Value, root_of};
-use super::variant::{Variant, is_constant};
+use super::variant::{Variant, is_constant, is_typed_buffer};
 use super::{Indexing, Key, Parameter, ResourceAccess, Shader, setters};
 use crate::error::{Diagnostic, Error, Result, suggest};
 use crate::{Device, EmitOptions, Grid};
@@ -255,6 +255,17 @@ impl ShaderKernel {
             _ if variant.may_grow(name) => true,
             _ if variant.compares_pointers
                 && (matches!(value, Value::Buffer { .. }) || variant.merges_buffers) =>
+            {
+                true
+            }
+            Value::Texture(_) => variant
+                .parameters
+                .iter()
+                .any(|it| is_typed_buffer(it) && root_of(&it.name) == name),
+            _ if variant
+                .buffers_in_textures
+                .iter()
+                .any(|other| root_of(other) == name) =>
             {
                 true
             }

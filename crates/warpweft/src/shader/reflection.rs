@@ -54,15 +54,17 @@ pub enum ParameterKind {
         element: Layout,
         /// How the source uses it.
         kind: BufferKind,
+        /// For HLSL's `Buffer<T>`, the 32-bit format of `T`. It may be given a 1D texture of any format instead.
+        format: Option<Format>,
         /// Whether the kernel may write to it.
         writable: bool,
     },
-    /// A texture.
+    /// A texture, or a `Buffer<T>` that is given one or whose elements are `unorm` or `snorm`.
     #[non_exhaustive]
     Texture {
         /// How the kernel addresses it.
         kind: TextureKind,
-        /// The 32-bit format of the declared texel type. Any other can be bound too.
+        /// The 32-bit format of the declared texel type, or the 8-bit one for such elements. Any other can be bound too.
         format: Format,
         /// The channels of the declared texel type.
         channels: u32,
@@ -126,6 +128,9 @@ impl Parameter {
                 ..
             } => ParameterKind::Buffer {
                 element: Layout(element.clone()),
+                format: (*kind == front::BufferKind::Typed)
+                    .then(|| texel_format(element))
+                    .flatten(),
                 kind: match kind {
                     front::BufferKind::Structured | front::BufferKind::Typed => BufferKind::Structured,
                     front::BufferKind::Bytes => BufferKind::Bytes,
@@ -138,11 +143,14 @@ impl Parameter {
             &front::ParameterKind::Texture {
                 ty,
                 channels,
+                encoding,
                 writable,
                 ..
             } => ParameterKind::Texture {
                 kind: TextureKind::of(ty),
-                format: Format::widest(ty.texel, channels),
+                format: encoding.map_or(Format::widest(ty.texel, channels), |it| {
+                    Format::normalised(it, channels)
+                }),
                 channels: channels.into(),
                 writable,
             },
@@ -178,4 +186,10 @@ impl Parameter {
             },
         }
     }
+}
+
+fn texel_format(element: &warpweft_ir::Layout) -> Option<Format> {
+    let leaves = element.leaves();
+    let channel = leaves.first().filter(|_| leaves.len() <= 4)?.ty.widened();
+    Some(Format::widest(channel, leaves.len() as u8))
 }

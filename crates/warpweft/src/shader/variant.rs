@@ -27,6 +27,8 @@ pub(super) struct Variant {
     pub(super) warnings: Vec<Diagnostic>,
     /// The parameters that are constants in the source, and buffers here.
     pub(super) constants_in_buffers: Vec<String>,
+    /// The typed buffers that are textures here, and need not be.
+    pub(super) buffers_in_textures: Vec<String>,
     /// The arrays of resources that are as long as what has been set, each with its greatest length.
     open_arrays: Vec<(String, u32)>,
     /// Whether the code depends on which of its arguments are one buffer.
@@ -64,7 +66,10 @@ impl Variant {
     /// Adds what the values of this variant's parameters call for to its choice, and says whether that changed.
     fn refine(&self, choice: &mut front::Variant, tables: Tables<'_>) -> bool {
         let size = |choice: &front::Variant| {
-            choice.constants_in_buffers.len() + choice.same_buffers.len() + choice.array_lengths.len()
+            choice.constants_in_buffers.len()
+                + choice.buffers_in_textures.len()
+                + choice.same_buffers.len()
+                + choice.array_lengths.len()
         };
         let before = size(choice);
         let mut buffers: Vec<(&String, &Resource)> = Vec::new();
@@ -86,6 +91,11 @@ impl Variant {
                 choice.same_buffers.push((name.clone(), String::clone(first)));
             }
             buffers.push((name, resource));
+        }
+        for Parameter { name, .. } in self.parameters.iter().filter(|it| is_typed_buffer(it)) {
+            if let Some((_, Value::Texture(_))) = tables.entries_for(name).last() {
+                choice.buffers_in_textures.push(name.clone());
+            }
         }
         for (name, _) in &self.open_arrays {
             let indices = tables
@@ -126,6 +136,7 @@ impl Variant {
             uniform_size: compiled.uniform_size as usize,
             warnings: compiled.warnings.iter().map(diagnostic).collect(),
             constants_in_buffers: choice.constants_in_buffers.clone(),
+            buffers_in_textures: choice.buffers_in_textures.clone(),
             open_arrays: compiled.open_arrays,
             compares_pointers: compiled.compares_pointers,
             merges_buffers: !choice.same_buffers.is_empty(),
@@ -180,6 +191,17 @@ pub(super) fn is_constant(parameter: &Parameter) -> bool {
     matches!(
         parameter.kind,
         ParameterKind::Constant { .. } | ParameterKind::Block { is_buffer: false, .. }
+    )
+}
+
+/// Whether a parameter is a `Buffer<T>` that takes a buffer, unless it is given a texture.
+pub(super) fn is_typed_buffer(parameter: &Parameter) -> bool {
+    matches!(
+        parameter.kind,
+        ParameterKind::Buffer {
+            kind: front::BufferKind::Typed,
+            ..
+        }
     )
 }
 

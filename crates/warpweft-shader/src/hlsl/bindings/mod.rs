@@ -30,6 +30,7 @@ pub struct Bindings {
     array_lengths: Vec<(String, u32)>,
     /// The names of the `cbuffer`s and `ConstantBuffer`s that are read from buffers.
     constants_in_buffers: Vec<String>,
+    buffers_in_textures: Vec<String>,
     state: RefCell<State>,
 }
 
@@ -42,6 +43,8 @@ struct State {
     /// The `cbuffer`s that are read from buffers, and are reached.
     block_buffers: FxHashMap<*const ConstantBuffer, (Layout, ResourceId)>,
     coherent: FxHashSet<ResourceId>,
+    /// The type of each typed buffer that is reached, and whether it is a texture.
+    typed_buffers: Vec<(Type, bool)>,
     /// The buffers that can have a counter, and the counters that are used.
     counters: Vec<(ResourceId, Option<ResourceId>)>,
     /// Maps a buffer's id to its counter's, for buffers that are chosen at run time.
@@ -105,6 +108,7 @@ impl Bindings {
             qualified_names: namesakes::qualified_names(declarations),
             array_lengths: variant.array_lengths.clone(),
             constants_in_buffers: variant.constants_in_buffers.clone(),
+            buffers_in_textures: variant.buffers_in_textures.clone(),
             state: RefCell::default(),
         }
     }

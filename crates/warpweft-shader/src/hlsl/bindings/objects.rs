@@ -1,13 +1,13 @@
 //! Buffers, textures and samplers, and arrays of them.
 
-use warpweft_ir::{self as ir, Builder, ResourceId, ResourceKind, SamplerState};
+use warpweft_ir::{self as ir, Builder, Dimension, Encoding, ResourceId, ResourceKind, SamplerState, Target};
 
 use super::{Bindings, Global, without_arrays};
 use crate::hlsl::samplers;
 use crate::hlsl::types::{self, Class, TextureClass};
 use crate::reflection::{BufferKind, ParameterKind};
 use crate::semantic::{Lowering, Result, Type};
-use crate::syntax::ast::{Initializer, TypeKind, TypeOrExpr, Variable};
+use crate::syntax::ast::{Initializer, Normalization, TypeKind, TypeOrExpr, Variable};
 
 impl Bindings {
     pub(super) fn declare_objects<'a>(
@@ -19,14 +19,14 @@ impl Bindings {
         let name = objects.name;
         let resources = match objects.class {
             Class::Buffer { kind, writable } => self.declare_buffers(cx, global, objects, kind, writable)?,
-            Class::Texture(class) => declare_textures(cx, global, objects, class),
+            Class::Texture(class) => declare_textures(cx, global, objects, class, None),
             Class::Combined(dimension) => {
                 let class = TextureClass {
                     dimension,
                     arrayed: false,
                     writable: false,
                 };
-                let textures = declare_textures(cx, global, objects, class);
+                let textures = declare_textures(cx, global, objects, class, None);
                 let own = Objects {
                     name: &format!("sampler{name}"),
                     ..*objects
@@ -65,6 +65,23 @@ impl Bindings {
             .collect())
     }
 
+    /// Whether a typed buffer is a texture. One that is chosen at run time must be as all the others of its type are.
+    pub fn is_in_texture(&self, cx: &Lowering, ty: &Type, target: Target) -> Result<bool> {
+        if let Some(resource) = target.fixed() {
+            return Ok(matches!(
+                cx.builder.kernel().resource(resource).kind,
+                ResourceKind::Texture { .. }
+            ));
+        }
+        let typed = &self.state.borrow().typed_buffers;
+        match [true, false].map(|is_texture| typed.contains(&(ty.clone(), is_texture))) {
+            [true, true] => Err(cx.unsupported(format_args!(
+                "choosing a `{ty}` at run time, when only some have a format"
+            ))),
+            [is_texture, _] => Ok(is_texture),
+        }
+    }
+
     fn declare_buffers(
         &self,
         cx: &mut Lowering,
@@ -73,8 +90,26 @@ impl Bindings {
         kind: BufferKind,
         writable: bool,
     ) -> Result<Vec<ResourceId>> {
-        if kind == BufferKind::Typed && has_normalised_elements(global.variable) {
-            return Err(cx.unsupported("format conversion in a typed buffer (`unorm` or `snorm`)"));
+        if kind == BufferKind::Typed {
+            // A typed buffer that converts its elements is a row of texels.
+            let encoding = encoding_of(global.variable);
+            let is_texture =
+                encoding.is_some() || self.buffers_in_textures.iter().any(|it| it == objects.name);
+            if global.is_reached {
+                self.state
+                    .borrow_mut()
+                    .typed_buffers
+                    .push((objects.element.clone(), is_texture));
+            }
+            if is_texture {
+                types::row_of_texels(cx, objects.element, writable)?;
+                let class = TextureClass {
+                    dimension: Dimension::D1,
+                    arrayed: false,
+                    writable,
+                };
+                return Ok(declare_textures(cx, global, objects, class, encoding));
+            }
         }
         let element = cx.layout(&types::element_of(objects.element))?;
         let (buffers, slots) = objects.create(cx, global, |builder, name| {
@@ -151,6 +186,7 @@ fn declare_textures(
     global: &mut Global,
     objects: &Objects,
     class: TextureClass,
+    encoding: Option<Encoding>,
 ) -> Vec<ResourceId> {
     let texel = types::element_of(objects.element);
     let (ty, writable) = (class.with_texel(&texel), class.writable);
@@ -163,6 +199,7 @@ fn declare_textures(
         ParameterKind::Texture {
             ty,
             channels,
+            encoding,
             writable,
             array_length,
             slots,
@@ -199,12 +236,16 @@ fn is_comparison_sampler(ty: &Type) -> bool {
         .is_some_and(|object| object.name == "SamplerComparisonState")
 }
 
-/// Whether a variable's element type is `unorm` or `snorm`.
-fn has_normalised_elements(variable: &Variable) -> bool {
+/// That of an element type which is `unorm` or `snorm`.
+fn encoding_of(variable: &Variable) -> Option<Encoding> {
     let TypeKind::Named(path) = &without_arrays(&variable.ty).kind else {
-        return false;
+        return None;
     };
-    let mut arguments = path.last().arguments.iter().flatten();
-    arguments
-        .any(|argument| matches!(argument, TypeOrExpr::Type(ty) if ty.qualifiers.normalization.is_some()))
+    let TypeOrExpr::Type(element) = path.last().arguments.iter().flatten().next()? else {
+        return None;
+    };
+    Some(match element.qualifiers.normalization? {
+        Normalization::Unsigned => Encoding::Unorm,
+        Normalization::Signed => Encoding::Snorm,
+    })
 }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use warpweft_ir::{self as ir, Address, AtomicOp, BinaryOp, Query, Scalar, Target, Values};
+use warpweft_ir::{self as ir, Address, AtomicOp, Axis, BinaryOp, Query, Scalar, Target, Values};
 
-use super::{integer, wrong_count};
+use super::{Texture, integer, wrong_count};
 use crate::hlsl::bindings::Bindings;
 use crate::hlsl::intrinsics::{atomics, write_argument};
 use crate::hlsl::types;
@@ -19,6 +19,8 @@ pub struct Buffer<'b> {
     element: Type,
     kind: BufferKind,
     writable: bool,
+    /// What a typed buffer is, if it has a format.
+    texture: Option<Value>,
 }
 
 impl<'b> Buffer<'b> {
@@ -28,15 +30,23 @@ impl<'b> Buffer<'b> {
         object: &Value,
         kind: BufferKind,
         writable: bool,
-    ) -> Self {
+    ) -> Result<Self> {
         let (target, element) = (cx.builder.target(object.parts[0]), types::element_of(&object.ty));
-        Self {
+        let texture = match kind == BufferKind::Typed && bindings.is_in_texture(cx, &object.ty, target)? {
+            true => Some(Value::new(
+                types::row_of_texels(cx, &object.ty, writable)?,
+                object.parts.clone(),
+            )),
+            false => None,
+        };
+        Ok(Self {
             bindings,
             target,
             element,
             kind,
             writable,
-        }
+            texture,
+        })
     }
 
     pub fn can_be_indexed(&self) -> bool {
@@ -93,6 +103,10 @@ impl<'b> Buffer<'b> {
     }
 
     pub fn element(&self, cx: &mut Lowering, index: Operand) -> Result<Lvalue> {
+        if let Some(texture) = &self.texture {
+            let index = Value::new(Type::UINT, [integer(cx, &index)?]);
+            return Texture::of(cx, texture)?.texel(cx, texture.clone(), index);
+        }
         let (stride, index) = (cx.size_of(&self.element)?, integer(cx, &index)?);
         Ok(self.lvalue(cx, index, stride, self.element.clone()))
     }
@@ -119,16 +133,20 @@ impl<'b> Buffer<'b> {
         )
     }
 
+    pub fn length(&self, cx: &mut Lowering, stride: u32) -> ir::Value {
+        match self.texture {
+            Some(_) => cx.builder.query(self.target, Query::Texels(Axis::X)),
+            None => cx.builder.length(self.target, stride),
+        }
+    }
+
     fn dimensions(&self, cx: &mut Lowering, call: &Call) -> Result<Value> {
         let stride = if self.kind == BufferKind::Bytes {
             1
         } else {
             cx.size_of(&self.element)?
         };
-        let results = [
-            cx.builder.length(self.target, stride),
-            cx.builder.constant(stride),
-        ];
+        let results = [self.length(cx, stride), cx.builder.constant(stride)];
         let has_stride = !matches!(self.kind, BufferKind::Bytes | BufferKind::Typed);
         if call.arguments.len() != 1 + usize::from(has_stride) {
             return Err(wrong_count(

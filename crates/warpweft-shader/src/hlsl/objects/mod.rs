@@ -23,7 +23,7 @@ pub fn call_method(
 ) -> Result<Value> {
     let methods = match types::class_of(&object.ty) {
         Some(Class::Buffer { kind, writable }) => {
-            let buffer = Buffer::new(cx, bindings, object, kind, writable);
+            let buffer = Buffer::new(cx, bindings, object, kind, writable)?;
             if buffer.methods().contains(&call.name) {
                 return buffer.call(cx, call);
             }
@@ -46,7 +46,7 @@ pub fn call_method(
 }
 
 /// `mips`, or the old compiler's `Length`.
-pub fn member(cx: &mut Lowering, object: &Value, name: &str) -> Result<Value> {
+pub fn member(cx: &mut Lowering, bindings: &Bindings, object: &Value, name: &str) -> Result<Value> {
     match (types::class_of(&object.ty), name) {
         (Some(Class::Texture(class)), "mips") if !class.writable => Ok(Value::new(
             types::object(types::LEVELS, Some(object.ty.clone()), 1),
@@ -56,12 +56,10 @@ pub fn member(cx: &mut Lowering, object: &Value, name: &str) -> Result<Value> {
             let sizes = Texture::of(cx, object)?.sizes(cx, None);
             Ok(Value::new(Type::numeric(Scalar::U32, sizes.len() as u32), sizes))
         }
-        (Some(Class::Buffer { .. }), "Length") => {
-            let (target, stride) = (
-                cx.builder.target(object.parts[0]),
-                cx.size_of(&types::element_of(&object.ty))?,
-            );
-            Ok(Value::new(Type::UINT, [cx.builder.length(target, stride)]))
+        (Some(Class::Buffer { kind, writable }), "Length") => {
+            let stride = cx.size_of(&types::element_of(&object.ty))?;
+            let length = Buffer::new(cx, bindings, object, kind, writable)?.length(cx, stride);
+            Ok(Value::new(Type::UINT, [length]))
         }
         _ => Err(cx.error(format!("a `{}` has no member `{name}`", object.ty))),
     }
@@ -70,7 +68,7 @@ pub fn member(cx: &mut Lowering, object: &Value, name: &str) -> Result<Value> {
 pub fn index(cx: &mut Lowering, bindings: &Bindings, object: Value, index: Value) -> Result<Operand> {
     match types::class_of(&object.ty) {
         Some(Class::Buffer { kind, writable }) => {
-            let buffer = Buffer::new(cx, bindings, &object, kind, writable);
+            let buffer = Buffer::new(cx, bindings, &object, kind, writable)?;
             if buffer.can_be_indexed() {
                 return Ok(buffer.element(cx, index.into())?.into());
             }

@@ -346,6 +346,7 @@ impl<'a> Argument<'a> {
             Kind::Texture(texture) => ParameterKind::Texture {
                 ty: texture.ir_type(),
                 channels: texture.channels(),
+                encoding: None,
                 writable: texture.can_write(),
                 array_length,
                 slots,

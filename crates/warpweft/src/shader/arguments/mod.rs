@@ -201,8 +201,14 @@ impl Arguments {
             }
             _ => {
                 let (type_name, what) = (&parameter.type_name, value.description());
+                let help = match parameter.kind {
+                    ParameterKind::Texture {
+                        encoding: Some(_), ..
+                    } => ": its elements need a format, so give it a 1D texture",
+                    _ => "",
+                };
                 return Err(Error::argument(format!(
-                    "`{path}` is declared as `{type_name}`, and cannot take {what}"
+                    "`{path}` is declared as `{type_name}`, and cannot take {what}{help}"
                 )));
             }
         };

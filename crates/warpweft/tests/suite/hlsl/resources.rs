@@ -189,20 +189,66 @@ fn a_load_with_a_status_is_refused_by_name() {
 }
 
 #[test]
-fn a_typed_buffer_converts_no_format() {
-    let source = |element| format!("Buffer<{element}> In; [numthreads(1, 1, 1)] void Main() {{ In[0]; }}");
-    assert_fails(
-        kernel_of(UNITY, &source("unorm float4")),
-        &["format conversion", "not supported"],
-    );
+fn a_typed_buffer_converts_the_format_of_a_texture() {
+    let source = "Buffer<float4> In; RWBuffer<unorm float2> Out; RWBuffer<uint> Count;
+        float4 Get(Buffer<float4> from, uint at) { return from.Load(at); }
+        [numthreads(3, 1, 1)] void Main(uint id : SV_DispatchThreadID) {
+            uint length; In.GetDimensions(length);
+            Out[id] = Get(In, length - 1 - id).xw * 2;
+            InterlockedAdd(Count[0], Out.Length);
+        }";
     each_device(|device| {
-        let kernel = kernel_of(UNITY, &source("float4"))?;
+        let kernel = kernel_of(UNITY, source)?;
+        let codes = [[0u8, 9, 9, 10], [20, 9, 9, 100], [128, 9, 9, 255]];
+        let out = device.texture(TextureShape::d1(3), Format::Rg8)?;
+        let count = device.texture(TextureShape::d1(1), Format::R32Uint)?;
+        kernel.set_texture("Out", &out)?.set_texture("Count", &count)?;
+        kernel.set_texture(
+            "In",
+            &device.texture_from(TextureShape::d1(3), Format::Rgba8, &codes)?,
+        )?;
+        kernel.dispatch(device, 3)?;
+        assert_eq!(out.to_vec::<u8>()?, [255, 255, 40, 200, 0, 20]);
+        assert_eq!(count.to_vec::<u32>()?, [9]);
+
+        kernel
+            .set_buffer("In", &device.buffer(&[[0.1f32; 4]; 3])?)?
+            .dispatch(device, 3)?;
+        assert_eq!(out.to_vec::<u8>()?, [51; 6]);
         assert_fails(
-            kernel.set_buffer("In", &device.buffer(&[[0u8; 4]; 4])?),
+            kernel.set_buffer("In", &device.buffer(&codes)?),
             &["f32 in the shader and u8 in Rust"],
+        );
+        assert_fails(
+            kernel.set_buffer("Out", &device.buffer(&codes)?),
+            &["give it a 1D texture"],
         );
         Ok(())
     });
+}
+
+#[test]
+fn typed_buffers_with_formats_are_chosen_at_run_time() {
+    let source = "Buffer<snorm float> In[2]; RWStructuredBuffer<float> Out;
+        [numthreads(2, 1, 1)] void Main(uint id : SV_DispatchThreadID) { Out[id] = In[id][0]; }";
+    each_device(|device| {
+        let (kernel, out) = (kernel_of(UNITY, source)?, device.buffer_zeroed::<f32>(2)?);
+        kernel.set_texture(
+            "In[0]",
+            &device.texture_from(TextureShape::d1(1), Format::R8Snorm, &[-127i8])?,
+        )?;
+        kernel.set_texture(
+            "In[1]",
+            &device.texture_from(TextureShape::d1(1), Format::R16Snorm, &[i16::MAX])?,
+        )?;
+        kernel.set_buffer("Out", &out)?.dispatch(device, 2)?;
+        assert_eq!(out.to_vec()?, [-1.0, 1.0]);
+        Ok(())
+    });
+    let mixed = source
+        .replace("Out;", "Out; Buffer<float> Plain;")
+        .replace("In[id][0]", "Plain[0] + In[id][0]");
+    assert_fails(kernel_of(UNITY, &mixed), &["only some have a format"]);
 }
 
 #[test]
