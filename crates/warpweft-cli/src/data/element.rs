@@ -1,7 +1,7 @@
 //! A type of the kernel's, as the list of scalars that a file's columns are matched to.
 
 use anyhow::{Context, Result, anyhow, bail};
-use warpweft::{Layout, LayoutKind, Number, bytemuck};
+use warpweft::{Layout, LayoutKind, Number, ScalarType, bytemuck};
 
 use super::names;
 use super::number::Storage;
@@ -16,6 +16,19 @@ pub struct Element {
     /// In declaration order.
     pub members: Vec<Member>,
     pub shape: Shape,
+    pub raw: Raw,
+}
+
+/// When a buffer takes an array's bytes as they are, and not its values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Raw {
+    Never,
+    /// A buffer of `uchar`s or of words, into which integers of another size are converted.
+    UnlessIntegers,
+    /// A buffer of `char`s, which a kernel casts.
+    Chars,
+    /// It has been asked for.
+    Always,
 }
 
 /// One scalar of an [`Element`].
@@ -131,12 +144,21 @@ impl Element {
             size: size.max(1),
             members,
             shape,
+            raw: Raw::Never,
         }
     }
 
     /// A shader's type.
     pub fn of(layout: &Layout) -> Self {
-        Self::new(layout.to_string(), layout.size(), Shape::of(layout, 0))
+        let raw = match layout.kind() {
+            LayoutKind::Scalar(ScalarType::I8) => Raw::Chars,
+            LayoutKind::Scalar(ScalarType::U8) => Raw::UnlessIntegers,
+            _ => Raw::Never,
+        };
+        Self {
+            raw,
+            ..Self::new(layout.to_string(), layout.size(), Shape::of(layout, 0))
+        }
     }
 
     /// A scalar, or a vector with no padding.
@@ -191,6 +213,19 @@ impl Element {
             .checked_mul(self.size)
             .and_then(|size| bytemuck::try_zeroed_vec(size).ok());
         bytes.with_context(|| anyhow!("{count} elements of {} bytes do not fit in memory", self.size))
+    }
+
+    /// Bytes, if they make whole elements.
+    pub fn whole_elements(&self, bytes: Vec<u8>) -> Result<Vec<u8>> {
+        match bytes.len() % self.size {
+            0 => Ok(bytes),
+            rest => bail!(
+                "its {} bytes are not whole elements: the stride of `{}` is {} bytes, which leaves {rest} over",
+                bytes.len(),
+                self.name,
+                self.size
+            ),
+        }
     }
 
     /// The elements whose scalars are `numbers`.

@@ -6,7 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use warpweft::Format;
 
-use super::element::Element;
+use super::element::{Element, Raw};
+use super::mesh::Mesh;
+use super::npy::Archive;
 use super::number::Storage;
 use super::output::{self, FileId};
 use super::table::Table;
@@ -22,6 +24,8 @@ pub struct Notes {
     pub left_out: Option<String>,
     pub is_16_bit_picture: bool,
     pub drops_channels: bool,
+    /// The type of an array whose bytes were taken as they are.
+    pub raw_item: Option<Element>,
 }
 
 impl Notes {
@@ -57,6 +61,8 @@ pub struct Inputs {
     pub has_16_bit_picture: bool,
     /// Whether a file had channels that its texture lacks.
     pub dropped_channels: bool,
+    /// The type of the latest file, if it was an array whose bytes were taken as they are.
+    pub raw_item: Option<Element>,
     left_out: HashMap<FileId, String>,
     substitute: Option<Vec<u8>>,
 }
@@ -67,6 +73,7 @@ impl Inputs {
             options,
             has_16_bit_picture: false,
             dropped_channels: false,
+            raw_item: None,
             left_out: HashMap::new(),
             substitute: None,
         }
@@ -86,31 +93,51 @@ impl Inputs {
     pub fn read_buffer(&mut self, input: &InputFile, element: &Element, resource: &str) -> Result<Vec<u8>> {
         let path = &input.path;
         let (format, options) = (FileFormat::of_buffer(path)?, self.options);
-        self.read(path, |file, notes| {
-            decode_buffer(file, format, element, resource, options, notes)
+        if input.is_raw && !matches!(format, FileFormat::Npy | FileFormat::Npz | FileFormat::Bytes) {
+            bail!(
+                "`:raw` is for the bytes of an array, and {} is none",
+                path.display()
+            );
+        }
+        let (part, raw) = (
+            input.part.as_deref(),
+            if input.is_raw { Raw::Always } else { element.raw },
+        );
+        let element = &Element {
+            raw,
+            ..element.clone()
+        };
+        self.read(path, |file, notes| match format {
+            FileFormat::Npz => Archive::open(file)?.read_buffer(part, element, resource, notes),
+            FileFormat::Mesh(format) => Mesh::parse(file, format)?.read_buffer(part, element, resource),
+            _ => decode_buffer(file, format, element, resource, options, notes),
         })
     }
 
     /// Reads a texture's texels. A single row of them may be in any file that holds a buffer.
-    pub fn read_texture(&mut self, input: &InputFile, wanted: Wanted) -> Result<Texels> {
+    pub fn read_texture(&mut self, input: &InputFile, wanted: Wanted, resource: &str) -> Result<Texels> {
         let path = &input.path;
         let (format, options) = (FileFormat::of_texture(path, wanted.axes)?, self.options);
         match (format, wanted.axes) {
-            (FileFormat::Npy | FileFormat::Picture(_), _) => {}
-            (FileFormat::Bytes, 1) => {
+            (_, 1) if input.is_raw || format == FileFormat::Bytes => {
                 let format = wanted.row_of(Vec::new())?.format;
                 let mut texel = Element::packed(Storage::U8, format.size() as usize);
                 texel.name = format.to_string();
-                return Texels::row(format, self.read_buffer(input, &texel, "")?);
+                return Texels::row(format, self.read_buffer(input, &texel, resource)?);
             }
-            (_, 1) => return wanted.row_of(self.read_buffer(input, &wanted.texel(), "")?),
+            _ if input.is_raw => bail!("`:raw` is for a buffer or a 1D texture"),
+            (FileFormat::Npy | FileFormat::Npz | FileFormat::Picture(_), _) => {}
+            (_, 1) => return wanted.row_of(self.read_buffer(input, &wanted.texel(), resource)?),
             _ => bail!(
                 "{} does not say how large the texture is: use .png, .jpg, .exr or .npy",
                 path.display()
             ),
         }
-        self.read(path, |file, notes| {
-            decode_texture(file, format, wanted, options, notes)
+        self.read(path, |file, notes| match format {
+            FileFormat::Npz => Archive::open(file)?.read(input.part.as_deref(), resource, |file| {
+                decode_texture(file, FileFormat::Npy, wanted, options, notes)
+            }),
+            _ => decode_texture(file, format, wanted, options, notes),
         })
     }
 
@@ -123,6 +150,7 @@ impl Inputs {
         for warning in notes.warnings {
             report::warn(format_args!("{}: {warning}", path.display()));
         }
+        self.raw_item = notes.raw_item;
         self.dropped_channels |= notes.drops_channels;
         self.has_16_bit_picture |= notes.is_16_bit_picture;
         self.left_out
@@ -161,14 +189,7 @@ pub(super) fn decode_buffer(
             }
             table.read()
         }
-        _ if file.len().is_multiple_of(element.size) => Ok(file),
-        _ => bail!(
-            "its {} bytes are not whole elements: the stride of `{}` is {} bytes, which leaves {} over",
-            file.len(),
-            element.name,
-            element.size,
-            file.len() % element.size
-        ),
+        _ => element.whole_elements(file),
     }
 }
 

@@ -6,6 +6,7 @@ mod input;
 mod input_file;
 pub mod interrupt;
 mod json;
+mod mesh;
 pub mod names;
 mod npy;
 pub mod number;
@@ -28,6 +29,7 @@ use self::elements::Elements;
 use self::input::Notes;
 pub use self::input::{Inputs, Texels};
 pub use self::input_file::InputFile;
+use self::mesh::MeshFormat;
 use self::pixels::Pixels;
 pub use self::table::DecimalMark;
 use self::table::Table;
@@ -61,6 +63,8 @@ pub struct FileOptions {
 pub enum FileFormat {
     Bytes,
     Npy,
+    Npz,
+    Mesh(MeshFormat),
     Json,
     /// The delimiter is for writing. Without one, columns are aligned with spaces.
     Table(Option<u8>),
@@ -80,6 +84,9 @@ impl FileFormat {
         Ok(match extension.as_str() {
             "bin" => Self::Bytes,
             "npy" => Self::Npy,
+            "npz" => Self::Npz,
+            "obj" => Self::Mesh(MeshFormat::Obj),
+            "ply" => Self::Mesh(MeshFormat::Ply),
             "json" | "jsonl" => Self::Json,
             "csv" => Self::Table(Some(b',')),
             "tsv" => Self::Table(Some(b'\t')),
@@ -88,10 +95,21 @@ impl FileFormat {
             "jpg" | "jpeg" => Self::Picture(ImageFormat::Jpeg),
             "exr" => Self::Picture(ImageFormat::OpenExr),
             _ => bail!(
-                "the extension of {} names no format: expected .bin, .npy, .csv, .tsv, .txt, .json, .png, .jpg or .exr",
+                "the extension of {} names no format: expected .bin, .npy, .npz, .csv, .tsv, .txt, .json, .obj, .ply, .png, .jpg or .exr",
                 path.display()
             ),
         })
+    }
+
+    /// Refuses a format that is only read.
+    pub fn for_writing(self, path: &Path) -> Result<Self> {
+        match self {
+            Self::Npz | Self::Mesh(_) => bail!(
+                "{} is of a format that is read, but not written: use .npy",
+                path.display()
+            ),
+            format => Ok(format),
+        }
     }
 
     /// The format of a file that holds a buffer.
@@ -139,7 +157,7 @@ pub fn write_buffer(output: &mut dyn Write, format: FileFormat, elements: Elemen
         FileFormat::Json => json::write(output, elements),
         FileFormat::Table(Some(delimiter)) => table::write_delimited(output, elements, delimiter),
         FileFormat::Table(None) => table::write_aligned(output, elements),
-        FileFormat::Bytes | FileFormat::Picture(_) => elements
+        _ => elements
             .pieces()
             .try_for_each(|piece| Ok(output.write_all(&piece?)?)),
     }
@@ -181,6 +199,6 @@ pub fn write_texture(
             npy::write_values(output, &pixels.texel(), &pixels.bytes)
         }
         FileFormat::Table(_) | FileFormat::Json => table::write_texels(output, &pixels),
-        FileFormat::Bytes => Ok(output.write_all(&pixels.bytes)?),
+        _ => Ok(output.write_all(&pixels.bytes)?),
     }
 }

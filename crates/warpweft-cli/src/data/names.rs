@@ -128,7 +128,7 @@ fn spellings(member: &Member) -> Vec<String> {
 }
 
 /// Drops case, punctuation and a unit in parentheses.
-fn simplify(name: &str) -> String {
+pub fn simplify(name: &str) -> String {
     let name = name.split('(').next().unwrap_or_default();
     name.chars()
         .filter(|c| c.is_alphanumeric())

@@ -65,8 +65,9 @@ pub struct DataFlags {
     /// A constant, as its scalars in memory order; NAME.field reaches into a struct
     #[arg(long, value_name = "NAME=V[,V...]")]
     pub set: Vec<Named<Numbers>>,
-    /// A buffer (.bin .npy .csv .tsv .txt .json) or a texture (.png .jpg .exr .npy) from a file; FORMAT is as for --new
-    #[arg(long = "in", value_name = "NAME=PATH[:FORMAT]")]
+    /// A buffer (.bin .npy .npz .csv .tsv .txt .json .obj .ply) or a texture (.png .jpg .exr .npy .npz) from a file;
+    /// PART is an array of an .npz or an attribute of a mesh, and FORMAT is `raw` or as for --new
+    #[arg(long = "in", value_name = "NAME=PATH[:PART][:FORMAT]")]
     pub inputs: Vec<Named<InputFile>>,
     /// A zeroed buffer or texture; FORMAT is a name such as rgba8, r16u or rgba32f
     #[arg(long, value_name = "NAME=COUNT|WxH[xD][:FORMAT]")]

@@ -115,6 +115,11 @@ impl Declaration {
         }
     }
 
+    /// The name in its own file, without that of a job that is a step.
+    fn own_name(&self) -> &str {
+        self.name.rsplit('/').next().unwrap_or_default()
+    }
+
     /// The texture format that it names.
     fn format(&self) -> Option<Format> {
         match &self.contents {

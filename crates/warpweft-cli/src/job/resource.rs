@@ -15,7 +15,7 @@ use super::texture::{self, Declared, axes};
 use super::usage::{CounterUsage, Usage};
 use super::values::Values;
 use super::{Contents, Declaration, counter};
-use crate::data::element::Element;
+use crate::data::element::{Element, Raw};
 use crate::data::elements::{self, Elements};
 use crate::data::number::Storage;
 use crate::data::pixels::Pixels;
@@ -49,13 +49,7 @@ impl Resource {
         if let Some(declared) =
             Declared::of(usage).filter(|_| !matches!(declaration.contents, Contents::Sampler(_)))
         {
-            let texture = Self::Texture(new_texture(
-                device,
-                &declaration.contents,
-                &lengths,
-                declared,
-                inputs,
-            )?);
+            let texture = Self::Texture(new_texture(device, declaration, &lengths, declared, inputs)?);
             return counter::start(&texture, declaration, usage.counter, values).map(|()| texture);
         }
         let mut buffer = |element: Element, unit: Option<usize>| {
@@ -93,7 +87,13 @@ impl Resource {
                     ..
                 }),
                 _,
-            ) => buffer(words(), Some(1))?,
+            ) => buffer(
+                Element {
+                    raw: Raw::UnlessIntegers,
+                    ..words()
+                },
+                Some(1),
+            )?,
             (
                 Some(ParameterKind::Buffer { element, .. } | ParameterKind::Constant { layout: element, .. }),
                 _,
@@ -269,7 +269,8 @@ impl Resource {
             Self::Buffer { .. } => FileFormat::of_buffer(path),
             Self::Texture(texture) => FileFormat::of_texture(path, axes(texture.shape().kind())),
             _ => bail!("only buffers and textures can be written out"),
-        }
+        }?
+        .for_writing(path)
     }
 
     /// What an output holds: everything, or just the elements that were appended.
@@ -325,13 +326,15 @@ impl Download<'_> {
 
 fn new_texture(
     device: &Device,
-    contents: &Contents,
+    declaration: &Declaration,
     lengths: &[u64],
     declared: Declared,
     inputs: &mut Inputs,
 ) -> Result<Texture> {
-    match contents {
-        Contents::File(_) | Contents::Layers(_) => declared.read(device, contents.files(), inputs),
+    match &declaration.contents {
+        files @ (Contents::File(_) | Contents::Layers(_)) => {
+            declared.read(device, files.files(), declaration.own_name(), inputs)
+        }
         Contents::Zeroed(size) => declared.zeroed(device, lengths, size.format),
         Contents::Values(Numbers(numbers), format) if declared.kind == TextureKind::D1 => {
             let wanted = declared.wanted_as(*format);
@@ -362,7 +365,7 @@ fn new_buffer(
             format: Some(format), ..
         })
         | Contents::Values(_, Some(format)) => bail!("it is not a texture, so it cannot be `{format}`"),
-        Contents::File(file) => inputs.read_buffer(file, element, &declaration.name)?,
+        Contents::File(file) => inputs.read_buffer(file, element, declaration.own_name())?,
         Contents::Layers(_) => bail!("it is not a texture, so it comes from one file"),
         Contents::Values(Numbers(numbers), _) => element.encode(numbers)?,
         Contents::Zeroed(_) => {

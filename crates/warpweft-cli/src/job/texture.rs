@@ -65,7 +65,13 @@ impl<'a> Declared<'a> {
     }
 
     /// From one file, or one for each layer. Any may stand for a series.
-    pub fn read(self, device: &Device, files: &[InputFile], inputs: &mut Inputs) -> Result<Texture> {
+    pub fn read(
+        self,
+        device: &Device,
+        files: &[InputFile],
+        name: &str,
+        inputs: &mut Inputs,
+    ) -> Result<Texture> {
         let paths: Vec<_> = files.iter().map(|file| file.path.clone()).collect();
         let (levels, file) = (series::existing(&paths), &files[0]);
         let has_layers = files.len() > 1 || series::has_field(&file.path, series::LAYER);
@@ -75,7 +81,7 @@ impl<'a> Declared<'a> {
         }
         wanted.axes -= usize::from(has_layers);
         let mut read_level = |paths: &[PathBuf], wanted| {
-            let texels = read_layers(file, paths, wanted, inputs)?;
+            let texels = read_layers(files, paths, wanted, name, inputs)?;
             match matches!(self.kind, TextureKind::Cube | TextureKind::CubeArray) && !has_layers {
                 true => cube_faces(texels, inputs.options.flip_y),
                 false => Ok(texels),
@@ -149,16 +155,19 @@ impl<'a> Declared<'a> {
 
 /// The texels of several files, one after another. The first decides the format.
 fn read_layers(
-    file: &InputFile,
+    files: &[InputFile],
     paths: &[PathBuf],
     mut wanted: Wanted,
+    name: &str,
     inputs: &mut Inputs,
 ) -> Result<Texels> {
-    let mut all = inputs.read_texture(&file.at(&paths[0]), wanted)?;
+    // One that stands for a series has many paths.
+    let file = |layer: usize| files[if files.len() == paths.len() { layer } else { 0 }].at(&paths[layer]);
+    let mut all = inputs.read_texture(&file(0), wanted, name)?;
     wanted.format = Some(all.format);
     let size = all.size;
-    for path in &paths[1..] {
-        let layer = inputs.read_texture(&file.at(path), wanted)?;
+    for (index, path) in paths.iter().enumerate().skip(1) {
+        let layer = inputs.read_texture(&file(index), wanted, name)?;
         if layer.size != size {
             let [own, first] = [layer.size, size].map(texture::describe_size);
             bail!(

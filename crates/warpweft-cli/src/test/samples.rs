@@ -29,26 +29,34 @@ impl Pair {
     pub fn read(subject: &Subject, inputs: &mut Inputs) -> Result<Self> {
         let (expected, name) = (&subject.expected, &subject.expectation.name);
         if let Resource::Texture(texture) = &subject.resource {
-            return Self::of_texture(texture, expected, inputs);
+            return Self::of_texture(texture, expected, name, inputs);
         }
         let Download::Elements(elements) = subject.resource.download()? else {
             bail!("only buffers and textures can be compared");
         };
-        let element = elements.element.clone();
+        let element = elements.element;
+        let actual = elements.buffer.read(..elements.count * element.size)?;
+        let expects_nothing = matches!(expected, Expected::Values(numbers) if numbers.0.is_empty());
+        let expected = match expected {
+            Expected::File(file) => inputs.read_buffer(file, element, name)?,
+            Expected::Values(numbers) => element.encode(&numbers.0)?,
+        };
+        // Untyped bytes are compared as what the expected array says that they are.
+        let item = inputs
+            .raw_item
+            .clone()
+            .filter(|item| actual.len().is_multiple_of(item.size));
         Ok(Self {
-            actual: elements.buffer.read(..elements.count * element.size)?,
-            expected: match expected {
-                Expected::File(file) => inputs.read_buffer(file, &element, name)?,
-                Expected::Values(numbers) => element.encode(&numbers.0)?,
-            },
-            expects_nothing: matches!(expected, Expected::Values(numbers) if numbers.0.is_empty()),
-            element,
+            element: item.unwrap_or_else(|| element.clone()),
+            actual,
+            expected,
+            expects_nothing,
             sizes: None,
             full_scale: None,
         })
     }
 
-    fn of_texture(texture: &Texture, expected: &Expected, inputs: &mut Inputs) -> Result<Self> {
+    fn of_texture(texture: &Texture, expected: &Expected, name: &str, inputs: &mut Inputs) -> Result<Self> {
         let own = texture.format();
         let channels = own.channels() as usize;
         let actual = Texels {
@@ -69,7 +77,7 @@ impl Pair {
             Format::Rgba32Float,
         ];
         let format = if is_rounded { floats[channels - 1] } else { own };
-        let expected = read_texels(texture, expected, format, inputs)?;
+        let expected = read_texels(texture, expected, format, name, inputs)?;
 
         let sizes = Some([actual.size, expected.size]);
         let levels = f64::from(if inputs.has_16_bit_picture {
@@ -135,6 +143,7 @@ fn read_texels(
     texture: &Texture,
     expected: &Expected,
     format: Format,
+    name: &str,
     inputs: &mut Inputs,
 ) -> Result<Texels> {
     let channel = match Storage::of_channel(format).class {
@@ -149,7 +158,7 @@ fn read_texels(
     };
     match expected {
         Expected::File(file) => {
-            let texels = inputs.read_texture(file, wanted)?;
+            let texels = inputs.read_texture(file, wanted, name)?;
             if inputs.dropped_channels {
                 bail!(
                     "{} has more channels than a texture of {}",

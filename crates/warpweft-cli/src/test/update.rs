@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::verdict::Subject;
 use crate::data::output::{self, FileId};
 use crate::data::{self, FileFormat, Inputs, interrupt, text};
-use crate::job::{Download, Expected, Job, Session};
+use crate::job::{Download, Expected, Job, Resource, Session};
 
 pub struct Updater {
     /// The data that any of the jobs reads.
@@ -110,7 +110,14 @@ fn encode(
         )?;
         return Ok(new);
     }
-    subject.resource.write(&mut new, path, inputs)?;
+    let mut resource = subject.resource.clone();
+    // An array that gives untyped bytes their type keeps it.
+    if let (Resource::Buffer { buffer, element, .. }, Some(item)) = (&mut resource, &inputs.raw_item)
+        && buffer.len().is_multiple_of(item.size)
+    {
+        *element = item.clone();
+    }
+    resource.write(&mut new, path, inputs)?;
     let is_table = matches!(FileFormat::of(path)?, FileFormat::Table(_));
     let words = (is_table && !remarks(old).is_subset(&remarks(&new))).then_some("its header or comments");
     if let Some(rest) = inputs.left_out_of(&FileId::of(path)).or(words) {

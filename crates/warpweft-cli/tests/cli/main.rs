@@ -1,5 +1,6 @@
 //! The `warpweft` binary, run as a user runs it.
 
+mod arrays;
 mod files;
 mod formats;
 mod gallery;
@@ -10,6 +11,7 @@ mod jobs;
 mod layers;
 #[cfg(target_os = "linux")]
 mod memory;
+mod meshes;
 mod pictures;
 mod projects;
 mod run;

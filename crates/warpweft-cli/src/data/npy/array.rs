@@ -35,7 +35,7 @@ impl Array {
         else {
             bail!("the dtype {} does not hold plain numbers", dtype.descr());
         };
-        let shape: Vec<_> = header.shape().iter().map(|&length| length as usize).collect();
+        let mut shape: Vec<_> = header.shape().iter().map(|&length| length as usize).collect();
         let size = shape
             .iter()
             .try_fold(item_size, |size, &length| size.checked_mul(length));
@@ -60,6 +60,14 @@ impl Array {
         if header.order() == Order::Fortran {
             file = into_c_order(&file, &shape, item_size);
         }
+        // The two parts of a complex number are one more axis.
+        let (item, item_size) = match item {
+            Shape::Vector(mut parts) => {
+                shape.push(parts.len());
+                (parts.swap_remove(0), item_size / 2)
+            }
+            item => (item, item_size),
+        };
         Ok(Self {
             shape,
             item: Element::new(dtype.descr(), item_size, item),
@@ -97,10 +105,16 @@ fn shape_of(dtype: &DType, offset: usize, swapped: &mut Vec<std::ops::Range<usiz
     match dtype {
         DType::Plain(ty) => {
             let storage = storage_of(ty)?;
-            if ty.endianness() == Endianness::Big {
-                swapped.push(offset..offset + storage.size);
-            }
-            Some(Shape::Scalar { storage, offset })
+            let mut scalar = |offset| {
+                if ty.endianness() == Endianness::Big {
+                    swapped.push(offset..offset + storage.size);
+                }
+                Shape::Scalar { storage, offset }
+            };
+            Some(match ty.type_char() {
+                TypeChar::Complex => Shape::Vector(vec![scalar(offset), scalar(offset + storage.size)]),
+                _ => scalar(offset),
+            })
         }
         DType::Array(count, inner) => {
             let stride = inner.num_bytes()?;
@@ -133,15 +147,23 @@ fn has_other_fields(dtype: &DType) -> bool {
     }
 }
 
+/// For a complex number, that of each part.
 fn storage_of(ty: &TypeStr) -> Option<Storage> {
     let class = match ty.type_char() {
         TypeChar::Bool => Class::Bool,
         TypeChar::Int => Class::Signed,
         TypeChar::Uint => Class::Unsigned,
-        TypeChar::Float => Class::Float,
+        TypeChar::Float | TypeChar::Complex => Class::Float,
         _ => return None,
     };
     ty.num_bytes()
+        .map(|size| {
+            if ty.type_char() == TypeChar::Complex {
+                size / 2
+            } else {
+                size
+            }
+        })
         .filter(|&size| size <= 8)
         .map(|size| Storage::new(class, size))
 }

@@ -1,19 +1,25 @@
-//! NumPy's `.npy`, as a buffer or as a texture.
+//! NumPy's `.npy` and `.npz`, as a buffer or as a texture.
 
+mod archive;
 mod array;
 mod write;
 
 use anyhow::{Context, Result, bail};
 
+pub use self::archive::Archive;
 use self::array::Array;
 pub use self::write::{write_header, write_values};
-use super::element::{Element, Member};
+use super::element::{Element, Member, Raw};
 use super::pixels::Pixels;
 use super::{Notes, names};
 
 /// The elements in a file: its scalars in order, or its records' fields by name.
 pub fn read_buffer(file: Vec<u8>, element: &Element, notes: &mut Notes) -> Result<Vec<u8>> {
     let array = Array::parse(file)?;
+    if is_raw(&array, element, notes) {
+        notes.raw_item = Some(array.item);
+        return element.whole_elements(array.bytes);
+    }
     if array.item.is_struct() {
         let columns = match_fields(&array.item, element, notes)?;
         if array.has_other_fields {
@@ -54,6 +60,31 @@ pub fn read_buffer(file: Vec<u8>, element: &Element, notes: &mut Notes) -> Resul
         return Ok(array.bytes);
     }
     convert(&array, array.item.scalars(array.count()), element, count)
+}
+
+/// Whether the buffer takes the array's bytes.
+fn is_raw(array: &Array, element: &Element, notes: &mut Notes) -> bool {
+    let item = &array.item;
+    let integers = item
+        .only_storage()
+        .filter(|storage| !storage.is_float() && !item.is_struct());
+    let wider = integers.filter(|storage| storage.size != element.size);
+    if let (Raw::Chars, Some(storage)) = (element.raw, wider)
+        && array
+            .bytes
+            .chunks_exact(item.size)
+            .all(|it| (-128.0..128.0).contains(&storage.load(it).to_f64()))
+    {
+        notes.warn(format!(
+            "a buffer of `char`s gets the {} bytes of each {storage}; save them as int8 for their values, or add `:raw` to the path",
+            storage.size
+        ));
+    }
+    match element.raw {
+        Raw::Never => false,
+        Raw::UnlessIntegers => wider.is_none(),
+        Raw::Chars | Raw::Always => true,
+    }
 }
 
 fn match_fields(record: &Element, element: &Element, notes: &mut Notes) -> Result<Vec<usize>> {
