@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use warpweft::{Device, MathMode};
+use warpweft::{Device, MathMode, Profile};
 
 use super::raw::Driver;
 use super::trial::{ROUNDS, Trial};
@@ -14,6 +14,7 @@ use crate::suite::{self, Case, Class, Scale, Source};
 
 pub const PRECISE_TITLE: &str = "Kernels, precise math";
 pub const OVER_NVCC: &str = "× nvcc";
+const GUESS_OVER_NVCC: &str = "guess × nvcc";
 const OVER_TUNED: &str = "× tuned";
 const OVER_CUBECL: &str = "× CubeCL";
 const VULKAN: &str = "vulkan ÷ cuda";
@@ -43,6 +44,8 @@ impl Builds {
 pub struct Others<'a> {
     pub vulkan: Option<Device>,
     pub cubecl: Option<&'a Path>,
+    pub has_fast: bool,
+    pub shows_trials: bool,
 }
 
 /// Returns what could not be timed, and why.
@@ -106,19 +109,43 @@ fn fill_rows(
             None
         })
     };
+    let ours_on = |device: &Device, shows: bool| {
+        let ours = trial.ours(device)?;
+        eprintln!(
+            "    {}: {} launches on trial, then {}",
+            device.info().kind,
+            ours.tried.launches().len(),
+            ours.schedule
+        );
+        if shows && others.shows_trials {
+            show(&ours.tried);
+        }
+        Ok(ours)
+    };
     let fast_cuda = cuda.with_math(MathMode::Fast);
     for (mode, row, device, code) in [
         ("precise", &mut *precise, cuda, &builds.matching),
         ("fast", fast, &fast_cuda, &builds.fast),
-    ] {
+    ]
+    .into_iter()
+    .take(if others.has_fast { 2 } else { 1 })
+    {
         let port = keep(&format!("the port, {mode}"), trial.port(code).map(Some));
-        let ours = keep(&format!("cuda, {mode}"), trial.ours(device).map(Some));
+        let mut guessed = None;
+        let ours = keep(
+            &format!("cuda, {mode}"),
+            ours_on(device, mode == "precise").map(|ours| {
+                guessed = Some(ours.guessed_ms);
+                Some(ours.ms)
+            }),
+        );
         let tuned = keep(&format!("the tuned port, {mode}"), trial.tuned(code));
         if let Some(ours) = ours {
             row.set("ms", ours);
         }
         set_ratio(row, OVER_NVCC, port, ours);
         set_ratio(row, OVER_TUNED, tuned, ours);
+        set_ratio(row, GUESS_OVER_NVCC, port, guessed);
     }
 
     let ours = precise.get("ms");
@@ -136,7 +163,10 @@ fn fill_rows(
         keep("the texture unit", hardware),
         ours,
     );
-    let vulkan = others.vulkan.as_ref().map(|device| trial.ours(device));
+    let vulkan = others
+        .vulkan
+        .as_ref()
+        .map(|device| ours_on(device, true).map(|ours| ours.ms));
     set_ratio(precise, VULKAN, ours, keep("vulkan", vulkan.transpose()));
     let is_common = suite::common(Scale::Tiny)
         .iter()
@@ -149,6 +179,25 @@ fn fill_rows(
     errors
 }
 
+/// Prints the least time of each schedule, in the order in which they were first tried.
+fn show(tried: &Profile) {
+    let mut shown = Vec::new();
+    for schedule in tried.launches().iter().map(|launch| &launch.schedule) {
+        if !shown.contains(&schedule) {
+            shown.push(schedule);
+            let launches = tried
+                .launches()
+                .iter()
+                .filter(|launch| launch.schedule == *schedule);
+            let least = launches.map(|launch| launch.duration).min().unwrap_or_default();
+            eprintln!(
+                "        {least:>10.1?}  {}",
+                schedule.as_deref().unwrap_or_default()
+            );
+        }
+    }
+}
+
 fn set_ratio(row: &mut Row, column: &str, above: Option<f64>, below: Option<f64>) {
     if let (Some(above), Some(below)) = (above, below) {
         row.set(column, above / below);
@@ -158,10 +207,14 @@ fn set_ratio(row: &mut Row, column: &str, above: Option<f64>, below: Option<f64>
 /// The cases that are set aside count only in rows of their own, so the others mean the same in every run.
 fn means(table: &Table, cases: &[Case]) -> Vec<Row> {
     let mean = |name, is_set_aside, counted: &dyn Fn(&Case) -> bool| {
-        table.mean(name, &[OVER_NVCC, OVER_TUNED, OVER_CUBECL, VULKAN], |row| {
-            let case = cases.iter().find(|case| case.name == row.name);
-            case.is_some_and(|case| case.is_set_aside == is_set_aside && counted(case))
-        })
+        table.mean(
+            name,
+            &[OVER_NVCC, GUESS_OVER_NVCC, OVER_TUNED, OVER_CUBECL, VULKAN],
+            |row| {
+                let case = cases.iter().find(|case| case.name == row.name);
+                case.is_some_and(|case| case.is_set_aside == is_set_aside && counted(case))
+            },
+        )
     };
     // A port in groups of one thread is so slow that it would carry the mean.
     let has_groups = |case: &Case| case.group_size != [1; 3];

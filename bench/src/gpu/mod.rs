@@ -36,6 +36,9 @@ pub struct Options {
     /// Also time CubeCL, with this build of bench/peers/cubecl
     #[arg(long, value_name = "PROGRAM")]
     cubecl: Option<PathBuf>,
+    /// Print the time of every schedule that is tried
+    #[arg(long)]
+    show_trials: bool,
     /// Where to save the results
     #[arg(long, default_value = "target/bench-gpu.json")]
     json: PathBuf,
@@ -67,6 +70,7 @@ fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
     Kernels,
+    Fast,
     Vulkan,
     Overheads,
     Compile,
@@ -93,6 +97,8 @@ pub fn run(options: &Options) -> Result<()> {
         let others = kernels::Others {
             vulkan,
             cubecl: options.cubecl.as_deref(),
+            has_fast: wants(Part::Fast),
+            shows_trials: options.show_trials,
         };
         failures = kernels::measure(&mut report, &cases, &device, &others, &driver)?;
     }

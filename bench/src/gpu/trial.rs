@@ -1,14 +1,14 @@
 //! One case under each contender: the result is checked against the port's, and then launches are timed.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 use cudarc::driver::{CudaSlice, result};
-use warpweft::{Device, Format};
+use warpweft::{Device, Format, Profile, Trials};
 
 use super::cubecl;
 use super::raw::{Driver, HardwareTexture, Kernel};
-use crate::report::median;
 use crate::suite::{Case, Instance, Kind, Role, Tolerance};
 
 pub const ROUNDS: usize = 21;
@@ -22,6 +22,15 @@ fn filtered(format: Format) -> Tolerance {
         },
         _ => Tolerance::Floats(1e-2),
     }
+}
+
+/// What one of our devices makes of a case.
+pub struct Ours {
+    pub guessed_ms: f64,
+    pub ms: f64,
+    pub schedule: Arc<str>,
+    /// The launches of its trials.
+    pub tried: Profile,
 }
 
 /// One case's data, as the peers hold it. Times are in milliseconds.
@@ -59,23 +68,34 @@ impl<'a> Trial<'a> {
         Ok(trial)
     }
 
-    pub fn ours(&self, device: &Device) -> Result<f64> {
+    /// Times the guessed schedule, and then the winner of the trials.
+    pub fn ours(&self, device: &Device) -> Result<Ours> {
         let instance = Instance::new(device, self.case, &self.inputs)?;
-        instance.launch()?;
-        self.case.compare(&instance.result()?, &self.reference)?;
         let profiler = device.profiler()?;
-        for _ in 0..ROUNDS {
-            instance.restore()?;
+        let measure = || {
+            instance.clear()?;
             instance.launch()?;
-        }
-        let profile = profiler.take()?;
-        Ok(median(
-            profile
-                .launches()
-                .iter()
-                .map(|launch| launch.duration.as_secs_f64() * 1e3)
-                .collect(),
-        ))
+            self.case.compare(&instance.result()?, &self.reference)?;
+            profiler.take()?;
+            (0..ROUNDS).try_for_each(|_| instance.step())?;
+            let profile = profiler.take()?;
+            anyhow::Ok(profile.kernels().remove(0))
+        };
+        let trials = device.trials();
+        device.set_trials(Trials::Off);
+        let guessed = measure();
+        device.set_trials(trials);
+        let guessed = guessed?;
+        device.finish_trials(|| instance.step())?;
+        let tried = profiler.take()?;
+        let chosen = measure()?;
+        let [guessed_ms, ms] = [&guessed, &chosen].map(|times| times.median.as_secs_f64() * 1e3);
+        Ok(Ours {
+            guessed_ms,
+            ms,
+            schedule: chosen.schedule.unwrap_or_default(),
+            tried,
+        })
     }
 
     pub fn port(&self, code: &[u8]) -> Result<f64> {

@@ -89,6 +89,24 @@ impl<'a> Instance<'a> {
         (self.launcher)(&self.resources)
     }
 
+    /// One more launch on the same inputs.
+    pub fn step(&self) -> Result<()> {
+        self.restore()?;
+        (self.launcher)(&self.resources)
+    }
+
+    /// Also zeroes the outputs, so that what an earlier launch has left cannot pass for a result.
+    pub fn clear(&self) -> Result<()> {
+        for (resource, bound) in self.case.resources.iter().zip(&self.resources) {
+            match bound {
+                _ if resource.role != Role::Output => {}
+                Bound::Buffer(buffer) => buffer.fill(0)?,
+                Bound::Image(texture) => texture.as_buffer().fill(0)?,
+            }
+        }
+        self.restore()
+    }
+
     /// Undoes what a launch has done to its own input.
     pub fn restore(&self) -> Result<()> {
         for (place, fresh) in &self.fresh {

@@ -18,6 +18,7 @@ mod interrupt;
 mod limits;
 mod pending;
 mod placement;
+mod trials;
 mod variants;
 
 use std::any::Any;
@@ -35,6 +36,7 @@ pub use interrupt::{interrupt_flag, interruptible};
 pub use limits::{Limits, Quantity};
 pub use pending::{Pending, Ready, host_clock};
 pub use placement::place;
+pub use trials::{Call, Clock, Compiler, Progress, Referee, Trials, Tuner, Variant};
 pub use variants::Variants;
 
 /// An allocation on a device, freed when the last handle and the last command that uses it are gone.
@@ -66,7 +68,12 @@ pub type Owner = Box<dyn Any + Send + Sync>;
 pub trait HostMemory: DerefMut<Target = [u8]> + Send + Sync {}
 
 /// A kernel compiled for one device and one [`Specialisation`].
-pub trait Program: Any + Send + Sync {}
+pub trait Program: Any + Send + Sync {
+    /// How the latest direct launch ran, on a device that chooses among schedules.
+    fn latest_schedule(&self) -> Option<Arc<str>> {
+        None
+    }
+}
 
 /// Commands that a device has prepared to run as one.
 pub trait Replay: Send + Sync {
@@ -125,6 +132,16 @@ pub trait Backend: Any + Send + Sync {
 
     /// Makes the machine code that a launch needs, which it would otherwise make when it is submitted.
     fn warm_up(&self, launch: &Launch<'_>) -> Result<()>;
+
+    /// Present if the device holds trials among schedules.
+    fn referee(&self) -> Option<&Referee> {
+        None
+    }
+
+    /// How far the trials have got for launches like this one.
+    fn progress(&self, _launch: &Launch<'_>) -> Result<Progress> {
+        Ok(Progress::Settled)
+    }
 
     /// Queues a command.
     fn submit(&self, command: &Command<'_>) -> Result<()>;

@@ -1,7 +1,7 @@
 //! The flags that choose a device.
 
 use anyhow::Result;
-use warpweft::{CheckOptions, Device, DeviceInfo, DeviceKind, MathMode};
+use warpweft::{CheckOptions, Device, DeviceInfo, DeviceKind, MathMode, Trials};
 
 use crate::report::UsageError;
 
@@ -35,6 +35,10 @@ pub struct DeviceFlags {
     /// How floats are computed
     #[arg(long, value_name = "MODE", default_value = "precise")]
     math: Math,
+    /// Whether a GPU times several schedules on a hot kernel's launches: on, blocking or off
+    /// [default: $WARPWEFT_TRIALS, or on; blocking with --time]
+    #[arg(long, value_name = "MODE")]
+    pub trials: Option<Trials>,
     /// On checked: the threads of a subgroup, to expose code that assumes 32
     #[arg(long, value_name = "THREADS", value_parser = subgroup_size)]
     subgroup_size: Option<u32>,
@@ -92,6 +96,9 @@ impl DeviceFlags {
         {
             let message = "--subgroup-size, --step-budget and --report-nan need `--device checked`";
             return Err(UsageError(message.into()).into());
+        }
+        if let Some(trials) = self.trials {
+            device.set_trials(trials);
         }
         device.on_print(crate::printing::print);
         Ok(device.with_math(self.math.into()))

@@ -1,9 +1,9 @@
-//! From a front end's kernel to PTX. Nothing here needs a driver.
+//! From an optimised kernel to PTX. Nothing here needs a driver.
 
 use warpweft_backend::{Limits, Quantity, Result};
-use warpweft_ir::passes::schedule::{Hardware, Plan, Scheduler};
-use warpweft_ir::passes::{Prologue, hoist, optimise};
-use warpweft_ir::{Grid, Kernel, MathMode, Optimised, Specialisation};
+use warpweft_ir::passes::schedule::{Hardware, Plan};
+use warpweft_ir::passes::{Prologue, hoist};
+use warpweft_ir::{MathMode, Optimised};
 
 use crate::ptx::{self, Assembly, Options, Parameters, Storage};
 
@@ -43,59 +43,33 @@ impl Gpu {
             has_i64: true,
         }
     }
-}
 
-/// An optimised kernel, which is translated once for each [`Plan`] that it is launched with.
-pub struct Compiler {
-    kernel: Optimised,
-    scheduler: Scheduler,
-    gpu: Gpu,
-    math: MathMode,
-}
+    pub fn hardware(self) -> Hardware {
+        Hardware {
+            resident_threads: self.multiprocessors * self.threads_per_multiprocessor,
+            ..Hardware::LARGE
+        }
+    }
 
-impl Compiler {
-    pub fn new(kernel: &Kernel, specialisation: &Specialisation, gpu: Gpu) -> Result<Self> {
-        let kernel = optimise(kernel, specialisation, &ptx::tuning(specialisation.math))?;
-        let storage = Storage::of(&kernel);
+    /// Fails if the kernel is past a limit.
+    pub fn check(self, kernel: &Optimised) -> Result<()> {
+        let storage = Storage::of(kernel);
         let others = [
             (Quantity::PrivateMemory, storage.private, PRIVATE_MEMORY),
             (Quantity::Bindings, kernel.slot_count() as u64, Parameters::SLOTS),
         ];
-        gpu.limits().check(
-            "this GPU",
-            &kernel.name,
-            kernel.group_threads(),
-            storage.shared,
-            &others,
-        )?;
-        let hardware = Hardware {
-            resident_threads: gpu.multiprocessors * gpu.threads_per_multiprocessor,
-            ..Hardware::LARGE
-        };
-        Ok(Self {
-            scheduler: Scheduler::new(&kernel, hardware),
-            kernel,
-            gpu,
-            math: specialisation.math,
-        })
+        let (limits, threads) = (self.limits(), kernel.group_threads());
+        limits.check("this GPU", &kernel.name, threads, storage.shared, &others)
     }
 
-    pub fn kernel(&self) -> &Kernel {
-        &self.kernel
-    }
-
-    /// The plan for a launch of `grid`, or else for an indirect one.
-    pub fn plan(&self, grid: Option<&Grid>) -> Plan {
-        grid.map_or_else(|| self.scheduler.indirect(), |grid| self.scheduler.direct(grid))
-    }
-
-    pub fn translate(&self, plan: Plan) -> Result<(Assembly, Prologue)> {
-        let (kernel, prologue) = hoist(plan.apply(&self.kernel)?, !plan.is_indirect)?;
+    pub fn translate(self, kernel: &Optimised, plan: Plan, math: MathMode) -> Result<(Assembly, Prologue)> {
+        let (kernel, prologue) = hoist(plan.apply(kernel)?, !plan.is_indirect)?;
         let options = Options {
-            architecture: self.gpu.architecture,
-            has_vector_atomics: self.gpu.has_vector_atomics,
-            math: self.math,
+            architecture: self.architecture,
+            has_vector_atomics: self.has_vector_atomics,
+            math,
             is_indirect: plan.is_indirect,
+            registers: plan.registers(),
         };
         Ok((ptx::write(&kernel, prologue.size(), options)?, prologue))
     }

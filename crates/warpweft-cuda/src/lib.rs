@@ -14,9 +14,11 @@ mod ptx;
 use std::sync::Arc;
 
 use warpweft_backend::{Backend, Info, Result};
+use warpweft_ir::passes::optimise;
+use warpweft_ir::passes::schedule::Scheduler;
 use warpweft_ir::{Grid, Kernel, Specialisation};
 
-use self::compile::{Compiler, Gpu};
+use self::compile::Gpu;
 pub use self::device::Cuda;
 pub use self::driver::adapter_of as index_of;
 
@@ -39,6 +41,10 @@ pub fn emit(kernel: &Kernel, specialisation: &Specialisation) -> Result<String> 
 
 /// As [`emit`], for a launch of this grid, or else for an indirect one.
 pub fn emit_for(kernel: &Kernel, specialisation: &Specialisation, grid: Option<Grid>) -> Result<String> {
-    let compiler = Compiler::new(kernel, specialisation, Gpu::HOPPER)?;
-    Ok(compiler.translate(compiler.plan(grid.as_ref()))?.0.text)
+    let (gpu, math) = (Gpu::HOPPER, specialisation.math);
+    let kernel = optimise(kernel, specialisation, &ptx::tuning(math))?;
+    gpu.check(&kernel)?;
+    let scheduler = Scheduler::new(&kernel, gpu.hardware());
+    let plan = grid.map_or_else(|| scheduler.indirect(), |grid| scheduler.direct(&grid));
+    Ok(gpu.translate(&kernel, plan, math)?.0.text)
 }

@@ -1,6 +1,7 @@
 //! A kernel with everything that a launch of it needs.
 
 use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 
 use warpweft_backend::{Backend, Binding, Command, Error, FindingKind, Launch, Result, Threads};
@@ -68,6 +69,11 @@ impl Buffer {
 }
 
 impl Case {
+    /// An arbitrary number, which stays the same while the kernel is shrunk.
+    pub(crate) fn number(&self) -> u64 {
+        BuildHasherDefault::<DefaultHasher>::default().hash_one((self.grid, &self.uniforms))
+    }
+
     pub fn specialisation(&self) -> Specialisation {
         let key = |buffer: &Buffer| SlotKey {
             alias: buffer.alias,

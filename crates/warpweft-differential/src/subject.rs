@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use warpweft_backend::{Backend, Result};
 use warpweft_checked::Options;
-use warpweft_ir::passes::schedule::{Hardware, Scheduler, keep_groups};
-use warpweft_ir::passes::{Tuning, hoist, optimise};
+use warpweft_ir::analysis::Size;
+use warpweft_ir::passes::schedule::{Hardware, Scheduler, Search, keep_groups};
+use warpweft_ir::passes::{FixedSizes, Measure, Tuning, hoist, optimise};
 use warpweft_ir::{Extent, Grid, Optimised, Scheduled};
 
 use crate::case::Outcome;
@@ -52,14 +53,33 @@ pub(crate) fn optimised(case: &Case) -> Result<Optimised> {
     Ok(optimise(&case.kernel, &case.specialisation(), &Tuning::GPU)?)
 }
 
+/// A quarter of the programs get the scheduler's guess, and the others whatever trials could choose.
 fn scheduled(case: &Case) -> Result<Case> {
     let hardware = Hardware {
-        groups: [4; 3],
+        groups: [if case.number().is_multiple_of(3) {
+            4
+        } else {
+            65_535
+        }; 3],
         resident_threads: 1,
         ..Hardware::LARGE
     };
-    let kernel = optimised(case)?;
-    let plan = Scheduler::new(&kernel, hardware).direct(&case.grid);
+    let mut kernel = optimised(case)?;
+    let mut plan = Scheduler::new(&kernel, hardware).direct(&case.grid);
+    if case.number() >> 62 != 0 && !case.grid.is_empty() {
+        let extents: Vec<Extent> = case.buffers.iter().map(Buffer::extent).collect();
+        let mut sizes = FixedSizes::of(&Measured(case, &extents), &Size::all_of(&kernel));
+        let (source, keys, number) = (&case.kernel, case.specialisation(), case.number());
+        (kernel, plan) = Search::any(
+            source,
+            &keys,
+            &Tuning::GPU,
+            hardware,
+            case.grid,
+            &mut sizes,
+            number,
+        )?;
+    }
     let groups = plan.groups(&case.grid).expect("generated grids are small");
     let direct = Case {
         is_indirect: false,
@@ -69,6 +89,22 @@ fn scheduled(case: &Case) -> Result<Case> {
         grid: Grid::of_groups(groups, plan.group_size()),
         ..hoisted(&direct, plan.apply(&kernel)?)?
     })
+}
+
+struct Measured<'a>(&'a Case, &'a [Extent]);
+
+impl Measure for Measured<'_> {
+    fn grid(&self) -> &Grid {
+        &self.0.grid
+    }
+
+    fn uniforms(&self) -> &[u8] {
+        &self.0.uniforms
+    }
+
+    fn extent(&self, slot: u32) -> &Extent {
+        &self.1[slot as usize]
+    }
 }
 
 /// The launch of what is left of `kernel` once its prologue has run.

@@ -150,6 +150,18 @@ impl Grid {
         Self::of_groups(groups, group_size)
     }
 
+    /// The threads that run along each axis.
+    pub fn extents(&self) -> [u32; 3] {
+        std::array::from_fn(|axis| self.end[axis].saturating_sub(self.start[axis]))
+    }
+
+    /// How many threads run.
+    pub fn count(&self) -> u64 {
+        self.extents()
+            .into_iter()
+            .fold(1, |count, extent| count.saturating_mul(extent.into()))
+    }
+
     /// Whether no thread runs.
     pub fn is_empty(&self) -> bool {
         self.start.iter().zip(&self.end).any(|(start, end)| start >= end)

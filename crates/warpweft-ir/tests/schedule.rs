@@ -14,7 +14,7 @@ const HARDWARE: Hardware = Hardware {
     groups: [65_535; 3],
     group_size: [256, 256, 64],
     resident_threads: 64,
-    has_warps: true,
+    ..Hardware::LARGE
 };
 const WORDS: u32 = 6000;
 
@@ -399,7 +399,7 @@ fn a_counted_loop_runs_each_iteration_once() {
         plan.apply(&optimised(&kernel))
             .unwrap()
             .body
-            .walk(&mut |inner| loads += usize::from(matches!(inner.op, Op::Load(_))));
+            .walk(&mut |inner| loads += usize::from(matches!(inner.op, Op::Load(_))) * inner.results.len());
         // From a negative start the unrolled loop never runs, and may be gone.
         assert!(loads > 8 || start.as_integer() < 0, "{loads} loads from {start}");
     }
@@ -588,10 +588,11 @@ fn a_transpose_runs_in_narrow_groups() {
     assert_plan_agrees(&kernel, plan, grid);
 }
 
-/// The buffers end before the last threads' words. A store between loads keeps them apart.
+/// The buffers end before the last threads' words. In place, two loads take what has just been stored, and the
+/// other two stay apart.
 #[test]
 fn the_words_of_a_quad_move_together() {
-    for (in_place, wide_accesses) in [(false, 2), (true, 0)] {
+    for (in_place, wide_accesses) in [(false, 2), (true, 1)] {
         let kernel = Draft::build([64, 1, 1], |d| {
             let index = d.index();
             let first = d.b.binary_with(BinaryOp::Mul, index, 4u32);

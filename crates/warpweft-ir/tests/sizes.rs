@@ -52,6 +52,7 @@ fn a_product_of_small_sizes_is_computed_in_32_bits() {
         kernel.input_bounds = InputBounds {
             threads: InputBounds::on_threads(threads),
             arguments: InputBounds::on_arguments(&kernel.size_arguments, &width.to_le_bytes()),
+            ..InputBounds::default()
         };
         let kernel = optimise(&kernel, &Specialisation::default(), &Tuning::GPU).unwrap();
         kernel.body.any(&|op| {

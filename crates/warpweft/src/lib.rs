@@ -37,7 +37,7 @@ pub mod viewer;
 
 pub use device::{
     CheckOptions, Device, DeviceInfo, DeviceKind, KernelTimes, Limits, MathMode, Pending, Profile, Profiler,
-    Recording, TimedLaunch,
+    Recording, TimedLaunch, Trials,
 };
 pub use emit::{EmitOptions, Stage, Target};
 pub use error::{Diagnostic, Error, Finding, FindingKind, Place, Result};

@@ -52,17 +52,30 @@ impl Cache {
         key: &[&[u8]],
         make: impl FnOnce() -> Result<Vec<u8>, E>,
     ) -> Result<Vec<u8>, E> {
+        if let Some(contents) = self.get(key) {
+            return Ok(contents);
+        }
+        make().inspect(|contents| self.put(key, contents))
+    }
+
+    pub fn get(&self, key: &[&[u8]]) -> Option<Vec<u8>> {
+        let (key, _, path) = self.locate(key);
+        self.load(&path, &key)
+    }
+
+    pub fn put(&self, key: &[&[u8]], contents: &[u8]) {
+        let (key, shard, path) = self.locate(key);
+        self.store(&shard, &path, &key, contents).ok();
+    }
+
+    /// The key's hash, its shard, and its file.
+    fn locate(&self, key: &[&[u8]]) -> (Hash, PathBuf, PathBuf) {
         let key = digest([env!("CARGO_PKG_VERSION").as_bytes()].iter().chain(key));
         let shard = self
             .folder
             .join(format!("{:x}", u64::from(key.as_bytes()[0]) % SHARDS));
         let path = shard.join(key.to_hex().as_str());
-        if let Some(contents) = self.load(&path, &key) {
-            return Ok(contents);
-        }
-        let contents = make()?;
-        self.store(&shard, &path, &key, &contents).ok();
-        Ok(contents)
+        (key, shard, path)
     }
 
     fn load(&self, path: &Path, key: &Hash) -> Option<Vec<u8>> {

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use warpweft::Profile;
+use warpweft::{Profile, Trials};
 
 use crate::job::flags::SessionFlags;
 use crate::job::{Outputs, Progress, Session};
@@ -35,6 +35,9 @@ impl Run {
         session.report_warnings();
         let outputs = Outputs::check(&session)?;
 
+        if self.time && self.flags.device.trials.is_none() && device.trials() == Trials::On {
+            device.set_trials(Trials::Blocking);
+        }
         let profiler = self.time.then(|| device.profiler()).transpose()?;
         let launches = session.launch_count(&steps);
         session.run(&steps, &mut Progress::of(launches))?;

@@ -24,11 +24,27 @@ impl Clock {
         }))
     }
 
+    pub fn on<'a>(self: &'a Arc<Self>, stream: &'a Stream) -> impl warpweft_backend::Clock {
+        StreamClock(self, stream)
+    }
+
     pub fn read(self: &Arc<Self>, stream: &Stream) -> Result<Box<dyn Pending<u64>>> {
         Ok(Box::new(Reading {
             event: timed_event(stream)?,
             clock: self.clone(),
         }))
+    }
+}
+
+struct StreamClock<'a>(&'a Arc<Clock>, &'a Stream);
+
+impl warpweft_backend::Clock for StreamClock<'_> {
+    fn is_running(&self) -> bool {
+        self.1.is_captured() == Ok(false)
+    }
+
+    fn timestamp(&self) -> Result<Box<dyn Pending<u64>>> {
+        self.0.read(self.1)
     }
 }
 

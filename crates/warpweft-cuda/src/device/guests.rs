@@ -86,7 +86,7 @@ impl Guests {
     pub fn submit_outside(
         &self,
         command: &Command<'_>,
-        submit: impl FnOnce(&mut Outside<'_>) -> Result<()>,
+        submit: impl FnOnce(&Outside<'_>) -> Result<()>,
     ) -> Option<Result<()>> {
         let Command::Launch(launch) = command else {
             return None;
@@ -107,7 +107,7 @@ impl Guests {
             let only = own
                 .next()
                 .filter(|loan| !loan.is_joined && own.next().is_none())?;
-            let outcome = submit(&mut Outside {
+            let outcome = submit(&Outside {
                 lent: &only.stream,
                 own: &self.stream,
             });
@@ -189,7 +189,7 @@ impl Sink for Outside<'_> {
         self.lent.follow(self.own)
     }
 
-    fn keep(&mut self, _variant: &Arc<Variant>, scratch: Option<Allocation>) {
+    fn keep(&self, _variant: &Arc<Variant>, scratch: Option<Allocation>) {
         if scratch.is_some() {
             // It is freed in the order of the device's stream. A failure has lost the device, as the next wait says.
             self.own.follow(self.lent).ok();

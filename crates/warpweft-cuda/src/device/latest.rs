@@ -38,11 +38,16 @@ impl ArgumentBlock {
             self.extents.clear();
             self.extents.extend(extents.cloned());
             launch.uniforms.clone_into(&mut self.uniforms);
-            let size = variant.parameters.size().max(variant.prologue.size() as usize);
+            let size = variant
+                .code
+                .parameters
+                .size()
+                .max(variant.code.prologue.size() as usize);
             self.bytes.resize(size, 0);
             let unknown = Grid::of_threads([0; 3]);
             let extent = |slot: u32| &self.extents[slot as usize];
             variant
+                .code
                 .prologue
                 .run(grid.unwrap_or(&unknown), launch.uniforms, extent, &mut self.bytes);
         }

@@ -14,8 +14,8 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use warpweft_backend::{
-    Backend, Command, DeviceKind, Error, HostMemory, Info, Launch, Limits, Memory, Owner, Pending, Program,
-    Replay, Result, Threads, length, within,
+    Backend, Call, Command, DeviceKind, Error, HostMemory, Info, Launch, Limits, Memory, Owner, Pending,
+    Program, Progress, Referee, Replay, Result, Threads, length, within,
 };
 use warpweft_ir::{Kernel, Specialisation};
 
@@ -27,6 +27,7 @@ use crate::compile::Gpu;
 use crate::driver::{Adapter, Allocation, Allocator, Context, DeviceAddress, Pinned, Stream};
 
 pub struct Cuda {
+    referee: Referee,
     info: Info,
     gpu: Gpu,
     stream: Arc<Stream>,
@@ -72,6 +73,7 @@ impl Cuda {
     pub(crate) fn open(adapter: Adapter) -> Result<Self> {
         let stream = Arc::new(Stream::new(&Context::retain(&adapter)?)?);
         Ok(Self {
+            referee: Referee::new()?,
             info: describe(&adapter),
             gpu: adapter.gpu,
             allocator: Allocator::new(&adapter, &stream)?,
@@ -168,12 +170,28 @@ impl Backend for Cuda {
 
     fn warm_up(&self, launch: &Launch<'_>) -> Result<()> {
         let compiled = self.compiled(launch)?;
-        let plan = match &launch.threads {
-            Threads::Direct(grid) if !grid.is_empty() => compiled.compiler.plan(Some(grid)),
-            Threads::Indirect { .. } if compiled.can_loop => compiled.compiler.plan(None),
+        let grid = match &launch.threads {
+            Threads::Direct(grid) if !grid.is_empty() => Some(grid),
+            Threads::Indirect { .. } if compiled.can_loop => None,
             _ => return Ok(()),
         };
-        compiled.variant(plan).map(drop)
+        compiled.tuner.guess(grid).map(drop)
+    }
+
+    fn referee(&self) -> Option<&Referee> {
+        Some(&self.referee)
+    }
+
+    fn progress(&self, launch: &Launch<'_>) -> Result<Progress> {
+        match &launch.threads {
+            Threads::Direct(grid) if !grid.is_empty() => self.compiled(launch)?.tuner.progress(Call {
+                referee: &self.referee,
+                clock: &self.clock.on(&self.stream),
+                launch,
+                grid,
+            }),
+            _ => Ok(Progress::Settled),
+        }
     }
 
     fn submit(&self, command: &Command<'_>) -> Result<()> {
@@ -184,7 +202,7 @@ impl Backend for Cuda {
             return outcome;
         }
         self.guests.join(uses_borrowed_memory(command))?;
-        self.lower(command, &mut operation::Immediate(&self.stream))
+        self.lower(command, &operation::Immediate(&self.stream))
     }
 
     fn wait(&self) -> Result<()> {

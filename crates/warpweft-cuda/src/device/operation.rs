@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use warpweft_backend::{
-    Backend, Binding, Command, Error, Launch, Memory, Result, Threads, Transfer, downcast, length, lock,
+    Backend, Binding, Call, Command, Error, Launch, Memory, Result, Threads, Transfer, downcast, length, lock,
 };
 use warpweft_ir::passes::schedule::{IndirectGrid, indirect_kernel};
 use warpweft_ir::{Extent, Grid, Specialisation};
@@ -26,7 +26,7 @@ pub trait Sink {
     }
 
     /// Takes what they use, beyond what the command names.
-    fn keep(&mut self, _variant: &Arc<Variant>, _scratch: Option<Allocation>) {}
+    fn keep(&self, _variant: &Arc<Variant>, _scratch: Option<Allocation>) {}
 }
 
 /// The device's own stream. It frees in order, so nothing needs keeping.
@@ -39,7 +39,7 @@ impl Sink for Immediate<'_> {
 }
 
 impl Cuda {
-    pub(super) fn lower(&self, command: &Command<'_>, sink: &mut impl Sink) -> Result<()> {
+    pub(super) fn lower(&self, command: &Command<'_>, sink: &impl Sink) -> Result<()> {
         match command {
             Command::Launch(launch) => match launch.threads {
                 Threads::Direct(ref grid) => self.launch_direct(launch, grid, sink),
@@ -75,12 +75,22 @@ impl Cuda {
             .ok_or_else(Error::foreign_handle)
     }
 
-    fn launch_direct(&self, launch: &Launch<'_>, grid: &Grid, sink: &mut impl Sink) -> Result<()> {
+    fn launch_direct(&self, launch: &Launch<'_>, grid: &Grid, sink: &impl Sink) -> Result<()> {
         let compiled = self.compiled(launch)?;
         if grid.is_empty() {
             return Ok(());
         }
-        self.with_plan(compiled, Some(grid), |plan| self.start(launch, plan, None, sink))
+        let call = Call {
+            referee: &self.referee,
+            clock: &self.clock.on(sink.stream()),
+            launch,
+            grid,
+        };
+        compiled.tuner.launch(call, |variant| {
+            self.with_variant(compiled, variant, Some(grid), |latest| {
+                self.start(launch, latest, None, sink)
+            })
+        })
     }
 
     fn launch_indirect(
@@ -88,10 +98,10 @@ impl Cuda {
         launch: &Launch<'_>,
         counts: &Arc<dyn Memory>,
         offset: u64,
-        sink: &mut impl Sink,
+        sink: &impl Sink,
     ) -> Result<()> {
         let compiled = self.compiled(launch)?;
-        let group_size = compiled.compiler.kernel().group_size;
+        let group_size = compiled.tuner.kernel().group_size;
         if !compiled.can_loop {
             let mut groups = [[0; 4]; 3];
             self.read(counts, offset, groups.as_flattened_mut())?;
@@ -102,10 +112,11 @@ impl Cuda {
             );
         }
         let counts = self.address(counts, offset, 12)?;
-        let uniforms = IndirectGrid::uniforms(&compiled.compiler.plan(None), group_size, counts % 16);
+        let variant = compiled.tuner.guess(None)?;
+        let uniforms = IndirectGrid::uniforms(&variant.plan, group_size, counts % 16);
         // A slot starts on a multiple of 16.
         let counts = counts - counts % 16;
-        self.with_plan(compiled, None, |plan| {
+        self.with_variant(compiled, &variant, None, |plan| {
             let grid = self.derive_grid(counts, &uniforms, sink)?;
             self.start(launch, plan, Some(grid.address), sink)?;
             sink.keep(&plan.variant, Some(grid));
@@ -114,54 +125,58 @@ impl Cuda {
     }
 
     /// Gives `action` the way to run a grid, or else an indirect launch.
-    fn with_plan(
+    fn with_variant(
         &self,
         compiled: &Compiled,
+        variant: &Arc<Variant>,
         grid: Option<&Grid>,
         action: impl FnOnce(&mut Latest) -> Result<()>,
     ) -> Result<()> {
         let mut latest = lock(&compiled.latest);
-        if let Some(plan) = latest.as_mut().filter(|plan| plan.grid.as_ref() == grid) {
-            return action(plan);
+        let is_same =
+            |latest: &&mut Latest| latest.grid.as_ref() == grid && Arc::ptr_eq(&latest.variant, variant);
+        if let Some(latest) = latest.as_mut().filter(is_same) {
+            return action(latest);
         }
-        let plan = compiled.compiler.plan(grid);
-        let variant = compiled.variant(plan)?;
         let groups = match grid {
-            Some(grid) => plan.groups(grid).ok_or_else(|| Error::too_many_groups(grid))?,
-            None => [variant.function.occupancy()? * self.gpu.multiprocessors, 1, 1],
+            Some(grid) => variant
+                .plan
+                .groups(grid)
+                .ok_or_else(|| Error::too_many_groups(grid))?,
+            None => [
+                variant.code.function.occupancy()? * self.gpu.multiprocessors,
+                1,
+                1,
+            ],
         };
         let mut block = latest.take().map(|earlier| earlier.block).unwrap_or_default();
         block.clear();
         action(latest.insert(Latest {
             grid: grid.copied(),
-            variant,
+            variant: variant.clone(),
             groups,
             block,
         }))
     }
 
     /// Queues the kernel that fills an [`IndirectGrid`].
-    fn derive_grid(
-        &self,
-        counts: DeviceAddress,
-        uniforms: &[u8],
-        sink: &mut impl Sink,
-    ) -> Result<Allocation> {
+    fn derive_grid(&self, counts: DeviceAddress, uniforms: &[u8], sink: &impl Sink) -> Result<Allocation> {
         let one_thread = Grid::of_threads([1; 3]);
         let variant = self.grid_kernel.get_or_init(|| {
             let compiled = Compiled::new(self, &indirect_kernel()?, &Specialisation::default())?;
-            compiled.variant(compiled.compiler.plan(Some(&one_thread)))
+            compiled.tuner.guess(Some(&one_thread))
         });
         let variant = variant.as_ref().map_err(Error::clone)?;
         let grid = self.allocator.allocate(IndirectGrid::SIZE.into())?;
         let (extent, mut block) = (Extent::buffer(grid.size), [0; Parameters::LIMIT]);
         variant
+            .code
             .prologue
             .run(&one_thread, uniforms, |_| &extent, &mut block);
-        for (slot, offset) in variant.parameters.slots() {
+        for (slot, offset) in variant.code.parameters.slots() {
             put(&mut block, offset, [counts, grid.address][slot as usize]);
         }
-        variant.function.launch(sink.stream(), [1; 3], &block)?;
+        variant.code.function.launch(sink.stream(), [1; 3], &block)?;
         sink.keep(variant, None);
         Ok(grid)
     }
@@ -171,9 +186,9 @@ impl Cuda {
         launch: &Launch<'_>,
         plan: &mut Latest,
         indirect_grid: Option<DeviceAddress>,
-        sink: &mut impl Sink,
+        sink: &impl Sink,
     ) -> Result<()> {
-        let (variant, parameters) = (&plan.variant, &plan.variant.parameters);
+        let (variant, parameters) = (&plan.variant, &plan.variant.code.parameters);
         let mut block = plan.block.fill(variant, plan.grid.as_ref(), launch);
         let (mut spilled, mut addresses) = (None, None);
         if parameters.is_spilled {
@@ -193,7 +208,7 @@ impl Cuda {
         if let Some(address) = indirect_grid {
             put(block, parameters.grid_offset(), address);
         }
-        variant.function.launch(sink.stream(), plan.groups, block)?;
+        variant.code.function.launch(sink.stream(), plan.groups, block)?;
         sink.keep(variant, spilled);
         Ok(())
     }

@@ -2,58 +2,89 @@
 
 use std::sync::{Arc, Mutex};
 
-use warpweft_backend::{Program, Result, Variants};
-use warpweft_ir::passes::Prologue;
-use warpweft_ir::passes::schedule::Plan;
-use warpweft_ir::{Kernel, Specialisation};
+use warpweft_backend::{Compiler, Program, Result, Tuner};
+use warpweft_ir::passes::schedule::{Hardware, Plan};
+use warpweft_ir::passes::{Prologue, Tuning};
+use warpweft_ir::{Kernel, MathMode, Optimised, Specialisation};
 
 use super::Cuda;
 use super::latest::Latest;
-use crate::compile::Compiler;
+use crate::compile::Gpu;
 use crate::driver::{Function, Stream};
 use crate::ptx::{self, Parameters};
 
 pub struct Compiled {
-    pub compiler: Compiler,
+    pub tuner: Tuner<Loader>,
     /// Whether an indirect launch can run without the host reading its grid.
     pub can_loop: bool,
     pub latest: Mutex<Option<Latest>>,
-    variants: Variants<Plan, Variant>,
-    stream: Arc<Stream>,
 }
 
-pub struct Variant {
+pub type Variant = warpweft_backend::Variant<Code>;
+
+pub struct Code {
     pub function: Function,
     pub prologue: Prologue,
     pub parameters: Parameters,
 }
 
-impl Program for Compiled {}
+impl Program for Compiled {
+    fn latest_schedule(&self) -> Option<Arc<str>> {
+        self.tuner.latest_schedule()
+    }
+}
 
 impl Compiled {
     pub fn new(device: &Cuda, kernel: &Kernel, specialisation: &Specialisation) -> Result<Self> {
-        let compiler = Compiler::new(kernel, specialisation, device.gpu)?;
-        Ok(Self {
-            can_loop: ptx::can_loop(compiler.kernel()),
-            compiler,
-            latest: Mutex::default(),
-            variants: Variants::default(),
+        let loader = Loader {
+            gpu: device.gpu,
+            math: specialisation.math,
+            name: device.info.name.clone(),
             stream: device.stream.clone(),
+        };
+        let tuner = Tuner::new(loader, kernel, specialisation)?;
+        device.gpu.check(tuner.kernel())?;
+        Ok(Self {
+            can_loop: ptx::can_loop(tuner.kernel()),
+            tuner,
+            latest: Mutex::default(),
         })
     }
 
     pub fn is_for(&self, device: &Cuda) -> bool {
-        Arc::ptr_eq(&self.stream, &device.stream)
+        Arc::ptr_eq(&self.tuner.compiler().stream, &device.stream)
+    }
+}
+
+/// Writes PTX, and has the driver load it.
+pub struct Loader {
+    gpu: Gpu,
+    math: MathMode,
+    name: String,
+    stream: Arc<Stream>,
+}
+
+impl Compiler for Loader {
+    type Code = Code;
+
+    fn hardware(&self) -> Hardware {
+        self.gpu.hardware()
     }
 
-    pub fn variant(&self, plan: Plan) -> Result<Arc<Variant>> {
-        self.variants.get_or_compile(plan, || {
-            let (assembly, prologue) = self.compiler.translate(plan)?;
-            Ok(Variant {
-                function: Function::load(&self.stream, &assembly, plan.group_size())?,
-                prologue,
-                parameters: assembly.parameters,
-            })
+    fn tuning(&self) -> Tuning {
+        ptx::tuning(self.math)
+    }
+
+    fn identity(&self) -> String {
+        format!("{}, {}", self.name, self.stream.context().target)
+    }
+
+    fn compile(&self, kernel: &Optimised, plan: Plan) -> Result<Code> {
+        let (assembly, prologue) = self.gpu.translate(kernel, plan, self.math)?;
+        Ok(Code {
+            function: Function::load(&self.stream, &assembly, plan.group_size())?,
+            prologue,
+            parameters: assembly.parameters,
         })
     }
 }

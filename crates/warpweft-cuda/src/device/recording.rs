@@ -1,5 +1,6 @@
 //! Commands as a CUDA graph.
 
+use std::cell::RefCell;
 use std::sync::{Arc, Mutex};
 
 use warpweft_backend::{Command, Memory, Replay, Result, Threads, Transfer, lock};
@@ -28,7 +29,7 @@ struct Kept {
 
 struct Capture<'a> {
     stream: &'a Stream,
-    kept: &'a mut Kept,
+    kept: RefCell<&'a mut Kept>,
 }
 
 impl Sink for Capture<'_> {
@@ -36,9 +37,10 @@ impl Sink for Capture<'_> {
         self.stream
     }
 
-    fn keep(&mut self, variant: &Arc<Variant>, scratch: Option<Allocation>) {
-        self.kept.variants.push(variant.clone());
-        self.kept.scratch.extend(scratch);
+    fn keep(&self, variant: &Arc<Variant>, scratch: Option<Allocation>) {
+        let mut kept = self.kept.borrow_mut();
+        kept.variants.push(variant.clone());
+        kept.scratch.extend(scratch);
     }
 }
 
@@ -64,13 +66,13 @@ pub fn record(device: &Cuda, commands: &[Command<'_>]) -> Result<Option<Box<dyn 
         }
     }
     let graph = Graph::capture(device.stream.context(), |stream| {
-        let mut capture = Capture {
+        let capture = Capture {
             stream,
-            kept: &mut kept,
+            kept: RefCell::new(&mut kept),
         };
         commands
             .iter()
-            .try_for_each(|command| device.lower(command, &mut capture))
+            .try_for_each(|command| device.lower(command, &capture))
     })?;
     Ok(Some(Box::new(Recording {
         graph: Mutex::new(graph),

@@ -131,7 +131,7 @@ pub struct Context {
     handle: Handle<sys::CUctx_st>,
     pub(super) device: sys::CUdevice,
     /// What machine code depends on, beside its PTX.
-    pub(super) target: String,
+    pub target: String,
 }
 
 impl Context {

@@ -59,6 +59,16 @@ impl Stream {
         self.enter(|stream| unsafe { call!(cuStreamSynchronize(stream)) })
     }
 
+    /// Whether its commands go into a graph, instead of running.
+    pub fn is_captured(&self) -> Result<bool> {
+        // SAFETY: the handle is alive.
+        let status = self.enter(|stream| unsafe {
+            let mut status = 0;
+            call!(cuStreamIsCapturing(stream, &raw mut status)).map(|()| status)
+        })?;
+        Ok(status != 0)
+    }
+
     pub fn fill_bytes(&self, to: DeviceAddress, byte: u8, count: u64) -> Result<()> {
         // SAFETY: only device memory is touched.
         self.enter(|stream| unsafe { call!(cuMemsetD8Async(to, byte, count as usize, stream)) })

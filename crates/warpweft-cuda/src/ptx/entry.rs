@@ -159,8 +159,9 @@ impl Writer<'_> {
         let [width, height, depth] = self.kernel.group_size;
         // Told the group's size, the driver's linker spends registers on a thread as if its group ran alone. So it
         // is told only where the most that a thread can have would not fit.
-        let bound = match self.kernel.group_threads() {
-            ..=256 => String::new(),
+        let bound = match (self.options.registers, self.kernel.group_threads()) {
+            (Some(count), _) => format!(".maxnreg {count}\n"),
+            (None, ..=256) => String::new(),
             _ => format!(".reqntid {width}, {height}, {depth}\n"),
         };
         let mut own_shared = String::new();

@@ -45,6 +45,8 @@ pub(crate) struct Options {
     pub math: MathMode,
     /// Whether a fixed number of groups loop over tiles whose count lies in device memory.
     pub is_indirect: bool,
+    /// The most registers that a thread may have, unless the assembler decides.
+    pub registers: Option<u32>,
 }
 
 /// A kernel as PTX, with what it takes to launch it.

@@ -11,6 +11,7 @@
 //! | [`Ranges`], [`visit_intervals`] | What bounds each number has |
 //! | [`Loop`] | A loop's induction variables, tests and trip count |
 //! | [`Recurrences`] | How much each value of a loop changes in an iteration |
+//! | [`Size`] | Which integers of a launch decide its addresses and loops |
 //! | [`Reduction`] | Which buffers are only accumulated into |
 //! | [`PackedBytes`] | Which integers are one byte of a word |
 
@@ -26,6 +27,7 @@ mod ranges;
 mod recurrences;
 mod reductions;
 mod resources;
+mod sizes;
 mod sums;
 mod trailing_zeros;
 mod uniformity;
@@ -43,6 +45,8 @@ pub use ranges::{Interval, Intervals, Range, Ranges, defined_intervals, visit_in
 pub use recurrences::Recurrences;
 pub use reductions::Reduction;
 pub use resources::{ResourceUse, Resources, shared_size};
+pub use sizes::Size;
+pub(crate) use sizes::index_values;
 pub(crate) use sums::Sum;
-pub(crate) use trailing_zeros::trailing_zeros;
+pub(crate) use trailing_zeros::{trailing_zeros, trailing_zeros_of};
 pub use uniformity::{Among, Uniformity, step_of};

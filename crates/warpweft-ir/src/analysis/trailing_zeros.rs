@@ -23,7 +23,7 @@ pub(crate) fn trailing_zeros(kernel: &Kernel) -> Vec<u32> {
         };
         kernel.body.walk(&mut |instruction| {
             if !instruction.op.is_region() {
-                let count = of_operation(kernel, &instruction.op, &zeros);
+                let count = trailing_zeros_of(kernel, &instruction.op, &zeros);
                 for &result in &instruction.results {
                     lower(
                         &mut zeros,
@@ -48,7 +48,8 @@ pub(crate) fn trailing_zeros(kernel: &Kernel) -> Vec<u32> {
     vec![0; zeros.len()]
 }
 
-fn of_operation(kernel: &Kernel, op: &Op, zeros: &[u32]) -> u32 {
+/// The count for the result of `op`, given those of all `zeros`.
+pub(crate) fn trailing_zeros_of(kernel: &Kernel, op: &Op, zeros: &[u32]) -> u32 {
     let of = |value: Value| zeros[value.index()];
     let shift = |count: Value| Some(kernel.constant_of(count)?.bits as u32 % kernel.type_of(count).bits());
     match *op {
@@ -62,6 +63,9 @@ fn of_operation(kernel: &Kernel, op: &Op, zeros: &[u32]) -> u32 {
             b,
         )
         | Op::Select(_, a, b) => of(a).min(of(b)),
+        Op::Binary(BinaryOp::Rem, a, b) if kernel.constant_of(b).is_some_and(|it| it.bits != 0) => {
+            of(a).min(of(b))
+        }
         Op::Convert(a) | Op::Unary(crate::UnaryOp::Neg, a) if kernel.type_of(a).is_integer() => of(a),
         _ => 0,
     }

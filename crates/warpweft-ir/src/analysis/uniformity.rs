@@ -5,8 +5,8 @@
 use rustc_hash::FxHashSet;
 
 use crate::{
-    BinaryOp, Block, Constant, Exit, Input, Instruction, Kernel, Label, Op, Scalar, SubgroupOp, UnaryOp,
-    Value,
+    BinaryOp, Block, Constant, Exit, Input, Instruction, Kernel, Label, Op, ResourceId, Scalar, SubgroupOp,
+    UnaryOp, Value,
 };
 
 /// How closely the threads in question run together, which decides what else they share.
@@ -57,6 +57,34 @@ pub struct Uniformity {
 impl Uniformity {
     /// `input_step` says how much more of an input each thread has than the one before, unless that varies.
     pub fn of(kernel: &Kernel, among: Among, input_step: impl Fn(Input) -> Option<i64>) -> Self {
+        let is_own = |id| {
+            let resource = kernel.resource(id);
+            resource.is_private() || (resource.is_shared() && among == Among::Launch)
+        };
+        Self::analyse(kernel, among, &input_step, &is_own)
+    }
+
+    /// For threads that differ in the inputs that `differs` names, and in the contents of the memories that are
+    /// their own.
+    pub fn with_own_memory(
+        kernel: &Kernel,
+        differs: impl Fn(Input) -> bool,
+        is_own: impl Fn(ResourceId) -> bool,
+    ) -> Self {
+        Self::analyse(
+            kernel,
+            Among::Launch,
+            &|input| (!differs(input)).then_some(0),
+            &is_own,
+        )
+    }
+
+    fn analyse(
+        kernel: &Kernel,
+        among: Among,
+        input_step: &dyn Fn(Input) -> Option<i64>,
+        is_own: &dyn Fn(ResourceId) -> bool,
+    ) -> Self {
         let of_constant = |value| {
             kernel
                 .constant_of(value)
@@ -65,7 +93,8 @@ impl Uniformity {
         let mut analysis = Analysis {
             kernel,
             among,
-            input_step: &input_step,
+            input_step,
+            is_own,
             found: Self {
                 values: kernel.values().map(of_constant).collect(),
                 divergent: FxHashSet::default(),
@@ -150,6 +179,7 @@ struct Analysis<'a> {
     kernel: &'a Kernel,
     among: Among,
     input_step: &'a dyn Fn(Input) -> Option<i64>,
+    is_own: &'a dyn Fn(ResourceId) -> bool,
     found: Uniformity,
     /// Each open region, its results, and the splits just inside it.
     regions: Vec<(Label, &'a [Value], usize)>,
@@ -250,8 +280,7 @@ impl<'a> Analysis<'a> {
             Op::Input(input) => (self.input_step)(*input),
             Op::Subgroup(SubgroupOp::Ballot | SubgroupOp::Reduce(_), _) if is_in_step => Some(0),
             Op::Load(access) if is_in_step || !access.coherent => {
-                let resource = self.kernel.resource(op.resource()?);
-                let is_own = resource.is_private() || (resource.is_shared() && self.among == Among::Launch);
+                let is_own = (self.is_own)(op.resource()?);
                 (!is_own && op.all_operands(|operand| self.found.is_uniform(operand))).then_some(0)
             }
             _ if op.is_pure() => step_of(self.kernel, op, ty, |value| self.found.step(value)),

@@ -11,6 +11,8 @@ pub struct InputBounds {
     pub threads: Option<u32>,
     /// On the magnitude of each [`SizeArgument`].
     pub arguments: Option<u32>,
+    /// The whole grid, in a kernel that is compiled for [one alone](crate::passes::FixedSizes).
+    pub exact_threads: Option<[u32; 3]>,
 }
 
 /// A 64-bit integer among the uniform bytes that is likely to be small, such as a `usize`.

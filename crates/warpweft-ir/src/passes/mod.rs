@@ -4,6 +4,7 @@
 //! hardware, then [`hoist`].
 
 mod control;
+mod fixed_sizes;
 mod hoist;
 mod lower;
 mod memory;
@@ -15,9 +16,10 @@ mod simplify;
 mod textures;
 
 pub use control::move_loop_invariants;
+pub use fixed_sizes::{FixedSizes, Measure};
 pub use hoist::{Prologue, hoist};
 pub use memory::forward_loads;
-pub use optimise::{Tuning, optimise, promote};
+pub use optimise::{Tuning, optimise, optimise_for, promote};
 pub use prove::Prover;
 pub use rewrite::{Rebuild, Rewriter, rewrite};
 pub use simplify::{settle_comparisons, simplify};

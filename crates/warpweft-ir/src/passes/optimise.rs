@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{control, lower, lower_textures, memory, rewrite, settle_comparisons, simplify};
+use super::{FixedSizes, control, lower, lower_textures, memory, rewrite, settle_comparisons, simplify};
 use crate::analysis::launch_invariants;
 use crate::library::math;
 use crate::{
@@ -40,7 +40,17 @@ pub fn optimise(
     specialisation: &Specialisation,
     tuning: &Tuning,
 ) -> Result<Optimised, Error> {
-    let mut kernel = lower::narrow_wide_integers(into_values(kernel.clone(), tuning.unroll_budget)?)?;
+    optimise_for(kernel, specialisation, tuning, &FixedSizes::default())
+}
+
+/// As [`optimise`], for the launches that have these sizes.
+pub fn optimise_for(
+    kernel: &Kernel,
+    specialisation: &Specialisation,
+    tuning: &Tuning,
+    sizes: &FixedSizes,
+) -> Result<Optimised, Error> {
+    let mut kernel = lower::narrow_wide_integers(into_values(kernel.clone(), tuning.unroll_budget, sizes)?)?;
     if tuning.speculates_loads && control::flatten_edge_tests(&mut kernel) {
         kernel = simplify(kernel)?;
     }
@@ -53,10 +63,12 @@ pub fn optimise(
     kernel = memory::apply_shifts(kernel, specialisation)?;
     memory::merge_aliases(&mut kernel, specialisation);
     kernel = simplify(kernel)?;
-
-    if settle_comparisons(&mut kernel) {
-        kernel = simplify(kernel)?;
+    // Textures and guards have asked for more sizes.
+    if sizes.put_into(&mut kernel) {
+        kernel = lower::narrow_wide_integers(settle(simplify(kernel)?)?)?;
     }
+
+    kernel = settle(kernel)?;
     let moved = memory::forward_loads(&mut kernel) | control::move_loop_invariants(&mut kernel);
     if kernel.body.any(&|op| matches!(op, Op::Math(..))) {
         kernel = simplify(expand_math(kernel, tuning)?)?;
@@ -70,16 +82,23 @@ pub fn optimise(
 
 /// A front end's kernel with its variables turned into values, and nothing lowered, for the analyses to study.
 pub fn promote(kernel: &Kernel) -> Result<Kernel, Error> {
-    into_values(kernel.clone(), 0)
+    into_values(kernel.clone(), 0, &FixedSizes::default())
 }
 
 /// Turns variables into values, along with everything that makes more of that possible.
-pub(super) fn into_values(mut kernel: Kernel, unroll_budget: usize) -> Result<Kernel, Error> {
+pub(super) fn into_values(
+    mut kernel: Kernel,
+    unroll_budget: usize,
+    sizes: &FixedSizes,
+) -> Result<Kernel, Error> {
     lower::drop_notes(&mut kernel);
     lower::keep_release_checks(&mut kernel);
     fold_sizes(&mut kernel);
     memory::promote_variables(&mut kernel);
     kernel = simplify(kernel)?;
+    if sizes.put_into(&mut kernel) {
+        kernel = settle(simplify(kernel)?)?;
+    }
     if control::nest_early_exits(&mut kernel) {
         kernel = simplify(kernel)?;
     }
@@ -97,6 +116,14 @@ pub(super) fn into_values(mut kernel: Kernel, unroll_budget: usize) -> Result<Ke
     // Unrolling a loop that has a break leaves a chain of early exits.
     changed |= control::nest_early_exits(&mut kernel);
     if changed { simplify(kernel) } else { Ok(kernel) }
+}
+
+fn settle(mut kernel: Kernel) -> Result<Kernel, Error> {
+    if settle_comparisons(&mut kernel) {
+        simplify(kernel)
+    } else {
+        Ok(kernel)
+    }
 }
 
 fn settle_variables(mut kernel: Kernel, unroll_budget: usize) -> Result<Kernel, Error> {

@@ -4,13 +4,10 @@
 //! ordinary passes settle the checks, and the launch can run code that has none. Its accesses keep their guards.
 
 use super::optimise::into_values;
-use super::{Tuning, rewrite, settle_comparisons, simplify};
-use crate::analysis::Cooperation;
+use super::{FixedSizes, Tuning, rewrite, settle_comparisons, simplify};
+use crate::analysis::{Cooperation, Size};
 use crate::check::CheckKind;
-use crate::{
-    BinaryOp, Constant, Error, Extent, Grid, Input, Instruction, Kernel, Op, Query, ResourceKind, Scalar,
-    Target, Value, Values,
-};
+use crate::{BinaryOp, Constant, Error, Extent, Grid, Input, Instruction, Kernel, Op, Value, Values};
 
 /// Settling one comparison can remove a branch, and so tighten the ranges for the next.
 const ROUNDS: usize = 3;
@@ -19,14 +16,7 @@ const ROUNDS: usize = 3;
 pub struct Prover {
     skeleton: Kernel,
     /// The values that a launch decides, besides those of its grid.
-    unknowns: Vec<(Value, Unknown)>,
-}
-
-enum Unknown {
-    /// Of the binding in this slot.
-    Query(u32, Query),
-    /// At this offset in the uniform bytes.
-    Uniform(usize, Scalar),
+    unknowns: Vec<(Value, Size)>,
 }
 
 impl Prover {
@@ -39,7 +29,7 @@ impl Prover {
         let cooperation = Cooperation::of(&kernel);
         let may_wait = cooperation.cooperates || cooperation.signals;
         let bare = rewrite(
-            into_values(kernel, Tuning::GPU.unroll_budget)?,
+            into_values(kernel, Tuning::GPU.unroll_budget, &FixedSizes::default())?,
             |b, instruction| {
                 let is_idle = match instruction.op {
                     Op::Check { check, .. } => {
@@ -56,7 +46,7 @@ impl Prover {
             skeleton.body.walk(&mut |instruction| {
                 let results = instruction.results.iter().enumerate();
                 let unknown =
-                    |(position, &result)| Some((result, Unknown::of(&skeleton, instruction, position)?));
+                    |(position, &result)| Some((result, Size::of(&skeleton, instruction, position)?));
                 unknowns.extend(results.filter_map(unknown));
             });
         }
@@ -64,7 +54,7 @@ impl Prover {
     }
 
     pub fn reads_uniforms(&self) -> bool {
-        (self.unknowns.iter()).any(|(_, unknown)| matches!(unknown, Unknown::Uniform(..)))
+        (self.unknowns.iter()).any(|(_, unknown)| matches!(unknown, Size::Uniform(..)))
     }
 
     /// All that a proof depends on, of a launch's bindings and uniform bytes.
@@ -73,12 +63,7 @@ impl Prover {
         uniforms: &'a [u8],
         extent: impl Fn(u32) -> &'a Extent + 'a,
     ) -> impl Iterator<Item = u64> + 'a {
-        self.unknowns.iter().map(move |(_, unknown)| match *unknown {
-            Unknown::Query(slot, query) => extent(slot).query(query),
-            Unknown::Uniform(offset, ty) => {
-                Constant::from_bytes(ty, &uniforms[offset..][..ty.size() as usize]).bits
-            }
-        })
+        (self.unknowns.iter()).map(move |(_, size)| size.read(uniforms, &extent).bits)
     }
 
     /// Whether every check is sure to hold in a launch with these [`facts`](Self::facts). An indirect one has no
@@ -122,24 +107,4 @@ impl Prover {
 
 fn has_checks(kernel: &Kernel) -> bool {
     kernel.body.any(&|op| op.effects().may_fail)
-}
-
-impl Unknown {
-    /// The result at this `position` of an instruction, if it is a size or an integer that the launch gives.
-    fn of(kernel: &Kernel, instruction: &Instruction, position: usize) -> Option<Self> {
-        match &instruction.op {
-            &Op::Query(Target::Fixed(id), query) => Some(Self::Query(kernel.resource(id).slot()?, query)),
-            Op::Load(access) if access.address.terms.is_empty() && access.element.is_integer() => {
-                let ResourceKind::Uniform { offset, size } = kernel.resource(instruction.op.resource()?).kind
-                else {
-                    return None;
-                };
-                let width = access.element.size() as usize;
-                let start = usize::try_from(access.address.offset).ok()? + position * width;
-                (start + width <= size as usize)
-                    .then_some(Self::Uniform(offset as usize + start, access.element))
-            }
-            _ => None,
-        }
-    }
 }

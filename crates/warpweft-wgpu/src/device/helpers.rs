@@ -38,7 +38,7 @@ impl Gpu {
                 repeat_kernel(element)?
             }
         };
-        let program = Arc::new(GpuProgram::new(self, &kernel, &specialisation)?);
+        let program = Arc::new(GpuProgram::new(&self.factory, &kernel, &specialisation)?);
         Ok(lock(&self.helpers).entry(helper).or_insert(program).clone())
     }
 }

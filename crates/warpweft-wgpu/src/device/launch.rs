@@ -1,6 +1,6 @@
 //! Queues launches.
 
-use warpweft_backend::{Error, Result, lock};
+use warpweft_backend::{Error, Result, Variant, lock};
 use warpweft_ir::passes::schedule::IndirectGrid;
 use warpweft_ir::{Extent, Grid};
 
@@ -19,33 +19,20 @@ pub(super) struct Operands<'a> {
     pub uniforms: &'a [u8],
 }
 
-/// A launch whose pipeline is ready. Making one may compile, and queueing it only takes a moment.
-pub(super) struct Dispatch {
-    pipeline: std::sync::Arc<Pipeline>,
-    grid: Grid,
-    groups: [u32; 3],
-}
-
 impl Gpu {
-    pub(super) fn plan(&self, program: &GpuProgram, grid: Grid) -> Result<Dispatch> {
-        let plan = program.scheduler.direct(&grid);
-        let groups = plan.groups(&grid).ok_or_else(|| Error::too_many_groups(&grid))?;
-        Ok(Dispatch {
-            pipeline: program.pipeline(self, plan)?,
-            grid,
-            groups,
-        })
-    }
-
-    pub(super) fn queue(&self, batch: &mut Batch, dispatch: &Dispatch, operands: Operands<'_>) -> Result<()> {
-        let Dispatch {
-            pipeline,
-            grid,
-            groups,
-        } = dispatch;
-        self.encode(batch, pipeline, grid, Groups::Direct(*groups), operands)?;
-        let extents = (0..3).map(|axis| u64::from(grid.end[axis] - grid.start[axis]));
-        batch.count(extents.fold(1, u64::saturating_mul))
+    pub(super) fn queue(
+        &self,
+        batch: &mut Batch,
+        variant: &Variant<Pipeline>,
+        grid: &Grid,
+        operands: Operands<'_>,
+    ) -> Result<()> {
+        let groups = variant
+            .plan
+            .groups(grid)
+            .ok_or_else(|| Error::too_many_groups(grid))?;
+        self.encode(batch, &variant.code, grid, Groups::Direct(groups), operands)?;
+        batch.count(grid.count())
     }
 
     /// A first kernel folds the counts into the device's limits, past which wgpu would run nothing.
@@ -56,22 +43,21 @@ impl Gpu {
         offset: u64,
         operands: Operands<'_>,
     ) -> Result<()> {
-        let plan = program.scheduler.indirect();
-        let pipeline = program.pipeline(self, plan)?;
-        let fold = self.plan(&*self.helper(Helper::IndirectGrid)?, Grid::of_threads([1; 3]))?;
+        let (variant, one_thread) = (program.0.guess(None)?, Grid::of_threads([1; 3]));
+        let fold = self.helper(Helper::IndirectGrid)?.0.guess(Some(&one_thread))?;
         let fold_operands = Operands {
             slots: &[
                 (&counts.buffer, &Extent::buffer(counts.buffer.size())),
                 (&self.indirect_grid, &Extent::buffer(IndirectGrid::SIZE.into())),
             ],
-            uniforms: &IndirectGrid::uniforms(&plan, program.kernel.group_size, offset),
+            uniforms: &IndirectGrid::uniforms(&variant.plan, program.0.kernel().group_size, offset),
         };
         let mut batch = lock(&self.batch);
-        self.queue(&mut batch, &fold, fold_operands)?;
+        self.queue(&mut batch, &fold, &one_thread, fold_operands)?;
         let unknown = Grid::of_threads([0; 3]);
         self.encode(
             &mut batch,
-            &pipeline,
+            &variant.code,
             &unknown,
             Groups::Indirect(&self.indirect_grid),
             operands,

@@ -19,11 +19,11 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 use warpweft_backend::{
-    Backend, Binding, Command, DeviceKind, Error, Info, Launch, Memory, Pending, Program, Ready, Result,
-    Threads, Transfer, downcast, host_clock, length, lock, within,
+    Backend, Binding, Call, Clock, Command, DeviceKind, Error, Info, Launch, Memory, Pending, Program,
+    Progress, Ready, Referee, Result, Threads, Transfer, downcast, host_clock, length, lock, within,
 };
 use warpweft_ir::passes::schedule::IndirectGrid;
-use warpweft_ir::{Kernel, Specialisation};
+use warpweft_ir::{Grid, Kernel, Specialisation};
 use wgpu::BufferUsages;
 
 pub use self::adapter::adapters;
@@ -32,9 +32,8 @@ use self::clock::Timestamp;
 use self::context::Context;
 use self::helpers::Helper;
 use self::launch::{Operands, Slot};
-use self::program::GpuProgram;
-use self::status::{Reports, Status};
-use crate::target::Target;
+use self::program::{Factory, GpuProgram};
+use self::status::Status;
 
 /// Whatever a kernel, or an application that is handed the buffer, may do with it.
 const STORAGE_USAGE: BufferUsages = BufferUsages::STORAGE
@@ -52,13 +51,10 @@ const MORE_THAN_ANY_GPU: u64 = 1 << 40;
 
 /// A Vulkan, Metal or DX12 device.
 pub struct Gpu {
-    info: Info,
-    limits: wgpu::Limits,
-    target: Target,
+    referee: Referee,
+    factory: Factory,
     context: Arc<Context>,
-    arguments: Arguments,
     batch: Arc<Mutex<Batch>>,
-    reports: Arc<Reports>,
     helpers: Mutex<FxHashMap<Helper, Arc<GpuProgram>>>,
     /// These two are filled and used under one lock of the batch.
     indirect_grid: wgpu::Buffer,
@@ -88,13 +84,18 @@ impl Gpu {
         let context = Arc::new(Context::new(device, queue));
         let arguments = Arguments::new(&context)?;
         let status = Status::new(&context, kind != DeviceKind::Vulkan)?;
-        Ok(Self {
+        let factory = Factory {
             info: adapter::describe(kind, index, &adapter, features, &limits),
             limits,
             target: adapter::target(kind, &adapter, features),
+            context: context.clone(),
+            arguments: arguments.clone(),
             reports: status.reports.clone(),
-            batch: Arc::new(Mutex::new(Batch::new(context.clone(), arguments.clone(), status))),
-            arguments,
+        };
+        Ok(Self {
+            referee: Referee::new()?,
+            factory,
+            batch: Arc::new(Mutex::new(Batch::new(context.clone(), arguments, status))),
             helpers: Mutex::default(),
             indirect_grid: context.buffer(IndirectGrid::SIZE.into(), STORAGE_USAGE)?,
             scratch: context.buffer(SCRATCH_SIZE, STORAGE_USAGE)?,
@@ -104,7 +105,7 @@ impl Gpu {
 
     /// A buffer of whole cells, and of one at least, so that every view of it has a cell 0.
     fn storage(&self, size: u64) -> Result<wgpu::Buffer> {
-        let most = self.info.limits.binding_size;
+        let most = self.factory.info.limits.binding_size;
         if size > MORE_THAN_ANY_GPU {
             return Err(Error::OutOfMemory { size });
         }
@@ -112,20 +113,11 @@ impl Gpu {
             return Err(Error::Unsupported(format!(
                 "a buffer or texture of {size} bytes is past the limit of {}, which is {most} bytes; the `cuda` and \
                  `cpu` devices have no such limit",
-                self.target.name,
+                self.factory.target.name,
             )));
         }
         self.context
             .buffer(size.max(1).next_multiple_of(16), STORAGE_USAGE)
-    }
-
-    fn table(&self, bytes: &[u8]) -> Result<wgpu::Buffer> {
-        let buffer = self.storage(bytes.len() as u64)?;
-        let mut padded = bytes.to_vec();
-        padded.resize(buffer.size() as usize, 0);
-        self.context
-            .create(|_| self.context.queue.write_buffer(&buffer, 0, &padded))?;
-        Ok(buffer)
     }
 
     fn launch(&self, launch: &Launch<'_>) -> Result<()> {
@@ -137,20 +129,38 @@ impl Gpu {
         };
         match launch.threads {
             Threads::Direct(grid) if grid.is_empty() => Ok(()),
-            Threads::Direct(grid) => {
-                let dispatch = self.plan(program, grid)?;
-                self.queue(&mut lock(&self.batch), &dispatch, operands)
-            }
+            Threads::Direct(ref grid) => program.0.launch(self.call(launch, grid), |variant| {
+                self.queue(&mut lock(&self.batch), variant, grid, operands)
+            }),
             Threads::Indirect { ref memory, offset } => {
                 self.launch_indirect(program, within(memory, offset, 12)?, offset, operands)
             }
         }
     }
+
+    fn call<'a>(&'a self, launch: &'a Launch<'a>, grid: &'a Grid) -> Call<'a> {
+        Call {
+            referee: &self.referee,
+            clock: self,
+            launch,
+            grid,
+        }
+    }
+}
+
+impl Clock for Gpu {
+    fn is_running(&self) -> bool {
+        self.context.device.features().contains(adapter::CLOCK_FEATURES)
+    }
+
+    fn timestamp(&self) -> Result<Box<dyn Pending<u64>>> {
+        Backend::timestamp(self)
+    }
 }
 
 impl Backend for Gpu {
     fn info(&self) -> &Info {
-        &self.info
+        &self.factory.info
     }
 
     fn allocate(&self, size: u64) -> Result<Arc<dyn Memory>> {
@@ -184,15 +194,29 @@ impl Backend for Gpu {
     }
 
     fn compile(&self, kernel: &Kernel, specialisation: &Specialisation) -> Result<Arc<dyn Program>> {
-        Ok(Arc::new(GpuProgram::new(self, kernel, specialisation)?))
+        Ok(Arc::new(GpuProgram::new(&self.factory, kernel, specialisation)?))
     }
 
     fn warm_up(&self, launch: &Launch<'_>) -> Result<()> {
         let program: &GpuProgram = downcast(&**launch.program)?;
         match launch.threads {
             Threads::Direct(grid) if grid.is_empty() => Ok(()),
-            Threads::Direct(grid) => self.plan(program, grid).map(drop),
-            Threads::Indirect { .. } => program.pipeline(self, program.scheduler.indirect()).map(drop),
+            Threads::Direct(grid) => program.0.guess(Some(&grid)).map(drop),
+            Threads::Indirect { .. } => program.0.guess(None).map(drop),
+        }
+    }
+
+    fn referee(&self) -> Option<&Referee> {
+        Some(&self.referee)
+    }
+
+    fn progress(&self, launch: &Launch<'_>) -> Result<Progress> {
+        let program: &GpuProgram = downcast(&**launch.program)?;
+        match &launch.threads {
+            Threads::Direct(grid) if !grid.is_empty() && self.is_running() => {
+                program.0.progress(self.call(launch, grid))
+            }
+            _ => Ok(Progress::Settled),
         }
     }
 
@@ -233,7 +257,7 @@ impl Backend for Gpu {
     }
 
     fn timestamp(&self) -> Result<Box<dyn Pending<u64>>> {
-        if self.context.device.features().contains(adapter::CLOCK_FEATURES) {
+        if self.is_running() {
             return Ok(Box::new(Timestamp::queue(&self.batch)?));
         }
         self.wait()?;

@@ -3,15 +3,17 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use warpweft_backend::{Program, Quantity, Result, Variants};
-use warpweft_ir::passes::schedule::{Hardware, IndirectGrid, Plan, Scheduler};
-use warpweft_ir::passes::{self, Prologue};
+use warpweft_backend::{Compiler, Info, Program, Quantity, Result, Tuner};
+use warpweft_ir::passes::schedule::{Hardware, IndirectGrid, Plan};
+use warpweft_ir::passes::{self, Prologue, Tuning};
 use warpweft_ir::{
     Access, Address, Input, Kernel, Op, Optimised, Physical, ResourceKind, Scalar, Specialisation,
 };
 
-use super::Gpu;
-use super::batch::bind_group_layout;
+use super::STORAGE_USAGE;
+use super::batch::{Arguments, bind_group_layout};
+use super::context::Context;
+use super::status::Reports;
 use crate::lower::{TUNING, read_launch_from_memory, relies_on_32_lanes};
 use crate::spirv;
 use crate::stack::with_large_stack;
@@ -27,14 +29,24 @@ const RESIDENT_THREADS: u32 = 1 << 18;
 /// Drivers state no limit for a thread's arrays, and crash or stall on huge ones. This is CUDA's.
 const MOST_PRIVATE_MEMORY: u64 = 512 << 10;
 
-pub(super) struct GpuProgram {
-    pub kernel: Optimised,
-    pub scheduler: Scheduler,
-    target: Target,
-    pipelines: Variants<Plan, Pipeline>,
+pub(super) struct GpuProgram(pub Tuner<Factory>);
+
+impl Program for GpuProgram {
+    fn latest_schedule(&self) -> Option<Arc<str>> {
+        self.0.latest_schedule()
+    }
 }
 
-impl Program for GpuProgram {}
+/// What it takes to make a device's pipelines, on any thread.
+#[derive(Clone)]
+pub(super) struct Factory {
+    pub info: Info,
+    pub limits: wgpu::Limits,
+    pub target: Target,
+    pub context: Arc<Context>,
+    pub arguments: Arguments,
+    pub reports: Arc<Reports>,
+}
 
 pub(super) struct Pipeline {
     pub raw: wgpu::ComputePipeline,
@@ -55,9 +67,19 @@ pub(super) enum Source {
 }
 
 impl GpuProgram {
-    pub fn new(gpu: &Gpu, kernel: &Kernel, specialisation: &Specialisation) -> Result<Self> {
-        let limits = &gpu.limits;
-        let hardware = Hardware {
+    pub fn new(factory: &Factory, kernel: &Kernel, specialisation: &Specialisation) -> Result<Self> {
+        let mut factory = factory.clone();
+        factory.target.math = specialisation.math;
+        Tuner::new(factory, kernel, specialisation).map(Self)
+    }
+}
+
+impl Compiler for Factory {
+    type Code = Pipeline;
+
+    fn hardware(&self) -> Hardware {
+        let limits = &self.limits;
+        Hardware {
             groups: [limits.max_compute_workgroups_per_dimension; 3],
             group_size: [
                 limits.max_compute_workgroup_size_x,
@@ -65,48 +87,54 @@ impl GpuProgram {
                 limits.max_compute_workgroup_size_z,
             ],
             resident_threads: RESIDENT_THREADS,
-            has_warps: gpu.target.has_warps(),
-        };
-        let kernel = passes::optimise(kernel, specialisation, &TUNING)?;
-        Ok(Self {
-            scheduler: Scheduler::new(&kernel, hardware),
-            kernel,
-            target: Target {
-                math: specialisation.math,
-                ..gpu.target.clone()
-            },
-            pipelines: Variants::default(),
-        })
+            has_warps: self.target.has_warps(),
+            shared_memory: limits.max_compute_workgroup_storage_size,
+            registers: 0,
+        }
     }
 
-    pub fn pipeline(&self, gpu: &Gpu, plan: Plan) -> Result<Arc<Pipeline>> {
-        let build = || with_large_stack(|| self.build(gpu, plan));
-        self.pipelines.get_or_compile(plan, build)
+    fn tuning(&self) -> Tuning {
+        TUNING
     }
 
-    fn build(&self, gpu: &Gpu, plan: Plan) -> Result<Pipeline> {
+    fn identity(&self) -> String {
+        format!(
+            "{}, {}, {}",
+            self.info.kind,
+            self.info.name,
+            self.context.device.adapter_info().driver_info
+        )
+    }
+
+    fn compile(&self, kernel: &Optimised, plan: Plan) -> Result<Pipeline> {
+        with_large_stack(|| self.build(kernel, plan))
+    }
+}
+
+impl Factory {
+    fn build(&self, kernel: &Optimised, plan: Plan) -> Result<Pipeline> {
         // Metal tells the width of a subgroup only for a pipeline that it has made.
         let tells_width = wgpu::Features::SUBGROUP | wgpu::Features::COMPUTE_PIPELINE_SUBGROUP_SIZE;
-        if relies_on_32_lanes(&self.kernel) && gpu.context.device.features().contains(tells_width) {
+        if relies_on_32_lanes(kernel) && self.context.device.features().contains(tells_width) {
             let hopeful = Target {
                 lanes: 32..=32,
                 ..self.target.clone()
             };
-            let pipeline = self.build_for(gpu, &hopeful, plan)?;
+            let pipeline = self.build_for(kernel, &hopeful, plan)?;
             if pipeline.raw.get_subgroup_size() == Some(32) {
                 return Ok(pipeline);
             }
         }
-        self.build_for(gpu, &self.target, plan)
+        self.build_for(kernel, &self.target, plan)
     }
 
-    fn build_for(&self, gpu: &Gpu, target: &Target, plan: Plan) -> Result<Pipeline> {
-        let (kernel, prologue) = passes::hoist(plan.apply(&self.kernel)?, !plan.is_indirect)?;
+    fn build_for(&self, optimised: &Optimised, target: &Target, plan: Plan) -> Result<Pipeline> {
+        let (kernel, prologue) = passes::hoist(plan.apply(optimised)?, !plan.is_indirect)?;
         let threads = kernel.group_threads();
         let shader = Shader::new(read_launch(kernel, prologue.size())?, target)?;
         let argument_size = shader.argument_size.max(prologue.size());
 
-        let most_bindings = gpu.limits.max_storage_buffers_per_shader_stage;
+        let most_bindings = self.limits.max_storage_buffers_per_shader_stage;
         let others = [
             (
                 Quantity::PrivateMemory,
@@ -116,7 +144,7 @@ impl GpuProgram {
             (
                 Quantity::Constants,
                 argument_size.into(),
-                gpu.arguments.largest_block,
+                self.arguments.largest_block,
             ),
             (
                 Quantity::Bindings,
@@ -124,9 +152,9 @@ impl GpuProgram {
                 most_bindings.into(),
             ),
         ];
-        let limits = &gpu.info.limits;
+        let limits = &self.info.limits;
         // What lowering has added counts too, and would otherwise be a riddle.
-        let emulates_lanes = relies_on_32_lanes(&self.kernel) && !target.has_32_or_64_lanes();
+        let emulates_lanes = relies_on_32_lanes(optimised) && !target.has_32_or_64_lanes();
         let is_watched =
             matches!(shader.buffers.last(), Some(last) if matches!(last.contents, Contents::Status(_)));
         let remark = if emulates_lanes && shader.shared_memory > limits.shared_memory.into() {
@@ -137,14 +165,14 @@ impl GpuProgram {
             ""
         };
         let device = &format!("{}{remark}", target.name);
-        limits.check(device, &self.kernel.name, threads, shader.shared_memory, &others)?;
+        limits.check(device, &optimised.name, threads, shader.shared_memory, &others)?;
 
         let source = |contents: &Contents| match contents {
             Contents::Slot(GRID_SLOT) => Ok(Source::IndirectGrid),
             Contents::Slot(slot) => Ok(Source::Slot(*slot as usize)),
-            Contents::Table(bytes) => gpu.table(bytes).map(Source::Table),
+            Contents::Table(bytes) => self.table(bytes).map(Source::Table),
             Contents::Status(alarm) => {
-                gpu.reports.learn(alarm);
+                self.reports.learn(alarm);
                 Ok(Source::Status)
             }
         };
@@ -159,16 +187,16 @@ impl GpuProgram {
             .map(|buffer| wgpu::BufferBindingType::Storage {
                 read_only: !buffer.is_written,
             });
-        let layout = gpu.context.create(|device| bind_group_layout(device, types))?;
-        let module = self.shader_module(gpu, shader)?;
-        let raw = gpu.context.create(|device| {
+        let layout = self.context.create(|device| bind_group_layout(device, types))?;
+        let module = self.shader_module(&optimised.name, shader)?;
+        let raw = self.context.create(|device| {
             let groups = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
                 label: None,
-                bind_group_layouts: &[Some(&layout), Some(&gpu.arguments.layout)],
+                bind_group_layouts: &[Some(&layout), Some(&self.arguments.layout)],
                 immediate_size: 0,
             });
             device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label: Some(&self.kernel.name),
+                label: Some(&optimised.name),
                 layout: Some(&groups),
                 module: &module,
                 entry_point: Some(ENTRY_POINT),
@@ -188,9 +216,18 @@ impl GpuProgram {
         })
     }
 
-    fn shader_module(&self, gpu: &Gpu, shader: Shader) -> Result<wgpu::ShaderModule> {
-        let label = Some(self.kernel.name.as_str());
-        if gpu.target.language == Language::Spirv && !gpu.target.may_reorder_floats {
+    fn table(&self, bytes: &[u8]) -> Result<wgpu::Buffer> {
+        let mut padded = bytes.to_vec();
+        padded.resize(bytes.len().max(1).next_multiple_of(16), 0);
+        let buffer = self.context.buffer(padded.len() as u64, STORAGE_USAGE)?;
+        self.context
+            .create(|_| self.context.queue.write_buffer(&buffer, 0, &padded))?;
+        Ok(buffer)
+    }
+
+    fn shader_module(&self, name: &str, shader: Shader) -> Result<wgpu::ShaderModule> {
+        let label = Some(name);
+        if self.target.language == Language::Spirv && !self.target.may_reorder_floats {
             let entry_point = wgpu::PassthroughShaderEntryPoint {
                 name: ENTRY_POINT.into(),
                 workgroup_size: shader.module.entry_points[0].workgroup_size.into(),
@@ -198,20 +235,20 @@ impl GpuProgram {
             let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
                 label,
                 entry_points: vec![entry_point].into(),
-                spirv: Some(spirv::write(&shader, &gpu.target)?.into()),
+                spirv: Some(spirv::write(&shader, &self.target)?.into()),
                 ..Default::default()
             };
             // SAFETY: naga has validated the module against the device's features, its bindings are numbered
             // as the layout's are, and `optimise` has guarded every access.
-            return gpu
+            return self
                 .context
                 .create(|device| unsafe { device.create_shader_module_passthrough(descriptor) });
         }
         // wgpu would not say what is wrong.
-        shader.validate(&gpu.target)?;
+        shader.validate(&self.target)?;
         let checks = wgpu::ShaderRuntimeChecks {
             // A loop without end is undefined in MSL and HLSL, whose compilers might then drop a guard.
-            force_loop_bounding: gpu.target.language != Language::Spirv,
+            force_loop_bounding: self.target.language != Language::Spirv,
             ..wgpu::ShaderRuntimeChecks::unchecked()
         };
         let descriptor = wgpu::ShaderModuleDescriptor {
@@ -219,7 +256,7 @@ impl GpuProgram {
             source: wgpu::ShaderSource::Naga(Cow::Owned(shader.module)),
         };
         // SAFETY: `optimise` has guarded every access, and lowering every division.
-        gpu.context
+        self.context
             .create(|device| unsafe { device.create_shader_module_trusted(descriptor, checks) })
     }
 }

@@ -141,7 +141,8 @@ impl Gpu {
             element,
             within_one_buffer: from == to,
         })?;
-        let dispatch = self.plan(&program, Grid::of_threads([in_elements(size), 1, 1]))?;
+        let grid = Grid::of_threads([in_elements(size), 1, 1]);
+        let variant = program.0.guess(Some(&grid))?;
         let uniforms = numbers.map(|number| in_elements(number).to_le_bytes());
         let operands = Operands {
             slots: &[
@@ -150,7 +151,7 @@ impl Gpu {
             ],
             uniforms: uniforms.as_flattened(),
         };
-        self.queue(batch, &dispatch, operands)
+        self.queue(batch, &variant, &grid, operands)
     }
 }
 

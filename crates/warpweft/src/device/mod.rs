@@ -7,6 +7,7 @@ mod pending;
 mod profiler;
 mod recording;
 mod registry;
+mod trials;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -21,6 +22,7 @@ pub(crate) use logs::LogBuffer;
 pub use pending::Pending;
 pub use profiler::{KernelTimes, Profile, Profiler, TimedLaunch};
 pub use recording::Recording;
+pub use trials::Trials;
 pub use warpweft_ir::MathMode;
 
 use crate::error::{Error, Result, suggest};

@@ -61,25 +61,27 @@ impl Profiling {
         };
         let threads = match command {
             Command::Launch(launch) => match launch.threads {
-                Threads::Direct(grid) => Some(std::array::from_fn(|axis| grid.end[axis] - grid.start[axis])),
+                Threads::Direct(grid) => Some(grid.extents()),
                 Threads::Indirect { .. } => None,
             },
             _ => None,
         };
-        let (start, duration) = Default::default();
-        let launch = TimedLaunch {
-            kernel: program.name.clone(),
-            threads,
-            start,
-            duration,
-        };
-
         if let Command::Launch(launch) = command {
             backend.warm_up(launch)?;
+            // Trials that block do so here, and not between the readings.
+            backend.progress(launch)?;
         }
         let start = backend.timestamp()?;
         let submitted = backend.submit(command);
-        session.unread.push_back((launch, [start, backend.timestamp()?]));
+        let end = backend.timestamp()?;
+        let launch = TimedLaunch {
+            kernel: program.name.clone(),
+            threads,
+            schedule: threads.and_then(|_| program.code.latest_schedule()),
+            start: Duration::ZERO,
+            duration: Duration::ZERO,
+        };
+        session.unread.push_back((launch, [start, end]));
         session.read_all_but(MAX_UNREAD)?;
         Ok(submitted?)
     }
@@ -139,6 +141,8 @@ pub struct TimedLaunch {
     pub kernel: Arc<str>,
     /// The threads that ran along each axis, unless the launch was indirect.
     pub threads: Option<[u32; 3]>,
+    /// How a GPU arranged them, in words that are for people, and may change. See [`Device::trials`].
+    pub schedule: Option<Arc<str>>,
     /// When it started, counted from the start of the first launch.
     pub start: Duration,
     /// How long the device took.
@@ -163,6 +167,8 @@ pub struct KernelTimes {
     pub max: Duration,
     /// All launches together.
     pub total: Duration,
+    /// The [schedule](TimedLaunch::schedule) of the last launch.
+    pub schedule: Option<Arc<str>>,
 }
 
 /// The times that a [`Profiler`] took. It shows as a table of its [kernels](Self::kernels).
@@ -186,7 +192,9 @@ impl Profile {
     /// The times for each kernel's name, the greatest total first.
     pub fn kernels(&self) -> Vec<KernelTimes> {
         let mut durations: FxHashMap<&Arc<str>, Vec<Duration>> = FxHashMap::default();
+        let mut schedules = FxHashMap::default();
         for launch in &self.launches {
+            schedules.insert(&launch.kernel, &launch.schedule);
             durations.entry(&launch.kernel).or_default().push(launch.duration);
         }
         let summarise = |(kernel, mut durations): (&Arc<str>, Vec<Duration>)| {
@@ -200,6 +208,7 @@ impl Profile {
                 mean: Duration::from_nanos((total.as_nanos() / durations.len() as u128) as u64),
                 max: durations[durations.len() - 1],
                 total,
+                schedule: schedules[kernel].clone(),
             }
         };
         let mut kernels: Vec<_> = durations.into_iter().map(summarise).collect();
@@ -216,13 +225,15 @@ impl Profile {
         );
         let launches = self.launches.iter().map(|launch| {
             format!(
-                r#"{{"name":{},"ph":"X","pid":0,"tid":0,"ts":{},"dur":{},"args":{{"threads":{}}}}}"#,
+                r#"{{"name":{},"ph":"X","pid":0,"tid":0,"ts":{},"dur":{},"args":{{"threads":{}{}}}}}"#,
                 JsonString(&launch.kernel),
                 microseconds(launch.start),
                 microseconds(launch.duration),
                 launch
                     .threads
                     .map_or("null".into(), |threads| format!("{threads:?}")),
+                (launch.schedule.as_ref())
+                    .map_or(String::new(), |it| format!(r#","schedule":{}"#, JsonString(it))),
             )
         });
         let events: Vec<_> = std::iter::once(title).chain(launches).collect();
@@ -250,12 +261,14 @@ impl fmt::Display for Profile {
             mean,
             max,
             total,
+            schedule,
         } in kernels
         {
             write!(
                 f,
                 "\n{kernel:width$} {count:>8} {min:>10.2?} {median:>10.2?} {mean:>10.2?} {max:>10.2?} {total:>10.2?}"
             )?;
+            schedule.map_or(Ok(()), |schedule| write!(f, "  {schedule}"))?;
         }
         Ok(())
     }

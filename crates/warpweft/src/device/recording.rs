@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use warpweft_backend::{Binding, Command, Launch, Replay, Threads, Transfer, lock};
+use warpweft_backend::{Binding, Command, Launch, Progress, Replay, Threads, Transfer, lock};
 use warpweft_ir::with_default_float_modes;
 
 use super::{Device, LogBuffer};
@@ -150,6 +150,7 @@ impl Device {
         let mut state = State {
             steps,
             prepared: None,
+            is_on_trial: true,
         };
         state.prepare(self)?;
         Ok(Recording {
@@ -190,9 +191,28 @@ struct State {
     steps: Vec<Step>,
     /// None while stale. The inner option is the device's answer, which may be that it has no better way.
     prepared: Option<Option<Box<dyn Replay>>>,
+    /// Whether a step may yet get a better schedule than the one that was prepared.
+    is_on_trial: bool,
 }
 
 impl State {
+    /// Whether the steps must go one by one this time, so that the device can time them.
+    fn needs_timing(&mut self, device: &Device) -> Result<bool> {
+        if !self.is_on_trial {
+            return Ok(false);
+        }
+        let mut least = Progress::Settled;
+        for step in &self.steps {
+            if let Command::Launch(launch) = step.command() {
+                least = least.min(device.backend().progress(&launch)?);
+            }
+        }
+        if least == Progress::Settled {
+            (self.is_on_trial, self.prepared) = (false, None);
+        }
+        Ok(least == Progress::NeedsLaunches)
+    }
+
     fn prepare(&mut self, device: &Device) -> Result<Option<&dyn Replay>> {
         if self.prepared.is_none() && !self.steps.is_empty() {
             let commands: Vec<_> = self.steps.iter().map(Step::command).collect();
@@ -216,6 +236,7 @@ impl Recording {
             changed?;
         } else if !device.shared.profiling.is_on()
             && !device.is_recording()
+            && !state.needs_timing(device)?
             && let Some(prepared) = state.prepare(device)?
         {
             let logs = &device.shared.logs;

@@ -145,6 +145,7 @@ impl Runnable {
             threads: inputs
                 .grid()
                 .and_then(|grid| InputBounds::on_threads(grid.threads)),
+            exact_threads: None,
             arguments: arguments.filter(|_| !inputs.may_change),
         }
     }

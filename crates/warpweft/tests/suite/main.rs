@@ -26,5 +26,6 @@ mod ranges;
 mod schedules;
 mod shader_arguments;
 mod textures;
+mod trials;
 #[cfg(feature = "viewer")]
 mod viewer;

@@ -161,10 +161,11 @@ fn a_profiler_sees_each_launch_while_it_lives() {
         assert!(times.min <= times.mean && times.mean <= times.max && !times.total.is_zero());
         let trace = profile.chrome_trace();
         assert_eq!(trace.matches(r#"{"name":"Advance","ph":"X","#).count(), 2);
-        assert!(
-            trace.ends_with("\"args\":{\"threads\":[128, 1, 1]}}\n]}\n"),
-            "{trace}"
-        );
+        assert_eq!(times.schedule.is_some(), device.info().kind.is_gpu());
+        let schedule =
+            (times.schedule.as_ref()).map_or(String::new(), |it| format!(",\"schedule\":\"{it}\""));
+        let end = format!("\"args\":{{\"threads\":[128, 1, 1]{schedule}}}}}\n]}}\n");
+        assert!(trace.ends_with(&end), "{trace}");
 
         assert_eq!(profiler.take()?.launches(), []);
         drop(profiler);

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use super::Interval;
 use crate::analysis::{Definitions, Expression, Induction, Loop, exit_test};
 use crate::{
-    Access, BinaryOp, Block, CompareOp, Input, Instruction, Kernel, Op, Query, ResourceKind, Scalar, UnaryOp,
-    Value,
+    Access, BinaryOp, Block, CompareOp, Input, InputBounds, Instruction, Kernel, Op, Query, ResourceKind,
+    Scalar, UnaryOp, Value,
 };
 
 /// How far a condition is taken apart.
@@ -230,18 +230,21 @@ impl<'a> Intervals<'a> {
     /// What `op` gives before it wraps, if anything is known.
     pub(super) fn of_operation(&self, op: &Op, ty: Scalar) -> Option<Interval> {
         let below = |count: u32| Interval::new(0, i128::from(count) - 1);
-        let threads = self.kernel.input_bounds.threads.unwrap_or(u32::MAX);
-        let groups = |axis| threads.div_ceil(self.kernel.group_size[axis as usize].max(1));
+        let InputBounds {
+            threads,
+            exact_threads,
+            ..
+        } = self.kernel.input_bounds;
+        let threads = |axis| exact_threads.map(|exact| exact[axis as usize]).or(threads);
+        let groups = |axis| Some(threads(axis)?.div_ceil(self.kernel.group_size[axis as usize].max(1)));
         match *op {
             _ if !ty.is_integer() => None,
             Op::Input(Input::LocalId(axis)) => Some(below(self.kernel.group_size[axis as usize])),
             Op::Input(Input::LocalIndex | Input::SubgroupId) => Some(below(self.kernel.group_threads())),
-            Op::Input(Input::GlobalId(_)) => Some(below(threads)),
-            Op::Input(Input::ThreadCount(_)) => Some(Interval::new(0, threads.into())),
-            Op::Input(Input::GroupId(axis)) if threads < u32::MAX => Some(below(groups(axis))),
-            Op::Input(Input::GroupCount(axis)) if threads < u32::MAX => {
-                Some(Interval::new(0, groups(axis).into()))
-            }
+            Op::Input(Input::GlobalId(axis)) => Some(below(threads(axis).unwrap_or(u32::MAX))),
+            Op::Input(Input::ThreadCount(axis)) => Some(Interval::new(0, threads(axis)?.into())),
+            Op::Input(Input::GroupId(axis)) => Some(below(groups(axis)?)),
+            Op::Input(Input::GroupCount(axis)) => Some(Interval::new(0, groups(axis)?.into())),
             Op::Query(_, Query::Size | Query::WindowStart | Query::WindowSize | Query::Shift) => {
                 Some(Interval::new(0, 1 << 56))
             }

@@ -7,6 +7,7 @@
 use super::copier::Copier;
 use super::loop_guards::LoopGuards;
 use super::rotate::TEST_SIZE;
+use super::unroll::LOOP_LIMIT;
 use crate::analysis::{Counter, Definitions, ExitTest, Loop};
 use crate::{BinaryOp, Builder, Kernel, Op, Value, Values};
 
@@ -19,14 +20,15 @@ const VERSIONED_SIZE: usize = 1024;
 /// A few such steps still fit in 32 bits.
 const LARGEST_STEP: u64 = 1 << 24;
 
-pub(crate) fn unroll_partially(kernel: &mut Kernel) {
-    if !kernel.body.holds_loop() {
+/// `factor` is how many iterations become one, or none to let the size of each loop decide.
+pub(crate) fn unroll_partially(kernel: &mut Kernel, factor: Option<u32>) {
+    if factor == Some(1) || !kernel.body.holds_loop() {
         return;
     }
     let definitions = Definitions::of(kernel);
     kernel.edit_blocks(&mut |kernel, block| {
         for mut instruction in block.take_instructions() {
-            let candidate = Candidate::of(kernel, &definitions, &instruction.op);
+            let candidate = Candidate::of(kernel, &definitions, &instruction.op, factor);
             let reached = candidate.map(|candidate| Builder::append(kernel, block, |b| candidate.build(b)));
             if let (Some(reached), Op::Loop { initial, .. }) = (reached, &mut instruction.op) {
                 *initial = reached;
@@ -45,7 +47,7 @@ struct Candidate<'a> {
 }
 
 impl<'a> Candidate<'a> {
-    fn of(kernel: &Kernel, definitions: &'a Definitions, op: &'a Op) -> Option<Self> {
+    fn of(kernel: &Kernel, definitions: &'a Definitions, op: &'a Op, factor: Option<u32>) -> Option<Self> {
         let repeated = Loop::of(op)?;
         let size = Some(repeated.body.instructions.len()).filter(|&size| size <= VERSIONED_SIZE)?;
         let test = ExitTest::opening(&repeated.body.instructions, TEST_SIZE)?;
@@ -55,13 +57,15 @@ impl<'a> Candidate<'a> {
             .clone()
             .all(|op| !op.is_region() && op.effects().collective.is_none());
         let is_small = counter.step <= LARGEST_STEP && kernel.type_of(counter.end).size() == 4;
-        if !is_small || !is_straight || op.holds_subgroup_op() || !ops.any(|op| matches!(op, Op::Load(_))) {
+        let may_gain = factor.is_some() || ops.any(|op| matches!(op, Op::Load(_)));
+        if !is_small || !is_straight || op.holds_subgroup_op() || !may_gain {
             return None;
         }
         let guards = LoopGuards::of(kernel, definitions, repeated);
-        let unrolled = [8, 4, 2]
+        let (most, limit) = factor.map_or((8, UNROLLED_SIZE), |factor| (factor as usize, LOOP_LIMIT));
+        let unrolled = [16, 8, 4, 2]
             .into_iter()
-            .find(|copies| copies * size <= UNROLLED_SIZE);
+            .find(|&copies| copies <= most && copies * size <= limit);
         Some(Self {
             copies: unrolled.or((!guards.is_empty()).then_some(1))?,
             repeated,
@@ -92,7 +96,15 @@ impl<'a> Candidate<'a> {
         for iteration in 0..self.copies {
             carried = self.iteration(b, &carried, iteration);
         }
-        b.end_loop(&carried)
+        let mut reached = b.end_loop(&carried);
+        // If the original loop is known to have nothing left, rotation takes it away.
+        if let [Some(start), Some(limit)] = [initial[position], limit].map(|value| b.constant_of(value)) {
+            let stride = self.copies as u64 * self.counter.step;
+            let span = (limit.as_integer() - start.as_integer()).max(0) as u64;
+            reached[position] =
+                b.binary_with(BinaryOp::Add, initial[position], span.next_multiple_of(stride));
+        }
+        reached
     }
 
     /// While the counter is below this, each of the next `copies` iterations passes the loop's test.

@@ -2,7 +2,7 @@
 
 use super::copier::Copier;
 use super::worth::Worth;
-use crate::analysis::Loop;
+use crate::analysis::{ExitTest, Interval, Loop, defined_intervals};
 use crate::{Block, Constant, Exit, Kernel, Op, TextureAction, Value, Values};
 
 const MAX_ITERATIONS: usize = 64;
@@ -21,7 +21,13 @@ pub(crate) fn unroll_loops(kernel: &mut Kernel, budget: usize) -> bool {
     }
     let worth = Worth::of(kernel);
     let allowance = KERNEL_LIMIT.saturating_sub(kernel.body.size() / 2);
+    let is_strided = |op: &Op| Loop::of(op).is_some_and(|repeated| Strided::of(kernel, repeated).is_some());
     let mut unroller = Unroller {
+        intervals: if kernel.body.any(&is_strided) {
+            defined_intervals(kernel)
+        } else {
+            Vec::new()
+        },
         worth,
         budget,
         allowance,
@@ -32,6 +38,8 @@ pub(crate) fn unroll_loops(kernel: &mut Kernel, budget: usize) -> bool {
 
 struct Unroller {
     worth: Worth,
+    /// Empty unless a loop is [`Strided`].
+    intervals: Vec<Interval>,
     budget: usize,
     allowance: usize,
 }
@@ -58,7 +66,8 @@ impl Unroller {
             // Copies of a loop that stays a loop gain next to nothing.
             let keeps_loop = !self.worth.bounds_inner_loops(kernel, body);
             let most = if keeps_loop { most.min(2) } else { most };
-            let Some((iterations, test)) = repeated.trip_count(kernel, most) else {
+            let strided = || Strided::of(kernel, repeated)?.trip_count(&self.intervals, most);
+            let Some((iterations, test)) = repeated.trip_count(kernel, most).or_else(strided) else {
                 continue;
             };
             self.allowance = self.allowance.saturating_sub(cost * iterations.max(1));
@@ -87,6 +96,45 @@ impl Unroller {
                 body: Block { instructions, exit },
             };
         }
+    }
+}
+
+/// A loop such as `for (i = id; i < 1024; i += 256)`, which threads run about equally often.
+struct Strided {
+    start: Value,
+    step: i128,
+    /// One past the last count.
+    end: i128,
+    /// The position of its test in the body.
+    test: usize,
+}
+
+impl Strided {
+    fn of(kernel: &Kernel, repeated: Loop<'_>) -> Option<Self> {
+        let test = ExitTest::opening(&repeated.body.instructions, usize::MAX)?;
+        let counter = repeated.counter(kernel, &test)?;
+        let position = repeated
+            .parameters
+            .iter()
+            .position(|&it| it == counter.parameter)?;
+        let (start, step) = (repeated.initial[position], i128::from(counter.step));
+        let end = kernel.constant_of(counter.end)?.as_integer() + i128::from(counter.includes_end);
+        let never_wraps = end + step <= kernel.type_of(start).range().1;
+        (step > 1 && never_wraps && kernel.constant_of(start).is_none()).then_some(Self {
+            start,
+            step,
+            end,
+            test: test.before.len(),
+        })
+    }
+
+    /// As [`Loop::trip_count`]. Some threads may leave one iteration sooner.
+    fn trip_count(&self, intervals: &[Interval], most: usize) -> Option<(usize, usize)> {
+        let start = intervals
+            .get(self.start.index())
+            .filter(|it| it.high - it.low < self.step)?;
+        let iterations = ((self.end - start.low).max(0) + self.step - 1) / self.step;
+        (iterations <= most as i128).then_some((iterations as usize, self.test))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Removes loads of what the thread has just loaded or stored.
 
+use crate::analysis::Resources;
 use crate::{Access, Block, Bounds, Constant, Instruction, Kernel, Op, Target, Value};
 
 /// How many scalars are remembered at once, which keeps the pass linear.
@@ -8,8 +9,24 @@ const CAPACITY: usize = 192;
 /// Expects optimised IR, in which different resources never overlap. Returns whether any load has become
 /// copies, which are left for `simplify`.
 pub fn forward_loads(kernel: &mut Kernel) -> bool {
+    forward(kernel, &|_| false)
+}
+
+/// As [`forward_loads`], for a device on which a value costs nothing to keep while a thread waits. What no thread
+/// writes is then remembered past barriers and atomics.
+pub(crate) fn forward_loads_past_barriers(kernel: &mut Kernel) -> bool {
+    let resources = Resources::of(kernel);
+    forward(kernel, &|target| {
+        target.fixed().is_some_and(|id| !resources[id].is_written)
+    })
+}
+
+/// Whether what is known of a resource outlasts what other threads do.
+type Lasts<'a> = &'a dyn Fn(Target) -> bool;
+
+fn forward(kernel: &mut Kernel, lasts: Lasts<'_>) -> bool {
     let mut body = std::mem::take(&mut kernel.body);
-    let changed = forward_in(kernel, &mut body, Vec::new());
+    let changed = forward_in(kernel, &mut body, Vec::new(), lasts);
     kernel.body = body;
     changed
 }
@@ -45,7 +62,7 @@ fn offset_of(access: &Access, position: usize) -> i64 {
         .saturating_add(position as i64 * i64::from(access.element.size()))
 }
 
-fn forward_in(kernel: &mut Kernel, block: &mut Block, mut known: Vec<Known>) -> bool {
+fn forward_in(kernel: &mut Kernel, block: &mut Block, mut known: Vec<Known>, lasts: Lasts<'_>) -> bool {
     let mut changed = false;
     for mut instruction in block.take_instructions() {
         match &mut instruction.op {
@@ -70,13 +87,14 @@ fn forward_in(kernel: &mut Kernel, block: &mut Block, mut known: Vec<Known>) -> 
                 } else {
                     Some(known.clone())
                 };
-                op.blocks()
-                    .for_each(|inner| inner.walk(&mut |instruction| forget(&mut known, &instruction.op)));
+                op.blocks().for_each(|inner| {
+                    inner.walk(&mut |instruction| forget(&mut known, &instruction.op, lasts))
+                });
                 for inner in op.blocks_mut() {
-                    changed |= forward_in(kernel, inner, before.as_ref().unwrap_or(&known).clone());
+                    changed |= forward_in(kernel, inner, before.as_ref().unwrap_or(&known).clone(), lasts);
                 }
             }
-            op => forget(&mut known, op),
+            op => forget(&mut known, op, lasts),
         }
         block.instructions.push(instruction);
     }
@@ -98,10 +116,10 @@ fn remember(known: &mut Vec<Known>, access: &Access, values: &[Value], was_store
 }
 
 /// Forgets what `op` may change, or may let another thread's change be seen in.
-fn forget(known: &mut Vec<Known>, op: &Op) {
+fn forget(known: &mut Vec<Known>, op: &Op, lasts: Lasts<'_>) {
     let effects = op.effects();
     if effects.synchronises() {
-        known.clear();
+        known.retain(|entry| lasts(entry.access.address.target));
     } else if let Some(written @ Target::Fixed(_)) = effects.writes {
         known.retain(|entry| entry.access.address.target != written);
     }

@@ -13,11 +13,13 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::Plan;
+use super::groups::Arrays;
+use super::plan::Arrangement;
 use super::threads::{Position, Thread};
+use super::{Plan, Schedule};
 use crate::analysis::{Uniformity, differs_along};
 use crate::passes::{forward_loads, settle_comparisons, simplify};
-use crate::{Axis, BinaryOp, Block, Builder, Error, Exit, Instruction, Kernel, Label, Op, Value};
+use crate::{BinaryOp, Block, Builder, Error, Exit, Instruction, Kernel, Label, Op, ResourceId, Value};
 
 /// The most instructions that a failed speculation may have wasted.
 const WASTE_LIMIT: usize = 64;
@@ -26,56 +28,60 @@ const WASTE_LIMIT: usize = 64;
 type Copies = Range<usize>;
 
 pub(super) fn build(kernel: &Kernel, plan: &Plan) -> Result<Kernel, Error> {
-    let interleaving = plan.interleaving();
-    let count = interleaving.count();
-    // Threads that run one by one share nothing, and none may miss the barriers that `privatise` adds.
-    let is_in_step = count > 1 && !plan.privatises;
-    let axes = Axis::ALL
-        .into_iter()
-        .filter(|&axis| interleaving.0[axis as usize] > 1);
+    let Schedule {
+        copies,
+        privatises,
+        peels_border,
+        ..
+    } = plan.schedule;
+    let count = copies.count();
+    let arrays = (plan.arrangement == Arrangement::Kept && count > 1).then(|| Arrays::of(kernel, copies));
     let differs = |input| {
-        axes.clone()
+        copies
+            .axes()
             .any(|axis| differs_along(input, axis, kernel.group_size))
     };
-    let uniformity = is_in_step.then(|| Uniformity::differing_in(kernel, differs));
+    // Threads that run one by one share nothing, and none may miss the barriers that `privatise` adds.
+    let uniformity = (count > 1 && !privatises).then(|| match &arrays {
+        Some(arrays) => arrays.uniformity(kernel, copies.axes()),
+        None => Uniformity::differing_in(kernel, differs),
+    });
 
     let mut b = Builder::resume(kernel.clone());
-    b.kernel_mut().group_size = plan.group_size;
-    let position = Position::new(&mut b, plan, kernel.group_size);
-    let threads: Vec<_> = (0..if plan.privatises { 1 } else { count })
-        .map(|copy| {
-            let copy = b.constant(copy);
-            position.thread(&mut b, copy)
-        })
-        .collect();
-    if !plan.privatises {
-        let is_absent = b.not(threads[0].exists);
-        b.when(is_absent, Builder::return_from_kernel);
-    }
-
+    b.kernel_mut().group_size = plan.group_size();
+    b.kernel_mut().input_bounds.exact_threads = plan.physical_threads(kernel);
+    let position = Position::new(&mut b, plan, kernel);
     let mut weaver = Weaver {
         kernel,
         uniformity,
+        arrays,
+        instances: FxHashMap::default(),
         b,
-        values: vec![kernel.values().collect(); threads.len()],
-        threads,
+        values: Vec::new(),
+        threads: Vec::new(),
         labels: FxHashMap::default(),
         end_of_copy: None,
         speculation: None,
     };
-    if count == 1 {
-        weaver.block(&kernel.body, 0..1, &[]);
-    } else {
-        if is_in_step {
-            weaver.in_step();
-        }
+    if privatises {
         weaver.one_by_one(&position, count);
+    } else if weaver.arrays.is_some() {
+        // A thread cannot start again without the rest of its group, so merged groups do not speculate.
+        weaver.place_threads(&position, count);
+        weaver.tail(&kernel.body);
+    } else if count > 1 || peels_border {
+        weaver.in_step(&position, count, plan.interior(kernel).filter(|_| peels_border));
+        weaver.one_by_one(&position, count);
+    } else {
+        weaver.place_threads(&position, 1);
+        weaver.block(&kernel.body, 0..1, &[]);
     }
     let mut kernel = simplify(weaver.b.finish_unverified()?)?;
     settle_comparisons(&mut kernel);
-    if count > 1 {
-        // Neighbouring copies often read the same elements.
+    if count > 1 || peels_border {
+        // What has been settled narrows further ranges, and neighbouring copies often read the same elements.
         kernel = simplify(kernel)?;
+        settle_comparisons(&mut kernel);
         forward_loads(&mut kernel);
     }
     simplify(kernel)
@@ -85,6 +91,10 @@ struct Weaver<'a> {
     kernel: &'a Kernel,
     /// What differs among the copies, if there are several.
     uniformity: Option<Uniformity>,
+    /// Present if the copies belong to different groups.
+    arrays: Option<Arrays>,
+    /// The resource that stands for an array, by the copy that owns it.
+    instances: FxHashMap<(ResourceId, usize), ResourceId>,
     b: Builder,
     threads: Vec<Thread>,
     /// For each copy, what each of the original values now is.
@@ -103,9 +113,26 @@ struct Speculation {
 }
 
 impl<'a> Weaver<'a> {
-    /// Appends code that returns unless a speculation fails.
-    fn in_step(&mut self) {
+    /// Works out the ids of the copies, and ends a hardware thread that has none.
+    fn place_threads(&mut self, position: &Position<'_>, count: u32) {
+        for copy in 0..count {
+            let copy = self.b.constant(copy);
+            self.threads.push(position.thread(&mut self.b, copy));
+            self.values.push(self.kernel.values().collect());
+        }
+        let is_absent = self.b.not(self.threads[0].exists);
+        self.b.when(is_absent, Builder::return_from_kernel);
+    }
+
+    /// Appends code that returns unless a speculation fails, or the tile is not of the `interior`. Ids follow that
+    /// test, which narrows their ranges.
+    fn in_step(&mut self, position: &Position<'_>, count: u32, interior: Option<[Range<u32>; 3]>) {
         let failed = self.b.begin_scope();
+        if let Some(tiles) = interior {
+            let is_within = position.is_within(&mut self.b, tiles);
+            self.b.break_unless(is_within, failed, &[]);
+        }
+        self.place_threads(position, count);
         let last = self.threads[self.threads.len() - 1];
         if self.b.constant_of(last.exists).is_none() {
             self.b.break_unless(last.exists, failed, &[]);
@@ -123,7 +150,8 @@ impl<'a> Weaver<'a> {
         }
         let (zero, count) = (self.b.constant(0u32), self.b.constant(count));
         let (done, copy) = self.b.begin_loop(&[zero]);
-        self.threads[0] = position.thread(&mut self.b, copy[0]);
+        self.threads = vec![position.thread(&mut self.b, copy[0])];
+        self.values = vec![self.kernel.values().collect()];
         self.b.begin_if(self.threads[0].exists);
         self.finish_copy(&self.kernel.body.instructions, 0);
         self.b.end_if(&[]);
@@ -263,12 +291,18 @@ impl<'a> Weaver<'a> {
 
     fn leaf(&mut self, instruction: &Instruction, copies: Copies) {
         let Instruction { op, results, .. } = instruction;
-        let is_shared = results.first().is_some_and(|&result| !self.varies(result));
+        let is_shared = match results.first() {
+            Some(&result) => !self.varies(result),
+            None => op.effects().collective.is_some(),
+        };
         self.count_waste(op, is_shared);
 
         for sharers in sharers(copies, is_shared) {
             let mut op = op.clone();
             op.map_operands(|operand| self.values[sharers.start][operand.index()]);
+            if !self.retarget(&mut op, sharers.start) {
+                continue;
+            }
             let values = match op {
                 Op::Input(input) => {
                     let thread = self.threads[sharers.start];
@@ -280,6 +314,25 @@ impl<'a> Weaver<'a> {
                 self.bind(result, value, sharers.clone());
             }
         }
+    }
+
+    /// Points an access to an array at the copy's own. Returns false for a store that another copy has made.
+    fn retarget(&mut self, op: &mut Op, copy: usize) -> bool {
+        let Some((id, owner)) = op
+            .resource()
+            .and_then(|id| Some((id, self.arrays.as_ref()?.owner(id, copy)?)))
+        else {
+            return true;
+        };
+        let original = self.kernel.resource(id);
+        let add = || {
+            self.b
+                .kernel_mut()
+                .add_resource(&original.name, original.kind.clone())
+        };
+        let instance = *self.instances.entry((id, owner)).or_insert_with(add);
+        op.access_mut().expect("it has a resource").address.target = instance.into();
+        owner == copy || op.effects().writes.is_none()
     }
 
     /// Speculation ends at the first write, which cannot be undone, and at the first load of a thread's own

@@ -1,21 +1,26 @@
-//! One way to run a kernel, and the physical grid that goes with it.
+//! A schedule that is fitted to a grid, and the physical grid that goes with it.
 
-use super::{interleave, privatise, records};
+use std::ops::Range;
+
+use super::{Hardware, Schedule, interleave, privatise, records};
 use crate::passes::control::{rotate_loops, unroll_partially};
 use crate::passes::lower::defer_checks;
-use crate::passes::memory::widen_accesses;
+use crate::passes::memory::{forward_loads_past_barriers, gather_offsets, widen_accesses};
 use crate::passes::simplify;
-use crate::{Axis, Error, Grid, Optimised, Scheduled};
+use crate::{Error, Grid, Kernel, Optimised, Scheduled};
 
 /// A folded launch numbers its groups along rows of this width and layers of this height. Being constants,
 /// they spare the kernel from knowing the physical grid.
 pub(super) const FOLD: [u32; 2] = [1 << 10, 1 << 15];
 
+/// How far from the edges of a grid most stencils stop testing for them.
+const BORDER: u32 = 8;
+
 /// How a launch's threads map onto the hardware's. Each physical group runs one *tile* of the grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Plan {
+    pub schedule: Schedule,
     pub(super) arrangement: Arrangement,
-    pub(super) group_size: [u32; 3],
     pub(super) tile: [u32; 3],
     pub(super) starts_at_zero: bool,
     /// Whether every thread of every tile exists.
@@ -24,71 +29,58 @@ pub struct Plan {
     pub(super) is_folded: bool,
     /// Whether the counts of groups lie in device memory.
     pub is_indirect: bool,
-    pub(super) coalesces_records: bool,
-    /// Whether each group has copies of the reductions. A hardware thread then runs its threads one by one.
-    pub(super) privatises: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Arrangement {
-    /// A tile is one of the kernel's own groups.
+    /// A tile is a box of the kernel's own groups.
     Kept,
     /// A tile is any box of threads. Along a `dropped` axis, only the first thread runs.
-    Free {
-        interleaving: Interleaving,
-        dropped: [bool; 3],
-    },
-}
-
-/// Each hardware thread runs a box of threads, with this many *copies* along each axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Interleaving(pub [u32; 3]);
-
-impl Interleaving {
-    pub const NONE: Self = Self([1; 3]);
-
-    pub fn along(axis: Axis, copies: u32) -> Self {
-        Self(Axis::ALL.map(|each| if each == axis { copies } else { 1 }))
-    }
-
-    pub fn count(self) -> u32 {
-        self.0.iter().product()
-    }
+    Free { dropped: [bool; 3] },
 }
 
 impl Plan {
-    pub(super) fn new(arrangement: Arrangement, group_size: [u32; 3], tile: [u32; 3]) -> Self {
-        Self {
-            arrangement,
-            group_size,
-            tile,
-            starts_at_zero: true,
-            has_whole_tiles: false,
-            is_folded: false,
-            is_indirect: false,
-            coalesces_records: false,
-            privatises: false,
-        }
-    }
-
     /// Schedules the kernel that the scheduler studied. No `GlobalId` is left. `ThreadCount`, `RangeStart` and
     /// `RangeEnd` still describe the launch's [`Grid`].
     pub fn apply(&self, kernel: &Optimised) -> Result<Scheduled, Error> {
         let mut kernel = defer_checks(interleave::build(kernel, self)?)?;
-        if self.privatises {
+        if self.schedule.privatises {
             kernel = privatise::privatise(kernel)?;
-        } else if self.coalesces_records {
+        } else if self.schedule.coalesces_records {
             records::coalesce_records(&mut kernel);
         }
-        unroll_partially(&mut kernel);
-        widen_accesses(&mut kernel);
+        unroll_partially(&mut kernel, self.schedule.unrolling);
+        kernel = simplify(kernel)?;
+        gather_offsets(&mut kernel);
+        kernel = simplify(kernel)?;
+        if forward_loads_past_barriers(&mut kernel) {
+            kernel = simplify(kernel)?;
+        }
+        widen_accesses(&mut kernel, true);
         rotate_loops(&mut kernel);
         Scheduled::new(simplify(kernel)?)
     }
 
     /// The size of a physical group.
     pub fn group_size(&self) -> [u32; 3] {
-        self.group_size
+        self.schedule.group_size
+    }
+
+    /// The most registers that a thread may have, unless the assembler decides.
+    pub fn registers(&self) -> Option<u32> {
+        self.schedule.registers
+    }
+
+    /// Whether a plan that was made for one grid is right for this one too.
+    pub fn suits(&self, grid: &Grid, hardware: &Hardware) -> bool {
+        (!self.starts_at_zero || grid.start == [0; 3])
+            && (!self.has_whole_tiles || self.is_filled_by(grid))
+            && (self.is_folded || !self.is_past_limits(grid, hardware))
+    }
+
+    pub(super) fn is_past_limits(&self, grid: &Grid, hardware: &Hardware) -> bool {
+        let tiles = self.tiles(grid);
+        (0..3).any(|axis| tiles[axis] > hardware.groups[axis])
     }
 
     /// The physical groups to launch for `grid`, or none if there would be 2³² or more to fold.
@@ -102,15 +94,32 @@ impl Plan {
         Some([total.min(FOLD[0]), rows.min(FOLD[1]), rows.div_ceil(FOLD[1])])
     }
 
-    pub(super) fn interleaving(&self) -> Interleaving {
-        match self.arrangement {
-            Arrangement::Kept => Interleaving::NONE,
-            Arrangement::Free { interleaving, .. } => interleaving,
-        }
+    /// The physical grid, if the kernel's own is fixed.
+    pub(super) fn physical_threads(&self, kernel: &Kernel) -> Option<[u32; 3]> {
+        let groups = self.groups(&Grid::of_threads(kernel.input_bounds.exact_threads?))?;
+        let [x, y, z] = [0, 1, 2].map(|axis| groups[axis].checked_mul(self.group_size()[axis]));
+        Some([x?, y?, z?])
+    }
+
+    /// The tiles along each axis that are at least [`BORDER`] threads from the grid's edges, if the grid is fixed.
+    /// An axis with few tiles has no border.
+    pub(super) fn interior(&self, kernel: &Kernel) -> Option<[Range<u32>; 3]> {
+        let grid = Grid::of_threads(kernel.input_bounds.exact_threads.filter(|_| !self.is_folded)?);
+        let tiles = self.tiles(&grid);
+        let interior = [0, 1, 2].map(|axis| {
+            let (threads, tile) = (grid.end[axis], self.pitch(axis));
+            let inner = BORDER.div_ceil(tile)..threads.saturating_sub(BORDER) / tile;
+            if inner.len() * 2 >= tiles[axis] as usize {
+                inner
+            } else {
+                0..tiles[axis]
+            }
+        });
+        Some(interior).filter(|interior| interior.iter().any(|tiles| tiles.start > 0))
     }
 
     pub(super) fn drops(&self, axis: usize) -> bool {
-        matches!(self.arrangement, Arrangement::Free { dropped, .. } if dropped[axis])
+        matches!(self.arrangement, Arrangement::Free { dropped } if dropped[axis])
     }
 
     /// The threads from one tile to the next. One tile spans a dropped axis.

@@ -2,8 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::plan::Interleaving;
-use crate::analysis::{AffineForms, Coefficient, Resources, Uniformity, differs_along, launch_invariants};
+use super::choices::Copies;
+use super::{groups, records};
+use crate::analysis::{
+    AffineForms, Coefficient, Cooperation, Resources, Uniformity, differs_along, launch_invariants,
+};
 use crate::{Axis, BinaryOp, Instruction, Kernel, Op, Value};
 
 /// Up to this many instructions, a thread without loops costs little more than its accesses.
@@ -17,12 +20,19 @@ const BYTES_IN_FLIGHT: u32 = 32;
 /// A stencil has at least this many loads.
 const STENCIL_LOADS: usize = 6;
 
-/// What suits the independent threads of a kernel.
+/// What suits the threads of a kernel.
 #[derive(Clone, Debug)]
 pub(super) struct Preferences {
     /// The ways to run several threads as one that would pay, the best first.
-    pub interleavings: Vec<Interleaving>,
+    pub interleavings: Vec<Copies>,
+    /// Whether several threads, or groups if they cooperate, can run as one at all.
+    pub may_merge: bool,
+    /// The instructions of a thread.
+    pub size: usize,
     pub is_light: bool,
+    pub has_records: bool,
+    /// Whether a thread compares its position with a constant, as at the edges of a grid.
+    pub tests_edges: bool,
     /// The best width for a group in a grid of several dimensions.
     pub row_width: u32,
 }
@@ -38,8 +48,7 @@ struct Cost {
 }
 
 impl Preferences {
-    /// Threads that may wait for one another, as `signals` says, are not interleaved.
-    pub fn of(kernel: &Kernel, signals: bool) -> Self {
+    pub fn of(kernel: &Kernel, cooperation: Cooperation) -> Self {
         let (cost, is_loop) = (Cost::of(kernel), |op: &Op| matches!(op, Op::Loop { .. }));
         let has_loops = kernel.body.holds_loop();
         let diverges = has_loops && {
@@ -49,7 +58,15 @@ impl Preferences {
         let has_arrays = Resources::of(kernel)
             .accessed(kernel)
             .any(|(_, resource)| resource.is_private());
-        let may_interleave = !(signals || has_arrays || diverges);
+        // Threads that may wait for one another must be able to run at the same time.
+        let may_merge = match cooperation {
+            Cooperation { signals: true, .. } => false,
+            Cooperation {
+                keeps_groups: true, ..
+            } => groups::keeps_together(kernel),
+            _ => !has_arrays,
+        };
+        let may_interleave = may_merge && !diverges && !cooperation.keeps_groups;
         let is_light = cost.size <= LIGHT_SIZE && !has_loops;
         let bytes = if is_light { cost.streamed_bytes() } else { 0 };
         let copies = |axis: Axis| {
@@ -80,14 +97,18 @@ impl Preferences {
         } else {
             [Axis::Z, Axis::Y, Axis::X]
         };
-        let lines = axes.map(|axis| Interleaving::along(axis, copies(axis)));
+        let lines = axes.map(|axis| Copies::along(axis, copies(axis)));
         Self {
             interleavings: tile
                 .into_iter()
                 .chain(lines)
                 .filter(|each| each.count() > 1)
                 .collect(),
+            may_merge,
+            size: cost.size,
             is_light,
+            has_records: records::widest_record(kernel, &kernel.body) > 0,
+            tests_edges: kernel.input_bounds.exact_threads.is_some() && tests_edges(kernel),
             row_width: match cost.loads {
                 // Threads that lie close together leave a loop at about the same time.
                 _ if diverges => 8,
@@ -144,6 +165,18 @@ fn looks_at_neighbours(kernel: &Kernel, axis: Axis) -> bool {
     neighbours > 1
 }
 
+fn tests_edges(kernel: &Kernel) -> bool {
+    let forms = AffineForms::of(kernel);
+    let is_position = |value| forms.get(value).is_some_and(|form| form.as_uniform().is_none());
+    kernel.body.any(&|op| match *op {
+        Op::Compare(_, a, b)
+        | Op::Binary(BinaryOp::Min | BinaryOp::Max | BinaryOp::Rem | BinaryOp::And, a, b) => [(a, b), (b, a)]
+            .iter()
+            .any(|&(id, edge)| is_position(id) && kernel.constant_of(edge).is_some()),
+        _ => false,
+    })
+}
+
 /// Whether some access is contiguous along y, and scattered along x.
 fn transposes(kernel: &Kernel) -> bool {
     const SECTOR: i64 = 32;
@@ -166,7 +199,7 @@ fn transposes(kernel: &Kernel) -> bool {
 }
 
 /// A box of four by four threads, if the loads in loops are shared along two axes, as in a matrix product.
-fn register_tile(kernel: &Kernel) -> Option<Interleaving> {
+fn register_tile(kernel: &Kernel) -> Option<Copies> {
     let along = Axis::ALL
         .map(|axis| Uniformity::differing_in(kernel, |input| differs_along(input, axis, kernel.group_size)));
     // For each load, the axes along which it differs.
@@ -188,7 +221,7 @@ fn register_tile(kernel: &Kernel) -> Option<Interleaving> {
         }
     });
     // The loads that sixteen threads make.
-    let cost = |Interleaving(copies): Interleaving| -> u32 {
+    let cost = |Copies(copies): Copies| -> u32 {
         let sharers = |differs: &[bool; 3]| {
             (0..3)
                 .filter(|&axis| !differs[axis])
@@ -199,9 +232,9 @@ fn register_tile(kernel: &Kernel) -> Option<Interleaving> {
     };
     let is_used = |axis: usize| loads.iter().any(|differs| differs[axis]);
     let best = |candidates: [[u32; 3]; 3]| {
-        let applies = |each: &Interleaving| (0..3).all(|axis| each.0[axis] == 1 || is_used(axis));
+        let applies = |each: &Copies| (0..3).all(|axis| each.0[axis] == 1 || is_used(axis));
         candidates
-            .map(Interleaving)
+            .map(Copies)
             .into_iter()
             .filter(applies)
             .min_by_key(|&each| cost(each))

@@ -5,8 +5,8 @@
 //! elements to be consecutive lays them out in shared memory, and writes them back as consecutive pieces.
 
 use crate::{
-    Access, Address, BinaryOp, Bounds, Builder, Input, Instruction, Kernel, Op, ResourceId, ResourceKind,
-    Scalar, Term, Value,
+    Access, Address, BinaryOp, Block, Bounds, Builder, Input, Instruction, Kernel, Op, ResourceId,
+    ResourceKind, Scalar, Term, Value,
 };
 
 /// The lanes of a subgroup.
@@ -20,15 +20,7 @@ const MIN_PIECES: u32 = 3;
 
 /// For threads that neither cooperate nor wait for one another, in groups of whole subgroups of 32 lanes.
 pub(super) fn coalesce_records(kernel: &mut Kernel) {
-    let mut widest = 0;
-    kernel.edit_blocks(&mut |kernel, block| {
-        let records =
-            (0..block.instructions.len()).map(|first| Record::at(kernel, &block.instructions[first..]));
-        widest = records
-            .flatten()
-            .map(|record| record.index.stride)
-            .fold(widest, u32::max);
-    });
+    let widest = widest_record(kernel, &kernel.body);
     if widest == 0 {
         return;
     }
@@ -47,6 +39,20 @@ pub(super) fn coalesce_records(kernel: &mut Kernel) {
             rest.nth(record.stores.len() - 1);
         }
     });
+}
+
+/// The stride of the largest record in a block, or 0 if it has none.
+pub(super) fn widest_record(kernel: &Kernel, block: &Block) -> u32 {
+    let own =
+        (0..block.instructions.len()).filter_map(|first| Record::at(kernel, &block.instructions[first..]));
+    let inner = block
+        .ops()
+        .flat_map(Op::blocks)
+        .map(|inner| widest_record(kernel, inner));
+    own.map(|record| record.index.stride)
+        .chain(inner)
+        .max()
+        .unwrap_or(0)
 }
 
 /// Consecutive stores to the 32-bit fields of one element of a buffer.

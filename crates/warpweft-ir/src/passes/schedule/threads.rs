@@ -1,8 +1,12 @@
 //! Computes a thread's promised ids from the hardware's.
 
+use std::ops::Range;
+
 use super::plan::{Arrangement, FOLD, Plan};
 use crate::passes::{Rebuild, Rewriter};
-use crate::{Axis, BinaryOp, Builder, Error, Input, Instruction, Op, Optimised, Scheduled, Value, Values};
+use crate::{
+    Axis, BinaryOp, Builder, Error, Input, Instruction, Kernel, Op, Optimised, Scheduled, Value, Values,
+};
 
 /// The ids of one of the kernel's own threads.
 #[derive(Clone, Copy)]
@@ -19,6 +23,8 @@ pub(super) struct Position<'a> {
     plan: &'a Plan,
     /// The size of the kernel's own groups.
     logical_size: [u32; 3],
+    /// The whole grid, if the kernel is for one alone.
+    exact_threads: Option<[u32; 3]>,
     tile: [Value; 3],
     /// The hardware thread's place in its tile.
     local: [Value; 3],
@@ -26,9 +32,9 @@ pub(super) struct Position<'a> {
 
 impl<'a> Position<'a> {
     /// Also ends the spare groups of a folded launch.
-    pub fn new(b: &mut Builder, plan: &'a Plan, logical_size: [u32; 3]) -> Self {
-        let mut local = local_ids(b, plan.group_size);
-        if plan.arrangement == Arrangement::Kept && plan.group_size != logical_size {
+    pub fn new(b: &mut Builder, plan: &'a Plan, kernel: &Kernel) -> Self {
+        let (mut local, logical_size) = (local_ids(b, plan.group_size()), kernel.group_size);
+        if plan.arrangement == Arrangement::Kept && plan.group_size() != logical_size {
             let sizes = logical_size.map(|size| b.constant(size));
             local = unflatten(b, local[0], sizes);
         }
@@ -36,6 +42,7 @@ impl<'a> Position<'a> {
         let mut position = Self {
             plan,
             logical_size,
+            exact_threads: kernel.input_bounds.exact_threads,
             tile,
             local,
         };
@@ -48,7 +55,7 @@ impl<'a> Position<'a> {
     fn unfold(&mut self, b: &mut Builder) {
         let number = flatten(b, self.tile, FOLD);
         let counts = Axis::ALL.map(|axis| {
-            let (origin, end) = (self.origin(b, axis), b.input(Input::RangeEnd(axis)));
+            let (origin, end) = (self.origin(b, axis), self.end(b, axis));
             let (span, pitch) = (b.sub(end, origin), b.constant(self.plan.pitch(axis as usize)));
             divide_rounding_up(b, span, pitch)
         });
@@ -79,7 +86,9 @@ impl<'a> Position<'a> {
             thread.global[index] = global;
             if self.plan.arrangement == Arrangement::Kept {
                 let skipped = b.binary_with(BinaryOp::Div, origin, size);
-                thread.group[index] = b.add(skipped, self.tile[index]);
+                let passed = b.binary_with(BinaryOp::Mul, self.tile[index], self.plan.tile[index] / size);
+                let (first, further) = (b.add(skipped, passed), b.binary_with(BinaryOp::Div, step, size));
+                thread.group[index] = b.add(first, further);
             } else {
                 thread.local[index] = b.binary_with(BinaryOp::Rem, global, size);
                 thread.group[index] = b.binary_with(BinaryOp::Div, global, size);
@@ -93,7 +102,7 @@ impl<'a> Position<'a> {
 
     /// The place of the hardware thread's first copy, and the distance from there to `copy`.
     fn place_in_tile(&self, b: &mut Builder, axis: Axis, copy: Value) -> (Value, Value) {
-        let (local, counts) = (self.local[axis as usize], self.plan.interleaving().0);
+        let (local, counts) = (self.local[axis as usize], self.plan.schedule.copies.0);
         let count = counts[axis as usize];
         let copy = b.binary_with(
             BinaryOp::Div,
@@ -103,8 +112,15 @@ impl<'a> Position<'a> {
         let copy = b.binary_with(BinaryOp::Rem, copy, count);
         match axis {
             _ if count == 1 => (local, b.constant(0u32)),
+            _ if self.plan.arrangement == Arrangement::Kept => (
+                local,
+                b.binary_with(BinaryOp::Mul, copy, self.logical_size[axis as usize]),
+            ),
             // Along a row, neighbours stay in neighbouring lanes, whose accesses the hardware merges.
-            Axis::X => (local, b.binary_with(BinaryOp::Mul, copy, self.plan.group_size[0])),
+            Axis::X if !self.plan.schedule.is_contiguous => (
+                local,
+                b.binary_with(BinaryOp::Mul, copy, self.plan.group_size()[0]),
+            ),
             _ => (b.binary_with(BinaryOp::Mul, local, count), copy),
         }
     }
@@ -121,7 +137,7 @@ impl<'a> Position<'a> {
         if self.plan.has_whole_tiles {
             return b.constant(true);
         }
-        let end = b.input(Input::RangeEnd(axis));
+        let end = self.end(b, axis);
         let room = b.sub(end, corner);
         let is_before_end = b.lt(within, room);
         if self.plan.starts_at_zero || self.plan.arrangement != Arrangement::Kept {
@@ -130,6 +146,25 @@ impl<'a> Position<'a> {
         let (start, global) = (b.input(Input::RangeStart(axis)), b.add(corner, within));
         let is_after_start = b.le(start, global);
         b.and(is_after_start, is_before_end)
+    }
+
+    /// Whether the hardware thread's tile is among these.
+    pub fn is_within(&self, b: &mut Builder, tiles: [Range<u32>; 3]) -> Value {
+        let mut is_within = b.constant(true);
+        for (tile, range) in self.tile.into_iter().zip(tiles) {
+            let [start, end] = [range.start, range.end].map(|bound| b.constant(bound));
+            let (is_after, is_before) = (b.le(start, tile), b.lt(tile, end));
+            let both = b.and(is_after, is_before);
+            is_within = b.and(is_within, both);
+        }
+        is_within
+    }
+
+    fn end(&self, b: &mut Builder, axis: Axis) -> Value {
+        match self.exact_threads {
+            Some(threads) => b.constant(threads[axis as usize]),
+            None => b.input(Input::RangeEnd(axis)),
+        }
     }
 
     fn origin(&self, b: &mut Builder, axis: Axis) -> Value {

@@ -56,6 +56,9 @@ fn simpler(kernel: &Kernel, op: &Op, intervals: &Intervals<'_>) -> Option<Simple
                 second.low == second.high && second.low >= 0 && (second.low as u128 + 1).is_power_of_two();
             (is_low_mask && first.low >= 0 && first.high <= second.low).then_some(Simpler::Operand(a))
         }
+        Op::Binary(BinaryOp::Rem, ..) if first.low >= 0 && first.high < second.low => {
+            Some(Simpler::Operand(a))
+        }
         Op::Binary(BinaryOp::Div | BinaryOp::Rem, ..) if both.low >= 0 => {
             // Dividing by zero sets the bits of the type that it is done in.
             let cheapest = if both.fits(Scalar::U32) && second.low > 0 {
