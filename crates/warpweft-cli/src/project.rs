@@ -83,7 +83,12 @@ impl Project {
             }
             // What cannot be read stays, to be reported.
             let Some(text) = read(&file.path) else { return true };
-            let is_included = included.contains(&lowercase_name(&file.path));
+            let is_included = [
+                Include::File(FileId::of(&file.path)),
+                Include::Name(lowercase_name(&file.path)),
+            ]
+            .iter()
+            .any(|it| included.contains(it));
             if has_extension(&file.path, "compute") {
                 !is_included
                     || text
@@ -165,7 +170,7 @@ pub fn read(path: &Path) -> Option<String> {
 /// Whether a TOML file is meant as a job. One with a fault must count, or its tests would be lost unnoticed.
 fn is_job(path: &Path) -> bool {
     let Some(text) = read(path) else { return true };
-    let text = text::content(&text).replace('\r', "\n").replace("\n\n", "\n");
+    let text = text::content(&text).replace('\r', "\n");
     let sections = ["steps", "setup", "resources"];
     let has_section = match text.parse::<toml::Table>() {
         Ok(table) => sections.iter().any(|&key| table.contains_key(key)),
@@ -200,14 +205,26 @@ fn directive<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     )
 }
 
-/// The names of the other files that one includes, under any keywords.
-fn included_by(path: &Path) -> Vec<String> {
-    let (text, own) = (read(path).unwrap_or_default(), lowercase_name(path));
+#[derive(PartialEq, Eq, Hash)]
+enum Include {
+    File(FileId),
+    /// Of one that is not beside the including file, and so may be in any folder.
+    Name(String),
+}
+
+/// What a file includes, under any keywords.
+fn included_by(path: &Path) -> Vec<Include> {
+    let text = read(path).unwrap_or_default();
     let lines = text
         .lines()
         .filter_map(|line| directive(line, "include").or_else(|| directive(line, "import")));
-    let names = lines.filter_map(|rest| rest.split(['"', '<', '>']).nth(1)?.rsplit(['/', '\\']).next());
-    names.map(str::to_lowercase).filter(|name| *name != own).collect()
+    let written = lines.filter_map(|rest| rest.split(['"', '<', '>']).nth(1));
+    let targets = written.map(|written| path.with_file_name(written.replace('\\', "/")));
+    let include = |target: PathBuf| match target.exists() {
+        true => Include::File(FileId::of(&target)),
+        false => Include::Name(lowercase_name(&target)),
+    };
+    targets.map(include).collect()
 }
 
 fn lowercase_name(path: &Path) -> String {

@@ -168,7 +168,8 @@ impl Check {
             true => (Compiled::job(path, &source), 0),
             false => keywords::compile(path, &source, self.keywords),
         };
-        let may_have_kernel = || project::read(path).is_none_or(|text| text.contains("kernel"));
+        let may_have_kernel =
+            || project::read(path).is_none_or(|text| text.to_lowercase().contains("kernel"));
         if is_found_metal && (compiled.is_empty || (compiled.kernels.is_empty() && !may_have_kernel())) {
             return Ok(None);
         }

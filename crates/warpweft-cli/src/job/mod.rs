@@ -5,6 +5,7 @@
 
 mod counter;
 mod coverage;
+mod download;
 mod expectation;
 pub mod file;
 pub mod flags;
@@ -34,12 +35,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use warpweft::{Format, Sampler, ShaderKernel};
 
+pub use self::download::Download;
 pub use self::expectation::{Expectation, Expected, Tolerance};
 use self::file::JobText;
 use self::formula::Formula;
 pub use self::outputs::Outputs;
 pub use self::progress::Progress;
-pub use self::resource::{Download, Resource};
+pub use self::resource::Resource;
 use self::saves::Save;
 use self::scope::{ScopeId, Scopes};
 pub use self::session::{Findings, Session};
@@ -193,6 +195,8 @@ pub struct Launch {
     pub bindings: Vec<Named<String>>,
     /// The mip level at which a parameter sees its texture start.
     pub levels: Vec<Named<Formula>>,
+    /// Whether a formula says how often it runs, which may be never.
+    pub may_be_skipped: bool,
     /// Its own, which holds what it sets.
     pub scope: ScopeId,
     pub origin: Origin,

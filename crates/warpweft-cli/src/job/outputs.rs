@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::coverage::Suspect;
-use super::resource::Download;
+use super::download::Download;
 use super::series::Piece;
 use super::syntax::Named;
 use super::values::Values;

@@ -1,25 +1,19 @@
 //! A job's resources on the device. The parameter that a resource is bound to says what it is.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
-
 use anyhow::{Context, Result, bail};
-use warpweft::{
-    Buffer, BufferKind, Device, Format, ParameterKind, Sampler, ShaderKernel, Texture, TextureKind,
-};
+use warpweft::{Buffer, BufferKind, Device, ParameterKind, Sampler, ShaderKernel, Texture, TextureKind};
 
 use super::formula::Measure;
-use super::series::{self, Piece};
+use super::series::Piece;
 use super::syntax::{InputFile, Numbers};
 use super::texture::{self, Declared, axes};
 use super::usage::{CounterUsage, Usage};
 use super::values::Values;
 use super::{Contents, Declaration, counter};
+use crate::data::Inputs;
 use crate::data::element::{Element, Raw};
-use crate::data::elements::{self, Elements};
+use crate::data::elements;
 use crate::data::number::Storage;
-use crate::data::pixels::Pixels;
-use crate::data::{self, FileFormat, FileOptions, Inputs};
 
 #[derive(Clone)]
 pub enum Resource {
@@ -176,42 +170,6 @@ impl Resource {
             .map_or(Ok(level.clone()), |layer| texture::layer(&level, layer))
     }
 
-    /// The files that a path stands for. With `{level}` or `{layer}` there is one for each piece of a texture.
-    pub fn files(&self, path: &Path) -> Result<Vec<(PathBuf, Option<Piece>)>> {
-        let [by_level, by_layer] = [series::LEVEL, series::LAYER].map(|field| series::has_field(path, field));
-        if !by_level && !by_layer {
-            return Ok(vec![(path.to_owned(), None)]);
-        }
-        let (texture, mut files) = (
-            self.texture()
-                .context("`{level}` and `{layer}` are for textures")?,
-            Vec::new(),
-        );
-        for level in 0..if by_level { texture.shape().levels() } else { 1 } {
-            let path = series::numbered(path, series::LEVEL, level).unwrap_or_else(|| path.to_owned());
-            for layer in 0..if by_layer {
-                texture.level(level)?.extent()[2]
-            } else {
-                1
-            } {
-                let piece = Piece {
-                    level,
-                    layer: by_layer.then_some(layer),
-                };
-                files.push((
-                    series::numbered(&path, series::LAYER, layer).unwrap_or_else(|| path.clone()),
-                    Some(piece),
-                ));
-            }
-        }
-        Ok(files)
-    }
-
-    /// What one of its [`files`](Self::files) holds.
-    pub fn part(&self, piece: Option<Piece>) -> Result<Self> {
-        piece.map_or_else(|| Ok(self.clone()), |piece| self.piece(piece).map(Self::Texture))
-    }
-
     /// Downloads all of its bytes.
     pub fn bytes(&self) -> Result<Vec<u8>> {
         Ok(match self {
@@ -221,106 +179,28 @@ impl Resource {
     }
 
     pub fn clear(&self) -> Result<()> {
-        Ok(match self {
-            Self::Texture(texture) => match texture.format().size() {
-                1 => texture.fill([0u8; 1]),
-                2 => texture.fill([0u8; 2]),
-                4 => texture.fill([0u8; 4]),
-                8 => texture.fill([0u8; 8]),
-                _ => texture.fill([0u8; 16]),
-            },
-            _ => self.buffer()?.fill(0),
-        }?)
+        let Self::Texture(texture) = self else {
+            return Ok(self.buffer()?.fill(0)?);
+        };
+        for level in 0..texture.shape().levels() {
+            let level = texture.level(level)?;
+            match texture.format().size() {
+                1 => level.fill([0u8; 1]),
+                2 => level.fill([0u8; 2]),
+                4 => level.fill([0u8; 4]),
+                8 => level.fill([0u8; 8]),
+                _ => level.fill([0u8; 16]),
+            }?;
+        }
+        Ok(())
     }
 
     pub fn copy_from(&self, source: &Self) -> Result<()> {
-        Ok(match (self, source) {
-            (Self::Texture(texture), Self::Texture(source)) => texture.copy_from(source),
-            _ => self.buffer()?.copy_from(source.buffer()?),
-        }?)
-    }
-
-    /// Writes all of it, or just the elements that were appended.
-    pub fn write(&self, output: &mut dyn Write, path: &Path, inputs: &Inputs) -> Result<()> {
-        match (self, self.file_format(path)?) {
-            (Self::Texture(row), format @ (FileFormat::Table(_) | FileFormat::Json))
-                if !data::output::is_stdout(path) =>
-            {
-                let numbers = Pixels::of(row)?.numbers(row.format())?;
-                let (element, count) = (&numbers.texel(), row.width() as usize);
-                let buffer = &elements::upload(row.device(), numbers.bytes)?;
-                data::write_buffer(
-                    output,
-                    format,
-                    Elements {
-                        buffer,
-                        element,
-                        count,
-                    },
-                )
-            }
-            (_, format) => self.download()?.write(output, format, inputs),
-        }
-    }
-
-    /// The format in which it can be written to `path`.
-    pub fn file_format(&self, path: &Path) -> Result<FileFormat> {
-        match self {
-            Self::Buffer { .. } => FileFormat::of_buffer(path),
-            Self::Texture(texture) => FileFormat::of_texture(path, axes(texture.shape().kind())),
-            _ => bail!("only buffers and textures can be written out"),
-        }?
-        .for_writing(path)
-    }
-
-    /// What an output holds: everything, or just the elements that were appended.
-    pub fn download(&self) -> Result<Download<'_>> {
-        match self {
-            Self::Texture(texture) => Ok(Download::Texels(
-                Pixels::of(texture)?,
-                texture.format(),
-                axes(texture.shape().kind()),
-            )),
-            Self::Buffer {
-                buffer,
-                element,
-                counter,
-            } => {
-                let count = match counter.is_append {
-                    true => buffer.counter()?.to_vec()?[0] as usize,
-                    false => buffer.len() / element.size,
-                };
-                Ok(Download::Elements(Elements {
-                    buffer,
-                    element,
-                    count,
-                }))
-            }
-            _ => bail!("only buffers and textures can be written out"),
-        }
-    }
-}
-
-/// A resource's contents, on their way to a file.
-pub enum Download<'a> {
-    Elements(Elements<'a>),
-    /// With the texture's format, and the number of its axes.
-    Texels(Pixels, Format, usize),
-}
-
-impl Download<'_> {
-    fn write(self, output: &mut dyn Write, format: FileFormat, inputs: &Inputs) -> Result<()> {
-        match self {
-            Self::Elements(elements) => data::write_buffer(output, format, elements),
-            Self::Texels(pixels, stored, axes) => {
-                let (files, storage) = (inputs.options, pixels.storage);
-                let has_16_bit_codes = storage.size == 2 && !storage.is_float();
-                let png16 =
-                    files.png16 || has_16_bit_codes || (inputs.has_16_bit_picture && storage.size > 1);
-                let pixels = data::texture::texels_for(format, pixels, stored)?;
-                data::write_texture(output, format, pixels, axes, FileOptions { png16, ..files })
-            }
-        }
+        let (Self::Texture(texture), Self::Texture(source)) = (self, source) else {
+            return Ok(self.buffer()?.copy_from(source.buffer()?)?);
+        };
+        let mut levels = 0..texture.shape().levels().min(source.shape().levels());
+        levels.try_for_each(|level| Ok(texture.level(level)?.copy_from(&source.level(level)?)?))
     }
 }
 

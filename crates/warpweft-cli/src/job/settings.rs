@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use anyhow::Result;
 use warpweft::ShaderKernel;
 
-use super::Job;
 use super::scope::{Dependencies, ScopeId, Setting};
 use super::syntax::root_of;
 use super::values::Values;
+use super::{Job, Launch};
 
 /// The settings that a launch sees and `is_wanted` accepts the names of, in the order in which they are applied.
 pub fn of_launch(job: &Job, scope: ScopeId, is_wanted: impl Fn(&str) -> bool) -> Vec<Setting> {
@@ -23,13 +23,20 @@ pub fn of_launch(job: &Job, scope: ScopeId, is_wanted: impl Fn(&str) -> bool) ->
 }
 
 /// Applies those that need no resource and no run. Gives those that each launch must apply.
-pub fn apply_fixed(job: &Job, kernel: &ShaderKernel, settings: &[Setting]) -> Result<Vec<Setting>> {
+pub fn apply_fixed(
+    job: &Job,
+    launch: &Launch,
+    kernel: &ShaderKernel,
+    settings: &[Setting],
+) -> Result<Vec<Setting>> {
     let indices = job.scopes.first_indices();
     let values = Values::new(job, &indices, |_| None);
     let mut varying: Vec<Setting> = Vec::new();
     for &setting in settings {
         let (name, needs) = (job.scopes.name(setting), Dependencies::of_setting(job, setting)?);
-        let is_fixed = needs.measures.is_empty() && !needs.follow_the_run();
+        // A fault in a formula is none if its launch never runs.
+        let is_deferred = launch.may_be_skipped && values.of_setting(setting).is_err();
+        let is_fixed = needs.measures.is_empty() && !needs.follow_the_run() && !is_deferred;
         if is_fixed || matches!(setting, Setting::Index(_)) {
             apply(&values, kernel, setting)?;
         }

@@ -42,7 +42,7 @@ impl Stage {
         let is_function_constant = |path: &str| shader.function_constants().any(|name| name == root_of(path));
         let first = settings::of_launch(job, launch.scope, is_function_constant);
         let mut stage = Self {
-            varying: settings::apply_fixed(job, &kernel, &first)?,
+            varying: settings::apply_fixed(job, launch, &kernel, &first)?,
             parameters: kernel.parameters()?,
             accesses: kernel.accesses()?,
             kernel,
@@ -53,10 +53,11 @@ impl Stage {
         let declared = settings::of_launch(job, launch.scope, is_declared);
         stage
             .varying
-            .extend(settings::apply_fixed(job, &stage.kernel, &declared)?);
+            .extend(settings::apply_fixed(job, launch, &stage.kernel, &declared)?);
         for &setting in &stage.varying {
             let is_formula = job.scopes.constant(setting).is_some();
-            stage.follows_the_run |= is_formula && Dependencies::of_setting(job, setting)?.follow_the_run();
+            stage.follows_the_run |= is_formula
+                && (launch.may_be_skipped || Dependencies::of_setting(job, setting)?.follow_the_run());
         }
         stage.follows_the_run |= size_follows_the_run(job, launch)?;
 
@@ -277,7 +278,8 @@ impl Stage {
 
 fn size_follows_the_run(job: &Job, launch: &Launch) -> Result<bool> {
     launch.formulas().try_fold(false, |follows, formula| {
-        Ok(follows || Dependencies::of(job, formula, launch.scope)?.follow_the_run())
+        let may_be_unused = launch.may_be_skipped && formula.plain().is_none();
+        Ok(follows || may_be_unused || Dependencies::of(job, formula, launch.scope)?.follow_the_run())
     })
 }
 

@@ -75,7 +75,7 @@ impl Updater {
             }
             let bytes = encode(subject, path, &old, has_same_size, &inputs)?;
             check_round_trip(subject, &bytes)?;
-            if path.parent().is_some_and(Path::exists) {
+            if path.exists() {
                 output::check_destination(path, &session.sources())?;
             }
             Ok(Some(Replacement {

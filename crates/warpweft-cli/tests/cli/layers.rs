@@ -115,6 +115,15 @@ fn a_launch_binds_the_levels_that_it_names() {
         [[steps]]\nfile = 'a.compute'\nkernel = 'Levels'";
     let folder = Folder::with(&[("a.compute", SHADER), ("job.toml", job)]);
     assert_eq!(seen(&folder, "job.toml --device checked"), "0 255 510 765");
+    let copied = job.replace("\nSeen", "\nKept = { new = 'Flat' }\nSeen")
+        + "\n[[steps]]\ncopy = 'Flat'\nto = 'Kept'\n[[steps]]\nclear = 'Flat'";
+    folder.write("job.toml", copied);
+    folder.run("run job.toml --out Kept=k{level}.bin --out Flat=f{level}.bin", 0);
+    let last_level = |name: &str| std::fs::read(folder.path(name)).unwrap();
+    assert_eq!(
+        ["k3.bin", "f3.bin"].map(last_level),
+        [3f32, 0.0].map(f32::to_le_bytes)
+    );
     folder.write("job.toml", job.replace(" - 1", ""));
     folder.assert_says("run job.toml", 1, "the level of `Target`: there is no level 4");
 }

@@ -82,7 +82,8 @@ fn an_xcode_project_finds_its_headers_by_name() {
         ),
         ("App/Shaders/Draw.metal", "fragment float4 draw() { return 1; }"),
         ("App/Shared/Types.h", "struct Item { float mass; };"),
-        ("Kit/Kit.h", "constant float one = 1;"),
+        ("Kit/Kit.h", "#include \"Fill.metal\""),
+        ("Kit/Fill.metal", "constant float one = 1;"),
     ]);
     assert_eq!(
         folder.run("check .", 0).stdout,

@@ -183,3 +183,21 @@ fn a_resource_is_saved_after_any_step() {
     folder.write("in/job.toml", job.replace("Pass + 1", "Past"));
     folder.assert_says("run in/job.toml", 1, "did you mean `Pass`");
 }
+
+#[test]
+fn the_formulas_of_a_step_that_is_skipped_do_no_harm() {
+    let folder = folder(
+        "[set]\nCount = 1\n[[steps]]\nrepeat = 'Count > 1'
+        steps = [{ kernel = 'Log', groups = 'Count / 2', set = { Value = '6 / (Count - 1)' } }]",
+    );
+    assert_prints(&folder, "", "");
+    assert_prints(&folder, "--set Count=4", "2 2");
+}
+
+#[test]
+fn a_job_takes_the_keywords_of_its_step() {
+    let folder = folder("[[steps]]\njob = 'inner.toml'\ndefine = ['BIAS=5']");
+    folder.write("inner.toml", "[[steps]]\nfile = 'log.compute'\ngroups = 1");
+    folder.write("log.compute", LOG.replace("(Value)", "(BIAS)"));
+    assert_prints(&folder, "", "5");
+}

@@ -25,12 +25,22 @@ impl Reader<'_> {
         for (name, value) in &step.set {
             origin.explain(self.set(scope, name, value, &origin))?;
         }
+        let first_launch = self.job.launches.len();
         let action = match (&step.steps, &step.job) {
             (Some(inner), _) => Action::Steps(self.steps(inner, scope)?),
             (_, Some(path)) => self.call(path, step, scope, &origin)?,
             _ => origin.explain(self.action(step, scope, &origin))?,
         };
         let repeat = values::count(step.repeat.as_ref().unwrap_or(&1.into())).context("repeat");
+        let repeat = origin.explain(repeat)?;
+        let source = self.source_options(step);
+        for launch in &mut self.job.launches[first_launch..] {
+            launch.may_be_skipped |= repeat.plain().is_none();
+            if step.job.is_some() {
+                launch.source.include.extend_from_slice(&source.include);
+                launch.source.define.extend_from_slice(&source.define);
+            }
+        }
         let saves = step
             .save
             .iter()
@@ -42,7 +52,7 @@ impl Reader<'_> {
             });
         Ok(Step {
             action,
-            repeat: origin.explain(repeat)?,
+            repeat,
             saves: saves.collect(),
             index: step
                 .index
@@ -104,18 +114,7 @@ impl Reader<'_> {
             file: self
                 .source
                 .resolve(file.context("the step needs a `file`, here or at the top of the job")?),
-            source: SourceOptions {
-                kernel: step.kernel.clone(),
-                include: self
-                    .file
-                    .include
-                    .iter()
-                    .map(|folder| self.source.resolve(folder))
-                    .collect(),
-                define: [&self.file.define[..], &step.define].concat(),
-                hlsl: self.file.hlsl,
-                native_16bit_types: self.file.native_16bit_types,
-            },
+            source: self.source_options(step),
             extent: self.extent(step)?,
             group_size: step
                 .group_size
@@ -125,9 +124,25 @@ impl Reader<'_> {
                 .context("group_size")?,
             bindings: step.bind.iter().map(binding).collect(),
             levels: step.level.iter().map(level).collect::<Result<_>>()?,
+            may_be_skipped: false,
             scope,
             origin,
         })
+    }
+
+    fn source_options(&self, step: &schema::Step) -> SourceOptions {
+        SourceOptions {
+            kernel: step.kernel.clone(),
+            include: self
+                .file
+                .include
+                .iter()
+                .map(|folder| self.source.resolve(folder))
+                .collect(),
+            define: [&self.file.define[..], &step.define].concat(),
+            hlsl: self.file.hlsl,
+            native_16bit_types: self.file.native_16bit_types,
+        }
     }
 
     fn extent(&self, step: &schema::Step) -> Result<Extent> {
@@ -168,7 +183,11 @@ fn check_keys(step: &schema::Step) -> Result<()> {
     }
     let copies_counter = step.copy_counter.is_some();
     let keys = [
-        ("define", !step.define.is_empty(), is_launch(step)),
+        (
+            "define",
+            !step.define.is_empty(),
+            is_launch(step) || step.job.is_some(),
+        ),
         ("groups", step.groups.is_some(), is_launch(step)),
         ("threads", step.threads.is_some(), is_launch(step)),
         ("indirect", step.indirect.is_some(), is_launch(step)),
