@@ -152,7 +152,9 @@ impl Backend for Cuda {
     fn read(&self, memory: &Arc<dyn Memory>, offset: u64, bytes: &mut [u8]) -> Result<()> {
         let from = self.address(memory, offset, bytes.len() as u64)?;
         self.guests.join(as_borrowed(memory).is_some())?;
-        self.staging.download(&self.stream, from, bytes)
+        self.staging.download(&self.stream, from, bytes)?;
+        self.guests.release_owners();
+        Ok(())
     }
 
     fn snapshot(&self, memory: &Arc<dyn Memory>, range: Range<u64>) -> Result<Box<dyn Pending<Vec<u8>>>> {

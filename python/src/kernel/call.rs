@@ -1,0 +1,293 @@
+//! One launch. Its arguments are read and checked with the interpreter's lock, and then set and run without it.
+
+use pyo3::prelude::*;
+use smallvec::SmallVec;
+use warpweft::{DeviceKind, Error, Format, Result, ScalarType, ShaderKernel, TextureShape};
+
+use super::constant::Numbers;
+use super::signature::Role;
+use crate::array::{Array, Operand, Staged};
+use crate::buffer::Buffer;
+use crate::device::{Handle, Streams};
+use crate::dtype::{Item, describe};
+use crate::error::{refusal, type_name};
+use crate::grid::Grid;
+use crate::process::interruptibly;
+use crate::recording::{self, Held};
+use crate::sampler::Sampler;
+use crate::texture::Texture;
+use crate::texture::layout::{self, Formats};
+
+enum Bytes {
+    Own(warpweft::Buffer<u8>),
+    /// An index among the operands.
+    Array(usize),
+}
+
+impl Bytes {
+    fn on_device<'a>(&'a self, staged: &'a Staged) -> &'a warpweft::Buffer<u8> {
+        match self {
+            Self::Own(buffer) => buffer,
+            Self::Array(index) => &staged.buffers[*index],
+        }
+    }
+}
+
+enum Value {
+    Numbers(Numbers),
+    Buffer(Bytes),
+    Texture(warpweft::Texture),
+    Texels(Bytes, TextureShape, Format),
+    Sampler(warpweft::Sampler),
+    ThreadgroupBytes(usize),
+}
+
+#[derive(Default)]
+pub struct Call<'a, 'py> {
+    values: SmallVec<[(&'a str, Value); 6]>,
+    counts: Option<Bytes>,
+    operands: SmallVec<[Operand; 4]>,
+    /// For each operand, its name and the value that it describes.
+    sources: SmallVec<[(&'a str, &'a Bound<'py, PyAny>); 4]>,
+    /// Our own buffers and textures, each with its name and its device.
+    resources: Vec<(&'a str, &'a Bound<'py, PyAny>, Handle)>,
+    streams: Streams,
+}
+
+impl<'a, 'py> Call<'a, 'py> {
+    pub fn add(&mut self, name: &'a str, role: &Role, value: &'a Bound<'py, PyAny>) -> PyResult<()> {
+        let unsuitable =
+            |expected: &str| refusal(format!("`{name}` takes {expected}, not a `{}`", type_name(value)));
+        let converted = match role {
+            Role::Settled | Role::Compound => return Ok(()),
+            // Setting it fails, and says which name may have been meant.
+            Role::Unknown => Value::Numbers(Numbers::new()),
+            Role::Constant(_) if let Ok(buffer) = value.cast::<Buffer>() => {
+                Value::Buffer(self.own(name, value, buffer.get())?)
+            }
+            Role::Constant(form) => Value::Numbers(form.numbers(name, value)?),
+            Role::Buffer {
+                element,
+                form,
+                is_written,
+                is_counted,
+            } => {
+                let check = |item: &Item, shape: &[usize]| match element {
+                    Some(element) => element.check(value.py(), name, item, shape),
+                    None => Ok(()),
+                };
+                match self.memory(name, value, *is_written, check)? {
+                    Some((Bytes::Array(_), ())) if *is_counted => {
+                        return Err(unsuitable(
+                            "a `warpweft.Buffer`, since the kernel moves its counter",
+                        ));
+                    }
+                    Some((bytes, ())) => Value::Buffer(bytes),
+                    None if *is_written => return Err(unsuitable("an array that the kernel can write")),
+                    None => Value::Numbers(form.numbers(name, value)?),
+                }
+            }
+            Role::Texture { .. } if let Ok(texture) = value.cast::<Texture>() => {
+                self.own(name, value, &texture.get().texels)?;
+                Value::Texture(texture.get().texture.clone())
+            }
+            &Role::Texture {
+                kind,
+                has_integers,
+                is_written,
+            } => {
+                let formats = Formats::Integers(has_integers);
+                let interpret =
+                    |item: &Item, shape: &[usize]| layout::of_array(name, kind, formats, item, shape);
+                let texels = self.memory(name, value, is_written, interpret)?;
+                let (bytes, (shape, format)) = texels.ok_or_else(|| unsuitable("a texture or an array"))?;
+                Value::Texels(bytes, shape, format)
+            }
+            Role::Sampler => {
+                let sampler = value
+                    .cast::<Sampler>()
+                    .map_err(|_| unsuitable("a `warpweft.Sampler`"))?;
+                Value::Sampler(sampler.get().0)
+            }
+            Role::Threadgroup => {
+                let bytes = value
+                    .extract()
+                    .map_err(|_| unsuitable("a size in bytes, of zero or more"))?;
+                Value::ThreadgroupBytes(bytes)
+            }
+        };
+        self.values.push((name, converted));
+        Ok(())
+    }
+
+    /// Takes the group counts of an indirect launch.
+    pub fn add_counts(&mut self, value: &'a Bound<'py, PyAny>) -> PyResult<()> {
+        let refuse = |given| refusal(format!("`counts` takes an array of uint32 or int32, not {given}"));
+        let check = |item: &Item, shape: &[usize]| match item.scalar() {
+            Some(ScalarType::U32 | ScalarType::I32) => Ok(()),
+            _ => Err(refuse(describe(item, shape))),
+        };
+        let counts = self.memory("counts", value, false, check)?;
+        self.counts = Some(
+            counts
+                .ok_or_else(|| refuse(format!("a `{}`", type_name(value))))?
+                .0,
+        );
+        Ok(())
+    }
+
+    /// The bytes of a buffer, a texture or an array, and what `interpret` makes of its dtype and shape.
+    fn memory<T>(
+        &mut self,
+        name: &'a str,
+        value: &'a Bound<'py, PyAny>,
+        is_written: bool,
+        interpret: impl FnOnce(&Item, &[usize]) -> PyResult<T>,
+    ) -> PyResult<Option<(Bytes, T)>> {
+        let texels = || {
+            value
+                .cast_exact::<Texture>()
+                .ok()
+                .map(|texture| &texture.get().texels)
+        };
+        if let Some(buffer) = value.cast_exact::<Buffer>().ok().map(Bound::get).or_else(texels) {
+            let meaning = interpret(&buffer.item, &buffer.shape)?;
+            return Ok(Some((self.own(name, value, buffer)?, meaning)));
+        }
+        let Some(array) = Array::of(value, name)? else {
+            return Ok(None);
+        };
+        let meaning = interpret(&array.item, &array.shape)?;
+        if is_written {
+            array.check_output(value, name)?;
+        }
+        self.operands
+            .push(Operand::new(value.py(), array, is_written, &mut self.streams)?);
+        self.sources.push((name, value));
+        Ok(Some((Bytes::Array(self.operands.len() - 1), meaning)))
+    }
+
+    fn own(&mut self, name: &'a str, value: &'a Bound<'py, PyAny>, buffer: &Buffer) -> PyResult<Bytes> {
+        buffer.prepare(value.py(), &mut self.streams)?;
+        self.resources.push((name, value, buffer.device.clone()));
+        Ok(Bytes::Own(buffer.bytes.clone()))
+    }
+
+    /// The device of our own resources, or else the one that all the arrays are on.
+    fn implied_device(&self, py: Python<'_>) -> PyResult<Handle> {
+        if let Some((.., device)) = self.resources.first() {
+            return Ok(device.clone());
+        }
+        let mut arrays = self
+            .operands
+            .iter()
+            .zip(&self.sources)
+            .filter(|(it, _)| it.array.size() > 0);
+        let Some((first, (first_name, _))) = arrays.next() else {
+            return Handle::shared(py, DeviceKind::Cpu, 0);
+        };
+        match arrays.find(|(other, _)| *other.home != *first.home) {
+            None => Ok(first.home.clone()),
+            Some((other, (name, _))) => Err(refusal(format!(
+                "`{first_name}` is on {} and `{name}` is on {}: move one, or pass `device=` to have them copied",
+                first.home.info().id(),
+                other.home.info().id()
+            ))),
+        }
+    }
+
+    fn check_recordable(&self, recorded: &Handle, device: &Handle) -> PyResult<()> {
+        let id = recorded.info().id();
+        if **recorded != **device {
+            return Err(refusal(format!(
+                "a recording on {id} cannot hold a launch on {}",
+                device.info().id()
+            )));
+        }
+        match self
+            .operands
+            .iter()
+            .zip(&self.sources)
+            .find(|(it, _)| it.needs_transfer(device))
+        {
+            Some((operand, (name, _))) => Err(refusal(format!(
+                "`{name}` is on {}, and a recording on {id} copies nothing: pass a `warpweft.Buffer`",
+                operand.home.info().id()
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn run(
+        self,
+        py: Python<'_>,
+        kernel: &ShaderKernel,
+        grid: &Grid,
+        chosen: Option<Handle>,
+    ) -> PyResult<()> {
+        let recorded = recording::device();
+        let device = match chosen.or_else(|| recorded.clone()) {
+            Some(device) => device,
+            None => self.implied_device(py)?,
+        };
+        device.check(py)?;
+        if let Some(recorded) = &recorded {
+            self.check_recordable(recorded, &device)?;
+        }
+        let (values, counts, operands, streams) = (&self.values, &self.counts, &self.operands, &self.streams);
+        let has_resources = !self.resources.is_empty();
+        let launch = || {
+            // SAFETY: all work is given here, inside the streams, and a recording keeps the arrays. The kernel may keep
+            // a buffer, but its next launch sets each again.
+            let staged = unsafe { Staged::new(&device, operands) }?;
+            let grid = grid.resolve(counts.as_ref().map(|counts| counts.on_device(&staged)))?;
+            let outcome = set_all(kernel, values, &staged).and_then(|()| kernel.dispatch(&device, grid));
+            if has_resources || staged.holds_memory {
+                kernel.unset_resources();
+            }
+            if let Ok(()) | Err(Error::Findings(_)) = outcome {
+                staged.write_back()?;
+            }
+            // On the host the launch is over, so this costs nothing, and reports a failed assertion at once.
+            let is_over = !device.info().kind.is_gpu() && recorded.is_none();
+            outcome.and(if is_over { device.wait() } else { Ok(()) })
+        };
+        let outcome = interruptibly(py, &device, || streams.run(launch));
+        if recorded.is_some() {
+            self.give_to_recording();
+        }
+        outcome
+    }
+
+    fn give_to_recording(self) {
+        let arrays = self.sources.into_iter().zip(self.operands);
+        let arrays = arrays.map(|((name, value), operand)| (name, value, Some(operand.array)));
+        let own = self
+            .resources
+            .into_iter()
+            .map(|(name, value, _)| (name, value, None));
+        for (name, value, array) in arrays.chain(own) {
+            recording::hold(Held {
+                name: name.to_owned(),
+                value: value.clone().unbind(),
+                array,
+            });
+        }
+    }
+}
+
+fn set_all(kernel: &ShaderKernel, values: &[(&str, Value)], staged: &Staged) -> Result<()> {
+    for &(name, ref value) in values {
+        match value {
+            Value::Numbers(numbers) => kernel.set_numbers(name, numbers),
+            Value::Buffer(bytes) => kernel.set_buffer(name, bytes.on_device(staged)),
+            Value::Texture(texture) => kernel.set_texture(name, texture),
+            Value::Texels(bytes, shape, format) => {
+                kernel.set_texture(name, &bytes.on_device(staged).as_texture(*shape, *format)?)
+            }
+            Value::Sampler(sampler) => kernel.set_sampler(name, *sampler),
+            Value::ThreadgroupBytes(bytes) => kernel.set_threadgroup_bytes(name, *bytes),
+        }?;
+    }
+    Ok(())
+}

@@ -1,0 +1,38 @@
+"""What reflection and profiles are made of."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+class Parameter(NamedTuple):
+    """Something that a launch can be given. `dtype` is that of a buffer's elements."""
+
+    kind: Literal["constant", "function_constant", "buffer", "texture", "sampler", "threadgroup"]
+    type: str
+    dtype: np.dtype[Any] | None
+    is_used: bool
+    is_written: bool
+
+
+class TimedLaunch(NamedTuple):
+    """One launch, in seconds from the start of the first. An indirect one has no `threads`."""
+
+    kernel: str
+    threads: tuple[int, int, int] | None
+    start: float
+    duration: float
+
+
+class KernelTimes(NamedTuple):
+    """The times of all launches of one kernel, in seconds."""
+
+    launches: int
+    min: float
+    median: float
+    mean: float
+    max: float
+    total: float
