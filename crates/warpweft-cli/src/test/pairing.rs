@@ -3,33 +3,76 @@
 //! Sorting both is not enough under a tolerance, since near ties in one scalar may fall either way. So this is a
 //! maximum bipartite matching, in which sorting gives the first pairs and narrows the search for the others.
 
-use std::cmp::Ordering;
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::cmp::{Ordering, Reverse};
+use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 
 use super::rule::Rule;
 
+/// An actual element if `side` is 0, and an expected one if it is 1.
+#[derive(Clone, Copy)]
+struct Item<'a> {
+    side: usize,
+    index: usize,
+    bytes: &'a [u8],
+}
+
 /// The indices of the actual elements that find no partner, and of the expected ones.
 pub fn unpaired(actual: &[&[u8]], expected: &[&[u8]], rules: &[Rule]) -> [Vec<usize>; 2] {
-    // The scalar with the most values leaves the fewest candidates.
-    let mut rules = rules.to_vec();
-    rules.sort_by_cached_key(|rule| {
-        std::cmp::Reverse(
-            expected
+    let mut items = Vec::new();
+    for (side, elements) in [actual, expected].into_iter().enumerate() {
+        items.extend(
+            elements
                 .iter()
-                .map(|it| rule.rank(it))
-                .collect::<HashSet<_>>()
-                .len(),
-        )
+                .enumerate()
+                .map(|(index, bytes)| Item { side, index, bytes }),
+        );
+    }
+    // No pair lies across a gap that is wider than the tolerance.
+    let mut clusters = vec![&mut items[..]];
+    for rule in rules {
+        let is_near = |one: &Item, other: &Item| {
+            rule.error(one.bytes, other.bytes).is_none() || rule.error(other.bytes, one.bytes).is_none()
+        };
+        clusters
+            .iter_mut()
+            .for_each(|cluster| cluster.sort_by_cached_key(|item| rule.rank(item.bytes)));
+        clusters = clusters
+            .into_iter()
+            .flat_map(|cluster| cluster.chunk_by_mut(is_near))
+            .collect();
+    }
+    let mut alone = [Vec::new(), Vec::new()];
+    for item in clusters
+        .into_iter()
+        .flat_map(|cluster| unpaired_in(cluster, rules))
+    {
+        alone[item.side].push(item.index);
+    }
+    alone.iter_mut().for_each(|indices| indices.sort_unstable());
+    alone
+}
+
+fn unpaired_in<'a>(cluster: &mut [Item<'a>], rules: &[Rule]) -> Vec<Item<'a>> {
+    // The scalar with the most values leaves the fewest candidates.
+    let values = |rule: &Rule| {
+        cluster
+            .iter()
+            .map(|item| rule.rank(item.bytes))
+            .collect::<BTreeSet<_>>()
+            .len()
+    };
+    let mut rules = rules.to_vec();
+    rules.sort_by_cached_key(|rule| Reverse(values(rule)));
+    cluster.sort_by(|one, other| {
+        one.side
+            .cmp(&other.side)
+            .then_with(|| order_of(&rules, one.bytes, other.bytes))
     });
-    let orders = [actual, expected].map(|elements| {
-        let mut order: Vec<_> = (0..elements.len()).collect();
-        order.sort_by(|&one, &other| order_of(&rules, elements[one], elements[other]));
-        order
-    });
+    let (actual, expected) = cluster.split_at(cluster.partition_point(|item| item.side == 0));
     let mut pairing = Pairing {
-        actual: orders[0].iter().map(|&index| actual[index]).collect(),
-        expected: orders[1].iter().map(|&index| expected[index]).collect(),
+        actual: actual.iter().map(|item| item.bytes).collect(),
+        expected: expected.iter().map(|item| item.bytes).collect(),
         rules: &rules,
         partners: [vec![None; actual.len()], vec![None; expected.len()]],
     };
@@ -37,17 +80,11 @@ pub fn unpaired(actual: &[&[u8]], expected: &[&[u8]], rules: &[Rule]) -> [Vec<us
     if !rules.iter().all(Rule::is_exact) {
         pairing.augment();
     }
-    [0, 1].map(|side| {
-        let alone = pairing.partners[side]
-            .iter()
-            .zip(&orders[side])
-            .filter(|(partner, _)| partner.is_none());
-        alone
-            .map(|(_, &index)| index)
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect()
-    })
+    let partners = pairing.partners.concat().into_iter().zip(&*cluster);
+    partners
+        .filter(|(partner, _)| partner.is_none())
+        .map(|(_, &item)| item)
+        .collect()
 }
 
 fn order_of(rules: &[Rule], one: &[u8], other: &[u8]) -> Ordering {
@@ -177,6 +214,7 @@ mod tests {
             };
             let tolerance = Tolerance {
                 absolute: f64::from(round % 3),
+                relative: 0.25 * f64::from(round % 4),
                 ..Tolerance::default()
             };
             let (rules, [actual, expected]) = (Rule::all(&pair, tolerance).unwrap(), pair.elements());
