@@ -43,6 +43,8 @@ def test_a_struct_is_a_dict_a_tuple_or_an_item_of_a_structured_array():
         assert results(kernel, 1, light=light) == [15]
     assert results(kernel, 1, light=warpweft.Device("cpu").buffer(stored)) == [15]
     assert results(kernel, 1, light=stored) == [15]
+    with refused("`light`", "float64"):
+        results(kernel, 1, light=warpweft.Device("cpu").zeros(4, "float64"))
     with refused("`light`", "`power`"):
         results(kernel, 1, light={"colour": (1, 2, 3)})
     with refused("`light`", "`color`", "colour"):
@@ -168,6 +170,13 @@ def test_lists_and_dicts_hold_resources():
     assert results(kernel, 2, layers=layers, maps=[np.float32([[n]]) for n in [3, 4]]) == [13, 24]
     with refused("`maps`", "list"):
         results(kernel, 2, layers=layers, maps=np.float32([[1]]))
+
+
+def test_any_element_of_a_table_can_be_an_output(device):
+    kernel = metal("struct Row { device int* cells; }; kernel void k(constant Row* rows) { *rows[1].cells = 7; }")
+    rows = [{"cells": np.zeros(1, np.int32)} for _ in range(2)]
+    kernel(1, device, rows=rows)
+    assert [row["cells"][0] for row in rows] == [0, 7]
 
 
 def test_an_array_serves_as_a_texture(device):

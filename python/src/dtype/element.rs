@@ -59,6 +59,11 @@ impl Element {
         )))
     }
 
+    /// As [`check`](Self::check), for a buffer of any shape from whose start one element is read.
+    pub fn check_item(&self, py: Python<'_>, name: &str, item: &Item) -> PyResult<()> {
+        self.check(py, name, item, &[1, self.layout.size() / item.size().max(1)])
+    }
+
     fn expectation(&self, name: &str) -> String {
         let structured = format!("the dtype that `kernel.dtype(\"{name}\")` gives");
         let Some((scalar, count)) = self.scalars else {

@@ -62,10 +62,13 @@ impl<'a, 'py> Call<'a, 'py> {
             Role::Settled | Role::Compound => return Ok(()),
             // Setting it fails, and says which name may have been meant.
             Role::Unknown => Value::Numbers(Numbers::new()),
-            Role::Constant(_) if let Ok(buffer) = value.cast::<Buffer>() => {
+            Role::Constant(_, element) if let Ok(buffer) = value.cast::<Buffer>() => {
+                if let Some(element) = element {
+                    element.check_item(value.py(), name, &buffer.get().item)?;
+                }
                 Value::Buffer(self.own(name, value, buffer.get())?)
             }
-            Role::Constant(form) => Value::Numbers(form.numbers(name, value)?),
+            Role::Constant(form, _) => Value::Numbers(form.numbers(name, value)?),
             Role::Buffer {
                 element,
                 form,

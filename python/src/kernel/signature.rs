@@ -21,7 +21,8 @@ pub enum Choice {
 pub enum Role {
     /// A choice, or a parameter that the code does not reach.
     Settled,
-    Constant(Form),
+    /// The element is that of a buffer which is bound in its place.
+    Constant(Form, Option<Element>),
     Buffer {
         /// None if it takes any bytes.
         element: Option<Element>,
@@ -147,30 +148,44 @@ fn role_of(name: &str, parameters: &[Parameter], accesses: &[ResourceAccess]) ->
         let is_part_of = |parameter: &Parameter| lies_in(&first, &parameter.name);
         return match (parameters.iter().any(holds), parameters.iter().any(is_part_of)) {
             (true, _) => Role::Compound,
-            (false, true) => Role::Constant(Form::Loose),
+            (false, true) => Role::Constant(Form::Loose, None),
             (false, false) => Role::Unknown,
         };
     };
 
+    // Until an array of resources has its length, only the declaration says what the code does with an element.
+    let is_element = name.contains('[');
     let access = accesses.iter().find(|access| access.name == parameter.name);
-    let is_written = access.is_some_and(|access| access.is_written);
+    let is_written = |writable: bool| writable && (is_element || access.is_some_and(|it| it.is_written));
     match &parameter.kind {
-        _ if !parameter.is_used && found.is_some() => Role::Settled,
-        ParameterKind::Constant { layout, .. } => Role::Constant(Form::of(layout)),
-        ParameterKind::Buffer { element, kind, .. } => Role::Buffer {
+        _ if !parameter.is_used && !is_element => Role::Settled,
+        ParameterKind::Constant { layout, .. } => {
+            Role::Constant(Form::of(layout), Some(Element::new(&parameter.type_name, layout)))
+        }
+        ParameterKind::Buffer {
+            element,
+            kind,
+            writable,
+            ..
+        } => Role::Buffer {
             element: (*kind != BufferKind::Bytes).then(|| Element::new(&parameter.type_name, element)),
             form: Form::Array(Box::new(Form::of(element)), None),
-            is_written,
+            is_written: is_written(*writable),
             is_counted: access.is_some_and(|access| access.counts_up || access.counts_down),
         },
-        ParameterKind::Texture { kind, format, .. } => Role::Texture {
+        ParameterKind::Texture {
+            kind,
+            format,
+            writable,
+            ..
+        } => Role::Texture {
             kind: *kind,
             has_integers: format.is_integer(),
-            is_written,
+            is_written: is_written(*writable),
         },
         ParameterKind::Sampler { .. } => Role::Sampler,
         ParameterKind::Threadgroup { .. } => Role::Threadgroup,
-        _ => Role::Constant(Form::Loose),
+        _ => Role::Constant(Form::Loose, None),
     }
 }
 

@@ -15,11 +15,6 @@ use super::{Generation, detached};
 
 const SIGINT: c_int = 2;
 
-unsafe extern "C" {
-    /// PyO3 declares its result as a function, but the default handler is null.
-    fn PyOS_setsig(signal: c_int, handler: *const c_void) -> *const c_void;
-}
-
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 extern "C" fn on_interrupt(_signal: c_int) {
@@ -28,13 +23,26 @@ extern "C" fn on_interrupt(_signal: c_int) {
     unsafe { ffi::PyErr_SetInterrupt() }
 }
 
+/// Gives the handler that was there.
+///
+/// # Safety
+///
+/// `handler` is one that this has given, or a function that does only what a signal handler may.
+unsafe fn set_handler(handler: *const c_void) -> *const c_void {
+    type Handler = unsafe extern "C" fn(c_int);
+    type Declared = unsafe extern "C" fn(c_int, Handler) -> Handler;
+    type Actual = unsafe extern "C" fn(c_int, *const c_void) -> *const c_void;
+    // SAFETY: the two differ only in that a handler may be null, as the system's default one is.
+    unsafe { std::mem::transmute::<Declared, Actual>(ffi::PyOS_setsig)(SIGINT, handler) }
+}
+
 /// The handler to put back.
 struct Replaced(*const c_void);
 
 impl Drop for Replaced {
     fn drop(&mut self) {
         // SAFETY: this is the handler that was there.
-        unsafe { PyOS_setsig(SIGINT, self.0) };
+        unsafe { set_handler(self.0) };
     }
 }
 
@@ -49,7 +57,7 @@ pub fn interruptibly<T: Send>(
     }
     IS_INTERRUPTED.store(false, Ordering::Relaxed);
     // SAFETY: the handler does only what one may.
-    let replaced = Replaced(unsafe { PyOS_setsig(SIGINT, on_interrupt as *const c_void) });
+    let replaced = Replaced(unsafe { set_handler(on_interrupt as *const c_void) });
     // A signal that came just before would otherwise wait for the launch.
     py.check_signals()?;
     let outcome = detached(py, || warpweft::interruptible(&IS_INTERRUPTED, work));

@@ -121,6 +121,7 @@ impl JobFlags {
             group_size: self.launch.group_size.map(Into::into),
             bindings: Vec::new(),
             levels: Vec::new(),
+            offsets: Vec::new(),
             may_be_skipped: false,
             scope: scopes.add_step(Scopes::TOP),
             origin: Origin::default(),

@@ -195,6 +195,8 @@ pub struct Launch {
     pub bindings: Vec<Named<String>>,
     /// The mip level at which a parameter sees its texture start.
     pub levels: Vec<Named<Formula>>,
+    /// The element at which a parameter sees its buffer start.
+    pub offsets: Vec<Named<Formula>>,
     /// Whether a formula says how often it runs, which may be never.
     pub may_be_skipped: bool,
     /// Its own, which holds what it sets.
@@ -295,8 +297,8 @@ impl Launch {
             }
             Extent::Cover(_) | Extent::Inferred(_) => None,
         };
-        let levels = self.levels.iter().map(|level| &level.value);
-        extent.into_iter().chain(&self.group_size).chain(levels)
+        let starts = self.levels.iter().chain(&self.offsets).map(|start| &start.value);
+        extent.into_iter().chain(&self.group_size).chain(starts)
     }
 }
 

@@ -125,6 +125,27 @@ impl Resource {
         }
     }
 
+    /// The elements of a buffer from `first` on, which share its memory.
+    pub fn elements_from(&self, first: usize) -> Result<Self> {
+        let Self::Buffer {
+            buffer,
+            element,
+            counter,
+        } = self
+        else {
+            bail!("it is not a buffer");
+        };
+        let length = buffer.len() / element.size;
+        if first > length {
+            bail!("{first} is past the end of a buffer of {length} elements");
+        }
+        Ok(Self::Buffer {
+            buffer: buffer.slice(first * element.size..)?,
+            element: element.clone(),
+            counter: *counter,
+        })
+    }
+
     /// The elements or texels along each axis.
     pub fn extent(&self) -> Result<[u32; 3]> {
         match self {

@@ -33,6 +33,7 @@ pub struct Binding {
     /// An index into [`Job::resources`].
     pub resource: usize,
     pub level: Option<Formula>,
+    offset: Option<Formula>,
 }
 
 impl Stage {
@@ -82,8 +83,19 @@ impl Stage {
 
     /// Gives each parameter the resource that the launch binds to it, or else the one of its own name.
     fn match_resources(&mut self, job: &Job, launch: &Launch) -> Result<()> {
-        let levels = launch.levels.iter().map(|level| &level.name);
-        for name in launch.bindings.iter().map(|binding| &binding.name).chain(levels) {
+        let starts = || {
+            launch
+                .levels
+                .iter()
+                .chain(&launch.offsets)
+                .map(|start| &start.name)
+        };
+        for name in launch
+            .bindings
+            .iter()
+            .map(|binding| &binding.name)
+            .chain(starts())
+        {
             if self.find(name).is_none() {
                 let hint = names::suggest(root_of(name), self.parameters.iter().map(|it| &*it.name));
                 bail!(
@@ -104,16 +116,28 @@ impl Stage {
         let mut taken = BTreeSet::new();
         for (path, resource) in candidates.filter(|(path, _)| taken.insert(*path)) {
             if let Some(parameter) = self.find(path) {
-                let level = launch.levels.iter().find(|level| level.name == *path);
+                let own = |starts: &[Named<Formula>]| {
+                    let start = starts.iter().find(|start| start.name == *path);
+                    start.map(|start| start.value.clone())
+                };
                 self.bindings.push(Binding {
                     path: path.clone(),
                     parameter,
                     resource: job.find(resource)?,
-                    level: level.map(|level| level.value.clone()),
+                    level: own(&launch.levels),
+                    offset: own(&launch.offsets),
                 });
             }
         }
         self.bindings.sort_by_key(|binding| binding.parameter);
+        for name in starts() {
+            let Some(binding) = self.bindings.iter().find(|binding| binding.path == *name) else {
+                bail!("`{name}` has a level or an offset, but no resource");
+            };
+            if binding.offset.is_some() && self.access(binding).is_some_and(moves_counter) {
+                bail!("`{name}` cannot have an offset, since the kernel moves its counter");
+            }
+        }
         Ok(())
     }
 
@@ -172,7 +196,7 @@ impl Stage {
 
     /// The buffers whose counters the kernel moves.
     pub fn counted(&self) -> impl Iterator<Item = usize> {
-        self.accessed(|access| access.counts_up || access.counts_down)
+        self.accessed(moves_counter)
     }
 
     fn accessed(&self, how: fn(&ResourceAccess) -> bool) -> impl Iterator<Item = usize> {
@@ -193,7 +217,15 @@ impl Stage {
             .iter()
             .filter(|binding| self.parameter(binding).is_used)
         {
-            let (resource, path) = (&resources[binding.resource], &binding.path);
+            let (mut resource, path) = (&resources[binding.resource], &binding.path);
+            let rest;
+            if let Some(offset) = &binding.offset {
+                let first = values.count(offset, launch.scope);
+                rest = first
+                    .and_then(|first| resource.elements_from(first))
+                    .with_context(|| format!("the offset of `{path}`"))?;
+                resource = &rest;
+            }
             let Some(level) = &binding.level else {
                 resource.bind(&self.kernel, path)?;
                 continue;
@@ -259,7 +291,8 @@ impl Stage {
         resources: &[Resource],
     ) -> Result<Option<[u32; 3]>> {
         Ok(match &launch.extent {
-            _ if !launch.levels.is_empty() || size_follows_the_run(values.job, launch)? => None,
+            _ if !launch.levels.is_empty() || !launch.offsets.is_empty() => None,
+            _ if size_follows_the_run(values.job, launch)? => None,
             Extent::Groups(groups) => {
                 let groups = values.triple(groups, launch.scope)?;
                 let size = self
@@ -274,6 +307,10 @@ impl Stage {
             Extent::Inferred(_) | Extent::Indirect { .. } => None,
         })
     }
+}
+
+fn moves_counter(access: &ResourceAccess) -> bool {
+    access.counts_up || access.counts_down
 }
 
 fn size_follows_the_run(job: &Job, launch: &Launch) -> Result<bool> {

@@ -68,6 +68,44 @@ fn a_flag_replaces_the_constant_of_a_step() {
 }
 
 #[test]
+fn an_offset_starts_a_buffer_at_any_element() {
+    let job = |offsets: &str| {
+        format!(
+            r#"
+            [resources]
+            all = {{ values = [1, 0, 0, 0], out = "-" }}
+
+            [[steps]]
+            file = "add.metal"
+            bind = {{ from = "all", to = "all" }}
+            offset = {{ {offsets} }}
+            set = {{ amount = 1 }}
+            threads = 1
+            repeat = 3
+            index = "pass"
+            "#
+        )
+    };
+    let run = |offsets, status| {
+        Folder::with(&[("job.toml", &job(offsets)), ("add.metal", ADD)]).run("run job.toml", status)
+    };
+    assert_eq!(
+        run(r#"from = "pass", to = "pass + 1""#, 0).stdout,
+        "1\n3\n7\n15\n"
+    );
+    let refusal = run(r#"to = "pass + 5""#, 1).stderr;
+    assert!(
+        refusal.contains("the offset of `to`: 5 is past the end of a buffer of 4"),
+        "{refusal}"
+    );
+    assert!(
+        run(r#"amount = "pass""#, 1)
+            .stderr
+            .contains("`amount` has a level or an offset, but no resource")
+    );
+}
+
+#[test]
 fn steps_nest_and_mix_languages() {
     let job = r#"
         [resources]

@@ -72,6 +72,33 @@ fn addresses_that_overlap_are_one_memory_and_an_owner_outlives_the_work() {
     });
 }
 
+#[cfg(feature = "cuda")]
+#[test]
+fn work_on_a_lent_stream_is_ordered_with_the_devices_own() {
+    each_device(|device| {
+        let (values, stream) = (device.buffer(&[1_u32, 2, 3])?, std::ptr::null_mut());
+        // SAFETY: the legacy stream is always there.
+        let joined = unsafe { device.join_cuda_stream(stream) };
+        if device.info().kind != DeviceKind::Cuda {
+            assert_fails(joined, &["no streams"]);
+            return Ok(());
+        }
+        joined?;
+        assert_eq!(
+            Device::cuda_index_of(values.as_ptr()?.cast()),
+            Some(device.info().index)
+        );
+        // SAFETY: `values` outlives the work, and only this device uses it.
+        let borrowed = unsafe { device.borrow_raw(values.as_ptr()?, 3, None) }?;
+        for buffer in [&borrowed, &values, &borrowed] {
+            // SAFETY: the legacy stream is always there.
+            unsafe { device.on_cuda_stream(stream, || double::launch(device, 3, buffer, buffer)) }?;
+        }
+        assert_eq!(borrowed.to_vec()?, [8, 16, 24]);
+        Ok(())
+    });
+}
+
 /// A page between two that fault when they are touched.
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 fn guarded_page() -> &'static mut [u8] {

@@ -79,6 +79,8 @@ pub struct Step {
     #[serde(default)]
     pub level: BTreeMap<String, Value>,
     #[serde(default)]
+    pub offset: BTreeMap<String, Value>,
+    #[serde(default)]
     pub set: BTreeMap<String, Value>,
 
     pub steps: Option<Vec<Spanned<Step>>>,

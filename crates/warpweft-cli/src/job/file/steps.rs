@@ -104,10 +104,10 @@ impl Reader<'_> {
             name: parameter.clone(),
             value: self.name(resource),
         };
-        let level = |(parameter, level): (&String, &Value)| {
+        let start = |(parameter, count): (&String, &Value)| {
             Ok(Named {
                 name: parameter.clone(),
-                value: values::count(level).context("level")?,
+                value: values::count(count)?,
             })
         };
         Ok(Launch {
@@ -123,7 +123,18 @@ impl Reader<'_> {
                 .transpose()
                 .context("group_size")?,
             bindings: step.bind.iter().map(binding).collect(),
-            levels: step.level.iter().map(level).collect::<Result<_>>()?,
+            levels: step
+                .level
+                .iter()
+                .map(start)
+                .collect::<Result<_>>()
+                .context("level")?,
+            offsets: step
+                .offset
+                .iter()
+                .map(start)
+                .collect::<Result<_>>()
+                .context("offset")?,
             may_be_skipped: false,
             scope,
             origin,
@@ -193,6 +204,7 @@ fn check_keys(step: &schema::Step) -> Result<()> {
         ("indirect", step.indirect.is_some(), is_launch(step)),
         ("group_size", step.group_size.is_some(), is_launch(step)),
         ("level", !step.level.is_empty(), is_launch(step)),
+        ("offset", !step.offset.is_empty(), is_launch(step)),
         (
             "bind",
             !step.bind.is_empty(),

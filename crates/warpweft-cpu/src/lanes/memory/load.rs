@@ -178,20 +178,16 @@ impl Lowering<'_> {
     fn load_exactly(&self, bytes: usize, part: usize, lane: impl Fn(usize) -> Pointer) -> Vec<Reg> {
         let m = self.m;
         let mut words = self.load_rows(bytes / 16 * 4, &lane);
-        let lanes: [_; LANES] = std::array::from_fn(lane);
         for start in (bytes / 16 * 16..bytes).step_by(4) {
             let word = if start + 4 <= bytes {
-                let mut splats = lanes
-                    .iter()
-                    .map(|at| m.load(Load::Splat(Width::W32), at.plus(start)));
-                let first = splats.next().unwrap_or(Reg::NONE);
-                (1..).zip(splats).fold(first, |word, (number, splat)| {
-                    m.vector(VectorOp::Merge(1 << number), word, splat)
+                let splat = |number| m.load(Load::Splat(Width::W32), lane(number).plus(start));
+                (1..LANES).fold(splat(0), |word, number| {
+                    m.vector(VectorOp::Merge(1 << number), word, splat(number))
                 })
             } else {
                 let words = plane(FIRST_DATA_PLANE).plus(4 * LANES * part);
-                for (number, at) in lanes.iter().enumerate() {
-                    let word = self.load_part_of_word(at.plus(start), bytes - start);
+                for number in 0..LANES {
+                    let word = self.load_part_of_word(lane(number).plus(start), bytes - start);
                     m.store(Store::Scalar(4), words.plus(4 * number), word);
                 }
                 m.load(Load::Vector, words)
