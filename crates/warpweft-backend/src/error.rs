@@ -70,12 +70,14 @@ pub enum FindingKind {
     DataRace,
     /// Some live threads of a group reach a barrier that others pass by.
     DivergentBarrier,
-    /// A read of shared memory that nothing has written.
+    /// A value is used that was read from shared memory, or from a variable, that nothing had set.
     UninitialisedRead,
     /// Loops ran past `CheckOptions::step_budget`.
     StepBudget,
     /// An operation made a NaN out of numbers.
     Nan,
+    /// An address is no multiple of the size of the scalar that is read or written there.
+    Misaligned,
 }
 
 impl fmt::Display for FindingKind {
@@ -87,6 +89,7 @@ impl fmt::Display for FindingKind {
             Self::UninitialisedRead => "uninitialised read",
             Self::StepBudget => "step budget",
             Self::Nan => "NaN",
+            Self::Misaligned => "misaligned access",
         })
     }
 }

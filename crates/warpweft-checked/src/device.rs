@@ -3,10 +3,8 @@
 use warpweft_backend::{Bytes, DeviceKind, Engine, Error, Info, Launch, Program, Quantity, Result};
 use warpweft_ir::{Grid, Kernel, Specialisation};
 
-use crate::Options;
 use crate::decode::{self, Code};
-use crate::failures;
-use crate::run::{self, Bound};
+use crate::{Options, Printer, failures, launch};
 
 /// The most bytes that the local variables of a whole group may take.
 const PRIVATE_MEMORY: u64 = 1 << 29;
@@ -14,32 +12,37 @@ const PRIVATE_MEMORY: u64 = 1 << 29;
 pub struct Interpreter {
     info: Info,
     options: Options,
+    printer: Printer,
 }
 
 impl Program for Code {}
 
 impl Interpreter {
-    pub fn new(options: Options) -> Self {
+    pub fn new(options: Options, printer: Printer) -> Self {
         let (kind, name) = match options.checks {
             true => (DeviceKind::Checked, "checking interpreter"),
             false => (DeviceKind::Cpu, "interpreter"),
         };
         let info = Info::of_host(kind, name.into(), options.subgroup_size);
-        Self { info, options }
+        Self {
+            info,
+            options,
+            printer,
+        }
     }
 
     fn check_limits(&self, kernel: &Kernel, code: &Code) -> Result<()> {
         let lanes = u64::from(kernel.group_threads()).next_multiple_of(code.options.subgroup_size.into());
         let private = (
             Quantity::PrivateMemory,
-            code.private_size,
+            code.variables_size,
             PRIVATE_MEMORY / lanes.max(1),
         );
         self.info.limits.check(
             "the CPU",
             &kernel.name,
             kernel.group_threads(),
-            code.shared_size,
+            code.shared.size,
             &[private],
         )
     }
@@ -78,23 +81,13 @@ impl Engine for Interpreter {
     }
 
     unsafe fn run(&self, code: &Code, launch: &Launch<'_>, grid: Grid, memories: &[&Bytes]) -> Result<()> {
-        let mut bindings = Vec::new();
-        let address = |slot: usize| {
-            let shift = launch.bindings[slot].extent.shift;
-            memories[slot].start().wrapping_sub(shift as usize)
-        };
-        for (slot, binding) in launch.bindings.iter().enumerate() {
-            let first = (0..slot).find(|&other| address(other) == address(slot));
-            let (memory, extent) = (first.unwrap_or(slot), &binding.extent);
-            bindings.push(Bound { memory, extent });
-        }
         // Once a thread has failed, its work is missing. What is found then would only hide the cause.
         let report = code
             .kernel
             .report
             .and_then(|report| code.kernel.resource(report.buffer).slot());
         let has_failed = |slot: u32| memories[slot as usize].load(0, 4) != 0;
-        match run::launch(code, grid, memories, &bindings, launch.uniforms) {
+        match launch::launch(code, launch, grid, memories, &self.printer) {
             Err(Error::Findings(_)) if report.is_some_and(has_failed) => Ok(()),
             outcome => outcome,
         }

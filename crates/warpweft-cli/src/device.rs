@@ -48,6 +48,9 @@ pub struct DeviceFlags {
     /// On checked: report the first operation that makes a NaN
     #[arg(long)]
     report_nan: bool,
+    /// On checked: print the lines that the thread with this id runs, with their values
+    #[arg(long, value_name = "X,Y,Z", value_parser = thread_id)]
+    trace: Option<[u32; 3]>,
 }
 
 impl DeviceFlags {
@@ -89,12 +92,16 @@ impl DeviceFlags {
         options = self
             .step_budget
             .map_or(options, |iterations| options.step_budget(iterations));
+        options = self.trace.map_or(options, |thread| options.trace(thread));
         if device.info().kind == DeviceKind::Checked {
             device = Device::checked(options);
         } else if !has_checked
-            && (self.report_nan || self.subgroup_size.is_some() || self.step_budget.is_some())
+            && (self.report_nan
+                || self.subgroup_size.is_some()
+                || self.step_budget.is_some()
+                || self.trace.is_some())
         {
-            let message = "--subgroup-size, --step-budget and --report-nan need `--device checked`";
+            let message = "--subgroup-size, --step-budget, --report-nan and --trace need `--device checked`";
             return Err(UsageError(message.into()).into());
         }
         if let Some(trials) = self.trials {
@@ -102,6 +109,16 @@ impl DeviceFlags {
         }
         device.on_print(crate::printing::print);
         Ok(device.with_math(self.math.into()))
+    }
+}
+
+fn thread_id(text: &str) -> Result<[u32; 3], &'static str> {
+    let numbers: Result<Vec<u32>, _> = text.split(',').map(|part| part.trim().parse()).collect();
+    match numbers.as_deref() {
+        Ok(&[x]) => Ok([x, 0, 0]),
+        Ok(&[x, y]) => Ok([x, y, 0]),
+        Ok(&[x, y, z]) => Ok([x, y, z]),
+        _ => Err("expected one to three whole numbers, as in 12,40"),
     }
 }
 

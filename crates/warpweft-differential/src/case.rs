@@ -128,7 +128,7 @@ impl Case {
                 findings.retain(|finding| {
                     !matches!(
                         finding.kind,
-                        FindingKind::OutOfBounds | FindingKind::UninitialisedRead
+                        FindingKind::OutOfBounds | FindingKind::Misaligned | FindingKind::UninitialisedRead
                     )
                 });
                 if !findings.is_empty() {

@@ -181,6 +181,8 @@ pub fn convert(from: Scalar, to: Scalar, bits: u64) -> u64 {
         Scalar::U32 if from == Scalar::F32 => (single(bits) as u32).into(),
         Scalar::I32 if from == Scalar::F32 => (single(bits) as i32).cast_unsigned().into(),
         Scalar::U32 | Scalar::I32 if from == Scalar::I32 || from.is_unsigned() => bits & to.mask(),
+        Scalar::I64 | Scalar::U64 if from.is_unsigned() || from == Scalar::I64 => bits,
+        Scalar::I64 | Scalar::U64 if from == Scalar::I32 => i64::from(bits as i32).cast_unsigned(),
         Scalar::Bool => (source.as_f64() != 0.0).into(),
         Scalar::F16 => f16::from_f32(as_single()).to_bits().into(),
         Scalar::BF16 => bf16::from_f32(as_single()).to_bits().into(),
@@ -192,6 +194,7 @@ pub fn convert(from: Scalar, to: Scalar, bits: u64) -> u64 {
 }
 
 /// What an atomic leaves in memory that held `old`. Only a compare-exchange looks at `expected`.
+#[inline]
 pub fn atomic(op: AtomicOp, ty: Scalar, old: u64, value: u64, expected: u64) -> u64 {
     match op.operator() {
         Some(operator) => binary(operator, ty, old, value),

@@ -155,5 +155,6 @@ pub(crate) fn place_of(span: Span, sources: &SourceMap) -> SourceLocation {
         line: location.line,
         column: location.column,
         text: Some(location.source_line.into()),
+        allowed: SourceLocation::allowed_by(location.line_above, location.source_line),
     }
 }

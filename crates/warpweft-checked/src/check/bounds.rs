@@ -1,16 +1,23 @@
 //! Names the parts of a resource in the source's own terms: elements and texels rather than bytes.
 
+use warpweft_backend::FindingKind;
 use warpweft_ir::{ResourceId, ResourceKind, Term};
 
-use super::{Event, Touch};
-use crate::run::Context;
+use super::Event;
+use crate::launch::Context;
 
-/// How an access is out of range.
+/// How an access is out of range, or otherwise misses.
+#[derive(Clone, Copy)]
 pub enum Miss {
     /// A resource was chosen at run time, and there is no such one or it does not suit.
     NoResource,
     /// An index is outside an array whose length the source states.
     Index {
+        index: i64,
+        length: u32,
+    },
+    /// An index is outside a vector or matrix that is not indexed in memory.
+    Part {
         index: i64,
         length: u32,
     },
@@ -24,7 +31,8 @@ pub enum Miss {
         align: u32,
     },
     Texel {
-        coordinates: Vec<u32>,
+        coordinates: [u32; 3],
+        axes: u8,
         layer: Option<u32>,
         level: u32,
     },
@@ -35,9 +43,19 @@ fn counted(count: u64, noun: &str) -> String {
 }
 
 impl Miss {
+    pub fn kind(&self) -> FindingKind {
+        match self {
+            Self::Misaligned { .. } => FindingKind::Misaligned,
+            _ => FindingKind::OutOfBounds,
+        }
+    }
+
     pub fn describe(&self, context: &Context<'_>, event: &Event) -> String {
         let actor = format!("{} {}", context.describe(event.thread), event.verb.text());
         let resource = match (self, event.resource) {
+            (Self::Part { index, length }, _) => {
+                return format!("{actor} index {index} of a vector or matrix that has {length}");
+            }
             (Self::NoResource, _) | (_, None) => {
                 return format!("{actor} through a pointer or handle that names nothing it can");
             }
@@ -46,8 +64,7 @@ impl Miss {
         let name = &resource.name;
         let extent = resource
             .slot()
-            .map(|slot| context.bindings[slot as usize].extent)
-            .cloned();
+            .map(|slot| context.bindings[slot as usize].extent.clone());
         let extent =
             extent.unwrap_or_else(|| warpweft_ir::Extent::buffer(resource.fixed_size().unwrap_or(0).into()));
         let held = extent.window.as_ref();
@@ -82,9 +99,11 @@ impl Miss {
             }
             Self::Texel {
                 coordinates,
+                axes,
                 layer,
                 level,
             } => {
+                let coordinates = &coordinates[..usize::from(*axes)];
                 let shift = extent.first_level.saturating_add(*level).min(31);
                 let sizes = extent.texels.iter().take(coordinates.len());
                 let sizes: Vec<_> = sizes.map(|size| (size >> shift).max(1).to_string()).collect();
@@ -107,17 +126,25 @@ impl Miss {
                 });
                 format!("{actor} {place} of `{name}`, which has {size}{window}")
             }
-            Self::NoResource => unreachable!("it has returned above"),
+            Self::NoResource | Self::Part { .. } => unreachable!("they have returned above"),
         }
     }
 }
 
 /// The part of a resource that lies at `offset` in its memory.
-pub fn name_of_byte(context: &Context<'_>, id: ResourceId, &Touch { offset, array, .. }: &Touch) -> String {
+pub fn name_of_byte(
+    context: &Context<'_>,
+    id: Option<ResourceId>,
+    offset: usize,
+    array: Option<Term>,
+) -> String {
+    let Some(id) = id else {
+        return format!("byte {offset}");
+    };
     let code = context.code;
     let (resource, name) = (code.kernel.resource(id), &code.kernel.resource(id).name);
     let Some(slot) = resource.slot() else {
-        let byte = offset as u64 - code.bases[id.index()];
+        let byte = (offset - context.regions[id.index()].base) as u64;
         let is_whole = |array: &Term| {
             array.limit.map(|limit| limit.saturating_mul(array.stride)) == resource.fixed_size()
         };
@@ -126,7 +153,7 @@ pub fn name_of_byte(context: &Context<'_>, id: ResourceId, &Touch { offset, arra
             None => format!("byte {byte} of `{name}`"),
         };
     };
-    let extent = context.bindings[slot as usize].extent;
+    let extent = &context.bindings[slot as usize].extent;
     let byte = extent.held().start + offset as u64;
     let format = code
         .specialisation

@@ -22,7 +22,15 @@ impl Budget {
         }
     }
 
-    pub fn take(&mut self, bytes: usize) -> Result<()> {
+    /// An empty vector with room for exactly `count` items.
+    pub fn vector<T>(&mut self, count: usize) -> Result<Vec<T>> {
+        self.take(count * size_of::<T>())?;
+        let mut items = Vec::new();
+        items.try_reserve_exact(count).map_err(|_| self.exhausted())?;
+        Ok(items)
+    }
+
+    fn take(&mut self, bytes: usize) -> Result<()> {
         let steps = self.taken / STEP;
         self.taken += bytes as u64;
         match self.taken / STEP > steps && (self.spare_memory)() < RESERVE {

@@ -3,14 +3,20 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use warpweft_ir::{Kernel, Value};
 
-use super::{Action, Step};
+use super::steps::{Action, Step, drop_steps};
 
+#[derive(Default)]
 pub struct Allocation {
+    /// The register of each value.
     pub registers: Vec<u32>,
     pub count: usize,
-    pub constants: Vec<(u32, u64)>,
+    /// The constants, with their bits.
+    pub constants: Vec<(Value, u64)>,
+    /// The cells that each thread has to find zero.
+    pub zeroed: Vec<Value>,
 }
 
 /// The first and the last step at which a value is needed.
@@ -20,25 +26,32 @@ struct Life {
     last: usize,
 }
 
-pub fn allocate(kernel: &Kernel, steps: &[Step]) -> Allocation {
+impl Allocation {
+    fn add_register(&mut self) -> u32 {
+        self.count += 1;
+        self.count as u32 - 1
+    }
+}
+
+pub fn allocate(kernel: &Kernel, steps: &mut Vec<Step>, lasting_cells: &FxHashSet<Value>) -> Allocation {
+    let mut lives = lives(kernel, steps);
+    let aliases = read_cells_in_place(steps, &mut lives);
     let mut allocation = Allocation {
         registers: vec![0; kernel.value_count()],
-        count: 0,
-        constants: Vec::new(),
+        ..Allocation::default()
     };
     let mut computed = Vec::new();
-    for (value, life) in kernel.values().zip(lives(kernel, steps)) {
-        match (life, kernel.constant_of(value)) {
-            (None, _) => {}
-            (Some(life), None) => computed.push((life, value)),
-            (Some(_), Some(constant)) => {
-                allocation.registers[value.index()] = allocation.count as u32;
-                allocation
-                    .constants
-                    .push((allocation.count as u32, constant.bits));
-                allocation.count += 1;
-            }
+    for (value, life) in kernel.values().zip(lives) {
+        let Some(life) = life else { continue };
+        if let Some(constant) = kernel.constant_of(value) {
+            allocation.constants.push((value, constant.bits));
+        } else if lasting_cells.contains(&value) {
+            allocation.zeroed.push(value);
+        } else {
+            computed.push((life, value));
+            continue;
         }
+        allocation.registers[value.index()] = allocation.add_register();
     }
 
     computed.sort_by_key(|(life, _)| life.first);
@@ -49,15 +62,43 @@ pub fn allocate(kernel: &Kernel, steps: &[Step]) -> Allocation {
                 in_use.pop();
                 register
             }
-            _ => {
-                allocation.count += 1;
-                allocation.count as u32 - 1
-            }
+            _ => allocation.add_register(),
         };
         in_use.push(Reverse((life.last, register)));
         allocation.registers[value.index()] = register;
     }
+    for (result, cell) in aliases {
+        allocation.registers[result.index()] = allocation.registers[cell.index()];
+    }
     allocation
+}
+
+/// Drops each read of a cell that keeps its value for as long as that is needed. Gives the results with their cells.
+fn read_cells_in_place(steps: &mut Vec<Step>, lives: &mut [Option<Life>]) -> Vec<(Value, Value)> {
+    let (mut aliases, mut is_dropped) = (Vec::new(), vec![false; steps.len()]);
+    let mut next_writes: FxHashMap<Value, usize> = FxHashMap::default();
+    for (position, step) in steps.iter().enumerate().rev() {
+        match step.action {
+            Action::Set { cell, .. } => _ = next_writes.insert(cell, position),
+            Action::Get {
+                result,
+                cell,
+                may_be_unset: false,
+            } => {
+                let next_write = next_writes.get(&cell).copied().unwrap_or(usize::MAX);
+                if let Some(read) = lives[result.index()].take_if(|read| read.last < next_write)
+                    && let Some(life) = &mut lives[cell.index()]
+                {
+                    life.last = life.last.max(read.last);
+                    aliases.push((result, cell));
+                    is_dropped[position] = true;
+                }
+            }
+            _ => {}
+        }
+    }
+    drop_steps(steps, &is_dropped);
+    aliases
 }
 
 fn lives(kernel: &Kernel, steps: &[Step]) -> Vec<Option<Life>> {
@@ -95,11 +136,25 @@ fn lives(kernel: &Kernel, steps: &[Step]) -> Vec<Option<Life>> {
                 .max(loops.get(outside).map_or(position, |around| around.last));
         };
         match &step.action {
-            Action::Leaf(op, results) => {
-                op.for_each_operand(|operand| touch(operand, position));
-                results.iter().for_each(|&result| touch(result, position));
+            Action::Compute(computation) => {
+                computation
+                    .operands
+                    .iter()
+                    .for_each(|&operand| touch(operand, position));
+                touch(computation.result, position);
             }
-            Action::Variable { values, .. } => values.iter().for_each(|&value| touch(value, position)),
+            Action::Leaf(leaf) => {
+                leaf.op.for_each_operand(|operand| touch(operand, position));
+                leaf.results.iter().for_each(|&result| touch(result, position));
+            }
+            &Action::Get {
+                result: value, cell, ..
+            }
+            | &Action::Set { cell, value } => {
+                touch(cell, position);
+                touch(value, position);
+            }
+            Action::Unset { cells, .. } => cells.iter().for_each(|&cell| touch(cell, position)),
             Action::If { condition, .. } => touch(*condition, position),
             Action::Enter { moves, .. } | Action::Repeat { moves, .. } | Action::Leave { moves, .. } => {
                 // Lanes that leave early write a region's results, which then outlast all of it.
@@ -112,6 +167,7 @@ fn lives(kernel: &Kernel, steps: &[Step]) -> Vec<Option<Life>> {
                     touch(from, position);
                 }
             }
+            Action::Barrier(_) | Action::SubgroupBarrier(_) | Action::Fence(_) => {}
             Action::Else { .. } | Action::End | Action::Return | Action::Finish => {}
         }
     }

@@ -1,12 +1,15 @@
 //! Runs a subgroup in lockstep. Lanes that take another path wait in a frame until it is their turn.
 
-use warpweft_backend::{Bytes, Result};
-use warpweft_ir::{Input, Op, Span, SubgroupOp, Value, eval, local_id};
+use std::sync::atomic::{self, Ordering};
 
-use super::lanes::{Registers, lanes};
-use super::{Group, Stop, arithmetic};
+use warpweft_backend::{Bytes, Result};
+use warpweft_ir::{Op, Spaces, Span, Value};
+
+use super::lanes::{Facts, Registers, lanes, lowest};
+use super::marks::Marks;
+use super::{Flow, Group, Stop, arithmetic};
 use crate::check::Thread;
-use crate::decode::{Action, Code, Step};
+use crate::decode::{Action, Code, Computation, Leaf, Step};
 
 /// After this many iterations a subgroup lets the others run, in case it is waiting for one of them.
 const ITERATIONS_PER_TURN: u64 = 1024;
@@ -36,15 +39,17 @@ pub struct Subgroup<'a> {
     pub(super) registers: Registers<'a>,
     /// Each lane's private memory, one after the other.
     pub(super) private: Bytes,
+    pub(super) private_marks: Marks,
     pub(super) active: u64,
+    /// The lane that is traced, as a mask.
+    pub(super) traced: u64,
     /// The local index of lane 0.
-    first: u32,
+    pub(super) first: u32,
     /// The lanes that exist and have not returned.
     live: u64,
     position: usize,
     frames: Vec<Frame>,
     iterations: u64,
-    scratch: Vec<u64>,
 }
 
 impl<'a> Subgroup<'a> {
@@ -53,38 +58,38 @@ impl<'a> Subgroup<'a> {
         Ok(Self {
             code,
             registers: Registers::new(code, width as usize)?,
-            private: Bytes::zeroed(code.private_size.saturating_mul(width.into()))?,
+            private: Bytes::zeroed(code.private.size.saturating_mul(width.into()))?,
+            private_marks: Marks::new(code.private, width as usize),
             active: 0,
+            traced: 0,
             first: 0,
             live: 0,
             position: 0,
             frames: Vec::new(),
             iterations: 0,
-            scratch: Vec::new(),
         })
     }
 
     /// Becomes the subgroup of `group` that starts at the local index `first`.
     pub fn start(&mut self, group: &Group<'_>, first: u32) {
-        let grid = &group.context.grid;
-        let width = self
-            .code
-            .options
-            .subgroup_size
-            .min(self.code.kernel.group_threads() - first);
-        let exists = |&lane: &u32| {
-            let id = group.context.global_id(group.id, first + lane);
-            (0..3).all(|axis| (grid.start[axis].into()..grid.end[axis].into()).contains(&id[axis]))
-        };
-        self.live = (0..width).filter(exists).fold(0, |mask, lane| mask | 1 << lane);
-        self.active = self.live;
         self.first = first;
+        self.live = self.existing_lanes(group);
+        self.active = self.live;
+        self.traced = group
+            .trace
+            .as_ref()
+            .map_or(0, |trace| trace.lane_mask(group.id, first));
         self.position = 0;
         self.iterations = 0;
         self.frames.clear();
         self.private.as_mut_slice().fill(0);
+        self.private_marks.clear();
+        for &cell in &self.code.allocation.zeroed {
+            self.registers.fill(cell, 0);
+        }
     }
 
+    #[inline(always)]
     pub(super) fn thread(&self, group: &Group<'_>, lane: usize) -> Thread {
         Thread {
             group: group.ordinal as u32,
@@ -93,10 +98,10 @@ impl<'a> Subgroup<'a> {
     }
 
     fn first_of(&self, group: &Group<'_>, mask: u64) -> Thread {
-        self.thread(group, mask.trailing_zeros() as usize)
+        self.thread(group, lowest(mask))
     }
 
-    pub fn run(&mut self, group: &mut Group<'a>) -> std::result::Result<Pause, Stop> {
+    pub fn run(&mut self, group: &mut Group<'a>) -> Flow<Pause> {
         let steps = &self.code.steps;
         loop {
             if self.active == 0 {
@@ -105,24 +110,45 @@ impl<'a> Subgroup<'a> {
                 };
                 self.position = frame.resume;
             }
-            let Step { action, span } = &steps[self.position];
+            let step @ Step { action, span } = &steps[self.position];
             self.position += 1;
+            if self.traced & self.active != 0
+                && let Some(trace) = &mut group.trace
+            {
+                trace.reach(step);
+            }
             match action {
-                Action::Leaf(Op::Barrier, _) => return Ok(Pause::Barrier),
-                Action::Leaf(op, results) => self.leaf(group, op, results, *span)?,
-                Action::Variable {
-                    offset,
-                    element,
-                    values,
-                    is_store,
-                } => {
-                    self.variable(*offset, *element, values, *is_store);
+                Action::Compute(computation) => self.compute(group, computation, *span),
+                Action::Leaf(leaf) => self.leaf(group, leaf, *span)?,
+                &Action::Get { result, cell, .. } => {
+                    self.registers.copy(result, cell, self.active);
+                    if self.undefined_lanes(&[result]) != 0 {
+                        self.read_unset(group, result, *span);
+                    }
                 }
+                &Action::Set { cell, value } => self.registers.copy(cell, value, self.active),
+                Action::Unset { variable, cells } => self.unset_cells(*variable, cells),
+                Action::Barrier(barrier) => {
+                    if barrier.fences != Spaces::NONE {
+                        atomic::fence(Ordering::SeqCst);
+                    }
+                    return Ok(Pause::Barrier);
+                }
+                &Action::SubgroupBarrier(spaces) => {
+                    if let Some(checker) = &mut group.checker {
+                        checker.meet_in_subgroup(self.first, self.active, spaces)?;
+                    }
+                }
+                &Action::Fence(spaces) => match &mut group.checker {
+                    Some(checker) => checker.fence(self.first, self.active, spaces)?,
+                    None => atomic::fence(Ordering::SeqCst),
+                },
                 Action::If {
                     condition,
                     first,
                     second,
                 } => {
+                    self.use_values(group, &[*condition], self.active, *span);
                     let holding = self.registers.holding(*condition, self.active);
                     let waiting = if *first { self.active & !holding } else { holding };
                     self.frames.push(Frame {
@@ -152,6 +178,11 @@ impl<'a> Subgroup<'a> {
                     self.position = *start;
                     self.count_iteration(group, steps[start - 1].span)?;
                     if self.iterations.is_multiple_of(ITERATIONS_PER_TURN) {
+                        group.context.heed_interrupt()?;
+                        group
+                            .checker
+                            .as_ref()
+                            .map_or(Ok(()), |checker| checker.may_go_on())?;
                         return Ok(Pause::Turn);
                     }
                 }
@@ -166,128 +197,75 @@ impl<'a> Subgroup<'a> {
         }
     }
 
-    fn count_iteration(&mut self, group: &mut Group<'_>, span: Span) -> std::result::Result<(), Stop> {
-        group.context.heed_interrupt()?;
+    #[inline]
+    fn count_iteration(&mut self, group: &mut Group<'_>, span: Span) -> Flow {
         self.iterations += 1;
         let thread = self.first_of(group, self.active);
         match &mut group.checker {
             Some(checker) if self.iterations > self.code.options.step_budget => {
-                checker.out_of_steps(thread, span);
+                checker.findings.out_of_steps(thread, span);
                 Err(Stop::OutOfSteps)
             }
             _ => Ok(()),
         }
     }
 
-    /// Reads every source before it writes, as a loop may swap its parameters.
-    fn copy(&mut self, moves: &[(Value, Value)]) {
-        self.scratch.clear();
-        for &(_, from) in moves {
-            let row = self.registers.row(from);
-            self.scratch
-                .extend(lanes(self.active).map(|lane| row[lane].get()));
-        }
-        let mut copied = self.scratch.iter();
-        for &(to, _) in moves {
-            let row = self.registers.row(to);
-            lanes(self.active)
-                .zip(&mut copied)
-                .for_each(|(lane, &bits)| row[lane].set(bits));
+    #[inline(always)]
+    fn copy(&self, moves: &[(Value, Value)]) {
+        for &(to, from) in moves {
+            self.registers.copy(to, from, self.active);
         }
     }
 
-    fn leaf(
-        &mut self,
-        group: &mut Group<'a>,
-        op: &Op,
-        results: &[Value],
-        span: Span,
-    ) -> std::result::Result<(), Stop> {
-        match op {
-            Op::Input(input) => {
-                for lane in lanes(self.active) {
-                    self.registers
-                        .set(results[0], lane, self.input(group, *input, lane as u32).into());
-                }
+    #[inline(always)]
+    fn compute(&self, group: &mut Group<'_>, computation: &Computation, span: Span) {
+        let undefined = arithmetic::compute(&self.code.kernel, &self.registers, self.active, computation);
+        if undefined != 0 {
+            self.spread(group, computation, undefined);
+        }
+        if self.code.options.report_nan {
+            self.look_for_nan(group, computation, span);
+        }
+    }
+
+    fn look_for_nan(&self, group: &mut Group<'_>, Computation { op, result, .. }: &Computation, span: Span) {
+        let is_float = self.code.kernel.type_of(*result).is_float();
+        // What comes of an undefined value is reported as that, if it is used at all.
+        for lane in lanes(self.active & !self.undefined_lanes(&[*result])).take_while(|_| is_float) {
+            let thread = self.thread(group, lane);
+            if let Some(checker) = &mut group.checker {
+                let bits = |value| self.registers.get(value, lane);
+                checker.findings.computed(thread, span, op, *result, &bits);
             }
+        }
+    }
+
+    fn leaf(&mut self, group: &mut Group<'a>, leaf: &Leaf, span: Span) -> Flow {
+        let results = &leaf.results[..];
+        for &result in results {
+            self.registers.set_facts(result, Facts::default());
+        }
+        match &leaf.op {
+            Op::Input(input) => self.input(group, *input, results[0]),
             Op::Query(target, query) => self.query(group, *target, *query, results[0]),
             Op::Argument(offset) => self.argument(group, *offset, results[0])?,
             Op::Load(access) | Op::Store(access, _) | Op::Atomic(_, access, _) => {
-                self.access(group, op, access, results, span)?;
+                self.access(group, leaf, access, span)?;
             }
-            Op::Texture(op) => self.texture(group, op, results, span)?,
-            Op::Subgroup(op, operands) => self.exchange(*op, operands, results[0]),
-            Op::Fence => std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst),
-            Op::SubgroupBarrier => {
-                if let Some(checker) = &mut group.checker {
-                    checker.pass_subgroup_barrier(lanes(self.active).map(|lane| self.first as usize + lane));
-                }
-            }
-            _ => {
-                arithmetic::compute(&self.code.kernel, &self.registers, self.active, op, results[0]);
-                if self.code.options.report_nan {
-                    self.look_for_nan(group, op, results[0], span);
-                }
-            }
+            Op::Texture(op) => self.texture(group, leaf, op, span)?,
+            Op::Subgroup(op, operands) => self.exchange(group, *op, operands, results[0])?,
+            Op::Note(note) => self.note(group, leaf, note, span)?,
+            other => unreachable!("{other:?} has an action of its own"),
         }
         Ok(())
-    }
-
-    fn look_for_nan(&self, group: &mut Group<'_>, op: &Op, result: Value, span: Span) {
-        for lane in lanes(self.active) {
-            let thread = self.thread(group, lane);
-            if let Some(checker) = &mut group.checker {
-                checker.computed(thread, span, op, result, &|value| self.registers.get(value, lane));
-            }
-        }
-    }
-
-    fn input(&self, group: &Group<'_>, input: Input, lane: u32) -> u32 {
-        let (context, local_index) = (group.context, self.first + lane);
-        match input {
-            Input::GlobalId(axis) => context.global_id(group.id, local_index)[axis as usize] as u32,
-            Input::LocalId(axis) => local_id(self.code.kernel.group_size, local_index)[axis as usize],
-            Input::GroupId(axis) => group.id[axis as usize],
-            Input::LocalIndex => local_index,
-            Input::SubgroupSize => self.code.options.subgroup_size,
-            Input::SubgroupLane => lane,
-            Input::SubgroupId => self.first / self.code.options.subgroup_size,
-            _ => context
-                .grid
-                .input(input, self.code.kernel.group_size)
-                .unwrap_or_default(),
-        }
-    }
-
-    fn exchange(&self, op: SubgroupOp, operands: &[Value], result: Value) {
-        let registers = &self.registers;
-        let mut values = [0; 64];
-        lanes(self.active).for_each(|lane| values[lane] = registers.get(operands[0], lane));
-        match op {
-            SubgroupOp::Ballot => values.fill(registers.holding(operands[0], self.active)),
-            SubgroupOp::Shuffle => {
-                let offered = values;
-                for lane in lanes(self.active) {
-                    values[lane] = offered
-                        .get(registers.get(operands[1], lane) as usize)
-                        .copied()
-                        .unwrap_or(0);
-                }
-            }
-            _ => {
-                let values = &mut values[..self.code.options.subgroup_size as usize];
-                eval::subgroup_combine(op, self.code.kernel.type_of(result), values, self.active);
-            }
-        }
-        lanes(self.active).for_each(|lane| registers.set(result, lane, values[lane]));
     }
 }
 
 /// Notes that a group goes through a barrier, and reports a live thread that is not at it.
-pub fn pass_barrier(group: &mut Group<'_>, subgroups: &[Subgroup<'_>], pauses: &[Pause]) {
+pub fn pass_barrier(group: &mut Group<'_>, subgroups: &[Subgroup<'_>], pauses: &[Pause]) -> Flow {
     let paused = || subgroups.iter().zip(pauses);
     let Some((waiter, _)) = paused().find(|(_, pause)| **pause == Pause::Barrier) else {
-        return;
+        return Ok(());
     };
     let absentee = paused().find_map(|(subgroup, &pause)| {
         let is_there = pause == Pause::Barrier && subgroup.position == waiter.position;
@@ -306,14 +284,15 @@ pub fn pass_barrier(group: &mut Group<'_>, subgroups: &[Subgroup<'_>], pauses: &
             )
         })
     });
-    let arrived = (
+    let (step, waiting) = (
+        &waiter.code.steps[waiter.position - 1],
         waiter.first_of(group, waiter.active),
-        waiter.code.steps[waiter.position - 1].span,
     );
-    if let Some(checker) = &mut group.checker {
-        if let Some(absent) = absentee {
-            checker.divergent_barrier(arrived, absent);
-        }
-        checker.pass_barrier();
+    let (Some(checker), &Action::Barrier(barrier)) = (&mut group.checker, &step.action) else {
+        return Ok(());
+    };
+    if let Some(absent) = absentee {
+        checker.findings.divergent_barrier((waiting, step.span), absent);
     }
+    checker.pass_barrier(barrier)
 }

@@ -1,286 +1,265 @@
 //! Loads, stores and atomics.
 
-use std::ops::Range;
-
-use warpweft_backend::{Bytes, Error};
-use warpweft_ir::{
-    Access, Address, Bounds, Constant, Op, Query, ResourceId, ResourceKind, Scalar, Span, Target, Value, eval,
-};
+use warpweft_backend::Bytes;
+use warpweft_ir::{Access, AtomicOp, Bounds, Constant, Op, Span, Target, Value, Values, eval};
 
 use super::control::Subgroup;
-use super::lanes::lanes;
-use super::{Context, Group, Stop};
-use crate::check::{Event, Miss, Touch, Verb};
+use super::lanes::{Facts, MAX_LANES, lanes, lowest};
+use super::visit::Visit;
+use super::{Flow, Group};
+use crate::check::Verb;
+use crate::decode::Leaf;
+use crate::launch::{Home, Region, Update};
 
-/// Where a resource's bytes are.
-struct Region<'b> {
-    bytes: &'b Bytes,
-    /// Where the first byte held lies in `bytes`, for lane 0, and how much further on for each next lane.
-    base: usize,
-    lane_stride: usize,
-    /// The bytes of the resource that are held.
-    held: Range<u64>,
+/// Runs `$body` with `$size` as a constant if it is the common one, so that the access is one instruction.
+macro_rules! with_size {
+    ($size:ident, $body:expr) => {
+        if $size == 4 {
+            let $size = 4;
+            $body
+        } else {
+            $body
+        }
+    };
 }
 
-impl Context<'_> {
-    fn region<'b>(&'b self, id: ResourceId, shared: &'b Bytes, private: &'b Bytes) -> Option<Region<'b>> {
-        let whole = |bytes, base, size: u32| Region {
-            bytes,
-            base,
-            lane_stride: 0,
-            held: 0..size.into(),
-        };
-        let base = self.code.bases[id.index()] as usize;
-        Some(match self.code.kernel.resource(id).kind {
-            ResourceKind::Buffer { slot, .. } | ResourceKind::Texture { slot, .. } => {
-                let bound = &self.bindings[slot as usize];
-                Region {
-                    held: bound.extent.held(),
-                    ..whole(self.memories[slot as usize], 0, 0)
-                }
-            }
-            ResourceKind::Uniform { offset, size } => {
-                let supplied = self.uniforms.size().saturating_sub(offset as usize);
-                whole(
-                    &self.uniforms,
-                    offset as usize,
-                    supplied.min(size as usize) as u32,
-                )
-            }
-            ResourceKind::Constant(ref bytes) => {
-                whole(self.tables[id.index()].as_ref()?, 0, bytes.len() as u32)
-            }
-            ResourceKind::Shared { size } => whole(shared, base, size),
-            ResourceKind::Private { size } => Region {
-                lane_stride: self.code.private_size as usize,
-                ..whole(private, base, size)
-            },
-            ResourceKind::Sampler { .. } | ResourceKind::FixedSampler(_) => return None,
-        })
+/// The values that an address is made of.
+fn operands_of(access: &Access) -> Values {
+    let mut operands: Values = access.address.terms.iter().map(|term| term.index).collect();
+    if let Target::Chosen(handle) = access.address.target {
+        operands.push(handle);
     }
+    operands
 }
 
 impl<'a> Subgroup<'a> {
-    /// The resource that a target names in one lane.
-    pub(super) fn resolve(&self, target: Target, lane: usize) -> Option<ResourceId> {
-        match target {
-            Target::Fixed(id) => Some(id),
-            Target::Chosen(handle) => Some(ResourceId(self.registers.get(handle, lane) as u32))
-                .filter(|id| id.index() < self.code.kernel.resources.len()),
-        }
-    }
-
-    pub(super) fn query(&self, group: &Group<'_>, target: Target, query: Query, result: Value) {
-        for lane in lanes(self.active) {
-            let resource = self.resolve(target, lane).map(|id| self.code.kernel.resource(id));
-            let answer = resource.map_or(0, |resource| match (resource.slot(), query) {
-                (Some(slot), _) => group.context.bindings[slot as usize].extent.query(query),
-                (None, Query::Size | Query::WindowSize) => resource.fixed_size().unwrap_or(0).into(),
-                (None, _) => 0,
-            });
-            self.registers.set(result, lane, answer);
-        }
-    }
-
-    pub(super) fn argument(&self, group: &Group<'_>, offset: u32, result: Value) -> Result<(), Stop> {
-        let (block, ty) = (&group.context.uniforms, self.code.kernel.type_of(result));
-        let size = if ty == Scalar::Bool { 4 } else { ty.size() as usize };
-        if offset as usize + size > block.size() {
-            return Err(Stop::Failed(Error::Invalid(format!(
-                "the argument block ends before byte {offset}"
-            ))));
-        }
-        let bits = block.load(offset as usize, size);
-        let bits = if ty == Scalar::Bool {
-            u64::from(bits != 0)
-        } else {
-            bits
-        };
-        lanes(self.active).for_each(|lane| self.registers.set(result, lane, bits));
-        Ok(())
-    }
-
-    pub(super) fn variable(&self, offset: usize, element: Scalar, values: &[Value], is_store: bool) {
-        let (size, stride) = (element.size() as usize, self.code.private_size as usize);
-        for (index, &value) in values.iter().enumerate() {
-            let (row, offset) = (self.registers.row(value), offset + index * size);
-            for lane in lanes(self.active) {
-                if is_store {
-                    self.private.store(offset + lane * stride, size, row[lane].get());
-                } else {
-                    row[lane].set(self.private.load(offset + lane * stride, size));
-                }
-            }
-        }
-    }
-
-    /// The exact byte that an address names, unless an index is outside its array.
-    fn byte_of(&self, address: &Address, lane: usize) -> Result<i128, Miss> {
-        let mut byte = i128::from(address.offset);
-        for term in &address.terms {
-            let bits = self.registers.get(term.index, lane);
-            let index = match self.code.kernel.type_of(term.index) {
-                Scalar::I32 => i64::from(bits as i32),
-                _ => bits as i64,
-            };
-            match term.limit {
-                Some(length) if !(0..length.into()).contains(&index) => {
-                    return Err(Miss::Index { index, length });
-                }
-                _ => byte += i128::from(index) * i128::from(term.stride),
-            }
-        }
-        Ok(byte)
-    }
-
-    /// Where in the bytes held an access of `count` scalars starts.
-    fn locate(&self, access: &Access, count: usize, held: &Range<u64>, lane: usize) -> Result<usize, Miss> {
-        let size = i128::from(access.element.size());
-        let exact = self.byte_of(&access.address, lane)?;
-        let (byte, start) = match access.bounds {
-            Bounds::Checked => (exact & !(size - 1), i128::from(held.start)),
-            // The passes have subtracted the window's start, and promise that 64 bits are enough.
-            Bounds::Guarded(_) | Bounds::Proved => (i128::from(exact as i64), 0),
-        };
-        let offset = byte - start;
-        if offset < 0 || offset + size * count as i128 > i128::from(held.end - held.start) {
-            return Err(Miss::Byte {
-                byte,
-                stride: access.address.terms.first().map(|term| term.stride),
-            });
-        }
-        if access.bounds != Bounds::Checked && offset % i128::from(access.align.max(1)) != 0 {
-            return Err(Miss::Misaligned {
-                byte,
-                align: access.align,
-            });
-        }
-        Ok(offset as usize)
-    }
-
-    pub(super) fn access(
-        &self,
-        group: &mut Group<'a>,
-        op: &Op,
-        access: &Access,
-        results: &[Value],
-        span: Span,
-    ) -> Result<(), Stop> {
-        let (kernel, context) = (&self.code.kernel, group.context);
-        let (verb, count) = match op {
-            Op::Load(_) => (Verb::Read, results.len()),
+    pub(super) fn access(&mut self, group: &mut Group<'a>, leaf: &Leaf, access: &Access, span: Span) -> Flow {
+        let (verb, count) = match &leaf.op {
+            Op::Load(_) => (Verb::Read, leaf.results.len()),
             Op::Store(_, values) => (Verb::Write, values.len()),
             _ => (Verb::Update, 1),
         };
-        let enabled = match access.bounds {
+        let mut rest = match access.bounds {
             Bounds::Guarded(guard) => self.registers.holding(guard, self.active),
             _ => self.active,
         };
-        let zero_results = |lane| {
-            results
-                .iter()
-                .for_each(|&result| self.registers.set(result, lane, 0))
-        };
-        lanes(self.active & !enabled).for_each(zero_results);
-
-        let suits = |&id: &ResourceId| {
-            let resource = kernel.resource(id);
-            let is_texture = matches!(resource.kind, ResourceKind::Texture { .. });
-            access.address.target.fixed().is_some()
-                || (!is_texture && (verb == Verb::Read || resource.is_writable()))
-        };
-        let (mut current, mut region) = (None, None);
-        for lane in lanes(enabled) {
-            let resource = self.resolve(access.address.target, lane).filter(suits);
-            if resource != current {
-                current = resource;
-                region = resource.and_then(|id| context.region(id, &group.shared, &self.private));
+        let (results, enabled) = (&leaf.results[..], rest);
+        self.give_zeros(results, self.active & !enabled);
+        if verb == Verb::Read && self.load_once(group, access, results) {
+            return Ok(());
+        }
+        let mut offsets = [0; MAX_LANES];
+        while rest != 0 {
+            let visit = self.visit(group, leaf, access, (verb, count, span), &mut rest, &mut offsets)?;
+            match (&leaf.op, visit.region) {
+                (_, None) => {}
+                (Op::Store(_, values), Some(region)) => self.store(group, &visit, region, values)?,
+                (Op::Atomic(op, _, operands), Some(region)) => {
+                    self.update(group, &visit, region, (*op, leaf.is_blind), operands)?;
+                }
+                (_, Some(region)) => self.load(group, &visit, region)?,
             }
-            let event = Event {
-                thread: self.thread(group, lane),
-                span,
-                verb,
-                resource,
-            };
-            let located = region.as_ref().ok_or(Miss::NoResource).and_then(|region| {
-                let offset = self.locate(access, count, &region.held, lane)?;
-                Ok((region.bytes, region.base + region.lane_stride * lane + offset))
-            });
-            match (located, &mut group.checker) {
-                (Ok((bytes, start)), checker) => {
-                    let size = access.element.size() as usize;
-                    for index in 0..count {
-                        let offset = start + index * size;
-                        let changed =
-                            self.transfer(op, access.element, results, (bytes, offset), index, lane);
-                        if let Some(checker) = checker {
-                            let is_atomic = access.coherent || verb == Verb::Update;
-                            checker.touched(
-                                &event,
-                                Touch {
-                                    offset,
-                                    size,
-                                    is_atomic,
-                                    changed,
-                                    array: access.address.terms.first().copied(),
-                                },
-                            );
-                        }
-                    }
-                }
-                (Err(miss), _) if access.bounds != Bounds::Checked => {
-                    let what = miss.describe(context, &event);
-                    return Err(Stop::Failed(Error::Invalid(format!(
-                        "a pass vouched for a bad access: {what}"
-                    ))));
-                }
-                (Err(miss), checker) => {
-                    zero_results(lane);
-                    if let Some(checker) = checker {
-                        checker.out_of_bounds(&event, &miss);
-                    }
-                }
+            if let Some((trace, lane)) = self.trace(group) {
+                trace.accessed(&visit.sweep, lane, self.shown_access(leaf, lane));
+            }
+        }
+        if self.has_undefined_address(access) {
+            match verb {
+                Verb::Read => self.inherit(group, &operands_of(access), results, enabled),
+                _ => self.use_values(group, &operands_of(access), enabled, span),
             }
         }
         Ok(())
     }
 
-    /// Moves scalar number `index` of an access, and returns whether this changed the memory.
-    #[inline]
-    fn transfer(
+    /// For races, a store that may write back the rest of its vector reads all of that.
+    pub(super) fn rewrite(
         &self,
-        op: &Op,
-        element: Scalar,
-        results: &[Value],
-        (bytes, offset): (&Bytes, usize),
-        index: usize,
-        lane: usize,
-    ) -> bool {
-        let size = element.size() as usize;
-        match op {
-            Op::Store(_, values) => {
-                let (old, new) = (bytes.load(offset, size), self.registers.get(values[index], lane));
-                bytes.store(offset, size, new);
-                old != new & element.mask()
-            }
-            Op::Atomic(op, _, operands) => {
-                let [value, expected] =
-                    [0, operands.len() - 1].map(|at| self.registers.get(operands[at], lane));
-                let change = |old| eval::atomic(*op, element, old, value, expected);
-                let old = bytes.update(offset, size, change);
-                self.registers.set(results[0], lane, old);
-                old != change(old)
-            }
-            _ => {
-                let mut bits = bytes.load(offset, size);
-                if size < 4 {
-                    bits = Constant { ty: element, bits }
-                        .convert(self.code.kernel.type_of(results[index]))
-                        .bits;
-                }
-                self.registers.set(results[index], lane, bits);
-                false
+        group: &mut Group<'a>,
+        leaf: &Leaf,
+        vector: &Access,
+        length: u32,
+        span: Span,
+    ) -> Flow {
+        let (mut rest, mut offsets) = (self.active, [0; MAX_LANES]);
+        while rest != 0 {
+            let what = (Verb::Rewrite, length as usize, span);
+            let visit = self.visit(group, leaf, vector, what, &mut rest, &mut offsets)?;
+            if let (Some(checker), Some(region)) = (&mut group.checker, visit.region) {
+                checker.read(region, &visit.sweep)?;
             }
         }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn has_undefined_address(&self, access: &Access) -> bool {
+        let mut undefined = match access.address.target {
+            Target::Fixed(_) => 0,
+            Target::Chosen(handle) => self.registers.facts(handle).undefined,
+        };
+        for term in &access.address.terms[..] {
+            undefined |= self.registers.facts(term.index).undefined;
+        }
+        undefined & self.active != 0
+    }
+
+    #[inline(always)]
+    fn has_one_address(&self, access: &Access) -> bool {
+        let is_same = |term: &warpweft_ir::Term| self.registers.is_same(term.index, self.active);
+        access.address.terms[..].iter().all(is_same)
+    }
+
+    /// Loads for all lanes at once, if they read the same bytes and nothing can be wrong with that.
+    #[inline(always)]
+    fn load_once(&self, group: &Group<'_>, access: &Access, results: &[Value]) -> bool {
+        let (Target::Fixed(id), Bounds::Checked) = (access.address.target, access.bounds) else {
+            return false;
+        };
+        let region = &group.context.regions[id.index()];
+        let Home::Constant(bytes) = region.home else {
+            return false;
+        };
+        if self.traced != 0 || !self.has_one_address(access) || self.has_undefined_address(access) {
+            return false;
+        }
+        let size = access.element.size() as usize;
+        let (Some(start), None) = self.locate(access, size * results.len(), region, lowest(self.active))
+        else {
+            return false;
+        };
+        for (index, &result) in results.iter().enumerate() {
+            let bits = bytes.load(start + index * size, size);
+            self.registers.fill(result, self.extended(access, result, bits));
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn extended(&self, access: &Access, result: Value, bits: u64) -> u64 {
+        match self.code.kernel.type_of(result) {
+            ty if ty == access.element => bits,
+            wide => {
+                Constant {
+                    ty: access.element,
+                    bits,
+                }
+                .convert(wide)
+                .bits
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn bytes<'b>(&'b self, shared: &'b Bytes, region: &Region<'b>) -> &'b Bytes {
+        match region.home {
+            Home::Constant(bytes) | Home::Device { bytes, .. } => bytes,
+            Home::Shared => shared,
+            Home::Private | Home::Nowhere => &self.private,
+        }
+    }
+
+    fn load(&self, group: &mut Group<'a>, visit: &Visit<'_>, region: &Region<'_>) -> Flow {
+        let Visit { access, sweep, .. } = visit;
+        if let Some(checker) = &mut group.checker {
+            checker.read(region, sweep)?;
+        }
+        let (bytes, size) = (self.bytes(&group.shared, region), sweep.size);
+        let is_same = sweep.lanes == self.active && region.lane_stride == 0 && self.has_one_address(access);
+        for (index, &result) in visit.results.iter().enumerate() {
+            let (row, within) = (self.registers.row(result), index * size);
+            if is_same {
+                let (bits, facts) = (
+                    bytes.load(sweep.start() + within, size),
+                    self.registers.facts(result),
+                );
+                self.registers.fill(result, self.extended(access, result, bits));
+                self.registers.set_facts(
+                    result,
+                    Facts {
+                        same: self.active,
+                        ..facts
+                    },
+                );
+                continue;
+            }
+            with_size!(size, {
+                for lane in lanes(sweep.lanes) {
+                    row[lane].set(bytes.load(sweep.offsets[lane].wrapping_add(within), size));
+                }
+            });
+            if size < 4 {
+                lanes(sweep.lanes)
+                    .for_each(|lane| row[lane].update(|bits| self.extended(access, result, bits)));
+            }
+        }
+        self.load_origins(group, visit, region);
+        Ok(())
+    }
+
+    fn store(
+        &mut self,
+        group: &mut Group<'a>,
+        visit: &Visit<'_>,
+        region: &Region<'_>,
+        values: &[Value],
+    ) -> Flow {
+        let (sweep, size, mask) = (&visit.sweep, visit.sweep.size, visit.access.element.mask());
+        let first_to_set = self.store_origins(group, sweep, region, values);
+        let bytes = self.bytes(&group.shared, region);
+        let rows: [_; 4] =
+            std::array::from_fn(|index| self.registers.row(values[index.min(values.len() - 1)]));
+        with_size!(size, {
+            let transfer = |lane: usize, index: usize, offset: usize| {
+                let (old, new) = (bytes.load(offset, size), rows[index][lane].get());
+                bytes.store(offset, size, new);
+                (old != new & mask) | (first_to_set[index] >> lane & 1 == 1)
+            };
+            match &mut group.checker {
+                Some(checker) => checker.write(region, sweep, transfer)?,
+                None => sweep.transfer_all(transfer),
+            }
+        });
+        Ok(())
+    }
+
+    fn update(
+        &mut self,
+        group: &mut Group<'a>,
+        visit: &Visit<'_>,
+        region: &Region<'_>,
+        (op, is_blind): (AtomicOp, bool),
+        operands: &[Value],
+    ) -> Flow {
+        let (sweep, ty, result) = (&visit.sweep, visit.access.element, visit.results[0]);
+        self.use_values(group, operands, sweep.lanes, sweep.span);
+        let first_to_set = self.update_origins(group, visit, region, op, operands[0]);
+        let (values, expected) = (
+            self.registers.row(operands[0]),
+            self.registers.row(operands[operands.len() - 1]),
+        );
+        if let (Some(checker), Some(resource), true) = (&mut group.checker, sweep.resource, is_blind) {
+            let update = |lane: usize| Update {
+                offset: sweep.offsets[lane],
+                op,
+                ty,
+                value: values[lane].get(),
+            };
+            if checker.postpone(resource, lanes(sweep.lanes).map(update))? {
+                return Ok(());
+            }
+        }
+        let (bytes, olds) = (self.bytes(&group.shared, region), self.registers.row(result));
+        let transfer = |lane: usize, _, offset: usize| {
+            let change = |old| eval::atomic(op, ty, old, values[lane].get(), expected[lane].get());
+            let old = bytes.update(offset, sweep.size, change);
+            olds[lane].set(old);
+            (old != change(old)) | (first_to_set >> lane & 1 == 1)
+        };
+        match &mut group.checker {
+            Some(checker) => checker.write(region, sweep, transfer)?,
+            None => sweep.transfer_all(transfer),
+        }
+        Ok(())
     }
 }

@@ -51,13 +51,34 @@ fn a_table_of_single_digits_takes_its_text_and_one_buffer() {
 
 #[test]
 fn checked_reports_that_it_is_out_of_memory() {
-    // One word in each page of histories, so that few threads ask for much.
-    let folder = Folder::with(&[("sparse.compute", &SQUARE.replace("[id]", "[id * 1024]"))]);
+    // One word in each page of claims, so that few threads ask for much.
+    let folder = Folder::with(&[("sparse.compute", &SQUARE.replace("[id]", "[id * 256]"))]);
     let line =
-        "ulimit -v 600000; warpweft run sparse.compute --device checked --new Data=40960000 --threads 40000";
+        "ulimit -v 600000; warpweft run sparse.compute --device checked --new Data=40960000 --threads 160000";
     let said = folder.shell(line, 1).stderr;
     assert!(
         said.contains("out of memory") && said.contains("`checked` keeps"),
         "{said}"
     );
+}
+
+#[test]
+fn checked_keeps_at_most_24_bytes_for_a_word() {
+    const WORDS: usize = 1 << 20;
+    // The race makes the launch start again at its very end, on one core and with whole histories.
+    let source = SQUARE.replace("(4,", "(256,").replace(
+        "Gain; }",
+        "Gain + 1; if (id == Racer) Data[0] = 5; } // warpweft: allow(data-race)",
+    );
+    let folder = Folder::with(&[("square.compute", &format!("uint Racer;\n{source}"))]);
+    let taken = |threads: usize, racer: usize| {
+        let flags = format!("--device checked --new Data={WORDS} --threads {threads} --set Racer={racer}");
+        peak(&folder, &flags)
+    };
+    // The buffer's own pages are only taken once they are written.
+    let most = taken(256, WORDS) + (24 + 4) * WORDS;
+    for racer in [WORDS, WORDS - 1] {
+        let taken = taken(WORDS, racer);
+        assert!(taken <= most, "{taken} bytes, against {most}");
+    }
 }

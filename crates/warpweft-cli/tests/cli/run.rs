@@ -139,6 +139,8 @@ fn faults_name_their_cause() {
             2,
             "--device checked",
         ),
+        ("run square.compute --new Data=4 --trace 1", 2, "--device checked"),
+        ("run square.compute --new Data=4 --trace 1,x", 2, "whole numbers"),
     ];
     let folder = folder();
     for (line, status, expected) in faults {
@@ -223,4 +225,25 @@ fn a_buffer_that_is_loaded_to_be_consumed_starts_full() {
         "consumed 1 more of `In`",
     );
     folder.assert_says("run consume.compute --new In=4 --new Out=1", 1, "--counter In=");
+}
+
+#[test]
+fn a_trace_is_printed() {
+    let line = "run square.compute --device checked --in Data=numbers.csv --threads 4 --trace 2,0,0";
+    let printed = folder().run(line, 0).stdout;
+    assert!(
+        printed.contains("Data[2] is -3.0") && printed.ends_with("Data[2] = 9.0\n"),
+        "{printed}"
+    );
+}
+
+#[test]
+fn a_header_may_name_a_kernel() {
+    let top = format!("#include \"square.hlsl\"\n{PAINT}");
+    let folder = Folder::with(&[("square.hlsl", SQUARE), ("top.compute", &top), ("two.csv", "2")]);
+    let printed = folder.run(
+        "run top.compute --kernel Square --in Data=two.csv --out Data=-",
+        0,
+    );
+    assert_eq!(printed.stdout.trim(), "4");
 }

@@ -16,6 +16,7 @@ pub struct Value(u32);
 
 impl Value {
     /// A number below [`Kernel::value_count`], for side tables.
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -45,6 +46,31 @@ pub struct SourceLocation {
     pub column: u32,
     /// The whole line, if the front end has it.
     pub text: Option<Arc<str>>,
+    /// The kinds of finding that a comment accepts on this line, with commas between them.
+    pub allowed: Option<Arc<str>>,
+}
+
+impl SourceLocation {
+    /// The list in a comment `warpweft: allow(...)` on a line, or alone on the line above it.
+    pub fn allowed_by(above: &str, line: &str) -> Option<Arc<str>> {
+        fn list(line: &str) -> Option<&str> {
+            let comment = &line[line.find("//").into_iter().chain(line.find("/*")).min()?..];
+            let rest = comment
+                .split_once("warpweft:")?
+                .1
+                .trim_start()
+                .strip_prefix("allow")?;
+            Some(rest.trim_start().strip_prefix('(')?.split_once(')')?.0)
+        }
+        let above = above.trim();
+        let is_alone = above.starts_with("//") || (above.starts_with("/*") && above.ends_with("*/"));
+        let lists: Vec<_> = list(above)
+            .filter(|_| is_alone)
+            .into_iter()
+            .chain(list(line))
+            .collect();
+        (!lists.is_empty()).then(|| lists.join(",").into())
+    }
 }
 
 impl fmt::Display for SourceLocation {
@@ -179,6 +205,7 @@ impl Kernel {
         }
     }
 
+    #[inline]
     pub fn type_of(&self, value: Value) -> Scalar {
         match self.definitions[value.index()] {
             Definition::Constant(constant) => constant.ty,

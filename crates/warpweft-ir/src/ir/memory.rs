@@ -11,6 +11,7 @@ use super::{Axis, Kernel, SamplerState, Scalar, TextureType, Value};
 pub struct ResourceId(pub u32);
 
 impl ResourceId {
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }

@@ -24,6 +24,7 @@ pub enum Scalar {
 
 impl Scalar {
     /// The size in bytes. How a `bool` is stored is up to a [`Layout`](crate::Layout).
+    #[inline]
     pub const fn size(self) -> u32 {
         match self {
             Self::Bool | Self::I8 | Self::U8 => 1,
@@ -34,6 +35,7 @@ impl Scalar {
     }
 
     /// The number of bits that carry the value.
+    #[inline]
     pub const fn bits(self) -> u32 {
         match self {
             Self::Bool => 1,
@@ -42,20 +44,24 @@ impl Scalar {
     }
 
     /// Ones in all the bits that carry the value.
+    #[inline]
     pub const fn mask(self) -> u64 {
         u64::MAX >> (64 - self.bits())
     }
 
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::BF16 | Self::F32 | Self::F64)
     }
 
     /// Whether this is a signed integer.
+    #[inline]
     pub const fn is_signed(self) -> bool {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
     }
 
     /// Whether this is an unsigned integer.
+    #[inline]
     pub const fn is_unsigned(self) -> bool {
         matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64)
     }
@@ -105,6 +111,7 @@ impl Scalar {
     }
 
     /// The least and greatest values of an integer or `bool`.
+    #[inline]
     pub const fn range(self) -> (i128, i128) {
         if self.is_signed() {
             let half = 1 << (self.bits() - 1);
@@ -167,6 +174,7 @@ impl Constant {
     }
 
     /// The exact value of an integer or `bool`. A float is truncated.
+    #[inline]
     pub fn as_integer(self) -> i128 {
         if self.ty.is_float() {
             self.as_f64() as i128
@@ -179,6 +187,7 @@ impl Constant {
     }
 
     /// The exact value of a float. An integer is rounded.
+    #[inline]
     pub fn as_f64(self) -> f64 {
         match self.ty {
             Scalar::F16 => f16::from_bits(self.bits as u16).to_f64(),

@@ -147,6 +147,7 @@ pub fn quotation(source: Source) -> Result<Quotation> {
     } = &body;
     let (text, file) = (names::text(&name), block.brace_token.span.open().unwrap().file());
     let (constants, module) = (constants(Span::call_site()), crate::source::module_path());
+    let remarks = crate::source::remarks(block.brace_token.span);
     let function = quote! {{
         #(#items)*
         #(let #phantoms = __ww::PhantomData;)*
@@ -162,7 +163,7 @@ pub fn quotation(source: Source) -> Result<Quotation> {
             };
             { use __ww::{IsAbstract as _, IsConcrete as _, Owner as _, Peel as _}; #fallback #resolutions }
         }
-        __ww::Function::new(#text, #file, #module, #tree, &[#(#witnesses),*], #constants)
+        __ww::Function::new(#text, #file, #module, #tree, &[#(#witnesses),*], #constants).with_remarks(#remarks)
     }};
     Ok(Quotation { function, captures })
 }

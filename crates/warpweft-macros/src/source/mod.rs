@@ -13,6 +13,7 @@ use std::sync::{LazyLock, OnceLock};
 use std::{env, fs};
 
 use proc_macro2::TokenStream;
+use proc_macro2::extra::DelimSpan;
 use quote::quote;
 
 pub use derives::{derived_traits, is_standard_derive};
@@ -58,6 +59,19 @@ impl File {
             .iter()
             .any(|known| known.canonical_path == self.canonical_path)
     }
+}
+
+/// The lines in or just above some braces that may hold a comment for `checked`, each after its number.
+pub fn remarks(braces: DelimSpan) -> TokenStream {
+    let (open, close) = (braces.open().unwrap(), braces.close().unwrap());
+    let text = open.local_file().and_then(|path| fs::read_to_string(path).ok());
+    let lines = (1..=close.line()).zip(text.iter().flat_map(|text| text.lines()));
+    let remarks = lines
+        .filter(|(number, line)| {
+            number + 1 >= open.line() && line.contains("warpweft:") && line.contains("allow")
+        })
+        .map(|(number, line)| quote!((#number, #line)));
+    quote!(&[#(#remarks),*])
 }
 
 fn add_module(path: &Path, folder: &Path, files: &mut Vec<File>) {

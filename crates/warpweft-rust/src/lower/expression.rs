@@ -19,6 +19,7 @@ impl Lowering {
             line,
             column,
             text: None,
+            allowed: self.frame.callee.function.allowed_on(line as usize),
         });
         let result = match self.builder.error() {
             Some(error) => self.fail(error.to_string()),

@@ -68,9 +68,31 @@ impl Lowering {
             } else {
                 self.immutable(name, &source)?
             };
+            if let Place::Value(value) = &place {
+                self.note_name(name, value);
+            }
             self.set_local(local, Some(place));
         }
         Ok(matches)
+    }
+
+    /// Lets a trace show a variable that needs no memory, if it is a number or a flat list of them.
+    fn note_name(&mut self, name: &str, value: &Value) {
+        let parts = match value {
+            Value::Aggregate(_, parts) => &parts[..],
+            other => std::slice::from_ref(other),
+        };
+        let scalar = |part: &Value| match *part {
+            Value::Scalar(scalar) => Some(scalar),
+            _ => None,
+        };
+        if let Some(scalars) = parts.iter().map(scalar).collect::<Option<ir::Values>>()
+            && scalars
+                .iter()
+                .any(|&scalar| self.builder.constant_of(scalar).is_none())
+        {
+            self.builder.note(ir::Note::Names(name.into(), scalars));
+        }
     }
 
     /// The subject's place, or a copy that is zero where there is no such place.

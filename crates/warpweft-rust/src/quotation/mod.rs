@@ -28,6 +28,8 @@ pub struct Function {
     pub(crate) witnesses: Vec<Witness>,
     pub(crate) constants: Vec<Result<HostValue, DataError>>,
     pub(crate) origin: Origin,
+    /// The lines whose comments may accept a finding, each after its number.
+    remarks: &'static [(usize, &'static str)],
 }
 
 /// Where a function was defined, as far as it takes to check that the host calls the same one.
@@ -59,7 +61,20 @@ impl Function {
             witnesses: witnesses.to_vec(),
             constants: constants.0,
             origin: Origin::Other,
+            remarks: &[],
         }
+    }
+
+    pub fn with_remarks(self, remarks: &'static [(usize, &'static str)]) -> Self {
+        Self { remarks, ..self }
+    }
+
+    /// The kinds of finding that a comment accepts on a line.
+    pub(crate) fn allowed_on(&self, line: usize) -> Option<std::sync::Arc<str>> {
+        let text = |line| self.remarks.iter().find(|its| its.0 == line).map(|its| its.1);
+        let (above, own) = (text(line.wrapping_sub(1)), text(line));
+        above.or(own)?;
+        warpweft_ir::SourceLocation::allowed_by(above.unwrap_or_default(), own.unwrap_or_default())
     }
 
     pub fn unmarked<T>(trait_name: &'static str) -> Self {

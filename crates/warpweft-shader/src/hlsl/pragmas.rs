@@ -37,13 +37,15 @@ pub struct Pragmas {
 impl Pragmas {
     /// Other pragmas steer the vendors' compilers, and mean nothing here.
     pub fn read(pragmas: &[Pragma]) -> Self {
-        let mut found = Self::default();
+        let (mut found, mut in_headers) = (Self::default(), Self::default());
         for pragma in pragmas {
             let [kind, words @ ..] = pragma.tokens.as_slice() else {
                 continue;
             };
             if !pragma.is_top_level {
-                continue;
+                if kind.is("kernel") {
+                    in_headers.add_kernel(kind, words);
+                }
             } else if kind.is("kernel") {
                 found.add_kernel(kind, words);
             } else if kind.text.starts_with("multi_compile") || kind.text.starts_with("shader_feature") {
@@ -61,6 +63,16 @@ impl Pragmas {
                 let warning =
                     Diagnostic::warning(kind.span, format!("`#pragma {}` is passed over", kind.text));
                 found.diagnostics.push(warning.with_suggestion(&kind.text, KNOWN));
+            }
+        }
+        // A header may add to a file's kernels. A file that names none has all that it declares.
+        for kernel in in_headers.kernels {
+            let is_new = found
+                .kernels
+                .iter()
+                .all(|known| known.name.name != kernel.name.name);
+            if is_new && !found.kernels.is_empty() {
+                found.kernels.push(kernel);
             }
         }
         found

@@ -50,7 +50,6 @@ const UNSUPPORTED: &[(&[&str], &str)] = &[
         "the fragment stage",
     ),
     (&["rasterization_rate_map"], "rasterization rate maps"),
-    (&["os_log"], "logging"),
     (
         &[
             "rgba8unorm",
@@ -149,12 +148,20 @@ impl Dialect for Metal<'_> {
     }
 
     fn call_method(&self, cx: &mut Lowering, object: Value, receiver: &str, call: &Call) -> Result<Operand> {
+        if object
+            .ty
+            .as_object()
+            .is_some_and(|object| object.name == types::LOG)
+        {
+            return library::logging::call_method(cx, call).map(Operand::Value);
+        }
         library::call_method(cx, &self.samplers, &object, receiver, call).map(Operand::Value)
     }
 
     fn construct_object(&self, cx: &mut Lowering, ty: &Type, arguments: &[Operand]) -> Result<Value> {
         match ty.as_object() {
             Some(object) if object.name == types::SAMPLER => self.samplers.construct(cx, ty, arguments),
+            Some(object) if object.name == types::LOG => library::logging::construct(cx, ty, arguments),
             _ if arguments.is_empty() => cx.zero(ty),
             _ => Err(cx.error(format!("a `{ty}` cannot be made from a `{}`", arguments[0].ty()))),
         }

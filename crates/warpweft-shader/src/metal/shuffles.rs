@@ -51,6 +51,7 @@ fn may_run_early(instruction: &Instruction, resources: &[Resource]) -> bool {
                     Some(ResourceKind::Private { size: 1.. } | ResourceKind::Uniform { .. })
                 )
         }
+        Op::Note(_) => true,
         op => op.is_pure() || is_shuffle(instruction),
     }
 }

@@ -5,6 +5,7 @@ use warpweft_ir::{Dimension, Scalar, TextureType};
 use crate::semantic::{Lowering, MatrixType, Result, TemplateArgument, Type};
 
 pub const SAMPLER: &str = "sampler";
+pub const LOG: &str = "os_log";
 
 const SCALARS: &[(&str, Scalar)] = &[
     ("bool", Scalar::Bool),
@@ -179,7 +180,7 @@ fn matrix(scalar: Scalar, vectors: u32, length: u32) -> Option<Type> {
 
 pub fn has(name: &str) -> bool {
     plain(name).is_some()
-        || name == SAMPLER
+        || [SAMPLER, LOG].contains(&name)
         || TEMPLATES.contains(&name)
         || TEXTURES.iter().any(|its| its.0 == name)
 }
@@ -194,8 +195,11 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 }
 
 pub fn resolve(cx: &Lowering, name: &str, arguments: &[TemplateArgument]) -> Result<Type> {
-    let ty = if arguments.is_empty() && name == SAMPLER {
-        Some(Type::object(SAMPLER, Vec::new(), 1))
+    let plain_object = [SAMPLER, LOG]
+        .into_iter()
+        .find(|&its| its == name && arguments.is_empty());
+    let ty = if let Some(name) = plain_object {
+        Some(Type::object(name, Vec::new(), 1))
     } else if arguments.is_empty() {
         plain(name)
     } else {

@@ -57,6 +57,8 @@ pub struct Rules {
     pub size_type: Scalar,
     /// A vector that is not packed is padded and aligned to a power of two.
     pub aligns_vectors: bool,
+    /// A store to a part of a vector that is not packed may write back the rest.
+    pub rewrites_vectors: bool,
     /// Empty structs, bases and bit-fields lie as in the Itanium C++ ABI, rather than as in Direct3D.
     pub has_itanium_layout: bool,
     /// An `extern` variable is defined by a source, rather than set by the host.
@@ -106,6 +108,7 @@ impl Rules {
         stored_bool: Scalar::U32,
         size_type: Scalar::U32,
         aligns_vectors: false,
+        rewrites_vectors: false,
         has_itanium_layout: false,
         links_externs: false,
         copies_written_constants: true,
@@ -151,6 +154,7 @@ impl Rules {
         stored_bool: Scalar::U8,
         size_type: Scalar::U64,
         aligns_vectors: true,
+        rewrites_vectors: true,
         has_itanium_layout: true,
         links_externs: true,
         copies_written_constants: false,

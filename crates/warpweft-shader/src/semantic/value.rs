@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use smallvec::SmallVec;
-use warpweft_ir::{self as ir, Address, ResourceId, Values};
+use warpweft_ir::{self as ir, Address, ResourceId, Scalar, Values};
 
 use super::memory::BitRange;
 use super::spelling::Spelling;
@@ -111,6 +111,8 @@ pub struct Lvalue {
     pub binding: Binding,
     /// What an argument held before later ones ran. A read gives this, while a reference reaches the storage.
     pub earlier: Option<Rc<Value>>,
+    /// The vector that a store to this may write back: where it is, and its scalars' type and number.
+    pub vector: Option<Rc<(Address, Scalar, u32)>>,
     /// The expression that names it.
     pub span: Span,
 }
@@ -199,6 +201,7 @@ impl Lvalue {
             is_beside_handles: false,
             binding: Binding::Direct,
             earlier: None,
+            vector: None,
             span,
         }
     }
@@ -260,6 +263,7 @@ impl Lvalue {
                 Binding::Direct
             },
             earlier: None,
+            vector: None,
             ..*self
         }
     }

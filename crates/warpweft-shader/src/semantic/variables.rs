@@ -108,7 +108,7 @@ impl<'a> Lowering<'a> {
         ty.is_const |= variable.specifiers.is_constexpr;
         let mut lvalue = match initial {
             Some(initial) => self.bind_variable(name, &ty, initial, writes)?,
-            None => self.default_variable(name, &ty)?,
+            None => self.default_variable(name, &ty, self.starts_unset(variable))?,
         };
         if ty.space == Some(AddressSpace::Constant) {
             lvalue.space = AddressSpace::Constant;
@@ -145,7 +145,12 @@ impl<'a> Lowering<'a> {
         Ok((ty, initial))
     }
 
-    fn default_variable(&mut self, name: &str, ty: &Qualified) -> Result<Lvalue> {
+    /// A variable that lasts as long as its thread starts as zero.
+    fn starts_unset(&self, variable: &Variable) -> bool {
+        !variable.specifiers.is_static && self.scopes.namespace_around(self.scope) != self.scope
+    }
+
+    fn default_variable(&mut self, name: &str, ty: &Qualified, is_unset: bool) -> Result<Lvalue> {
         match &ty.ty {
             Type::Reference(_) => {
                 return Err(self.error(format!("the reference `{name}` needs an initialiser")));
@@ -161,6 +166,9 @@ impl<'a> Lowering<'a> {
         if self.measure(&ty.ty)?.parts <= MOST_CLEARED_PARTS {
             let zero = self.zero(&ty.ty)?;
             self.write(&lvalue, &zero.parts)?;
+        }
+        if is_unset {
+            self.note_unset(&lvalue)?;
         }
         self.default_initialize(&lvalue)?;
         Ok(lvalue)
@@ -217,6 +225,7 @@ impl<'a> Lowering<'a> {
         let lvalue = if needs_memory {
             self.private_copy(name, value)?
         } else {
+            self.note_name(name, &value)?;
             Lvalue::frozen(value, self.span)
         };
         Ok(lvalue.const_if(is_const).declared_as(ty))

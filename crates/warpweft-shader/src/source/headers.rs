@@ -28,7 +28,12 @@ impl LibraryPart {
 }
 
 /// Each may use those after it.
-pub const LIBRARY_PARTS: [LibraryPart; 7] = [
+pub const LIBRARY_PARTS: [LibraryPart; 8] = [
+    LibraryPart {
+        name: "metal_logging",
+        text: include_str!("headers/metal/logging.metal"),
+        prefixes: &["os_log_default"],
+    },
     LibraryPart {
         name: "metal_quadgroup",
         text: include_str!("headers/metal/quadgroup.metal"),

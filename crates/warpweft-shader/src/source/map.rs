@@ -133,6 +133,7 @@ pub struct Location<'a> {
     pub column: u32,
     /// The line's text, without its newline.
     pub source_line: &'a str,
+    pub line_above: &'a str,
 }
 
 /// The files and macro uses of one translation unit. The top file is added first.
@@ -204,6 +205,7 @@ impl SourceMap {
             line: line_index as u32 + 1,
             column: column as u32 + 1,
             source_line: file.text[line].trim_end_matches('\n'),
+            line_above: (line_index.checked_sub(1)).map_or("", |above| &file.text[file.line_range(above)]),
         }
     }
 

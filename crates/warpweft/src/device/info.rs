@@ -114,6 +114,15 @@ impl CheckOptions {
         self
     }
 
+    /// Prints the path of the thread with this global id through each launch, with the values of each line.
+    ///
+    /// The text goes where [`Device::on_print`](crate::Device::on_print) says, while the launch runs, so a handler
+    /// must not use the device.
+    pub fn trace(mut self, thread: [u32; 3]) -> Self {
+        self.0.trace = Some(thread);
+        self
+    }
+
     pub(super) fn to_interpreter(self) -> warpweft_checked::Options {
         self.0
     }

@@ -19,6 +19,24 @@ const ASSERTION_CAPACITY: u64 = 4 << 10;
 
 type Handler = Arc<dyn Fn(&str) + Send + Sync>;
 
+/// Where a device's text goes.
+#[derive(Clone, Default)]
+pub(super) struct Printer(Arc<Mutex<Option<Handler>>>);
+
+impl Printer {
+    pub(super) fn set_handler(&self, handler: Handler) {
+        *lock(&self.0) = Some(handler);
+    }
+
+    pub(super) fn print(&self, text: &str) {
+        let handler = lock(&self.0).clone();
+        match handler {
+            Some(handler) => handler(text),
+            None => print!("{text}"),
+        }
+    }
+}
+
 /// The log of one compiled program.
 pub(crate) struct LogBuffer {
     pub(crate) memory: Arc<dyn Memory>,
@@ -68,13 +86,16 @@ impl LogBuffer {
 pub(super) struct Logs {
     /// Those that may hold something. It stays locked while one is read or a launch that writes one is queued.
     unread: Mutex<Vec<Arc<LogBuffer>>>,
-    handler: Mutex<Option<Handler>>,
+    pub(super) printer: Printer,
     pub(super) failures: Failures,
 }
 
 impl Logs {
-    pub(super) fn set_handler(&self, handler: Handler) {
-        *lock(&self.handler) = Some(handler);
+    pub(super) fn new(printer: Printer) -> Self {
+        Self {
+            printer,
+            ..Self::default()
+        }
     }
 
     /// Calls `submit`, which queues work that writes to `logs`.
@@ -135,11 +156,7 @@ impl Logs {
             text += &format!("[kernel `{}` printed more than its log holds]\n", log.kernel.name);
         }
         if !text.is_empty() {
-            let handler = lock(&self.handler).clone();
-            match handler {
-                Some(handler) => handler(&text),
-                None => print!("{text}"),
-            }
+            self.printer.print(&text);
         }
         failures.into_iter().next().map_or(Ok(()), |failure| {
             Err(Error::Assertion {

@@ -88,7 +88,13 @@ impl Device {
 
     /// The `checked` device, with other than its usual options.
     pub fn checked(options: CheckOptions) -> Self {
-        Self::from_backend(warpweft_checked::open(options.to_interpreter()))
+        let printer = logs::Printer::default();
+        let of_trace = printer.clone();
+        let trace = Box::new(move |line: &str| of_trace.print(&crate::printable(line)));
+        Self::with_printer(
+            warpweft_checked::open_printing(options.to_interpreter(), trace),
+            printer,
+        )
     }
 
     /// Every device that is present, the best first.
@@ -116,9 +122,13 @@ impl Device {
     }
 
     pub(crate) fn from_backend(backend: Arc<dyn Backend>) -> Self {
+        Self::with_printer(backend, logs::Printer::default())
+    }
+
+    fn with_printer(backend: Arc<dyn Backend>, printer: logs::Printer) -> Self {
         let shared = Shared {
             programs: ProgramCache::default(),
-            logs: logs::Logs::default(),
+            logs: logs::Logs::new(printer),
             profiling: profiler::Profiling::default(),
             scratch: OnceLock::new(),
             info: DeviceInfo::new(backend.info()),
@@ -164,7 +174,7 @@ impl Device {
 
     /// Sends what kernels print to `handler` instead of standard output.
     pub fn on_print(&self, handler: impl Fn(&str) + Send + Sync + 'static) {
-        self.shared.logs.set_handler(Arc::new(handler));
+        self.shared.logs.printer.set_handler(Arc::new(handler));
     }
 
     pub(crate) fn backend(&self) -> &dyn Backend {

@@ -1,6 +1,6 @@
 //! The `Interlocked` functions, and barriers.
 
-use warpweft_ir::{self as ir, AtomicOp, Scalar, TextureAction, Values};
+use warpweft_ir::{self as ir, AtomicOp, Note, Scalar, Spaces, TextureAction, Values};
 
 use super::{Family, values, write_argument};
 use crate::hlsl::objects::Texture;
@@ -77,10 +77,17 @@ pub fn type_in_bytes(cx: &Lowering, name: &str, operands: &[Operand]) -> Type {
 
 fn barrier(cx: &mut Lowering, call: &Call) -> Result<Value> {
     let [] = values(cx, call)?;
+    let spaces = match call.name {
+        name if name.starts_with("Group") => Spaces::SHARED,
+        name if name.starts_with("Device") => Spaces::BUFFERS | Spaces::TEXTURES,
+        _ => Spaces::ALL,
+    };
     if call.name != "GroupMemoryBarrierWithGroupSync" {
+        cx.builder.note(Note::Orders(spaces));
         cx.builder.fence();
     }
     if call.name.ends_with("GroupSync") {
+        cx.builder.note(Note::Orders(spaces));
         cx.builder.barrier();
     }
     Ok(Value::void())

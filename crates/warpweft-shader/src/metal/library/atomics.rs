@@ -1,8 +1,8 @@
 //! Atomic functions.
 
-use warpweft_ir::{self as ir, Address, AtomicOp, Scalar};
+use warpweft_ir::{self as ir, Address, AtomicOp, Builder, Scalar};
 
-use super::{Special, values};
+use super::{Special, simd, values};
 use crate::semantic::{Call, Lowering, Lvalue, Result, Type, Value};
 use crate::syntax::ast::AddressSpace;
 
@@ -40,9 +40,8 @@ pub const SPECIAL: &[Special] = &[
         update(cx, call, AtomicOp::Max, false).map(|_| Value::void())
     }),
     ("atomic_compare_exchange_weak_explicit", compare_exchange),
-    ("atomic_thread_fence", |cx, _| {
-        cx.builder.fence();
-        Ok(Value::void())
+    ("atomic_thread_fence", |cx, call| {
+        simd::barrier(cx, call, Builder::fence)
     }),
 ];
 

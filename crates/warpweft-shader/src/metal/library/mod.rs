@@ -3,6 +3,7 @@
 mod atomics;
 mod floats;
 mod integers;
+pub mod logging;
 mod samplers;
 mod simd;
 mod textures;

@@ -2,7 +2,7 @@
 
 use warpweft_ir::BinaryOp::{Add, And, Max, Min, Mul, Or, Xor};
 use warpweft_ir::SubgroupOp::{ExclusiveScan, InclusiveScan, Reduce};
-use warpweft_ir::{self as ir, Builder, Input, Scalar, SubgroupOp};
+use warpweft_ir::{self as ir, Builder, Input, Note, Scalar, Spaces, SubgroupOp};
 
 use super::{Special, exact_values};
 use crate::semantic::maths::{check_count, map};
@@ -71,12 +71,20 @@ pub const SPECIAL: &[Special] = &[
     }),
 ];
 
-/// Every barrier orders all memory, whatever its flags.
-fn barrier(cx: &mut Lowering, call: &Call, wait: fn(&mut Builder)) -> Result<Value> {
-    if call.arguments.is_empty() {
+/// Makes a barrier or a fence. On every device it orders all memory, but `checked` holds the source to its flags.
+pub fn barrier(cx: &mut Lowering, call: &Call, make: fn(&mut Builder)) -> Result<Value> {
+    // As the header's `mem_flags` numbers them.
+    const FLAGS: [(u64, Spaces); 3] = [(1, Spaces::BUFFERS), (2, Spaces::SHARED), (4, Spaces::TEXTURES)];
+    let Some(flags) = call.arguments.first() else {
         return Err(cx.error(format!("`{}` needs `mem_flags`", call.name)));
+    };
+    let flags = cx.load(flags.clone())?;
+    if let Some([flags]) = cx.constants_of(&flags).as_deref() {
+        let asked = FLAGS.into_iter().filter(|(flag, _)| flags.bits & flag != 0);
+        let spaces = asked.fold(Spaces::NONE, |all, (_, space)| all | space);
+        cx.builder.note(Note::Orders(spaces));
     }
-    wait(&mut cx.builder);
+    make(&mut cx.builder);
     Ok(Value::void())
 }
 

@@ -350,6 +350,9 @@ impl<'a> Lowering<'a> {
             self.zero(ty)?
         };
         let copy = self.private_copy(name, initial)?;
+        if !is_read {
+            self.note_unset(&copy)?;
+        }
         copies.push((argument.clone(), copy.clone()));
         Ok(copy)
     }

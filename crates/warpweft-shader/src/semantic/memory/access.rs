@@ -76,6 +76,7 @@ impl Lowering<'_> {
             }
             Storage::Chosen(whole, index) => {
                 let (parts, width) = (self.read(whole)?, lvalue.ty.components() as usize);
+                let index = self.note_index(*index, parts.len() / width, false);
                 let choices = |offset| {
                     parts
                         .iter()
@@ -85,7 +86,7 @@ impl Lowering<'_> {
                         .collect::<Values>()
                 };
                 (0..width)
-                    .map(|offset| self.builder.pick(&choices(offset), *index))
+                    .map(|offset| self.builder.pick(&choices(offset), index))
                     .collect()
             }
             Storage::Bits(words, bits) => Values::from_elem(self.read_bits(words, *bits, &lvalue.ty)?, 1),
@@ -153,9 +154,10 @@ impl Lowering<'_> {
             }
             Storage::Chosen(whole, index) => {
                 let mut all = self.read(whole)?;
+                let index = self.note_index(*index, all.len() / parts.len(), true);
                 for (position, element) in (0u32..).zip(all.chunks_mut(parts.len())) {
                     let position = self.builder.constant(position);
-                    let is_chosen = self.builder.eq(*index, position);
+                    let is_chosen = self.builder.eq(index, position);
                     for (old, &new) in element.iter_mut().zip(parts) {
                         *old = self.builder.select(is_chosen, new, *old);
                     }
@@ -184,6 +186,7 @@ impl Lowering<'_> {
                     return Err(self.unsupported("writing to a field of an argument buffer"));
                 }
                 let leaves = self.leaves_of_lvalue(lvalue)?;
+                self.note_store(lvalue);
                 for run in runs(&leaves) {
                     let stored = run
                         .iter()

@@ -153,7 +153,14 @@ impl<'a> Lowering<'a> {
             }
             _ => Storage::Components(Rc::new(lvalue.clone()), indices.into()),
         };
-        Ok(lvalue.part(ty, storage))
+        Ok(self.component_part(lvalue, ty, storage))
+    }
+
+    fn component_part(&self, whole: &Lvalue, ty: Type, storage: Storage) -> Lvalue {
+        Lvalue {
+            vector: self.vector_around(whole),
+            ..whole.part(ty, storage)
+        }
     }
 
     /// An element of an array, vector or matrix. The index is any integer.
@@ -192,7 +199,7 @@ impl<'a> Lowering<'a> {
             }
             _ => Storage::Chosen(Rc::new(lvalue.clone()), self.builder.convert(index, Scalar::U32)),
         };
-        Ok(lvalue.part(ty, storage))
+        Ok(self.component_part(lvalue, ty, storage))
     }
 
     /// The address of the one that an index picks among components at some offsets.

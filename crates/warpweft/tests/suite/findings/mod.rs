@@ -1,5 +1,11 @@
 //! What the `checked` device finds, in each language. A line that a finding must point to ends in `// here`.
 
+mod cores;
+mod ordering;
+mod printing;
+mod shaders;
+mod undefined;
+
 use warpweft::prelude::*;
 use warpweft::{CheckOptions, Error, Finding, FindingKind, Result};
 
@@ -51,8 +57,7 @@ impl Case {
     fn outcomes(&self, options: CheckOptions) -> Vec<(Result<()>, String)> {
         let device = Device::checked(options);
         let data = || device.buffer_zeroed(THREADS).unwrap();
-        let rust =
-            (self.rust).map(|launch| (launch(&device, &data()), include_str!("findings.rs").to_owned()));
+        let rust = (self.rust).map(|launch| (launch(&device, &data()), include_str!("mod.rs").to_owned()));
         let mut outcomes = Vec::from_iter(rust);
         for (file, head) in [("buggy.hlsl", HLSL), ("buggy.metal", METAL)] {
             let source = format!("{head}\n{}\n}}", self.c);

@@ -1,0 +1,75 @@
+//! Tells `checked` what the source leaves undefined.
+
+use std::rc::Rc;
+
+use warpweft_ir::{self as ir, Access, Address, Note, Op, Scalar};
+
+use super::constants::Mode;
+use super::{Lowering, Lvalue, Result, Type, Value};
+use crate::syntax::ast::AddressSpace;
+
+/// A trace shows variables of up to this many scalars.
+const MOST_NAMED_PARTS: usize = 16;
+
+impl Lowering<'_> {
+    /// A new variable has no value.
+    pub(super) fn note_unset(&mut self, variable: &Lvalue) -> Result<()> {
+        let resource = variable.address().and_then(|address| address.target.fixed());
+        // To set a bit-field is to read its word.
+        if let Some(resource) = resource.filter(|_| self.mode == Mode::Running)
+            && !self.contents(&variable.ty)?.bit_fields
+        {
+            self.builder.note(Note::Unset(resource));
+        }
+        Ok(())
+    }
+
+    /// A variable that needs no memory has this value.
+    pub(super) fn note_name(&mut self, name: &str, value: &Value) -> Result<()> {
+        if self.mode == Mode::Running
+            && value.parts.len() <= MOST_NAMED_PARTS
+            && !self.is_constant(value)
+            && !self.contents(&value.ty)?.handles
+        {
+            self.builder.note(Note::Names(name.into(), value.parts.clone()));
+        }
+        Ok(())
+    }
+
+    /// An index picks one of the `length` components or vectors of a value. Gives the index to go on with.
+    pub(super) fn note_index(&mut self, index: ir::Value, length: usize, writes: bool) -> ir::Value {
+        if self.mode != Mode::Running {
+            return index;
+        }
+        let length = length as u32;
+        let note = Note::Index {
+            index,
+            length,
+            writes,
+        };
+        self.builder.emit(Op::Note(Box::new(note)), &[Scalar::U32])[0]
+    }
+
+    /// The vector that a store to some of an lvalue's components may write back, if others can see that.
+    pub(super) fn vector_around(&self, whole: &Lvalue) -> Option<Rc<(Address, Scalar, u32)>> {
+        let is_exposed =
+            self.rules.rewrites_vectors && whole.space != AddressSpace::Thread && !whole.is_const;
+        match (&whole.ty, whole.address()) {
+            _ if whole.vector.is_some() => whole.vector.clone(),
+            (&Type::Vector(scalar, length), Some(address)) if is_exposed => {
+                Some((address.clone(), self.rules.stored_scalar(scalar), length).into())
+            }
+            _ => None,
+        }
+    }
+
+    /// A store to this lvalue comes next.
+    pub(super) fn note_store(&mut self, lvalue: &Lvalue) {
+        if let Some(&(ref address, scalar, length)) = lvalue.vector.as_deref()
+            && lvalue.ty.components() < length
+        {
+            let vector = Access::new(address.clone(), scalar);
+            self.builder.note(Note::Rewrites { vector, length });
+        }
+    }
+}
