@@ -4,6 +4,7 @@ mod accuracy;
 mod allocations;
 mod chart;
 mod cpu;
+mod derivatives;
 mod gpu;
 mod report;
 mod suite;
@@ -21,6 +22,8 @@ enum Command {
     Gpu(gpu::Options),
     /// Compare `cpu` with ISPC, which must be on the PATH, with plain Rust and with lavapipe
     Cpu(cpu::Options),
+    /// Time gradients, beside the same work without them
+    Derivatives(derivatives::Options),
     /// Measure the error of each `f32` function for every operand, as docs/math.md describes
     Accuracy(accuracy::Options),
     /// Draw the saved results of `gpu` as SVG
@@ -66,6 +69,7 @@ fn main() -> Result<()> {
     match Command::parse() {
         Command::Gpu(options) => gpu::run(&options),
         Command::Cpu(options) => cpu::run(&options),
+        Command::Derivatives(options) => derivatives::run(&options),
         Command::Accuracy(options) => accuracy::run(&options),
         Command::Chart { results, output } => chart::draw(&results, &output),
         Command::FirstLaunches(choice) => gpu::print_first_launches(&choice.cases(Scale::Gpu)?),

@@ -8,6 +8,7 @@
 pub mod analysis;
 mod builder;
 pub mod check;
+pub mod derivatives;
 pub mod eval;
 mod float_modes;
 pub mod ir;

@@ -59,6 +59,9 @@ pub enum Error {
         /// Where the assertion is.
         place: Option<Place>,
     },
+    /// A derivative was asked for that could not be right. The message has the line where it is lost, and why.
+    #[error("{0}")]
+    NoDerivative(Diagnostic),
     /// Kernels appended more items to a buffer than it holds, and the rest were lost.
     #[error("{appended} items were appended to a buffer with room for {capacity}, so the rest were lost")]
     #[non_exhaustive]

@@ -21,6 +21,7 @@ extern crate self as warpweft;
 pub mod algorithms;
 #[cfg(feature = "cuda")]
 mod cuda;
+pub mod derivatives;
 mod device;
 mod emit;
 mod error;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use warpweft::{Profile, Trials};
 
 use crate::job::flags::SessionFlags;
-use crate::job::{Outputs, Progress, Session};
+use crate::job::{Outputs, Session};
 use crate::report::{self, milliseconds};
 
 const EXAMPLES: &str = "Examples:
@@ -39,8 +39,7 @@ impl Run {
             device.set_trials(Trials::Blocking);
         }
         let profiler = self.time.then(|| device.profiler()).transpose()?;
-        let launches = session.launch_count(&steps);
-        session.run(&steps, &mut Progress::of(launches))?;
+        session.run_whole(&steps)?;
         device.wait()?;
         let profile = profiler.map(|profiler| profiler.take()).transpose()?;
 

@@ -78,7 +78,8 @@ pub struct DataFlags {
     /// Where a buffer's counter starts [default: 0, or its length if it is loaded to be consumed]
     #[arg(long, value_name = "NAME=COUNT")]
     pub counter: Vec<Named<u32>>,
-    /// Write a resource after the run; `-` prints it
+    /// Write a resource after the run; `-` prints it. `grad:NAME` is the gradient with respect to NAME before the run,
+    /// of a loss whose gradients after it are given as `--in grad:NAME=PATH`
     #[arg(long = "out", value_name = "NAME=PATH")]
     pub outputs: Vec<Named<PathBuf>>,
 }

@@ -10,6 +10,7 @@ mod expectation;
 pub mod file;
 pub mod flags;
 mod formula;
+mod gradients;
 mod load;
 mod mips;
 mod outputs;
@@ -55,6 +56,8 @@ pub struct Job {
     /// The job file, if there is one, and then those that are its steps.
     pub job_files: Vec<PathBuf>,
     resources: Vec<Declaration>,
+    /// What is declared as `grad:NAME`.
+    seeds: Vec<Declaration>,
     /// The indices of the resources, by the first word of their names.
     by_root: HashMap<String, Vec<usize>>,
     /// The constants and indices, for every kernel and formula that has their names.
@@ -309,6 +312,10 @@ impl Job {
 
     /// Adds a resource with a new name.
     pub fn declare(&mut self, declaration: Declaration) {
+        if gradients::subject_of(&declaration.name).is_some() {
+            self.seeds.retain(|seed| seed.name != declaration.name);
+            return self.seeds.push(declaration);
+        }
         // `threads = "NAME"` was read as a formula, if the resource was not known then.
         for launch in &mut self.launches {
             if let Extent::Threads(threads) = &launch.extent
@@ -364,7 +371,8 @@ impl Job {
 
     /// The data files that it reads.
     pub fn input_paths(&self) -> Vec<PathBuf> {
-        self.resources.iter().flat_map(Declaration::paths).collect()
+        let declarations = self.resources.iter().chain(&self.seeds);
+        declarations.flat_map(Declaration::paths).collect()
     }
 
     /// Whether one launch may build on what another has written.

@@ -36,7 +36,7 @@ impl Outputs {
         let (sources, mut names) = (session.sources(), HashSet::new());
         for Named { name, value: path } in &session.job.outputs {
             outputs.extend(Output::check(session, name, path, &sources)?);
-            if names.insert(name) {
+            if names.insert(name) && session.job.position(name).is_some() {
                 suspects.extend(Suspect::of(session, name)?);
             }
         }
@@ -153,11 +153,14 @@ impl Output {
         output::check_destination(&path, sources)?;
 
         let (id, is_file) = (FileId::of(&path), !output::is_stream(&path));
-        let contents = &session.job.resources[session.job.find(name)?].contents;
+        let contents = session
+            .job
+            .position(name)
+            .map(|index| &session.job.resources[index].contents);
         let is_update = is_file
             && resource.buffer().is_ok()
             && !resource.is_append()
-            && matches!(contents, Contents::File(input) if FileId::of(&input.path) == id && data::can_update(&path));
+            && matches!(contents, Some(Contents::File(input)) if FileId::of(&input.path) == id && data::can_update(&path));
         if let Some(rest) = session.inputs.left_out_of(&id).filter(|_| is_file && !is_update) {
             bail!(
                 "writing `{name}` to {} would lose {rest}, which the file also holds: name another file",

@@ -225,7 +225,7 @@ impl Resource {
     }
 }
 
-fn new_texture(
+pub(super) fn new_texture(
     device: &Device,
     declaration: &Declaration,
     lengths: &[u64],
@@ -253,7 +253,7 @@ fn count(declaration: &Declaration, lengths: &[u64]) -> Result<usize> {
 }
 
 /// `unit` is the number of bytes that a size counts in.
-fn new_buffer(
+pub(super) fn new_buffer(
     device: &Device,
     declaration: &Declaration,
     lengths: &[u64],

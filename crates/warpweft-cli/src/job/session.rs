@@ -9,6 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use warpweft::{Device, DeviceKind, Error, Grid};
 
 use super::counter::Reading;
+use super::gradients::{self, Gradients};
 use super::resource::Resource;
 use super::scope::{Dependencies, ScopeId};
 use super::stage::Stage;
@@ -44,6 +45,7 @@ pub struct Session {
     pub(super) stages: Vec<Stage>,
     /// One for each of the job's declarations. A swap exchanges two.
     pub(super) resources: Vec<Resource>,
+    pub(super) gradients: Gradients,
     /// What reading the input files showed.
     pub(super) inputs: Inputs,
     /// The textures whose mip levels follow their first, since kernels read them and none writes them.
@@ -68,6 +70,13 @@ impl Session {
         let mut inputs = Inputs::new(job.files);
         let usages = Usage::of_each(&job, &stages, &validate::with_levels(&job, &needs))?;
         let resources = load::load(&job, &usages, device, &mut inputs)?;
+        let gradients = Gradients::new(
+            &job,
+            (&stages, &needs),
+            (&resources, &usages),
+            device,
+            &mut inputs,
+        )?;
         let derives_levels = |&index: &usize| {
             let mut files = job.resources[index].contents.files().iter();
             let are_given = files.any(|file| series::has_field(&file.path, series::LEVEL));
@@ -84,6 +93,7 @@ impl Session {
             load_time,
             stages,
             resources,
+            gradients,
             inputs,
             mipmapped,
             indices,
@@ -216,7 +226,10 @@ impl Session {
     }
 
     pub fn resource(&self, name: &str) -> Result<&Resource> {
-        Ok(&self.resources[self.job.find(name)?])
+        match gradients::subject_of(name) {
+            Some(subject) => self.gradients.result(subject),
+            None => Ok(&self.resources[self.job.find(name)?]),
+        }
     }
 
     /// Starts to read the counters that a step has moved.

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::formula::{Formula, Measure};
+use super::gradients::subject_of;
 use super::scope::{Dependencies, ScopeId};
 use super::stage::Stage;
 use super::syntax::root_of;
@@ -183,7 +184,7 @@ pub fn check_names(job: &Job, stages: &[Stage], needs: &Dependencies) -> Result<
             declaration.origin.explain(require_parameter(&declaration.name))?;
         }
     }
-    for output in &job.outputs {
+    for output in job.outputs.iter().filter(|it| subject_of(&it.name).is_none()) {
         if job.position(&output.name).is_none() && stages.len() == 1 {
             require_parameter(&output.name)?;
             bail!(

@@ -22,7 +22,7 @@ use self::verdict::Judge;
 use crate::commands::print;
 use crate::data::{names, output};
 use crate::device::DeviceFlags;
-use crate::job::{self, Findings, Job, Progress, Session};
+use crate::job::{self, Findings, Job, Session};
 use crate::project::{File, Project};
 use crate::report::{self, count};
 use crate::source::SourceOptions;
@@ -169,7 +169,7 @@ impl Test {
                 session.report_warnings();
             }
             let steps = [&job.setup[..], &job.steps].concat();
-            session.run(&steps, &mut Progress::of(session.launch_count(&steps)))?;
+            session.run_whole(&steps)?;
             device.wait()?;
             judge.judge(&session, is_first)
         };

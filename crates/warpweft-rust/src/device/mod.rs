@@ -1,9 +1,10 @@
-//! The functions that only make sense among many threads.
+//! The functions that only make sense on a device.
 //!
 //! Each has a host meaning too, so that a callable that uses it stays an ordinary function: there it acts as
 //! it would for the only thread of a launch.
 
 pub mod atomic;
+pub mod derivative;
 pub mod subgroup;
 pub mod thread;
 

@@ -73,6 +73,13 @@ const SHARED: &[Intrinsic] = &[
         Each(|b, x| b.smoothstep(x[0], x[1], x[2])),
     ),
     ("fma", 3, Floats, Each(|b, x| b.fma(x[0], x[1], x[2]))),
+    ("detach", 1, Floats, Each(|b, x| b.detach(x[0]))),
+    (
+        "with_derivative",
+        2,
+        Floats,
+        Each(|b, x| b.with_derivative(x[0], x[1])),
+    ),
     ("isnan", 1, Floats, Each(|b, x| b.is_nan(x[0]))),
     ("isinf", 1, Floats, Each(|b, x| b.is_infinite(x[0]))),
     ("isfinite", 1, Floats, Each(|b, x| b.is_finite(x[0]))),

@@ -5,6 +5,7 @@
 
 use super::group::{LANES, THREADS, has_warps, prefix_and_total, warp_barrier};
 use super::{Scratch, check_lengths, exclusive_sum, held};
+use crate::derivatives::stop_gradient;
 use crate::prelude::*;
 use crate::{GpuData, Result};
 
@@ -45,6 +46,9 @@ mod sealed {
 
 /// Sorts `keys` in ascending order.
 pub fn sort<K: SortKey>(keys: &Buffer<K>, scratch: &mut Scratch) -> Result<()> {
+    if keys.device().is_taping() {
+        return sort_on_tape(&held(keys)?, scratch).map(drop);
+    }
     let none = scratch.buffer("no values", keys.device(), 0)?;
     radix_sort::<K, false>(&held(keys)?, &none, scratch)
 }
@@ -57,18 +61,37 @@ pub fn sort_pairs<K: SortKey, V: GpuData>(
 ) -> Result<()> {
     check_lengths("the keys and their values", keys.len(), values.len())?;
     let (keys, values) = (&held(keys)?, &held(values)?);
+    if keys.device().is_taping() {
+        return reorder(values, &sort_on_tape(keys, scratch)?, scratch);
+    }
     if Buffer::<V>::STRIDE == size_of::<u32>() {
         return radix_sort::<K, true>(keys, &values.cast()?, scratch);
     }
-    let (device, length) = (keys.device(), keys.len());
-    let (order, unsorted) = (
-        scratch.buffer("order", device, length)?,
-        scratch.buffer("unsorted", device, length)?,
-    );
-    unsorted.copy_from(values)?;
-    number::launch(device, length, &order)?;
+    reorder(values, &sort_and_number(keys, scratch)?, scratch)
+}
+
+/// Sorts `keys`, and gives where each came from.
+fn sort_and_number<K: SortKey>(keys: &Buffer<K>, scratch: &mut Scratch) -> Result<Buffer<u32>> {
+    let order = scratch.buffer("order", keys.device(), keys.len())?;
+    number::launch(keys.device(), keys.len(), &order)?;
     radix_sort::<K, true>(keys, &order, scratch)?;
-    gather::launch::<V>(device, length, &order, &unsorted, values)
+    Ok(order)
+}
+
+/// The same, in a way that has a derivative: the order is a constant, and the keys only move.
+fn sort_on_tape<K: SortKey>(keys: &Buffer<K>, scratch: &mut Scratch) -> Result<Buffer<u32>> {
+    let sorted = scratch.buffer("sorted", keys.device(), keys.len())?;
+    sorted.copy_from(keys)?;
+    stop_gradient(&sorted);
+    let order = sort_and_number(&sorted, scratch)?;
+    reorder(keys, &order, scratch)?;
+    Ok(order)
+}
+
+fn reorder<V: GpuData>(values: &Buffer<V>, order: &Buffer<u32>, scratch: &mut Scratch) -> Result<()> {
+    let unsorted = scratch.buffer("unsorted", values.device(), values.len())?;
+    unsorted.copy_from(values)?;
+    gather::launch::<V>(values.device(), values.len(), order, &unsorted, values)
 }
 
 #[kernel(name = "sort: number")]

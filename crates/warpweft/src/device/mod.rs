@@ -25,6 +25,7 @@ pub use recording::Recording;
 pub use trials::Trials;
 pub use warpweft_ir::MathMode;
 
+use crate::derivatives::{Watch, intercept};
 use crate::error::{Error, Result, suggest};
 use crate::launch::{Program, ProgramCache};
 use crate::resource::LiveUniform;
@@ -45,6 +46,7 @@ pub struct Device {
 /// What the handles of one device have in common.
 pub(crate) struct Shared {
     pub(crate) programs: ProgramCache,
+    pub(crate) watch: Watch,
     logs: logs::Logs,
     profiling: profiler::Profiling,
     scratch: OnceLock<Arc<dyn Memory>>,
@@ -128,6 +130,7 @@ impl Device {
     fn with_printer(backend: Arc<dyn Backend>, printer: logs::Printer) -> Self {
         let shared = Shared {
             programs: ProgramCache::default(),
+            watch: Watch::default(),
             logs: logs::Logs::new(printer),
             profiling: profiler::Profiling::default(),
             scratch: OnceLock::new(),
@@ -207,7 +210,7 @@ impl Device {
     /// Queues or records a fill or a copy.
     pub(crate) fn submit(&self, transfer: &Transfer) -> Result<()> {
         let command = &Command::Transfer(transfer);
-        if !recording::capture(self, command, None, &[]) {
+        if !recording::capture(self, command, None, &[]) && !intercept(self, command, None, &[])? {
             self.backend().submit(command)?;
         }
         Ok(())
@@ -220,9 +223,16 @@ impl Device {
         program: &Arc<Program>,
         live_uniforms: &[LiveUniform],
     ) -> Result<()> {
-        if recording::capture(self, command, Some(program), live_uniforms) {
+        if recording::capture(self, command, Some(program), live_uniforms)
+            || intercept(self, command, Some(program), live_uniforms)?
+        {
             return Ok(());
         }
+        self.queue_launch(command, program)
+    }
+
+    /// Queues a launch that no recording or tape sees.
+    pub(crate) fn queue_launch(&self, command: &Command<'_>, program: &Arc<Program>) -> Result<()> {
         // Every device computes part of a launch on the host.
         let launch = || self.shared.profiling.time(self.backend(), program, command);
         let submit = || {

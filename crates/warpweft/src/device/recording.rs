@@ -236,6 +236,7 @@ impl Recording {
             changed?;
         } else if !device.shared.profiling.is_on()
             && !device.is_recording()
+            && !device.shared.watch.is_on()
             && !state.needs_timing(device)?
             && let Some(prepared) = state.prepare(device)?
         {

@@ -4,6 +4,7 @@
 //! compiles the program that suits them, and queues it. Nothing here allocates once the program is compiled.
 
 mod grid;
+mod prepared;
 mod programs;
 mod proofs;
 mod runnable;
@@ -17,6 +18,7 @@ use warpweft_rust::GpuData;
 use warpweft_rust::data::{encode_into, stride_of};
 
 pub use grid::{Dimensions, Grid};
+pub(crate) use prepared::Prepared;
 use programs::Key;
 pub(crate) use programs::{Program, ProgramCache};
 use proofs::Inputs;
@@ -136,14 +138,7 @@ impl<'a> Launch<'a> {
             reports: runnable.needs_checks(device, &inputs)?,
         };
         let program = programs::find_or_compile(device, runnable, &key)?;
-        if let Some((slot, log)) = runnable.log_slot.zip(program.log.as_ref()) {
-            lists.bindings[slot] = whole(&log.memory);
-        }
-        if let Some(reporter) = &program.reporter {
-            lists.bindings.push(reporter.binding.clone());
-            lists.uniforms.resize(reporter.offset as usize, 0);
-            lists.uniforms.extend(reporter.first_number.to_le_bytes());
-        }
+        program.bind_own(runnable, &mut lists.bindings, &mut lists.uniforms);
         let launch = backend::Launch {
             program: &program.code,
             threads,

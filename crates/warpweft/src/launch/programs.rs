@@ -1,7 +1,7 @@
 //! The programs that a device has compiled, by kernel and specialisation.
 
 use std::borrow::Cow;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 use warpweft_backend as backend;
@@ -11,8 +11,9 @@ use warpweft_ir::{
     with_default_float_modes,
 };
 
-use super::Runnable;
+use super::{Runnable, whole};
 use crate::Device;
+use crate::derivatives::{NamedConstant, Source};
 use crate::device::{LogBuffer, Reporter};
 use crate::error::Result;
 
@@ -42,23 +43,21 @@ pub(crate) struct Program {
     input_bounds: InputBounds,
     group_size: [u32; 3],
     shared_sizes: Vec<(ResourceId, u32)>,
+    kernel: Arc<Kernel>,
+    constants: Arc<[NamedConstant]>,
+    source: OnceLock<Arc<Source>>,
 }
 
 impl Program {
-    fn compile(device: &Device, kernel: &Arc<Kernel>, key: &Key<'_>) -> Result<Self> {
+    fn compile(device: &Device, runnable: &Runnable, key: &Key<'_>) -> Result<Self> {
+        let kernel = &runnable.kernel;
         let _span = tracing::debug_span!("compile", kernel = kernel.name, device = %device).entered();
         let mut specialisation = Specialisation {
             math: key.math,
             slots: key.slots.to_vec(),
             samplers: key.samplers.to_vec(),
         };
-        let mut sized = Cow::Borrowed(&**kernel);
-        if sized.group_size != key.group_size {
-            sized.to_mut().group_size = key.group_size;
-        }
-        for &(resource, size) in key.shared_sizes {
-            sized.to_mut().resources[resource.index()].kind = ResourceKind::Shared { size };
-        }
+        let mut sized = with_sizes(kernel, key);
         if sized.input_bounds != key.input_bounds {
             sized.to_mut().input_bounds = key.input_bounds;
         }
@@ -75,6 +74,38 @@ impl Program {
             input_bounds: key.input_bounds,
             group_size: key.group_size,
             shared_sizes: key.shared_sizes.to_vec(),
+            kernel: kernel.clone(),
+            constants: runnable.constants.clone(),
+            source: OnceLock::new(),
+        })
+    }
+
+    /// Adds the log and the report to a launch's arguments.
+    pub(super) fn bind_own(
+        &self,
+        runnable: &Runnable,
+        bindings: &mut Vec<backend::Binding>,
+        uniforms: &mut Vec<u8>,
+    ) {
+        if let Some((slot, log)) = runnable.log_slot.zip(self.log.as_ref()) {
+            bindings[slot] = whole(&log.memory);
+        }
+        if let Some(reporter) = &self.reporter {
+            bindings.push(reporter.binding.clone());
+            uniforms.resize(reporter.offset as usize, 0);
+            uniforms.extend(reporter.first_number.to_le_bytes());
+        }
+    }
+
+    /// What a tape knows of it.
+    pub(crate) fn source(&self) -> &Arc<Source> {
+        self.source.get_or_init(|| {
+            let kernel = with_sizes(&self.kernel, &self.key()).into_owned();
+            Arc::new(Source::new(
+                kernel,
+                self.specialisation.clone(),
+                self.constants.clone(),
+            ))
         })
     }
 
@@ -90,6 +121,17 @@ impl Program {
             reports: self.reporter.is_some(),
         }
     }
+}
+
+fn with_sizes<'a>(kernel: &'a Kernel, key: &Key<'_>) -> Cow<'a, Kernel> {
+    let mut sized = Cow::Borrowed(kernel);
+    if sized.group_size != key.group_size {
+        sized.to_mut().group_size = key.group_size;
+    }
+    for &(resource, size) in key.shared_sizes {
+        sized.to_mut().resources[resource.index()].kind = ResourceKind::Shared { size };
+    }
+    sized
 }
 
 /// The programs of one device, by the id of their [`Runnable`].
@@ -111,13 +153,15 @@ pub(super) fn find_or_compile(device: &Device, runnable: &Runnable, key: &Key<'_
     }
 
     // Other threads launch while this one compiles. If two compile the same program, the first is kept.
-    let program = Arc::new(Program::compile(device, &runnable.kernel, key)?);
+    let program = Arc::new(Program::compile(device, runnable, key)?);
     runnable.remember(device);
+    // A program may own kernels derived from it, which take the lock as they are dropped.
+    let mut _oldest = None;
     let mut cache = lock(cache);
     let programs = cache.entry(runnable.id).or_default();
     Ok(find(programs).unwrap_or_else(|| {
         if programs.len() == MAX_PER_KERNEL {
-            programs.remove(0);
+            _oldest = Some(programs.remove(0));
         }
         programs.push(program.clone());
         program

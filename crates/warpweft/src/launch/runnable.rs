@@ -9,6 +9,7 @@ use warpweft_ir::{BinaryOp, InputBounds, Kernel, Op, ResourceKind, Scalar};
 
 use super::proofs::{Inputs, Proofs};
 use super::{Grid, foreign_resource};
+use crate::derivatives::NamedConstant;
 use crate::device::Shared;
 use crate::error::{Error, Result};
 use crate::resource::Resource;
@@ -44,6 +45,8 @@ pub(crate) struct Runnable {
     pub(super) log_slot: Option<usize>,
     pub(super) sampler_count: usize,
     pub(super) uniform_size: usize,
+    /// Those that a tape can track by name.
+    pub(super) constants: Arc<[NamedConstant]>,
     /// The devices that hold programs of this kernel.
     devices: Mutex<Vec<Weak<Shared>>>,
 }
@@ -87,8 +90,14 @@ impl Runnable {
             slots,
             log_slot: log_slot.map(|slot| slot as usize),
             sampler_count,
+            constants: Arc::default(),
             devices: Mutex::default(),
         }
+    }
+
+    pub(crate) fn with_constants(mut self, constants: Arc<[NamedConstant]>) -> Self {
+        self.constants = constants;
+        self
     }
 
     pub(crate) fn ir(&self) -> &Kernel {

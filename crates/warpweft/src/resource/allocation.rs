@@ -79,13 +79,14 @@ impl Allocation {
         self.check_writable()?;
         if bytes.is_empty() {
             Ok(())
-        } else if self.device.is_recording() {
+        } else if self.device.is_recording() || self.device.is_taping() {
             self.copy_from(
                 &*Self::holding(&self.device, bytes)?,
                 0..bytes.len() as u64,
                 offset,
             )
         } else {
+            self.device.before_upload(&self.memory)?;
             let backend = self.device.backend();
             Ok(backend.write(&self.memory, self.bytes.start + offset, bytes)?)
         }

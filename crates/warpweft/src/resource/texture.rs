@@ -303,6 +303,12 @@ impl Texture {
         })
     }
 
+    /// A handle like this one to other memory, which has as many texels in another format.
+    pub(crate) fn in_other_bytes(&self, bytes: &Buffer<u8>, format: Format) -> Result<Self> {
+        let texture = bytes.as_texture(self.shape, format)?;
+        texture.level(self.resource.extent.first_level)
+    }
+
     fn whole(&self) -> Region {
         Region::new([0; 3], self.extent())
     }

@@ -49,7 +49,7 @@ impl<T: fmt::Debug> fmt::Debug for Uniform<T> {
 
 /// A [`Uniform`] of any type, and its place in a launch's uniform block.
 #[derive(Clone)]
-pub(crate) struct LiveUniform {
+pub struct LiveUniform {
     value: Arc<dyn Encode>,
     offset: usize,
 }
@@ -67,6 +67,15 @@ impl<T: GpuData> Encode for Mutex<T> {
 }
 
 impl LiveUniform {
+    pub(crate) fn offset(&self) -> u32 {
+        self.offset as u32
+    }
+
+    /// Whether both are handles to one value.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.value, &other.value)
+    }
+
     /// Puts the present value in a uniform block, and says whether that changed it.
     pub(crate) fn refresh(&self, block: &mut [u8]) -> Result<bool> {
         let bytes = self.value.encode()?;

@@ -160,6 +160,10 @@ impl fmt::Display for ScalarType {
 pub struct Layout(pub(super) warpweft_ir::Layout);
 
 impl Layout {
+    pub(crate) fn to_ir(&self) -> &warpweft_ir::Layout {
+        &self.0
+    }
+
     /// The bytes of a value with its padding, which is the stride of a buffer of them.
     pub fn size(&self) -> usize {
         self.0.size as usize

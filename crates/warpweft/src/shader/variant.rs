@@ -10,6 +10,7 @@ use warpweft_shader::{self as front, FunctionConstant, Parameter, ParameterKind}
 use super::access::Studies;
 use super::table::{Tables, Value, first_index_after, root_of};
 use super::{Shader, constants, diagnostic};
+use crate::derivatives::NamedConstant;
 use crate::error::{Diagnostic, Result};
 use crate::launch::{GroupSize, Runnable};
 use crate::resource::Resource;
@@ -127,10 +128,11 @@ impl Variant {
             },
         };
         let names = compiled.parameters.iter().map(|parameter| parameter.name.clone());
+        let constants = compiled.parameters.iter().filter_map(named_constant).collect();
         let variant = Self {
             studies: Studies::default(),
             indices: names.zip(0..).collect(),
-            runnable: Runnable::new(compiled.kernel, group_size),
+            runnable: Runnable::new(compiled.kernel, group_size).with_constants(constants),
             parameters: compiled.parameters,
             group_size: compiled.group_size,
             uniform_size: compiled.uniform_size as usize,
@@ -184,6 +186,17 @@ impl Variant {
             .map_or(Some(index), |name| self.find(name))?;
         matches!(self.parameters[block].kind, ParameterKind::Block { .. }).then_some(block)
     }
+}
+
+fn named_constant(parameter: &Parameter) -> Option<NamedConstant> {
+    let ParameterKind::Constant { layout, offset, .. } = &parameter.kind else {
+        return None;
+    };
+    Some(NamedConstant {
+        name: parameter.name.clone(),
+        layout: layout.clone(),
+        offset: parameter.is_reached.then_some(*offset),
+    })
 }
 
 /// Whether a parameter takes plain values, unless it is given a buffer.

@@ -5,6 +5,7 @@
 mod algorithms;
 mod borrowed;
 mod buffers;
+mod derivatives;
 mod findings;
 #[cfg(target_arch = "x86_64")]
 mod float_modes;

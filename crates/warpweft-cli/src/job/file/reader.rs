@@ -11,6 +11,7 @@ use super::{JobText, file_options, schema, values};
 use crate::data::names::suggest;
 use crate::data::output::{self, FileId};
 use crate::job::formula::Formula;
+use crate::job::gradients::subject_of;
 use crate::job::scope::{Constant, ScopeId};
 use crate::job::syntax::{InputFile, Named, NewSize, SamplerText};
 use crate::job::{Action, Contents, Declaration, Expectation, Expected, Job, Origin, Step};
@@ -81,7 +82,15 @@ impl Reader<'_> {
 
     fn resource(&mut self, own: &str, resource: &schema::Resource, origin: &Origin) -> Result<()> {
         let name = self.name(own);
-        let contents = self.contents(own, resource)?;
+        let is_gradient = subject_of(own).is_some();
+        if is_gradient && !self.is_outermost() {
+            return Ok(());
+        }
+        // A gradient has its size from the resource, and needs nothing unless it is a seed.
+        let is_given = resource.input.is_some() || resource.new.is_some() || resource.values.is_some();
+        let contents = (is_given || !is_gradient)
+            .then(|| self.contents(own, resource))
+            .transpose()?;
         if self.is_outermost() {
             let outputs = resource.out.iter().map(|path| Named {
                 name: name.clone(),
@@ -93,6 +102,7 @@ impl Reader<'_> {
         } else if !self.private.contains(own) {
             return Ok(());
         }
+        let Some(contents) = contents else { return Ok(()) };
         self.job.declare(Declaration {
             counter: resource
                 .counter

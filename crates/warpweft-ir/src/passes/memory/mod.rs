@@ -16,7 +16,7 @@ pub(super) use chosen::{has_chosen_target, resolve_chosen_targets};
 pub use forward::forward_loads;
 pub(super) use forward::forward_loads_past_barriers;
 pub(super) use offsets::gather_offsets;
-pub(super) use promote::promote_variables;
+pub(crate) use promote::promote_variables;
 pub(super) use shifts::apply_shifts;
 pub(super) use small_arrays::{find_small_arrays, select_in_arrays};
 pub(super) use widen::widen_accesses;

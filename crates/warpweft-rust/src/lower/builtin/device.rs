@@ -159,6 +159,7 @@ impl Lowering {
                 Some(self.structure(result, elements)?)
             }
             ["warpweft_rust", .., "atomic", name] => Some(self.atomic(name, arguments)?),
+            ["warpweft_rust", .., "derivative", _] => Some(self.with_derivative(call)?),
             ["warpweft_rust", .., "subgroup", name] => self.subgroup(name, call)?,
             ["warpweft_rust", .., "thread", name] => self.thread(name, result)?,
             _ => None,
@@ -171,6 +172,20 @@ impl Lowering {
             },
             Ok,
         )
+    }
+
+    /// Without a surrogate, this is `detach`.
+    fn with_derivative(&mut self, call: &Call) -> Flow<Value> {
+        let mut values = self.flatten(&call.arguments[0])?;
+        let surrogates = call.arguments.get(1).map(|it| self.flatten(it)).transpose()?;
+        for (position, value) in values.iter_mut().enumerate() {
+            *value = match &surrogates {
+                _ if self.builder.type_of(*value) == ir::Scalar::Bool => *value,
+                Some(surrogates) => self.builder.with_derivative(*value, surrogates[position]),
+                None => self.builder.detach(*value),
+            };
+        }
+        self.unflatten(&call.result, &values)
     }
 
     fn thread(&mut self, name: &str, result: &Type) -> Flow<Option<Value>> {

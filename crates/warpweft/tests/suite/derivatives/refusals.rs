@@ -1,0 +1,111 @@
+//! What has no right derivative is an error, and nothing else is.
+
+use warpweft::derivatives::Rule;
+use warpweft::prelude::*;
+
+use super::{gradient_of_sum, hlsl, metal};
+use crate::harness::{assert_fails, each_device};
+
+#[test]
+fn a_lost_derivative_is_refused_with_its_line() {
+    let in_hlsl = [
+        ("Y[id] = asfloat(asuint(X[id]) + 1);", "bits"),
+        ("Y[id] = f16tof32(f32tof16(X[id]));", "bits"),
+        (
+            "InterlockedMax(W[0], asuint(X[id])); AllMemoryBarrierWithGroupSync(); Y[id] = asfloat(W[0]);",
+            "atomic",
+        ),
+        (
+            "InterlockedAdd(W[0], uint(X[id] * 1e4)); AllMemoryBarrierWithGroupSync(); Y[id] = W[0] / 1e4;",
+            "as integers",
+        ),
+    ];
+    let in_metal = [
+        (
+            "atomic_fetch_max_explicit(&A[0], X[id], memory_order_relaxed);",
+            "atomic",
+        ),
+        (
+            "atomic_exchange_explicit(&A[0], X[id], memory_order_relaxed);",
+            "atomic",
+        ),
+        (
+            "atomic_store_explicit(&A[0], X[id], memory_order_relaxed);",
+            "comes first",
+        ),
+        (
+            "if (id > 0) Y[id] = atomic_fetch_add_explicit(&A[0], X[id], memory_order_relaxed);",
+            "atomic",
+        ),
+        ("Y[id] = ((const device half *)X)[2 * id + 1];", "another size"),
+    ];
+    each_device(|device| {
+        for (body, cause) in in_hlsl {
+            assert_fails(
+                gradient_of_sum(device, &hlsl("", body)?, &[1.0, 2.0]),
+                &["test.compute:5", cause],
+            );
+        }
+        for (body, cause) in in_metal {
+            assert_fails(
+                gradient_of_sum(device, &metal(body)?, &[1.0, 2.0]),
+                &["test.metal:5", cause],
+            );
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_loss_that_nobody_asks_about_does_no_harm() {
+    let bodies = [
+        "InterlockedMax(W[0], asuint(X[id])); Y[id] = 2 * X[id];",
+        "Y[id] = 2 * X[id] + asfloat(asuint(detach(X[id])) + 1);",
+        "Y[id] = 2 * X[id] + (asuint(X[id]) * 747796405u >> 8) * 1e-9;",
+    ];
+    each_device(|device| {
+        for body in bodies {
+            assert_eq!(
+                gradient_of_sum(device, &hlsl("", body)?, &[1.0, 2.0])?,
+                [2.0, 2.0]
+            );
+        }
+        Ok(())
+    });
+}
+
+#[kernel]
+fn double(id: usize, from: &[f32], to: &mut [f32]) {
+    to[id] = 2.0 * from[id];
+}
+
+#[test]
+fn a_tape_refuses_what_it_has_not_seen() {
+    each_device(|device| {
+        let (x, y) = (device.buffer(&[1.0f32])?, device.buffer(&[0.0f32])?);
+        let (tracked, launch) = (|| device.tape().track(&x), || double::launch(device, 1, &x, &y));
+        let tape = tracked().track("Missing").record(launch)?;
+        let gradients = tape.backward(|seeds| seeds.of(&y)?.fill(1.0))?;
+        assert_fails(gradients.of(&y), &["does not track"]);
+        assert_fails(gradients.of("Missing"), &["no kernel", "Missing"]);
+        assert_fails(tape.forward(|seeds| seeds.of(&y).map(drop)), &["does not track"]);
+
+        let elsewhere = || std::thread::scope(|scope| scope.spawn(launch).join().unwrap());
+        assert_fails(tracked().record(elsewhere), &["another thread"]);
+        assert_fails(
+            tracked().record(|| tracked().record(launch).map(drop)),
+            &["inside another"],
+        );
+        assert_fails(
+            tracked().record(|| tape.backward(|_| Ok(())).map(drop)),
+            &["second derivatives"],
+        );
+        assert_fails(
+            tracked().record(|| double::launch(device, 1, &x.as_window(0, 2)?, &y)),
+            &["window"],
+        );
+        let without_input = || Rule::new(|_| Ok(())).output(&y).run(device, launch);
+        assert_fails(tracked().record(without_input), &["neither an input"]);
+        Ok(())
+    });
+}
