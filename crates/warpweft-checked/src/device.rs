@@ -18,12 +18,15 @@ pub struct Interpreter {
 impl Program for Code {}
 
 impl Interpreter {
-    pub fn new(options: Options, printer: Printer) -> Self {
+    pub fn new(mut options: Options, printer: Printer) -> Self {
         let (kind, name) = match options.checks {
             true => (DeviceKind::Checked, "checking interpreter"),
             false => (DeviceKind::Cpu, "interpreter"),
         };
         let info = Info::of_host(kind, name.into(), options.subgroup_size);
+        options.cores = options
+            .cores
+            .or_else(|| std::thread::available_parallelism().ok());
         Self {
             info,
             options,

@@ -18,6 +18,7 @@ mod launch;
 mod run;
 mod trace;
 
+use std::num::NonZero;
 use std::sync::Arc;
 
 use warpweft_backend::{Backend, Host, Limits};
@@ -32,6 +33,8 @@ pub type Printer = Box<dyn Fn(&str) + Send + Sync>;
 pub struct Options {
     /// Whether to look for bugs. Otherwise this is the `cpu` device.
     pub checks: bool,
+    /// The most cores that a launch runs on, if not all.
+    pub cores: Option<NonZero<usize>>,
     /// The threads in a subgroup: a power of two up to 64. Compiling refuses any other number.
     pub subgroup_size: u32,
     /// How many loop iterations a subgroup may run, in all its loops together, before the launch is stopped.
@@ -58,6 +61,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             checks: true,
+            cores: None,
             subgroup_size: 32,
             step_budget: 10_000_000,
             report_nan: false,

@@ -135,6 +135,7 @@ pub fn binary(op: BinaryOp, ty: Scalar, a: u64, b: u64) -> u64 {
 
 #[inline]
 pub fn compare(op: CompareOp, ty: Scalar, a: u64, b: u64) -> bool {
+    #[inline]
     fn holds<T: PartialOrd>(op: CompareOp, a: T, b: T) -> bool {
         match op {
             CompareOp::Eq => a == b,

@@ -1,6 +1,7 @@
 //! Runs a launch. It means what running its groups one after another does, on however many cores it runs.
 
 mod claims;
+mod cores;
 mod regions;
 mod team;
 mod turns;
@@ -8,9 +9,8 @@ mod turns;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use rayon::prelude::*;
 use warpweft_backend::{Binding, Bytes, Error, Launch, Result, interrupt_flag};
-use warpweft_ir::{Grid, with_default_float_modes};
+use warpweft_ir::Grid;
 
 pub use self::regions::{Home, Memory, Region};
 pub use self::team::{Member, Update};
@@ -77,10 +77,6 @@ impl Context<'_> {
     pub fn describe(&self, thread: Thread) -> String {
         let [x, y, z] = self.global_id(self.group_id(thread.group.into()), thread.local.into());
         format!("thread ({x}, {y}, {z})")
-    }
-
-    fn core_count(&self) -> usize {
-        self.group_count.min(rayon::current_num_threads() as u64) as usize
     }
 }
 
@@ -151,11 +147,5 @@ fn run_unchecked(context: &Context<'_>) -> Result<()> {
             _ => Ok(()),
         }
     };
-    match context.core_count() {
-        1 => work(),
-        // The pool is the application's, and so are the modes of its threads.
-        cores => (0..cores)
-            .into_par_iter()
-            .try_for_each(|_| with_default_float_modes(work)),
-    }
+    cores::run(cores::count(context), work).into_iter().collect()
 }

@@ -7,12 +7,11 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
 
-use rayon::prelude::*;
-use warpweft_ir::{AtomicOp, ResourceId, Scalar, Space, Spaces, eval, with_default_float_modes};
+use warpweft_ir::{AtomicOp, ResourceId, Scalar, Space, Spaces, eval};
 
 use super::claims::{ATOMIC, Claimant, Claims, LAST_PHASE, READ, WRITE};
 use super::turns::Turns;
-use super::{Context, Home};
+use super::{Context, Home, Memory, cores};
 use crate::check::{Budget, Checker, Part, Sweep};
 use crate::decode::Action;
 use crate::run::{Flow, Worker, lanes};
@@ -50,7 +49,7 @@ struct Team<'a> {
 
 /// The findings of each core, or none if the launch has yet to be run.
 pub fn run<'a>(context: &'a Context<'a>) -> Option<Vec<Part>> {
-    let cores = context.core_count();
+    let cores = cores::count(context);
     if cores < 2 || context.group_count > u32::MAX.into() {
         return None;
     }
@@ -58,18 +57,17 @@ pub fn run<'a>(context: &'a Context<'a>) -> Option<Vec<Part>> {
     let team = Team {
         context,
         claims: context.memories.iter().map(Claims::new).collect::<Option<_>>()?,
-        turns: Turns::new(context.group_count.div_ceil(batch_size), cores),
+        turns: Turns::new(context.group_count.div_ceil(batch_size)),
         batch_size,
     };
-    let work = |_| {
-        // The pool is the application's, and so are the modes of its threads.
-        let outcome = catch_unwind(AssertUnwindSafe(|| with_default_float_modes(|| team.work())));
+    let work = || {
+        let outcome = catch_unwind(AssertUnwindSafe(|| team.work()));
         if !matches!(outcome, Ok(Ok(_))) {
             team.turns.abandon();
         }
         outcome.unwrap_or_else(|panic| resume_unwind(panic)).ok()
     };
-    let parts: Option<Vec<_>> = (0..cores).into_par_iter().map(work).collect();
+    let parts: Option<Vec<_>> = cores::run(cores, work).into_iter().collect();
     if parts.is_none() {
         team.claims.iter().for_each(Claims::restore);
     }
@@ -100,7 +98,7 @@ fn batch_size(context: &Context<'_>, cores: usize) -> u64 {
 }
 
 /// After a fence, an atomic may be a signal.
-fn may_postpone(context: &Context<'_>, memory: &super::Memory<'_>) -> bool {
+fn may_postpone(context: &Context<'_>, memory: &Memory<'_>) -> bool {
     memory.is_only_atomic && !context.code.has_fences
 }
 
@@ -108,6 +106,7 @@ impl<'a> Team<'a> {
     fn work(&self) -> Flow<Part> {
         let checker = Checker::new(self.context, Some(Member::new(self)));
         let mut worker = Worker::new(self.context, Some(checker))?;
+        self.turns.join();
         while let Some(batch) = worker.member().and_then(Member::begin_batch) {
             let start = batch * self.batch_size;
             for ordinal in start..(start + self.batch_size).min(self.context.group_count) {

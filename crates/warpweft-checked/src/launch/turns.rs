@@ -27,12 +27,12 @@ struct State<T> {
 }
 
 impl<T> Turns<T> {
-    pub fn new(count: u64, workers: usize) -> Self {
+    pub fn new(count: u64) -> Self {
         let state = State {
             next: 0,
             oldest: 0,
             finished: BTreeMap::new(),
-            workers,
+            workers: 0,
             waiters: 0,
         };
         Self {
@@ -41,6 +41,11 @@ impl<T> Turns<T> {
             has_moved: Condvar::new(),
             is_abandoned: AtomicBool::new(false),
         }
+    }
+
+    /// One more worker will take batches until it gets none.
+    pub fn join(&self) {
+        lock(&self.state).workers += 1;
     }
 
     /// The next batch, if there is one. A worker that would rather retire gets none, unless it is the last.

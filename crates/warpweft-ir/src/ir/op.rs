@@ -265,6 +265,7 @@ pub enum AtomicOp {
 
 impl AtomicOp {
     /// How it combines the old value with its operand, unless it exchanges them.
+    #[inline]
     pub fn operator(self) -> Option<BinaryOp> {
         Some(match self {
             Self::Add => BinaryOp::Add,

@@ -50,6 +50,7 @@ pub enum Encoding {
 
 impl Encoding {
     /// The type of the numbers that it holds.
+    #[inline]
     pub fn value_type(self) -> Scalar {
         match self {
             Self::Sint => Scalar::I32,
@@ -72,14 +73,32 @@ pub struct Format {
 
 impl Format {
     /// The size of a texel in bytes.
+    #[inline]
     pub fn size(self) -> u32 {
-        self.bits.into_iter().map(u32::from).sum::<u32>() / 8
+        self.bits_below(4) / 8
+    }
+
+    #[inline]
+    fn bits_below(self, position: usize) -> u32 {
+        let bits = |other: usize| {
+            if other < position {
+                self.bits[other] as u32
+            } else {
+                0
+            }
+        };
+        bits(0) + bits(1) + bits(2) + bits(3)
     }
 
     /// The channels in the order stored.
     pub fn channels(self) -> impl Iterator<Item = Channel> {
-        let present = (0..4).filter(move |&position| self.bits[position] > 0);
-        present.map(move |position| Channel {
+        (0..4).filter_map(move |position| self.channel(position))
+    }
+
+    /// The channel that is stored at this position of the four.
+    #[inline]
+    pub fn channel(self, position: usize) -> Option<Channel> {
+        (self.bits[position] > 0).then_some(Channel {
             component: if self.bgra && position < 3 {
                 2 - position
             } else {
@@ -89,7 +108,7 @@ impl Format {
                 Encoding::Srgb if position == 3 => Encoding::Unorm,
                 encoding => encoding,
             },
-            offset: self.bits[..position].iter().copied().map(u32::from).sum(),
+            offset: self.bits_below(position),
             bits: self.bits[position].into(),
         })
     }
@@ -113,15 +132,18 @@ pub struct Channel {
 
 impl Channel {
     /// As many ones as it has bits.
+    #[inline]
     pub fn mask(self) -> u32 {
         u32::MAX >> (32 - self.bits)
     }
 
+    #[inline]
     pub fn is_signed(self) -> bool {
         matches!(self.encoding, Encoding::Snorm | Encoding::Sint)
     }
 
     /// The least and the greatest integer that fewer than 32 bits hold.
+    #[inline]
     pub fn codes(self) -> (i32, i32) {
         let greatest = (self.mask() >> u32::from(self.is_signed())) as i32;
         (if self.is_signed() { -greatest - 1 } else { 0 }, greatest)

@@ -6,20 +6,25 @@
 use half::f16;
 
 use super::srgb;
-use crate::{Channel, Constant, Encoding, Format, Scalar, eval};
+use crate::{Channel, Encoding, Format, Scalar, eval};
 
 /// The four channels, of type `texel`, that a texel's bytes hold.
+#[inline]
 pub fn decode(format: Format, texel: Scalar, bytes: &[u8]) -> [u32; 4] {
-    let stored = bytes[..format.size() as usize].iter();
-    let stored = stored.rfold(0, |bits, &byte| bits << 8 | u128::from(byte));
-    let mut channels = [0, 0, 0, Constant::from_i64(texel, 1).bits as u32];
-    for channel in format.channels() {
-        let bits = (stored >> channel.offset) as u32 & channel.mask();
-        channels[channel.component] = decode_channel(channel, texel, bits);
+    let (mut stored, size) = ([0; 16], format.size() as usize);
+    stored[..size].copy_from_slice(&bytes[..size]);
+    let stored = u128::from_le_bytes(stored);
+    let mut channels = [0, 0, 0, convert(Scalar::U32, texel, 1)];
+    for position in 0..4 {
+        if let Some(channel) = format.channel(position) {
+            let bits = (stored >> channel.offset) as u32 & channel.mask();
+            channels[channel.component] = decode_channel(channel, texel, bits);
+        }
     }
     channels
 }
 
+#[inline]
 fn decode_channel(channel: Channel, texel: Scalar, bits: u32) -> u32 {
     if channel.bits == 32 {
         return convert(channel.encoding.value_type(), texel, bits);
@@ -44,16 +49,20 @@ fn decode_channel(channel: Channel, texel: Scalar, bits: u32) -> u32 {
 
 /// Writes a texel's bytes from four channels of type `texel`. A channel of fewer than 32 bits saturates, so a
 /// finite number stays finite. It rounds to the nearest code, except that an unsigned float rounds down.
+#[inline]
 pub fn encode(format: Format, texel: Scalar, channels: [u32; 4], bytes: &mut [u8]) {
     let mut stored = 0;
-    for channel in format.channels() {
-        let bits = encode_channel(channel, texel, channels[channel.component]) & channel.mask();
-        stored |= u128::from(bits) << channel.offset;
+    for position in 0..4 {
+        if let Some(channel) = format.channel(position) {
+            let bits = encode_channel(channel, texel, channels[channel.component]) & channel.mask();
+            stored |= u128::from(bits) << channel.offset;
+        }
     }
     let size = format.size() as usize;
     bytes[..size].copy_from_slice(&stored.to_le_bytes()[..size]);
 }
 
+#[inline]
 fn encode_channel(channel: Channel, texel: Scalar, value: u32) -> u32 {
     if channel.bits == 32 {
         return convert(texel, channel.encoding.value_type(), value);
@@ -94,6 +103,7 @@ fn unsigned_float(float: f32, bits: u32) -> u32 {
     u32::from(code) - u32::from(f16::from_bits(code << dropped).to_f32() > float)
 }
 
+#[inline]
 fn convert(from: Scalar, to: Scalar, bits: u32) -> u32 {
     eval::convert(from, to, bits.into()) as u32
 }

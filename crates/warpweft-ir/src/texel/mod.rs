@@ -21,6 +21,7 @@ pub const MAX_AXIS: u32 = 1 << 23;
 pub const MAX_LEVELS: u32 = 16;
 
 /// The texels of a mip level along each axis.
+#[inline]
 pub fn level_texels(texels: [u32; 3], level: u32) -> [u32; 3] {
     texels.map(|count| count.unbounded_shr(level).max(1))
 }
@@ -55,21 +56,27 @@ pub struct Image<'a> {
 
 impl Image<'_> {
     /// The first byte of a texel, if there is such a texel. Missing coordinates are zero.
+    #[inline]
     pub fn address(&self, coordinates: &[u32], layer: u32, level: u32) -> Option<u64> {
         let Extent { texels, layers, .. } = *self.extent;
         let level = level.checked_add(self.extent.first_level)?;
         if level >= self.extent.levels || layer >= layers {
             return None;
         }
-        let mut index = u64::from(layer);
-        for (axis, count) in level_texels(texels, level).into_iter().enumerate().rev() {
-            let coordinate = coordinates.get(axis).copied().unwrap_or(0);
-            if coordinate >= count {
-                return None;
-            }
-            index = index * u64::from(count) + u64::from(coordinate);
+        let [width, height, depth] = level_texels(texels, level);
+        let along = |axis: usize| coordinates.get(axis).copied().unwrap_or(0);
+        let (x, y, z) = (along(0), along(1), along(2));
+        if x >= width || y >= height || z >= depth {
+            return None;
         }
-        Some((level_start(texels, layers, level) + index) * u64::from(self.format.size()))
+        let slice = u64::from(layer) * u64::from(depth) + u64::from(z);
+        let index = (slice * u64::from(height) + u64::from(y)) * u64::from(width) + u64::from(x);
+        let start = if level == 0 {
+            0
+        } else {
+            level_start(texels, layers, level)
+        };
+        Some((start + index) * u64::from(self.format.size()))
     }
 
     /// See [`supports_atomics`].

@@ -79,6 +79,7 @@ impl Image<'_> {
         GATHER_ORDER.map(|corner| texels[corner % texels.len()][usize::from(channel) % 4])
     }
 
+    #[inline]
     fn clamp_level(&self, level: f32) -> f32 {
         let last = self.extent.query(Query::Levels).saturating_sub(1);
         level.max(0.0).min(last as f32)
@@ -135,6 +136,7 @@ impl Image<'_> {
         }
     }
 
+    #[inline]
     fn compare(&self, lookup: &Lookup, mut channels: [u32; 4]) -> [u32; 4] {
         if let Some(mut reference) = lookup.reference {
             if self.format.encoding == Encoding::Unorm && self.ty.texel == Scalar::F32 {
@@ -154,6 +156,7 @@ impl Image<'_> {
 }
 
 impl Footprint {
+    #[inline]
     fn blend(mut self) -> [u32; 4] {
         for weight in self.weights {
             if self.texels.len() > 1 {
@@ -168,6 +171,7 @@ impl Footprint {
     }
 }
 
+#[inline]
 fn lerp(lower: [u32; 4], upper: [u32; 4], weight: f32) -> [u32; 4] {
     std::array::from_fn(|channel| {
         let (lower, upper) = (f32::from_bits(lower[channel]), f32::from_bits(upper[channel]));
@@ -176,6 +180,7 @@ fn lerp(lower: [u32; 4], upper: [u32; 4], weight: f32) -> [u32; 4] {
 }
 
 /// A coordinate in texels, such that its floor is the first texel under the filter.
+#[inline]
 fn texel_position(lookup: &Lookup, filter: Filter, axis: usize, size: i32) -> f32 {
     let coordinate = lookup.coordinates[axis];
     let (coordinate, scale) = match lookup.sampler.wrap[axis] {
@@ -200,6 +205,7 @@ fn within_period(coordinate: f32) -> f32 {
 }
 
 /// The texel that an index stands for. Only [`Wrap::Zero`] can give one out of range.
+#[inline]
 fn wrap(mode: Wrap, index: i32, size: i32) -> u32 {
     let wrapped = match mode {
         Wrap::Clamp => index.clamp(0, size - 1),

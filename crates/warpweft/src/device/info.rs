@@ -114,6 +114,13 @@ impl CheckOptions {
         self
     }
 
+    /// The most cores that a launch runs on, at least one. That changes no result and no finding.
+    /// Otherwise `WARPWEFT_CPU_THREADS` says how many, or all are used.
+    pub fn cores(mut self, count: usize) -> Self {
+        self.0.cores = std::num::NonZero::new(count.max(1));
+        self
+    }
+
     /// Prints the path of the thread with this global id through each launch, with the values of each line.
     ///
     /// The text goes where [`Device::on_print`](crate::Device::on_print) says, while the launch runs, so a handler
@@ -124,6 +131,7 @@ impl CheckOptions {
     }
 
     pub(super) fn to_interpreter(self) -> warpweft_checked::Options {
-        self.0
+        let cores = self.0.cores.or_else(|| super::registry::cpu_threads().ok()?);
+        warpweft_checked::Options { cores, ..self.0 }
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use warpweft_backend::Backend;
+use warpweft_checked::Options;
 use warpweft_ir::with_default_float_modes;
 
 use super::{DeviceInfo, DeviceKind};
@@ -31,7 +32,7 @@ pub(super) fn open(kind: DeviceKind, index: u32) -> Result<Arc<dyn Backend>> {
         DeviceKind::Cpu | DeviceKind::Checked if index != 0 => Err(Error::NoDevice(format!(
             "there is no device `{kind}:{index}`: `{kind}` is the only one of its kind"
         ))),
-        DeviceKind::Checked => Ok(warpweft_checked::open(warpweft_checked::Options::default())),
+        DeviceKind::Checked => open_interpreter(Options::default()),
         DeviceKind::Cpu => open_cpu(),
         #[cfg(feature = "cuda")]
         DeviceKind::Cuda => Ok(warpweft_cuda::open(index)?),
@@ -50,11 +51,15 @@ fn open_cpu() -> Result<Arc<dyn Backend>> {
     if let Some(processor) = warpweft_cpu::open(cpu_threads()?) {
         return Ok(processor);
     }
-    Ok(warpweft_checked::open(warpweft_checked::Options::unchecked()))
+    open_interpreter(Options::unchecked())
 }
 
-#[cfg(feature = "cpu")]
-fn cpu_threads() -> Result<Option<std::num::NonZero<usize>>> {
+fn open_interpreter(options: Options) -> Result<Arc<dyn Backend>> {
+    let cores = cpu_threads()?;
+    Ok(warpweft_checked::open(Options { cores, ..options }))
+}
+
+pub(super) fn cpu_threads() -> Result<Option<std::num::NonZero<usize>>> {
     const VARIABLE: &str = "WARPWEFT_CPU_THREADS";
     let Some(text) = std::env::var_os(VARIABLE).filter(|text| !text.is_empty()) else {
         return Ok(None);

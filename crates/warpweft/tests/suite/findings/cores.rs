@@ -8,17 +8,15 @@ use super::shaders::{Source, metal, unity};
 /// The kinds of the findings, which like the results are the same every time.
 #[track_caller]
 fn kinds(source: Source) -> Vec<FindingKind> {
-    let (source, options) = (
-        source.groups(64),
-        CheckOptions::new().report_nan(true).step_budget(3000),
-    );
-    let run_on = |cores| {
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(cores)
-            .build()
-            .unwrap();
-        pool.install(|| source.run_on(&Device::checked(options.max_findings(3))))
-    };
+    // Only a kernel with a loop gets every core, however short it is.
+    let source = source
+        .ending_with("for (uint last = 0; last < 2; last++) {}")
+        .groups(64);
+    let options = CheckOptions::new()
+        .report_nan(true)
+        .step_budget(3000)
+        .max_findings(3);
+    let run_on = |cores| source.run_on(&Device::checked(options.cores(cores)));
     let in_order = run_on(1);
     for cores in [2, 3, 8, 8] {
         let (findings, words) = run_on(cores);

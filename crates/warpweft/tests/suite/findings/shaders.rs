@@ -45,6 +45,11 @@ impl Source {
         Self { groups, ..self }
     }
 
+    pub fn ending_with(mut self, statement: &str) -> Self {
+        self.text.insert_str(self.text.len() - "}".len(), statement);
+        self
+    }
+
     /// The findings, and what is left in `data` followed by `flags`.
     pub fn run_on(&self, device: &Device) -> (Vec<Finding>, Vec<u32>) {
         let kernel = Shader::from_source(self.file, &self.text).and_then(|shader| shader.kernel("Main"));
