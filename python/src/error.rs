@@ -38,6 +38,7 @@ fn describe<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyAny>> 
         Error::Findings(_) => "FindingsError",
         Error::Assertion { .. } => "KernelAssertionError",
         Error::NoDevice(_) | Error::Driver(_) => "DeviceError",
+        Error::NoDerivative(_) => "DerivativeError",
         Error::Unsupported(_) => "UnsupportedError",
         Error::OutOfMemory { .. } => "OutOfMemoryError",
         _ => "Error",
@@ -49,7 +50,7 @@ fn describe<'py>(py: Python<'py>, error: &Error) -> PyResult<Bound<'py, PyAny>> 
             let findings: PyResult<Vec<_>> = all.iter().map(|it| finding(py, it)).collect();
             exception.setattr("findings", findings?)?;
         }
-        Error::Assertion { place: at, .. } => {
+        Error::Assertion { place: at, .. } | Error::NoDerivative(Diagnostic { place: at, .. }) => {
             exception.setattr("place", at.as_ref().map(|at| place(py, at)).transpose()?)?;
         }
         _ => {}

@@ -28,7 +28,7 @@ mod _native {
         buffer::Buffer,
         device::{Device, devices},
         grid::Grid,
-        kernel::Kernel,
+        kernel::{Kernel, Tape},
         profile::Profile,
         recording::Recording,
         sampler::Sampler,

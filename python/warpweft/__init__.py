@@ -7,6 +7,7 @@ shader["blur"]((width, height), source=image, target=result, radius=4)
 from warpweft._errors import (
     ArgumentError,
     CompileError,
+    DerivativeError,
     DeviceError,
     Diagnostic,
     Error,
@@ -38,6 +39,7 @@ __all__ = [
     "ArgumentError",
     "Buffer",
     "CompileError",
+    "DerivativeError",
     "Device",
     "DeviceError",
     "Diagnostic",

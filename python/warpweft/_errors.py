@@ -54,6 +54,12 @@ class KernelAssertionError(Error, AssertionError):
     place: Place | None
 
 
+class DerivativeError(Error, RuntimeError):
+    """A gradient was asked for that could not be right. `place` is where it is lost."""
+
+    place: Place | None
+
+
 class DeviceError(Error, RuntimeError):
     """A device is not present, cannot be used in this process, or has failed."""
 

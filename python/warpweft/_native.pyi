@@ -17,6 +17,7 @@ __all__ = [
     "Recording",
     "Sampler",
     "Shader",
+    "Tape",
     "Texture",
     "__version__",
     "compile",
@@ -75,6 +76,14 @@ class Kernel:
     def parameters(self, **choices: object) -> dict[str, Parameter]: ...
     def dtype(self, name: str, /, **choices: object) -> np.dtype[Any]: ...
     def __call__(self, grid: _Lengths | Grid, device: Device | str | None = None, /, **arguments: object) -> None: ...
+    def _launch(
+        self, grid: _Lengths | Grid, device: Device | str | None, tracked: list[str], arguments: dict[str, Any] | None
+    ) -> Tape | None: ...
+
+@final
+class Tape:
+    def backward(self, seeds: dict[str, Any], results: dict[str, Any], constants: list[str]) -> list[list[float]]: ...
+    def in_memory_order(self, name: str, value: object) -> list[float]: ...
 
 @final
 class Grid:

@@ -6,6 +6,7 @@ use warpweft::{DeviceKind, Error, Format, Result, ScalarType, ShaderKernel, Text
 
 use super::constant::Numbers;
 use super::signature::Role;
+use super::tape::{Subject, Tape, Taped};
 use crate::array::{Array, Operand, Staged};
 use crate::buffer::Buffer;
 use crate::device::{Handle, Streams};
@@ -227,7 +228,8 @@ impl<'a, 'py> Call<'a, 'py> {
         kernel: &ShaderKernel,
         grid: &Grid,
         chosen: Option<Handle>,
-    ) -> PyResult<()> {
+        tracked: &[String],
+    ) -> PyResult<Option<Tape>> {
         let recorded = recording::device();
         let device = match chosen.or_else(|| recorded.clone()) {
             Some(device) => device,
@@ -244,22 +246,32 @@ impl<'a, 'py> Call<'a, 'py> {
             // a buffer, but its next launch sets each again.
             let staged = unsafe { Staged::new(&device, operands) }?;
             let grid = grid.resolve(counts.as_ref().map(|counts| counts.on_device(&staged)))?;
-            let outcome = set_all(kernel, values, &staged).and_then(|()| kernel.dispatch(&device, grid));
+            let dispatch = || kernel.dispatch(&device, grid);
+            let outcome = set_all(kernel, values, &staged).and_then(|()| match tracked {
+                [] => dispatch().map(|()| None),
+                _ => {
+                    let subjects = Subject::of_each(kernel, |name| subject(name, values, &staged))?;
+                    Taped::record(&device, subjects, tracked, dispatch).map(Some)
+                }
+            });
             if has_resources || staged.holds_memory {
                 kernel.unset_resources();
             }
-            if let Ok(()) | Err(Error::Findings(_)) = outcome {
+            if let Ok(_) | Err(Error::Findings(_)) = outcome {
                 staged.write_back()?;
             }
             // On the host the launch is over, so this costs nothing, and reports a failed assertion at once.
             let is_over = !device.info().kind.is_gpu() && recorded.is_none();
-            outcome.and(if is_over { device.wait() } else { Ok(()) })
+            let waited = if is_over { device.wait() } else { Ok(()) };
+            outcome.and_then(|taped| waited.map(|()| taped))
         };
         let outcome = interruptibly(py, &device, || streams.run(launch));
         if recorded.is_some() {
             self.give_to_recording();
+            return outcome.map(|_| None);
         }
-        outcome
+        let arrays = self.operands.into_iter().map(|operand| operand.array);
+        Ok(outcome?.map(|taped| Tape::new(taped, device, arrays.collect())))
     }
 
     fn give_to_recording(self) {
@@ -277,6 +289,17 @@ impl<'a, 'py> Call<'a, 'py> {
             });
         }
     }
+}
+
+/// The buffer or texture of this name.
+fn subject(name: &str, values: &[(&str, Value)], staged: &Staged) -> Result<Option<Subject>> {
+    Ok(match values.iter().find(|it| it.0 == name).map(|it| &it.1) {
+        Some(Value::Buffer(bytes)) => Some(Subject::Buffer(bytes.on_device(staged).clone(), None)),
+        Some(Value::Texels(bytes, shape, format)) => Some(Subject::Texture(
+            bytes.on_device(staged).as_texture(*shape, *format)?,
+        )),
+        _ => None,
+    })
 }
 
 fn set_all(kernel: &ShaderKernel, values: &[(&str, Value)], staged: &Staged) -> Result<()> {

@@ -3,6 +3,7 @@
 mod call;
 mod constant;
 mod signature;
+mod tape;
 
 use std::ffi::CString;
 use std::sync::Mutex;
@@ -15,6 +16,7 @@ use warpweft::{Layout, Parameter, ParameterKind, ResourceAccess, ShaderKernel};
 
 use self::call::Call;
 use self::signature::{Role, Signature, choices_among, specialise};
+pub use self::tape::Tape;
 use crate::device::{Device, Handle};
 use crate::dtype::dtype_of;
 use crate::error::{refusal, type_name};
@@ -55,16 +57,18 @@ impl Kernel {
         grid: &Grid,
         device: Option<Handle>,
         arguments: &[Argument<'py>],
-    ) -> PyResult<()> {
+        tracked: &[String],
+    ) -> PyResult<Option<Tape>> {
         let mut signature = self.take_signature(py, arguments)?;
         let outcome = if signature
             .roles
             .iter()
             .any(|(_, role)| matches!(role, Role::Compound))
         {
-            split_compounds(&signature, arguments).and_then(|parts| self.launch(py, grid, device, &parts))
+            split_compounds(&signature, arguments)
+                .and_then(|parts| self.launch(py, grid, device, &parts, tracked))
         } else {
-            call(py, &mut signature, grid, device, arguments)
+            call(py, &mut signature, grid, device, arguments, tracked)
         };
         let mut idle = lock(&self.signatures);
         idle.push(signature);
@@ -112,6 +116,17 @@ impl Kernel {
         device: Option<Bound<'py, PyAny>>,
         arguments: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<()> {
+        self._launch(grid, device, Vec::new(), arguments).map(drop)
+    }
+
+    /// A call, on a tape if any arguments are `tracked`.
+    fn _launch<'py>(
+        &self,
+        grid: &Bound<'py, PyAny>,
+        device: Option<Bound<'py, PyAny>>,
+        tracked: Vec<String>,
+        arguments: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Option<Tape>> {
         let mut arguments = arguments_of(arguments)?;
         // A shader may have a parameter of that name too.
         let named = arguments
@@ -120,8 +135,14 @@ impl Kernel {
         let device = device.or_else(|| named.map(|index| arguments.remove(index).1));
         let device = device.as_ref().map(Device::handle_of).transpose()?;
         match grid.cast_exact::<Grid>() {
-            Ok(given) => self.launch(grid.py(), given.get(), device, &arguments),
-            Err(_) => self.launch(grid.py(), &Grid::threads(grid, None)?, device, &arguments),
+            Ok(given) => self.launch(grid.py(), given.get(), device, &arguments, &tracked),
+            Err(_) => self.launch(
+                grid.py(),
+                &Grid::threads(grid, None)?,
+                device,
+                &arguments,
+                &tracked,
+            ),
         }
     }
 
@@ -222,7 +243,8 @@ fn call<'py>(
     grid: &Grid,
     device: Option<Handle>,
     arguments: &[Argument<'py>],
-) -> PyResult<()> {
+    tracked: &[String],
+) -> PyResult<Option<Tape>> {
     let mut call = Call::default();
     for ((name, role), (_, value)) in signature.roles.iter().zip(arguments) {
         call.add(name, role, value)?;
@@ -230,7 +252,7 @@ fn call<'py>(
     if let Size::Indirect { counts, .. } = &grid.size {
         call.add_counts(counts.bind(py))?;
     }
-    call.run(py, &signature.kernel, grid, device)?;
+    let tape = call.run(py, &signature.kernel, grid, device, tracked)?;
     if !std::mem::replace(&mut signature.has_run, true) {
         for unset in signature.kernel.unset_constants() {
             PyErr::warn(
@@ -241,7 +263,7 @@ fn call<'py>(
             )?;
         }
     }
-    Ok(())
+    Ok(tape)
 }
 
 /// Gives each item of a list or dict that stands for several parameters its own name.
