@@ -7,6 +7,7 @@ pub mod cloth;
 pub mod cornell;
 pub mod downsample;
 pub mod edges;
+pub mod fit;
 pub mod fluid;
 pub mod fog;
 pub mod hello;
@@ -42,6 +43,8 @@ pub const DEMOS: &[Demo] = &[
     blur::DEMO,
     fluid::DEMO,
     cloth::DEMO,
+    fit::scene::DEMO,
+    fit::waves::DEMO,
 ];
 
 /// Counts the steps of a simulation, so that its state depends on the time and not on the frame rate.
@@ -64,7 +67,10 @@ impl Clock {
 /// Loads a file of the `shaders` folder, which is built in.
 macro_rules! shader {
     ($name:literal) => {
-        warpweft::Shader::from_source($name, include_str!(concat!("../shaders/", $name)))
+        warpweft::Shader::from_source(
+            $name,
+            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $name)),
+        )
     };
 }
 

@@ -1,6 +1,7 @@
 //! Checks what each example computes, on every device that is present. On `checked`, a finding is a failure.
 
 mod data;
+mod fits;
 mod pictures;
 mod simulations;
 
