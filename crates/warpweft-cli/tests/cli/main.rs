@@ -4,6 +4,7 @@ mod arrays;
 mod files;
 mod formats;
 mod gallery;
+mod gradients;
 mod inspect;
 #[cfg(target_os = "linux")]
 mod interrupts;

@@ -216,6 +216,7 @@ impl<'a> Activity<'a> {
                 }
                 _ if op.is_arithmetic() => self.raise(results[0], &self.of_arithmetic(instruction)),
                 Op::Subgroup(SubgroupOp::Ballot, _) => {}
+                _ if op.resource() == self.frame.log && self.frame.log.is_some() => {}
                 Op::Subgroup(exchange, operands) => {
                     let mut dependence = self.of_value(operands[0]).clone();
                     if *exchange != SubgroupOp::Shuffle && !self.kernel.type_of(results[0]).is_float() {
@@ -339,6 +340,7 @@ impl<'a> Activity<'a> {
         self.kernel
             .body
             .walk(&mut |instruction @ Instruction { op, results, .. }| match op {
+                Op::Store(..) if op.resource() == self.frame.log => {}
                 Op::Store(_, values) => pending.extend(values.iter().copied()),
                 Op::Atomic(atomic, _, operands) if is_float_sum(self.kernel, *atomic, operands) => {
                     pending.push(operands[0]);

@@ -20,6 +20,8 @@ pub(super) struct Frame {
     pub journal: ResourceId,
     pub uniform_shadow: ResourceId,
     pub uniform_row: u32,
+    /// What is printed has no derivative.
+    pub log: Option<ResourceId>,
     /// The slots whose texels have a [twin](textures).
     pub twinned: FxHashSet<u32>,
     /// The memories in which no two threads touch one place.
@@ -150,6 +152,7 @@ fn add_resources(kernel: &mut Kernel, request: &Request, uniform_size: u32) -> F
         journal: kernel.add_resource("the journal", buffer(2 * count, 4)),
         uniform_shadow: kernel.add_resource("grad:the constants", buffer(2 * count + 1, 4)),
         uniform_row: uniform_size.max(1).next_multiple_of(16),
+        log: kernel.log.as_ref().map(|log| log.buffer),
         twinned,
         owned: FxHashSet::default(),
         slots,

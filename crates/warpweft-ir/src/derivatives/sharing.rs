@@ -85,7 +85,10 @@ fn tells_threads_apart(frame: &Frame, axes: &[Axis]) -> bool {
 pub(super) fn owned_textures(kernel: &Kernel, frame: &Frame) -> FxHashSet<Memory> {
     let ids = global_ids(kernel);
     owned(kernel, frame, |op| {
-        let Op::Texture(op) = op else { return None };
+        let Op::Texture(op) = op else {
+            // The same memory may be a buffer too.
+            return Some((kernel.resource(op.resource()?).slot()?, None));
+        };
         let slot = kernel.resource(op.texture.fixed()?).slot()?;
         let axes = op
             .coordinates
@@ -163,10 +166,9 @@ struct Walk<'a> {
 impl Hazards {
     pub fn of(kernel: &Kernel, frame: &Frame) -> Self {
         let (is_used, mut listens) = (used_values(kernel), false);
-        let log = kernel.log.as_ref().map(|log| log.buffer);
         kernel.body.walk(&mut |Instruction { op, results, .. }| {
             let is_heard = results.iter().any(|result| is_used[result.index()]);
-            listens |= op.effects().is_atomic && is_heard && op.resource() != log;
+            listens |= op.effects().is_atomic && is_heard && op.resource() != frame.log;
         });
         let mut walk = Walk {
             kernel,

@@ -352,7 +352,12 @@ impl Recorder {
             let found: Vec<_> = match constant {
                 Constant::Named(name) => {
                     let named = source.constants.iter().filter(|it| it.name == *name);
-                    named.map(|it| (it.offset, &it.layout)).collect()
+                    let found: Option<_> = named.map(|it| Some((it.offset, it.layout.as_ref()?))).collect();
+                    found.ok_or_else(|| {
+                        source.refusal(format_args!(
+                            "`{name}` is a buffer there, so only a handle to it can be tracked"
+                        ))
+                    })?
                 }
                 Constant::Uniform(uniform, layout) => {
                     let same = live.iter().filter(|it| it.is_same(uniform));

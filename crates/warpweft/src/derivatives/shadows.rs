@@ -115,7 +115,7 @@ impl<'a> Derivatives<'a> {
         ) {
             (Some((number, Some(scalars))), _) => Ok((number, scalars)),
             (Some(_), Constant::Named(name)) => Err(Error::argument(format!(
-                "no kernel on the tape has a constant `{name}`. A buffer is tracked by its handle"
+                "no kernel on the tape has a constant `{name}`"
             ))),
             (None, Constant::Named(name)) => {
                 Err(Error::argument(format!("the tape does not track `{name}`")))

@@ -18,7 +18,8 @@ const FIRST_ROWS: u32 = 8;
 /// A shader's parameter that takes plain values.
 pub(crate) struct NamedConstant {
     pub name: String,
-    pub layout: Layout,
+    /// None for a buffer, which may be given plain values too.
+    pub layout: Option<Layout>,
     /// Among the uniform bytes, if the kernel reads it.
     pub offset: Option<u32>,
 }

@@ -7,7 +7,7 @@ use warpweft_backend::Memory;
 use warpweft_ir::derivatives::{Content, shadow_format};
 use warpweft_ir::{Format, Scalar};
 use warpweft_rust::GpuData;
-use warpweft_rust::data::{decode, layout_of};
+use warpweft_rust::data::{Kind, Type, decode, layout_of};
 
 use super::Derivatives;
 use super::versions::MemoryId;
@@ -190,6 +190,7 @@ impl<T: GpuData> Differentiable for &Buffer<T> {
     }
 
     fn derivative_in(&self, derivatives: &Derivatives<'_>) -> Result<Buffer<T>> {
+        check_readable::<T>()?;
         derivatives.of_part(&self.part())?.cast()
     }
 }
@@ -230,6 +231,7 @@ impl<T: GpuData> Differentiable for &Uniform<T> {
     }
 
     fn derivative_in(&self, derivatives: &Derivatives<'_>) -> Result<T> {
+        check_readable::<T>()?;
         let layout = layout_of::<T>();
         let numbers = derivatives.of_constant(&Constant::Uniform(self.live_at(0), layout.clone()))?;
         let mut bytes = vec![0; layout.size as usize];
@@ -248,6 +250,25 @@ impl Differentiable for &str {
     fn derivative_in(&self, derivatives: &Derivatives<'_>) -> Result<Vec<f64>> {
         derivatives.of_constant(&Constant::Named((*self).into()))
     }
+}
+
+/// Refuses a type whose derivatives a tag of zero would hide.
+fn check_readable<T: GpuData>() -> Result<()> {
+    fn hides_floats(ty: &Type, is_in_enum: bool) -> bool {
+        let is_in_enum = is_in_enum || matches!(ty.kind, Kind::Enum(_));
+        match &ty.kind {
+            Kind::Scalar(scalar) => is_in_enum && scalar.is_float(),
+            Kind::Array(element, _) => hides_floats(element, is_in_enum),
+            _ => ty.fields.iter().any(|field| hides_floats(&field.ty, is_in_enum)),
+        }
+    }
+    if hides_floats(&T::describe(), false) {
+        let name = std::any::type_name::<T>();
+        return Err(Error::argument(format!(
+            "`{name}` has floats in an enum, so it cannot hold a derivative"
+        )));
+    }
+    Ok(())
 }
 
 /// A value's scalars in memory order, with zeros for those that are no floats.

@@ -189,13 +189,15 @@ impl Variant {
 }
 
 fn named_constant(parameter: &Parameter) -> Option<NamedConstant> {
-    let ParameterKind::Constant { layout, offset, .. } = &parameter.kind else {
-        return None;
+    let (layout, offset) = match &parameter.kind {
+        ParameterKind::Constant { layout, offset, .. } => (Some(layout.clone()), Some(*offset)),
+        ParameterKind::Buffer { .. } | ParameterKind::Block { .. } if parameter.is_reached => (None, None),
+        _ => return None,
     };
     Some(NamedConstant {
         name: parameter.name.clone(),
-        layout: layout.clone(),
-        offset: parameter.is_reached.then_some(*offset),
+        layout,
+        offset: offset.filter(|_| parameter.is_reached),
     })
 }
 

@@ -6,7 +6,7 @@ use warpweft::prelude::*;
 use warpweft::{DeviceKind, Result};
 
 use super::{assert_close, gradient_of_sum, hlsl, metal};
-use crate::harness::{each_device, kernel_of};
+use crate::harness::{assert_fails, each_device, kernel_of};
 
 #[track_caller]
 fn assert_gradients(
@@ -327,6 +327,34 @@ fn gradients_come_back_through_mip_levels() {
         let gradients = tape.backward(|seeds| seeds.of(&y)?.fill(1.0))?;
         assert_close(&gradients.of(&from)?.to_vec()?, &[0.625, 0.125, 0.125, 0.125]);
         assert_close(&gradients.of(&x)?.to_vec()?, &[2.0]);
+        Ok(())
+    });
+}
+
+#[kernel]
+fn noisy(id: usize, values: &mut [f32], weights: &[Option<f32>]) {
+    values[id] *= weights[id].unwrap_or(values[id]);
+    println!("{}", values[id]);
+    assert!(values[id] < 100.0, "{} is too large", values[id]);
+    values[id] *= values[id];
+}
+
+#[test]
+fn kernels_print_once_fail_as_usual_and_read_enums() {
+    each_device(|device| {
+        let printed = std::sync::Arc::new(std::sync::Mutex::new(String::new()));
+        let sink = printed.clone();
+        device.on_print(move |text| sink.lock().unwrap().push_str(text));
+        let (values, weights) = (device.buffer(&[3.0f32])?, device.buffer(&[None::<f32>])?);
+        let tracked = || device.tape().track(&values);
+        let tape = tracked().record(|| noisy::launch(device, 1, &values, &weights))?;
+        let gradients = tape.backward(|seeds| seeds.of(&values)?.fill(1.0))?;
+        assert_eq!(gradients.of(&values)?.to_vec()?, [108.0]);
+        assert_eq!(*printed.lock().unwrap(), "9\n");
+
+        let failing = tracked().record(|| noisy::launch(device, 1, &values, &weights));
+        assert_fails(failing.and_then(|_| device.wait()), &["too large"]);
+        assert_fails(gradients.of(&weights), &["enum"]);
         Ok(())
     });
 }

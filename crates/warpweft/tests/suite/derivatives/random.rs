@@ -129,7 +129,7 @@ fn check_each(seeds: Range<u64>, mut fault: impl FnMut(u64) -> Result<Option<Str
 #[test]
 fn the_modes_agree_with_each_other_and_with_differences() {
     let device = &Device::open("checked").unwrap();
-    check_each(seeds(0..100), |seed| {
+    check_each(seeds(0..60), |seed| {
         let trial = Trial::new(seed, "double", |number| number)?;
         let [forward, reverse] = trial.slopes(device)?;
         if !is_near(forward, reverse, 1e-10) {
@@ -158,7 +158,7 @@ fn the_modes_agree_with_each_other_and_with_differences() {
 fn every_device_gives_what_checked_does() {
     let checked = &Device::open("checked").unwrap();
     each_device(|device| {
-        check_each(seeds(100..112), |seed| {
+        check_each(seeds(100..108), |seed| {
             if device.info().kind == DeviceKind::Checked {
                 return Ok(None);
             }

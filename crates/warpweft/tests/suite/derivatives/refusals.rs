@@ -90,6 +90,13 @@ fn a_tape_refuses_what_it_has_not_seen() {
         assert_fails(gradients.of("Missing"), &["no kernel", "Missing"]);
         assert_fails(tape.forward(|seeds| seeds.of(&y).map(drop)), &["does not track"]);
 
+        let kernel = metal("Y[id] = X[id];")?;
+        kernel.set_slice("X", &[1.0f32])?.set_buffer("Y", &y)?;
+        assert_fails(
+            tracked().track("X").record(|| kernel.dispatch(device, 1)),
+            &["`X` is a buffer"],
+        );
+
         let elsewhere = || std::thread::scope(|scope| scope.spawn(launch).join().unwrap());
         assert_fails(tracked().record(elsewhere), &["another thread"]);
         assert_fails(
