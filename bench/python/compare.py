@@ -57,6 +57,15 @@ def launch() -> None:
     tensors = [torch.ones(256, device="cuda") for _ in range(3)]
     buffers = [warpweft.Device("cuda").buffer(tensor) for tensor in tensors]
     works: dict[str, Callable[[], object]] = {"warpweft": partial(ours, *tensors)}
+
+    def ours_in_turn() -> None:
+        a, b, c = tensors
+        for _ in range(count):
+            a, b, c = b, c, a
+            add(256, a=a, b=b, c=c)
+        torch.cuda.synchronize()
+
+    works["warpweft, other tensors"] = ours_in_turn
     works["warpweft, own buffers"] = partial(ours, *buffers)
     if cupy:
         a, b, c = arrays = [cupy.ones(256, "float32") for _ in range(3)]

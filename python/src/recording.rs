@@ -96,7 +96,7 @@ impl Recording {
                         "`{name}` has moved or been resized since it was recorded"
                     ))
                 })?;
-                now.add_stream(&now.home(py)?, &mut streams);
+                now.add_stream(now.home(py)?, &mut streams);
             }
         }
         interruptibly(py, &self.device, || streams.run(|| self.recording.replay()))

@@ -207,6 +207,21 @@ def test_empty_arrays_and_grids_do_nothing(device):
     assert y == 1
 
 
+def test_each_launch_has_its_own_arrays_whatever_came_before(device):
+    kernel, y = saxpy(), np.zeros(2, np.float32)
+    x, other = np.float32([1, 2]), np.float32([10, 20])
+    for given in [x, x, other, x, [100, 200], x, x[::-1], x, device.buffer(other), x]:
+        kernel(2, a=1, x=given, y=y)
+    with refused("`a`"):
+        kernel(2, a=[1, 2], x=other, y=y)
+    kernel(2, a=1, x=other, y=y)
+    kernel(2, device, a=1, x=other, y=y)
+    assert y.tolist() == [148, 293]
+    with pytest.raises(warpweft.FindingsError):
+        for length in [2, 1]:
+            kernel(2, "checked", a=1, x=x[:length], y=y)
+
+
 def test_a_launch_keeps_no_argument_alive(device):
     kernel, x = saxpy(), np.ones(4, np.float32)
     kernel(4, device, a=1, x=x, y=x)

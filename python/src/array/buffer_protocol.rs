@@ -35,7 +35,7 @@ pub fn import(value: &Bound<'_, PyAny>, producer: Producer) -> PyResult<Option<A
         place: Place::Host,
         is_read_only: view.readonly(),
         library: producer.library,
-        owner: Arc::new(view),
+        owner: Some(Arc::new(view)),
     };
     array.settled().map(Some)
 }

@@ -43,7 +43,7 @@ pub fn import(value: &Bound<'_, PyAny>, producer: Producer) -> PyResult<Option<A
         place: Place::Host,
         is_read_only,
         library: producer.library,
-        owner: Arc::new(value.clone().unbind()),
+        owner: Some(Arc::new(value.clone().unbind())),
     }
     .settled()?;
 

@@ -3,6 +3,7 @@
 mod buffer_protocol;
 mod cuda_interface;
 mod dlpack;
+mod exchange;
 mod gather;
 mod producer;
 mod staging;
@@ -32,7 +33,7 @@ pub enum Place {
     Cuda { index: u32, stream: usize },
 }
 
-/// What a library has said of an array. Its memory stays valid while this lives.
+/// What a library has said of an array. Its memory stays valid while this and the array live.
 pub struct Array {
     pub item: Item,
     pub shape: Shape,
@@ -43,7 +44,8 @@ pub struct Array {
     place: Place,
     is_read_only: bool,
     library: Library,
-    owner: Arc<dyn Any + Send + Sync>,
+    /// None if the value that was described is enough.
+    owner: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Array {
@@ -66,8 +68,8 @@ impl Array {
 
     fn import(value: &Bound<'_, PyAny>) -> PyResult<Option<Self>> {
         let producer = Producer::of(value)?;
-        if producer.has_exchange_api {
-            return dlpack::exchange(value, producer.library).map(Some);
+        if let Some(api) = producer.exchange_api {
+            return api.import(value, producer.library).map(Some);
         }
         // Each protocol has arrays that it cannot describe, so the first failure counts only if all fail.
         let mut failure = None;
@@ -128,6 +130,12 @@ impl Array {
         self.checked_span().unwrap_or_default()
     }
 
+    /// For use after the call. `value` is the one that this describes.
+    pub fn keeping(mut self, value: &Bound<'_, PyAny>) -> Self {
+        self.owner.get_or_insert_with(|| Arc::new(value.clone().unbind()));
+        self
+    }
+
     /// The bytes of all items.
     pub fn size(&self) -> usize {
         self.shape
@@ -136,7 +144,7 @@ impl Array {
     }
 
     /// The device whose memory the array is in.
-    pub fn home(&self, py: Python<'_>) -> PyResult<Handle> {
+    pub fn home(&self, py: Python<'_>) -> PyResult<&'static Handle> {
         match self.place {
             Place::Host => Handle::shared(py, DeviceKind::Cpu, 0),
             Place::Cuda { index, .. } => Handle::shared(py, DeviceKind::Cuda, index),
@@ -173,10 +181,9 @@ impl Array {
         )))
     }
 
-    /// Whether the array must outlive the call, until the GPU is done. PyTorch and CuPy reuse memory only in the order
-    /// of their streams.
+    /// Whether the array must outlive the call, until the GPU is done with it.
     fn needs_owner(&self) -> bool {
-        self.place != Place::Host && !matches!(self.library, Library::Torch | Library::Cupy)
+        self.place != Place::Host && !self.library.has_streams()
     }
 
     /// Some addresses of this array, or of those that overlap it, as a buffer.

@@ -2,12 +2,13 @@
 
 use std::sync::Mutex;
 
-use dlpark::python::consumer::exchange::ExchangeApi;
 use pyo3::intern;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::PyType;
 
-use crate::{helper, lock};
+use super::exchange::ExchangeApi;
+use crate::lock;
 
 /// The libraries of which the protocols do not say all that matters.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +22,7 @@ pub enum Library {
 #[derive(Clone, Copy)]
 pub struct Producer {
     pub library: Library,
-    pub has_exchange_api: bool,
+    pub exchange_api: Option<ExchangeApi>,
 }
 
 impl Producer {
@@ -36,7 +37,7 @@ impl Producer {
         }
         let producer = Self {
             library: library_of(&ty)?,
-            has_exchange_api: ExchangeApi::from_object(value.as_borrowed())?.is_some(),
+            exchange_api: ExchangeApi::of(&ty)?,
         };
         let mut known = lock(&KNOWN);
         if known.len() < MAX_KEPT {
@@ -59,14 +60,21 @@ fn library_of(ty: &Bound<'_, PyType>) -> PyResult<Library> {
 }
 
 impl Library {
-    /// The stream that the library queues this thread's work on, if it has such a thing.
-    pub fn current_stream(self, py: Python<'_>, index: u32) -> PyResult<Option<usize>> {
+    /// Whether the library queues its work on a current stream, and reuses memory only in the order of that.
+    pub fn has_streams(self) -> bool {
+        matches!(self, Self::Torch | Self::Cupy)
+    }
+
+    /// This thread's, or else the legacy stream.
+    pub fn current_stream(self, py: Python<'_>, index: u32) -> PyResult<usize> {
+        static OF_TORCH: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        static OF_CUPY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let function = match self {
-            Self::Torch => "of_torch",
-            Self::Cupy => "of_cupy",
-            Self::Jax | Self::Other => return Ok(None),
+            Self::Torch => OF_TORCH.import(py, "warpweft._streams", "of_torch")?,
+            Self::Cupy => OF_CUPY.import(py, "warpweft._streams", "of_cupy")?,
+            Self::Jax | Self::Other => return Ok(0),
         };
-        helper(py, "_streams", function)?.call1((index,))?.extract()
+        function.call1((index,))?.extract()
     }
 }
 

@@ -13,25 +13,33 @@ use crate::device::{Handle, Streams};
 /// An array that some work is about to use.
 pub struct Operand {
     pub array: Array,
-    pub home: Handle,
+    pub home: &'static Handle,
     pub is_written: bool,
+    /// Whether the kernel has it already, so that it needs no buffer.
+    pub is_set: bool,
 }
 
 impl Operand {
     pub fn new(py: Python<'_>, array: Array, is_written: bool, streams: &mut Streams) -> PyResult<Self> {
         let home = array.home(py)?;
-        array.add_stream(&home, streams);
+        array.add_stream(home, streams);
         Ok(Self {
             array,
             home,
             is_written,
+            is_set: false,
         })
     }
 
     /// Whether using it on `device` takes a copy by the host, which no recording can hold.
     pub fn needs_transfer(&self, device: &Device) -> bool {
         let is_on_both = self.array.place == Place::Host && !device.info().kind.is_gpu();
-        self.array.size() > 0 && *self.home != *device && !(is_on_both && self.array.strides.is_none())
+        self.array.size() > 0 && **self.home != *device && !(is_on_both && self.array.strides.is_none())
+    }
+
+    /// Whether a buffer on `device` can be the array itself, and need keep nothing alive.
+    pub fn is_free_on(&self, device: &Device) -> bool {
+        self.array.strides.is_none() && !self.needs_transfer(device) && !self.array.needs_owner()
     }
 
     /// Its items side by side, where it is: the array itself, unless that is strided.
@@ -41,9 +49,9 @@ impl Operand {
     /// Work on the buffer is given while this lives, and inside the streams that it was made with.
     pub unsafe fn at_home(&self) -> Result<Buffer<u8>> {
         // SAFETY: the caller vouches for the work.
-        let span = unsafe { self.array.borrow(&self.home, self.array.span()) }?;
+        let span = unsafe { self.array.borrow(self.home, self.array.span()) }?;
         match &self.array.strides {
-            Some(strides) => gather(&self.home, &self.array, strides, &span),
+            Some(strides) => gather(self.home, &self.array, strides, &span),
             None => Ok(span),
         }
     }
@@ -51,12 +59,10 @@ impl Operand {
 
 /// The buffers that stand for some arrays on a device.
 pub struct Staged {
-    /// One for each array.
-    pub buffers: SmallVec<[Buffer<u8>; 4]>,
+    /// One for each array that is not set yet.
+    pub buffers: SmallVec<[Option<Buffer<u8>>; 4]>,
     /// Each copy that is written, with the array that it goes back to.
     outputs: Vec<[Buffer<u8>; 2]>,
-    /// Whether the buffers keep any memory alive.
-    pub holds_memory: bool,
 }
 
 impl Staged {
@@ -67,16 +73,19 @@ impl Staged {
         let mut staged = Self {
             buffers: SmallVec::new(),
             outputs: Vec::new(),
-            holds_memory: false,
         };
         let mut copies = Vec::new();
         for operand in operands {
             let (array, needs_transfer) = (&operand.array, operand.needs_transfer(device));
-            let is_in_place = !needs_transfer && array.strides.is_none();
-            staged.holds_memory |= !is_in_place || array.needs_owner();
+            if operand.is_set {
+                staged.buffers.push(None);
+                continue;
+            }
             // SAFETY: the caller vouches for the work, and the device reaches an array that is in place.
             let buffer = unsafe {
-                if is_in_place {
+                if array.size() == 0 && **operand.home != *device {
+                    device.buffer_zeroed(0)?
+                } else if !needs_transfer && array.strides.is_none() {
                     array.borrow(device, array.span())?
                 } else if !needs_transfer {
                     operand.at_home()?
@@ -92,7 +101,7 @@ impl Staged {
                     .outputs
                     .push([buffer.clone(), unsafe { operand.at_home() }?]);
             }
-            staged.buffers.push(buffer);
+            staged.buffers.push(Some(buffer));
         }
         Ok(staged)
     }
@@ -113,10 +122,10 @@ unsafe fn share_copy<'a>(
     all: &[Operand],
     copies: &mut Vec<(&'a Device, Range<usize>, Buffer<u8>)>,
 ) -> Result<Buffer<u8>> {
-    let (own, home) = (operand.array.span(), &*operand.home);
+    let (own, home) = (operand.array.span(), &**operand.home);
     let neighbours = all
         .iter()
-        .filter(|other| *other.home == *home && other.array.strides.is_none());
+        .filter(|other| **other.home == *home && other.array.strides.is_none());
     let mut whole = own.clone();
     while let Some(span) = neighbours.clone().map(|other| other.array.span()).find(|span| {
         let overlaps = span.start.max(whole.start) < span.end.min(whole.end);

@@ -48,11 +48,11 @@ impl Buffer {
                 )));
             }
             _ if must_move => Handle::shared(py, DeviceKind::Cpu, 0)?,
-            Some(true) => self.device.clone(),
+            Some(true) => &self.device,
             _ => return self.share(py, &request),
         };
         recording::refuse_transfer()?;
-        let duplicate = Self::allocate(py, &destination, self.item.clone(), self.shape.clone())?;
+        let duplicate = Self::allocate(py, destination, self.item.clone(), self.shape.clone())?;
         self.run(py, || copy(&self.bytes, &duplicate.bytes))?;
         duplicate.share(py, &request)
     }

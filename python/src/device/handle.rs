@@ -11,7 +11,7 @@ use crate::lock;
 use crate::process::{Generation, detached};
 
 /// Locked only with the interpreter's lock, and so never at a fork.
-static OPEN: Mutex<Vec<Handle>> = Mutex::new(Vec::new());
+static OPEN: Mutex<Vec<&'static Handle>> = Mutex::new(Vec::new());
 
 const AFTER_FORK: &str = "a GPU that a process has used cannot be used in a fork of it: \
     start workers with `multiprocessing.get_context(\"spawn\")`, or run them on `cpu`";
@@ -32,9 +32,10 @@ impl Handle {
             _ if name == "auto" && has_inherited_gpu() => Self::shared(py, DeviceKind::Cpu, 0),
             _ => Self::open(py, name),
         }
+        .cloned()
     }
 
-    pub fn shared(py: Python<'_>, kind: DeviceKind, index: u32) -> PyResult<Self> {
+    pub fn shared(py: Python<'_>, kind: DeviceKind, index: u32) -> PyResult<&'static Self> {
         if let Some(open) = find(&lock(&OPEN), kind, index) {
             return Ok(open);
         }
@@ -49,7 +50,7 @@ impl Handle {
         Self::new(Device::checked(options))
     }
 
-    fn open(py: Python<'_>, name: &str) -> PyResult<Self> {
+    fn open(py: Python<'_>, name: &str) -> PyResult<&'static Self> {
         let explain = |error| match error {
             // Another library may have started the driver before the fork.
             Error::NoDevice(reason)
@@ -62,7 +63,8 @@ impl Handle {
         let new = Self::new(detached(py, || Device::open(name).map_err(explain))?);
         let mut open = lock(&OPEN);
         Ok(find(&open, new.info().kind, new.info().index).unwrap_or_else(|| {
-            open.push(new.clone());
+            let new = &*Box::leak(Box::new(new));
+            open.push(new);
             new
         }))
     }
@@ -114,14 +116,14 @@ impl Deref for Handle {
     }
 }
 
-fn find(open: &[Handle], kind: DeviceKind, index: u32) -> Option<Handle> {
+fn find(open: &[&'static Handle], kind: DeviceKind, index: u32) -> Option<&'static Handle> {
     let is_it = |open: &&Handle| (open.info().kind, open.info().index) == (kind, index) && open.is_usable();
-    open.iter().find(is_it).cloned()
+    open.iter().copied().find(is_it)
 }
 
 fn has_inherited_gpu() -> bool {
     let is_inherited = |open: &Handle| open.info().kind.is_gpu() && !open.is_usable();
-    lock(&OPEN).iter().any(is_inherited)
+    lock(&OPEN).iter().copied().any(is_inherited)
 }
 
 pub fn check_gpus_are_usable(py: Python<'_>) -> PyResult<()> {

@@ -1,5 +1,7 @@
 //! One launch. Its arguments are read and checked with the interpreter's lock, and then set and run without it.
 
+use std::ops::Range;
+
 use pyo3::prelude::*;
 use smallvec::SmallVec;
 use warpweft::{DeviceKind, Error, Format, Result, ScalarType, ShaderKernel, TextureShape};
@@ -19,39 +21,49 @@ use crate::sampler::Sampler;
 use crate::texture::Texture;
 use crate::texture::layout::{self, Formats};
 
-enum Bytes {
-    Own(warpweft::Buffer<u8>),
+#[derive(Clone, Copy)]
+enum Bytes<'a> {
+    Own(&'a warpweft::Buffer<u8>),
     /// An index among the operands.
     Array(usize),
 }
 
-impl Bytes {
-    fn on_device<'a>(&'a self, staged: &'a Staged) -> &'a warpweft::Buffer<u8> {
+impl<'a> Bytes<'a> {
+    /// None if the kernel has them already.
+    fn on_device(self, staged: &'a Staged) -> Option<&'a warpweft::Buffer<u8>> {
         match self {
-            Self::Own(buffer) => buffer,
-            Self::Array(index) => &staged.buffers[*index],
+            Self::Own(buffer) => Some(buffer),
+            Self::Array(index) => staged.buffers[index].as_ref(),
         }
     }
 }
 
-enum Value {
+enum Value<'a> {
     Numbers(Numbers),
-    Buffer(Bytes),
-    Texture(warpweft::Texture),
-    Texels(Bytes, TextureShape, Format),
+    Buffer(Bytes<'a>),
+    Texture(&'a warpweft::Texture),
+    Texels(Bytes<'a>, TextureShape, Format),
     Sampler(warpweft::Sampler),
     ThreadgroupBytes(usize),
 }
 
+/// The arrays that a kernel's last launch has left set. A loop mostly passes the same ones again.
+#[derive(Default)]
+pub struct Leftovers {
+    device: Option<warpweft::Device>,
+    /// For each value, its addresses if it was an array.
+    spans: Vec<Option<Range<usize>>>,
+}
+
 #[derive(Default)]
 pub struct Call<'a, 'py> {
-    values: SmallVec<[(&'a str, Value); 6]>,
-    counts: Option<Bytes>,
+    values: SmallVec<[(&'a str, Value<'a>); 6]>,
+    counts: Option<Bytes<'a>>,
     operands: SmallVec<[Operand; 4]>,
     /// For each operand, its name and the value that it describes.
     sources: SmallVec<[(&'a str, &'a Bound<'py, PyAny>); 4]>,
     /// Our own buffers and textures, each with its name and its device.
-    resources: Vec<(&'a str, &'a Bound<'py, PyAny>, Handle)>,
+    resources: SmallVec<[(&'a str, &'a Bound<'py, PyAny>, &'a Handle); 4]>,
     streams: Streams,
 }
 
@@ -93,7 +105,7 @@ impl<'a, 'py> Call<'a, 'py> {
             }
             Role::Texture { .. } if let Ok(texture) = value.cast::<Texture>() => {
                 self.own(name, value, &texture.get().texels)?;
-                Value::Texture(texture.get().texture.clone())
+                Value::Texture(&texture.get().texture)
             }
             &Role::Texture {
                 kind,
@@ -147,7 +159,7 @@ impl<'a, 'py> Call<'a, 'py> {
         value: &'a Bound<'py, PyAny>,
         is_written: bool,
         interpret: impl FnOnce(&Item, &[usize]) -> PyResult<T>,
-    ) -> PyResult<Option<(Bytes, T)>> {
+    ) -> PyResult<Option<(Bytes<'a>, T)>> {
         let texels = || {
             value
                 .cast_exact::<Texture>()
@@ -171,16 +183,21 @@ impl<'a, 'py> Call<'a, 'py> {
         Ok(Some((Bytes::Array(self.operands.len() - 1), meaning)))
     }
 
-    fn own(&mut self, name: &'a str, value: &'a Bound<'py, PyAny>, buffer: &Buffer) -> PyResult<Bytes> {
+    fn own(
+        &mut self,
+        name: &'a str,
+        value: &'a Bound<'py, PyAny>,
+        buffer: &'a Buffer,
+    ) -> PyResult<Bytes<'a>> {
         buffer.prepare(value.py(), &mut self.streams)?;
-        self.resources.push((name, value, buffer.device.clone()));
-        Ok(Bytes::Own(buffer.bytes.clone()))
+        self.resources.push((name, value, &buffer.device));
+        Ok(Bytes::Own(&buffer.bytes))
     }
 
     /// The device of our own resources, or else the one that all the arrays are on.
-    fn implied_device(&self, py: Python<'_>) -> PyResult<Handle> {
-        if let Some((.., device)) = self.resources.first() {
-            return Ok(device.clone());
+    fn implied_device(&self, py: Python<'_>) -> PyResult<&'a Handle> {
+        if let Some(&(.., device)) = self.resources.first() {
+            return Ok(device);
         }
         let mut arrays = self
             .operands
@@ -190,8 +207,8 @@ impl<'a, 'py> Call<'a, 'py> {
         let Some((first, (first_name, _))) = arrays.next() else {
             return Handle::shared(py, DeviceKind::Cpu, 0);
         };
-        match arrays.find(|(other, _)| *other.home != *first.home) {
-            None => Ok(first.home.clone()),
+        match arrays.find(|(other, _)| **other.home != **first.home) {
+            None => Ok(first.home),
             Some((other, (name, _))) => Err(refusal(format!(
                 "`{first_name}` is on {} and `{name}` is on {}: move one, or pass `device=` to have them copied",
                 first.home.info().id(),
@@ -222,39 +239,64 @@ impl<'a, 'py> Call<'a, 'py> {
         }
     }
 
+    /// Marks the arrays that the kernel still has, and notes the others for the next launch.
+    fn reuse(&mut self, leftovers: &mut Leftovers, device: &warpweft::Device) {
+        if leftovers.device.as_ref() != Some(device) {
+            leftovers.device = Some(device.clone());
+            leftovers.spans.clear();
+        }
+        leftovers.spans.resize(self.values.len(), None);
+        for ((_, value), last) in self.values.iter().zip(&mut leftovers.spans) {
+            let Value::Buffer(Bytes::Array(index)) = *value else {
+                *last = None;
+                continue;
+            };
+            let operand = &mut self.operands[index];
+            let span = operand.is_free_on(device).then(|| operand.array.span());
+            operand.is_set = span.is_some() && span == *last;
+            *last = span;
+        }
+    }
+
     pub fn run(
-        self,
+        &mut self,
         py: Python<'_>,
         kernel: &ShaderKernel,
+        leftovers: &mut Leftovers,
         grid: &Grid,
-        chosen: Option<Handle>,
+        chosen: Option<&Handle>,
         tracked: &[String],
     ) -> PyResult<Option<Tape>> {
         let recorded = recording::device();
-        let device = match chosen.or_else(|| recorded.clone()) {
+        let device = match chosen.or(recorded.as_ref()) {
             Some(device) => device,
             None => self.implied_device(py)?,
         };
         device.check(py)?;
         if let Some(recorded) = &recorded {
-            self.check_recordable(recorded, &device)?;
+            self.check_recordable(recorded, device)?;
         }
-        let (values, counts, operands, streams) = (&self.values, &self.counts, &self.operands, &self.streams);
-        let has_resources = !self.resources.is_empty();
+        if !tracked.is_empty() {
+            // A tape needs a buffer for each.
+            leftovers.spans.clear();
+        }
+        self.reuse(leftovers, device);
+        let (values, counts, operands, streams) = (&self.values, self.counts, &self.operands, &self.streams);
+        let holds_memory = !self.resources.is_empty() || !operands.iter().all(|it| it.is_free_on(device));
         let launch = || {
-            // SAFETY: all work is given here, inside the streams, and a recording keeps the arrays. The kernel may keep
-            // a buffer, but its next launch sets each again.
-            let staged = unsafe { Staged::new(&device, operands) }?;
-            let grid = grid.resolve(counts.as_ref().map(|counts| counts.on_device(&staged)))?;
-            let dispatch = || kernel.dispatch(&device, grid);
+            // SAFETY: all work is given here, inside the streams, and a recording or a tape keeps the arrays. The
+            // kernel may keep a buffer, but uses it again only for an array at the same addresses.
+            let staged = unsafe { Staged::new(device, operands) }?;
+            let grid = grid.resolve(counts.and_then(|counts| counts.on_device(&staged)))?;
+            let dispatch = || kernel.dispatch(device, grid);
             let outcome = set_all(kernel, values, &staged).and_then(|()| match tracked {
                 [] => dispatch().map(|()| None),
                 _ => {
                     let subjects = Subject::of_each(kernel, |name| subject(name, values, &staged))?;
-                    Taped::record(&device, subjects, tracked, dispatch).map(Some)
+                    Taped::record(device, subjects, tracked, dispatch).map(Some)
                 }
             });
-            if has_resources || staged.holds_memory {
+            if holds_memory {
                 kernel.unset_resources();
             }
             if let Ok(_) | Err(Error::Findings(_)) = outcome {
@@ -265,21 +307,27 @@ impl<'a, 'py> Call<'a, 'py> {
             let waited = if is_over { device.wait() } else { Ok(()) };
             outcome.and_then(|taped| waited.map(|()| taped))
         };
-        let outcome = interruptibly(py, &device, || streams.run(launch));
+        let outcome = interruptibly(py, device, || streams.run(launch));
+        if holds_memory || outcome.is_err() {
+            leftovers.spans.clear();
+        }
         if recorded.is_some() {
             self.give_to_recording();
             return outcome.map(|_| None);
         }
-        let arrays = self.operands.into_iter().map(|operand| operand.array);
-        Ok(outcome?.map(|taped| Tape::new(taped, device, arrays.collect())))
+        Ok(outcome?.map(|taped| {
+            let arrays = self.operands.drain(..).zip(&self.sources);
+            let arrays = arrays.map(|(operand, (_, value))| operand.array.keeping(value));
+            Tape::new(taped, device.clone(), arrays.collect())
+        }))
     }
 
-    fn give_to_recording(self) {
-        let arrays = self.sources.into_iter().zip(self.operands);
+    fn give_to_recording(&mut self) {
+        let arrays = self.sources.drain(..).zip(self.operands.drain(..));
         let arrays = arrays.map(|((name, value), operand)| (name, value, Some(operand.array)));
         let own = self
             .resources
-            .into_iter()
+            .drain(..)
             .map(|(name, value, _)| (name, value, None));
         for (name, value, array) in arrays.chain(own) {
             recording::hold(Held {
@@ -292,27 +340,32 @@ impl<'a, 'py> Call<'a, 'py> {
 }
 
 /// The buffer or texture of this name.
-fn subject(name: &str, values: &[(&str, Value)], staged: &Staged) -> Result<Option<Subject>> {
+fn subject(name: &str, values: &[(&str, Value<'_>)], staged: &Staged) -> Result<Option<Subject>> {
     Ok(match values.iter().find(|it| it.0 == name).map(|it| &it.1) {
-        Some(Value::Buffer(bytes)) => Some(Subject::Buffer(bytes.on_device(staged).clone(), None)),
-        Some(Value::Texels(bytes, shape, format)) => Some(Subject::Texture(
-            bytes.on_device(staged).as_texture(*shape, *format)?,
-        )),
+        Some(Value::Buffer(bytes)) => bytes
+            .on_device(staged)
+            .map(|buffer| Subject::Buffer(buffer.clone(), None)),
+        Some(&Value::Texels(bytes, shape, format)) if let Some(buffer) = bytes.on_device(staged) => {
+            Some(Subject::Texture(buffer.as_texture(shape, format)?))
+        }
         _ => None,
     })
 }
 
-fn set_all(kernel: &ShaderKernel, values: &[(&str, Value)], staged: &Staged) -> Result<()> {
+fn set_all(kernel: &ShaderKernel, values: &[(&str, Value<'_>)], staged: &Staged) -> Result<()> {
     for &(name, ref value) in values {
-        match value {
-            Value::Numbers(numbers) => kernel.set_numbers(name, numbers),
-            Value::Buffer(bytes) => kernel.set_buffer(name, bytes.on_device(staged)),
-            Value::Texture(texture) => kernel.set_texture(name, texture),
-            Value::Texels(bytes, shape, format) => {
-                kernel.set_texture(name, &bytes.on_device(staged).as_texture(*shape, *format)?)
+        match *value {
+            Value::Numbers(ref numbers) => kernel.set_numbers(name, numbers),
+            Value::Buffer(bytes) if let Some(buffer) = bytes.on_device(staged) => {
+                kernel.set_buffer(name, buffer)
             }
-            Value::Sampler(sampler) => kernel.set_sampler(name, *sampler),
-            Value::ThreadgroupBytes(bytes) => kernel.set_threadgroup_bytes(name, *bytes),
+            Value::Texels(bytes, shape, format) if let Some(buffer) = bytes.on_device(staged) => {
+                kernel.set_texture(name, &buffer.as_texture(shape, format)?)
+            }
+            Value::Buffer(_) | Value::Texels(..) => continue,
+            Value::Texture(texture) => kernel.set_texture(name, texture),
+            Value::Sampler(sampler) => kernel.set_sampler(name, sampler),
+            Value::ThreadgroupBytes(bytes) => kernel.set_threadgroup_bytes(name, bytes),
         }?;
     }
     Ok(())

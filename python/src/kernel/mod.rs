@@ -55,7 +55,7 @@ impl Kernel {
         &self,
         py: Python<'py>,
         grid: &Grid,
-        device: Option<Handle>,
+        device: Option<&Handle>,
         arguments: &[Argument<'py>],
         tracked: &[String],
     ) -> PyResult<Option<Tape>> {
@@ -109,14 +109,16 @@ impl Kernel {
 
 #[pymethods]
 impl Kernel {
-    #[pyo3(signature = (grid, device = None, /, **arguments))]
-    fn __call__<'py>(
-        &self,
-        grid: &Bound<'py, PyAny>,
-        device: Option<Bound<'py, PyAny>>,
-        arguments: Option<&Bound<'py, PyDict>>,
-    ) -> PyResult<()> {
-        self._launch(grid, device, Vec::new(), arguments).map(drop)
+    // With any other signature, PyO3 would copy the keywords.
+    #[pyo3(signature = (*args, **kwargs))]
+    fn __call__<'py>(&self, args: &Bound<'py, PyTuple>, kwargs: Option<&Bound<'py, PyDict>>) -> PyResult<()> {
+        let mut positional = args.iter();
+        let (Some(grid), device, None) = (positional.next(), positional.next(), positional.next()) else {
+            return Err(refusal(
+                "a kernel takes a grid, and then its arguments as `name=value`",
+            ));
+        };
+        self._launch(&grid, device, Vec::new(), kwargs).map(drop)
     }
 
     /// A call, on a tape if any arguments are `tracked`.
@@ -132,14 +134,15 @@ impl Kernel {
         let named = arguments
             .iter()
             .position(|(key, value)| key == "device" && Device::is_meant_by(value));
+        let device = device.filter(|device| !device.is_none());
         let device = device.or_else(|| named.map(|index| arguments.remove(index).1));
         let device = device.as_ref().map(Device::handle_of).transpose()?;
         match grid.cast_exact::<Grid>() {
-            Ok(given) => self.launch(grid.py(), given.get(), device, &arguments, &tracked),
+            Ok(given) => self.launch(grid.py(), given.get(), device.as_ref(), &arguments, &tracked),
             Err(_) => self.launch(
                 grid.py(),
                 &Grid::threads(grid, None)?,
-                device,
+                device.as_ref(),
                 &arguments,
                 &tracked,
             ),
@@ -241,7 +244,7 @@ fn call<'py>(
     py: Python<'py>,
     signature: &mut Signature,
     grid: &Grid,
-    device: Option<Handle>,
+    device: Option<&Handle>,
     arguments: &[Argument<'py>],
     tracked: &[String],
 ) -> PyResult<Option<Tape>> {
@@ -252,7 +255,14 @@ fn call<'py>(
     if let Size::Indirect { counts, .. } = &grid.size {
         call.add_counts(counts.bind(py))?;
     }
-    let tape = call.run(py, &signature.kernel, grid, device, tracked)?;
+    let tape = call.run(
+        py,
+        &signature.kernel,
+        &mut signature.leftovers,
+        grid,
+        device,
+        tracked,
+    )?;
     if !std::mem::replace(&mut signature.has_run, true) {
         for unset in signature.kernel.unset_constants() {
             PyErr::warn(

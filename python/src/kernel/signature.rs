@@ -7,6 +7,7 @@ use warpweft::{
 };
 
 use super::Argument;
+use super::call::Leftovers;
 use super::constant::{Form, Numbers};
 use crate::dtype::Element;
 use crate::process::detached;
@@ -44,12 +45,13 @@ pub enum Role {
     Unknown,
 }
 
-/// A kernel for calls with these names and choices. Each such call sets every value again, so none sees another's.
+/// A kernel for calls with these names and choices. Each such call gives every value, so none sees another's.
 pub struct Signature {
     keys: Vec<Py<PyString>>,
     choices: Vec<(String, Choice)>,
     pub roles: Vec<(String, Role)>,
     pub kernel: ShaderKernel,
+    pub leftovers: Leftovers,
     pub has_run: bool,
 }
 
@@ -75,6 +77,7 @@ impl Signature {
             choices,
             roles,
             kernel,
+            leftovers: Leftovers::default(),
             has_run: false,
         })
     }

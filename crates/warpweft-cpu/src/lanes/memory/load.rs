@@ -121,7 +121,12 @@ impl Lowering<'_> {
             0 => each_word(Load::Splat(Width::W32)),
             4 => each_word(Load::Vector),
             1 | 2 if bytes <= step => {
-                vec![m.unary(VectorOp::Widen(step as u8), m.load(Load::LowHalf, lane(0)))]
+                let load = if step == 1 {
+                    Load::Splat(Width::W64)
+                } else {
+                    Load::LowHalf
+                };
+                vec![m.unary(VectorOp::Widen(step as u8), m.load(load, lane(0)))]
             }
             8 if count <= 2 => {
                 let pairs = [0, 2].map(|first| m.load_halves(lane(first), lane(first + 4)));
@@ -213,7 +218,7 @@ impl Lowering<'_> {
 fn tail_of(step: usize, bytes: usize) -> usize {
     match step {
         0 | 4 => bytes.next_multiple_of(4),
-        1 | 2 if bytes <= step => 16 - step * (LANES - 1),
+        1 | 2 if bytes <= step => step,
         8 if bytes <= 8 => 8,
         _ => bytes.next_multiple_of(16),
     }
