@@ -1,7 +1,7 @@
 """Any Metal or Unity compute kernel on NumPy, PyTorch, JAX and CuPy arrays, on any GPU or the CPU.
 
-shader = warpweft.load("blur.metal")
-shader["blur"]((width, height), source=image, target=result, radius=4)
+>>> shader = warpweft.load("blur.metal")
+>>> shader["blur"]((width, height), source=image, target=result, radius=4)
 """
 
 from warpweft._errors import (
