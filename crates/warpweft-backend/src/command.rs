@@ -61,6 +61,38 @@ pub struct Binding {
     pub extent: Extent,
 }
 
+/// What ends a loop of commands: a `u32` that is not zero after a round of them.
+#[derive(Clone)]
+pub struct Stop {
+    /// The program's own.
+    pub flag: Binding,
+    /// The report of the kernels' checks, if they have any.
+    pub failure: Option<Binding>,
+}
+
+impl Stop {
+    /// Each starts with its `u32`, which need not be aligned.
+    pub fn words(&self) -> impl Iterator<Item = &Binding> {
+        std::iter::once(&self.flag).chain(&self.failure)
+    }
+}
+
+impl Command<'_> {
+    /// All that it reads or writes.
+    pub fn memories(&self) -> impl Iterator<Item = &Arc<dyn Memory>> {
+        let (bindings, others): (&[Binding], _) = match self {
+            Self::Launch(launch) => match &launch.threads {
+                Threads::Direct(_) => (launch.bindings, [None, None]),
+                Threads::Indirect { memory, .. } => (launch.bindings, [Some(memory), None]),
+            },
+            Self::Transfer(Transfer::Fill { memory, .. }) => (&[], [Some(memory), None]),
+            Self::Transfer(Transfer::Copy { from, to, .. }) => (&[], [Some(from), Some(to)]),
+        };
+        let bound = bindings.iter().map(|binding| &binding.memory);
+        bound.chain(others.into_iter().flatten())
+    }
+}
+
 impl Transfer {
     pub fn fill(memory: &Arc<dyn Memory>, range: Range<u64>, pattern: &[u8]) -> Self {
         let (memory, pattern) = (memory.clone(), pattern.into());

@@ -22,13 +22,14 @@ mod trials;
 mod variants;
 
 use std::any::Any;
+use std::num::NonZeroU32;
 use std::ops::{DerefMut, Range};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use warpweft_ir::{Kernel, Specialisation};
 
 pub use cache::Cache;
-pub use command::{Binding, Command, Launch, Threads, Transfer};
+pub use command::{Binding, Command, Launch, Stop, Threads, Transfer};
 pub use error::{Error, Finding, FindingKind, Result};
 pub use host::{Bytes, Engine, Host};
 pub use info::{DeviceKind, Info};
@@ -77,8 +78,11 @@ pub trait Program: Any + Send + Sync {
 
 /// Commands that a device has prepared to run as one.
 pub trait Replay: Send + Sync {
-    /// Queues the commands.
-    fn replay(&self) -> Result<()>;
+    /// Queues the commands to run this many times, or fewer if they were recorded with a [`Stop`].
+    fn replay(&mut self, times: NonZeroU32) -> Result<()>;
+
+    /// Has later replays run `launch` as command number `place`, from which it differs only in its uniforms.
+    fn update(&mut self, device: &dyn Backend, place: usize, launch: &Launch<'_>) -> Result<()>;
 }
 
 /// A device.
@@ -155,8 +159,9 @@ pub trait Backend: Any + Send + Sync {
         Ok(Box::new(Ready(host_clock())))
     }
 
-    /// Prepares `commands` to run as one, if that beats submitting each.
-    fn record(&self, _commands: &[Command<'_>]) -> Result<Option<Box<dyn Replay>>> {
+    /// Prepares `commands` to run as one, if that beats submitting each. With a `stop`, the device must be able to
+    /// repeat them without the host.
+    fn record(&self, _commands: &[Command<'_>], _stop: Option<&Stop>) -> Result<Option<Box<dyn Replay>>> {
         Ok(None)
     }
 }

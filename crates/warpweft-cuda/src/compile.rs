@@ -17,6 +17,8 @@ pub struct Gpu {
     pub architecture: u32,
     /// From Hopper on, with a driver for CUDA 12.1 or later.
     pub has_vector_atomics: bool,
+    /// From Hopper on, with a driver for CUDA 12.3 or later, whose graphs can hold such launches.
+    pub has_dependent_launch: bool,
     pub multiprocessors: u32,
     pub threads_per_multiprocessor: u32,
     /// The most bytes that a group can have.
@@ -27,6 +29,7 @@ impl Gpu {
     pub const HOPPER: Self = Self {
         architecture: 90,
         has_vector_atomics: true,
+        has_dependent_launch: true,
         multiprocessors: 132,
         threads_per_multiprocessor: 2048,
         shared_memory: (227 << 10) - ptx::RESERVED_SHARED,
@@ -67,6 +70,7 @@ impl Gpu {
         let options = Options {
             architecture: self.architecture,
             has_vector_atomics: self.has_vector_atomics,
+            has_dependent_launch: self.has_dependent_launch,
             math,
             is_indirect: plan.is_indirect,
             registers: plan.registers(),

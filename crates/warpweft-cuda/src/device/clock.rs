@@ -24,8 +24,12 @@ impl Clock {
         }))
     }
 
-    pub fn on<'a>(self: &'a Arc<Self>, stream: &'a Stream) -> impl warpweft_backend::Clock {
-        StreamClock(self, stream)
+    pub fn on<'a>(self: &'a Arc<Self>, stream: &'a Stream, is_stopped: bool) -> impl warpweft_backend::Clock {
+        StreamClock {
+            clock: self,
+            stream,
+            is_stopped,
+        }
     }
 
     pub fn read(self: &Arc<Self>, stream: &Stream) -> Result<Box<dyn Pending<u64>>> {
@@ -36,15 +40,20 @@ impl Clock {
     }
 }
 
-struct StreamClock<'a>(&'a Arc<Clock>, &'a Stream);
+struct StreamClock<'a> {
+    clock: &'a Arc<Clock>,
+    stream: &'a Stream,
+    is_stopped: bool,
+}
 
 impl warpweft_backend::Clock for StreamClock<'_> {
     fn is_running(&self) -> bool {
-        self.1.is_captured() == Ok(false)
+        // The application may be capturing a stream that it has lent.
+        !self.is_stopped && self.stream.is_captured() == Ok(false)
     }
 
     fn timestamp(&self) -> Result<Box<dyn Pending<u64>>> {
-        self.0.read(self.1)
+        self.clock.read(self.stream)
     }
 }
 

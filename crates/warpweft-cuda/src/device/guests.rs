@@ -10,10 +10,9 @@ use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use warpweft_backend::{Command, Memory, Owner, Result, Threads, Transfer, lock};
+use warpweft_backend::{Command, Memory, Owner, Result, Threads, lock};
 
 use super::operation::Sink;
-use super::program::Variant;
 use crate::driver::{Allocation, DeviceAddress, Event, Stream};
 
 thread_local! {
@@ -189,11 +188,9 @@ impl Sink for Outside<'_> {
         self.lent.follow(self.own)
     }
 
-    fn keep(&self, _variant: &Arc<Variant>, scratch: Option<Allocation>) {
-        if scratch.is_some() {
-            // It is freed in the order of the device's stream. A failure has lost the device, as the next wait says.
-            self.own.follow(self.lent).ok();
-        }
+    fn keep(&self, _scratch: Allocation) {
+        // It is freed in the order of the device's stream. A failure has lost the device, as the next wait says.
+        self.own.follow(self.lent).ok();
     }
 }
 
@@ -228,13 +225,5 @@ pub fn as_borrowed(memory: &Arc<dyn Memory>) -> Option<&Borrowed> {
 }
 
 pub fn uses_borrowed_memory(command: &Command<'_>) -> bool {
-    let is_borrowed = |memory| as_borrowed(memory).is_some();
-    match command {
-        Command::Launch(launch) => {
-            launch.bindings.iter().any(|binding| is_borrowed(&binding.memory))
-                || matches!(&launch.threads, Threads::Indirect { memory, .. } if is_borrowed(memory))
-        }
-        Command::Transfer(Transfer::Fill { memory, .. }) => is_borrowed(memory),
-        Command::Transfer(Transfer::Copy { from, to, .. }) => is_borrowed(from) || is_borrowed(to),
-    }
+    command.memories().any(|memory| as_borrowed(memory).is_some())
 }

@@ -15,7 +15,7 @@ use std::sync::{Arc, OnceLock};
 
 use warpweft_backend::{
     Backend, Call, Command, DeviceKind, Error, HostMemory, Info, Launch, Limits, Memory, Owner, Pending,
-    Program, Progress, Referee, Replay, Result, Threads, length, within,
+    Program, Progress, Referee, Replay, Result, Stop, Threads, length, within,
 };
 use warpweft_ir::{Kernel, Specialisation};
 
@@ -24,7 +24,7 @@ use self::guests::{Borrowed, Guests, as_borrowed, uses_borrowed_memory};
 use self::program::{Compiled, Variant};
 use self::transfer::Staging;
 use crate::compile::Gpu;
-use crate::driver::{Adapter, Allocation, Allocator, Context, DeviceAddress, Pinned, Stream};
+use crate::driver::{Adapter, Allocation, Allocator, Context, DeviceAddress, Function, Pinned, Stream};
 
 pub struct Cuda {
     referee: Referee,
@@ -37,6 +37,8 @@ pub struct Cuda {
     guests: Arc<Guests>,
     /// The kernel that runs before each indirect launch.
     grid_kernel: OnceLock<Result<Arc<Variant>>>,
+    /// The kernel that ends each round of a loop, if the driver's graphs can hold one.
+    loop_test: Option<OnceLock<Result<Arc<Function>>>>,
 }
 
 impl Memory for Allocation {
@@ -81,6 +83,7 @@ impl Cuda {
             clock: Clock::start(&stream)?,
             guests: Guests::new(&stream),
             grid_kernel: OnceLock::new(),
+            loop_test: adapter.has_graph_loops.then(OnceLock::new),
             stream,
         })
     }
@@ -188,7 +191,7 @@ impl Backend for Cuda {
         match &launch.threads {
             Threads::Direct(grid) if !grid.is_empty() => self.compiled(launch)?.tuner.progress(Call {
                 referee: &self.referee,
-                clock: &self.clock.on(&self.stream),
+                clock: &self.clock.on(&self.stream, false),
                 launch,
                 grid,
             }),
@@ -220,7 +223,7 @@ impl Backend for Cuda {
         self.clock.read(&self.stream)
     }
 
-    fn record(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn Replay>>> {
-        recording::record(self, commands)
+    fn record(&self, commands: &[Command<'_>], stop: Option<&Stop>) -> Result<Option<Box<dyn Replay>>> {
+        recording::record(self, commands, stop)
     }
 }

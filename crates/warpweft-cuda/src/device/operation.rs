@@ -25,8 +25,17 @@ pub trait Sink {
         Ok(())
     }
 
-    /// Takes what they use, beyond what the command names.
-    fn keep(&self, _variant: &Arc<Variant>, _scratch: Option<Allocation>) {}
+    /// Whether they go into a graph, and so cannot be timed.
+    fn is_graph(&self) -> bool {
+        false
+    }
+
+    fn launch(&self, variant: &Arc<Variant>, groups: [u32; 3], parameters: &[u8]) -> Result<()> {
+        variant.code.function.launch(self.stream(), groups, parameters)
+    }
+
+    /// Takes memory that they use, beyond what the command names.
+    fn keep(&self, _scratch: Allocation) {}
 }
 
 /// The device's own stream. It frees in order, so nothing needs keeping.
@@ -82,7 +91,7 @@ impl Cuda {
         }
         let call = Call {
             referee: &self.referee,
-            clock: &self.clock.on(sink.stream()),
+            clock: &self.clock.on(sink.stream(), sink.is_graph()),
             launch,
             grid,
         };
@@ -119,7 +128,7 @@ impl Cuda {
         self.with_variant(compiled, &variant, None, |plan| {
             let grid = self.derive_grid(counts, &uniforms, sink)?;
             self.start(launch, plan, Some(grid.address), sink)?;
-            sink.keep(&plan.variant, Some(grid));
+            sink.keep(grid);
             Ok(())
         })
     }
@@ -176,8 +185,7 @@ impl Cuda {
         for (slot, offset) in variant.code.parameters.slots() {
             put(&mut block, offset, [counts, grid.address][slot as usize]);
         }
-        variant.code.function.launch(sink.stream(), [1; 3], &block)?;
-        sink.keep(variant, None);
+        sink.launch(variant, [1; 3], &block)?;
         Ok(grid)
     }
 
@@ -192,7 +200,7 @@ impl Cuda {
         let mut block = plan.block.fill(variant, plan.grid.as_ref(), launch);
         let (mut spilled, mut addresses) = (None, None);
         if parameters.is_spilled {
-            // Even for a graph this goes on the device's stream, once: the arguments never change.
+            // Even for a graph this goes on the device's stream, once: other arguments get other memory.
             let memory = spilled.insert(self.allocator.allocate(parameters.arguments.into())?);
             self.stream
                 .upload(memory.address, &block[..parameters.arguments as usize])?;
@@ -208,8 +216,10 @@ impl Cuda {
         if let Some(address) = indirect_grid {
             put(block, parameters.grid_offset(), address);
         }
-        variant.code.function.launch(sink.stream(), plan.groups, block)?;
-        sink.keep(variant, spilled);
+        sink.launch(variant, plan.groups, block)?;
+        if let Some(memory) = spilled {
+            sink.keep(memory);
+        }
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use super::{DeviceAddress, Handle};
 use crate::compile::Gpu;
 use crate::ptx::RESERVED_SHARED;
 
-/// CUDA 11.4 has every function called here.
+/// CUDA 11.4 has every function that all GPUs need.
 const OLDEST_DRIVER: i32 = 11_040;
 
 /// Threads of a warp are scheduled independently from Volta on, which barriers and votes rely on.
@@ -73,6 +73,8 @@ pub struct Adapter {
     /// The bytes of device memory.
     pub memory: u64,
     pub has_pools: bool,
+    /// Whether a graph can hold a loop.
+    pub has_graph_loops: bool,
     pub gpu: Gpu,
 }
 
@@ -104,6 +106,7 @@ impl Adapter {
         let driver_version = unsafe { create!(cuDriverGetVersion()) }?;
         let gpu = Gpu {
             has_vector_atomics: major >= 9 && driver_version >= 12_010,
+            has_dependent_launch: major >= 9 && driver_version >= 12_030,
             architecture: 10 * major + minor,
             multiprocessors: get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             threads_per_multiprocessor: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
@@ -121,6 +124,7 @@ impl Adapter {
             name,
             memory: memory as u64,
             has_pools: get(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
+            has_graph_loops: driver_version >= 12_040,
             gpu,
         })
     }
@@ -128,7 +132,7 @@ impl Adapter {
 
 /// A GPU's primary context, which other CUDA libraries in the process share.
 pub struct Context {
-    handle: Handle<sys::CUctx_st>,
+    pub(super) handle: Handle<sys::CUctx_st>,
     pub(super) device: sys::CUdevice,
     /// What machine code depends on, beside its PTX.
     pub target: String,

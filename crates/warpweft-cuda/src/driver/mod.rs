@@ -34,7 +34,7 @@ use warpweft_backend::{Error, Result};
 
 pub use self::adapter::{Adapter, Context, adapter_count, adapter_of};
 pub use self::event::Event;
-pub use self::graph::Graph;
+pub use self::graph::{Graph, Node};
 pub use self::memory::{Allocation, Allocator, Pinned};
 pub use self::module::Function;
 pub use self::stream::{Slot, Stream};

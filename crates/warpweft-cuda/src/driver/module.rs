@@ -1,14 +1,23 @@
 //! Machine code that the driver has made of PTX.
 
 use std::ffi::{CString, c_void};
+use std::ptr::null_mut;
 use std::sync::Arc;
 
 use warpweft_backend::{Error, Result};
 
 use super::assembler::machine_code;
-use super::sys::{self, CUfunction_attribute};
+use super::sys::{self, CUfunction_attribute, CUlaunchAttributeID};
 use super::{Handle, Stream};
 use crate::ptx::Assembly;
+
+/// Lets a kernel start as soon as the one before it in the stream allows.
+static DEPENDENT_LAUNCH: sys::CUlaunchAttribute = sys::CUlaunchAttribute {
+    id: CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+    pad: 0,
+    value: 1,
+    rest_of_value: [0; 60],
+};
 
 /// A loaded kernel.
 pub struct Function {
@@ -17,6 +26,7 @@ pub struct Function {
     group_size: [u32; 3],
     dynamic_shared: u32,
     parameter_size: usize,
+    is_dependent: bool,
     /// The stream that it runs on, which must be done with it before it is unloaded.
     stream: Arc<Stream>,
 }
@@ -30,10 +40,11 @@ impl Function {
         let module = context.enter(|| unsafe { create!(cuModuleLoadData(code.as_ptr().cast())) })?;
         let mut function = Self {
             module: Handle(module),
-            handle: Handle(std::ptr::null_mut()),
+            handle: Handle(null_mut()),
             group_size,
             dynamic_shared: assembly.dynamic_shared,
             parameter_size: assembly.parameters.size(),
+            is_dependent: assembly.is_dependent,
             stream: stream.clone(),
         };
         // SAFETY: the module is loaded, and the name ends in a zero.
@@ -69,20 +80,51 @@ impl Function {
         Ok(groups.max(1) as u32)
     }
 
-    pub fn launch(&self, stream: &Stream, [x, y, z]: [u32; 3], parameters: &[u8]) -> Result<()> {
-        let [width, height, depth] = self.group_size;
-        let mut pointers = [parameters[..self.parameter_size]
-            .as_ptr()
-            .cast_mut()
-            .cast::<c_void>()];
+    pub fn launch(&self, stream: &Stream, groups: [u32; 3], parameters: &[u8]) -> Result<()> {
+        let ([x, y, z], [width, height, depth]) = (groups, self.group_size);
         let (function, shared) = (self.handle.0, self.dynamic_shared);
-        let (pointers, extra) = (pointers.as_mut_ptr(), std::ptr::null_mut());
-        // SAFETY: the kernel has one parameter, of the size just checked, which the driver copies at once.
+        let mut pointer = self.pointer_to(parameters);
+        let (pointers, extra) = (&raw mut pointer, null_mut());
+        // SAFETY: the kernel has one parameter, whose size has been checked, and which the driver copies at once.
         stream.enter(|stream| unsafe {
-            call!(cuLaunchKernel(
-                function, x, y, z, width, height, depth, shared, stream, pointers, extra
-            ))
+            if !self.is_dependent {
+                return call!(cuLaunchKernel(
+                    function, x, y, z, width, height, depth, shared, stream, pointers, extra
+                ));
+            }
+            let config = sys::CUlaunchConfig {
+                gridDim: groups,
+                blockDim: self.group_size,
+                sharedMemBytes: shared,
+                hStream: stream,
+                attrs: &raw const DEPENDENT_LAUNCH,
+                numAttrs: 1,
+            };
+            call!(cuLaunchKernelEx(&raw const config, function, pointers, extra))
         })
+    }
+
+    /// Gives `user` a launch as a node of a graph describes it.
+    pub(super) fn as_node<T>(
+        &self,
+        groups: [u32; 3],
+        parameters: &[u8],
+        user: impl FnOnce(&sys::CUDA_KERNEL_NODE_PARAMS_v1) -> T,
+    ) -> T {
+        let mut pointer = self.pointer_to(parameters);
+        user(&sys::CUDA_KERNEL_NODE_PARAMS_v1 {
+            func: self.handle.0,
+            gridDim: groups,
+            blockDim: self.group_size,
+            sharedMemBytes: self.dynamic_shared,
+            kernelParams: &raw mut pointer,
+            extra: null_mut(),
+        })
+    }
+
+    /// Panics unless there are as many bytes as the driver will read.
+    fn pointer_to(&self, parameters: &[u8]) -> *mut c_void {
+        parameters[..self.parameter_size].as_ptr().cast_mut().cast()
     }
 }
 

@@ -1,4 +1,5 @@
-//! The part of the driver's C interface that is used here, under its own names. CUDA 11.4 has all of it.
+//! The part of the driver's C interface that is used here, under its own names. CUDA 11.4 has all of it
+//! but dependent launch and the loops of graphs.
 //!
 //! A crate of bindings would make the application choose one version of CUDA for all its dependencies.
 
@@ -40,7 +41,9 @@ impl CUresult {
 
 pub type CUdevice = c_int;
 pub type CUdeviceptr = u64;
+pub type CUgraphConditionalHandle = u64;
 
+pub const CU_GRAPH_COND_ASSIGN_DEFAULT: c_uint = 1;
 pub const CU_MEMHOSTALLOC_PORTABLE: c_uint = 1;
 
 macro_rules! handles {
@@ -57,6 +60,7 @@ handles! {
     CUfunction CUfunc_st,
     CUgraph CUgraph_st,
     CUgraphExec CUgraphExec_st,
+    CUgraphNode CUgraphNode_st,
     CUlinkState CUlinkState_st,
     CUmemoryPool CUmemPoolHandle_st,
     CUmodule CUmod_st,
@@ -85,8 +89,11 @@ enums! {
     }
     CUevent_flags { CU_EVENT_DEFAULT = 0, CU_EVENT_DISABLE_TIMING = 2 }
     CUfunction_attribute { CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8 }
+    CUgraphConditionalNodeType { CU_GRAPH_COND_TYPE_WHILE = 1 }
+    CUgraphNodeType { CU_GRAPH_NODE_TYPE_CONDITIONAL = 13 }
     CUjit_option { CU_JIT_ERROR_LOG_BUFFER = 5, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6 }
     CUjitInputType { CU_JIT_INPUT_PTX = 1 }
+    CUlaunchAttributeID { CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION = 6 }
     CUmemAllocationHandleType { CU_MEM_HANDLE_TYPE_NONE = 0 }
     CUmemAllocationType { CU_MEM_ALLOCATION_TYPE_PINNED = 1 }
     CUmemLocationType { CU_MEM_LOCATION_TYPE_DEVICE = 1 }
@@ -111,6 +118,50 @@ pub struct CUmemPoolProps {
     pub win32SecurityAttributes: *mut c_void,
     pub reserved: [u8; 64],
 }
+
+/// With the member of its union that is one `int`.
+#[repr(C, align(8))]
+pub struct CUlaunchAttribute {
+    pub id: CUlaunchAttributeID,
+    pub pad: c_uint,
+    pub value: c_int,
+    pub rest_of_value: [u8; 60],
+}
+
+#[repr(C)]
+pub struct CUlaunchConfig {
+    pub gridDim: [c_uint; 3],
+    pub blockDim: [c_uint; 3],
+    pub sharedMemBytes: c_uint,
+    pub hStream: CUstream,
+    pub attrs: *const CUlaunchAttribute,
+    pub numAttrs: c_uint,
+}
+
+#[repr(C)]
+pub struct CUDA_KERNEL_NODE_PARAMS_v1 {
+    pub func: CUfunction,
+    pub gridDim: [c_uint; 3],
+    pub blockDim: [c_uint; 3],
+    pub sharedMemBytes: c_uint,
+    pub kernelParams: *mut *mut c_void,
+    pub extra: *mut *mut c_void,
+}
+
+/// With the member of its union that is a conditional node's.
+#[repr(C)]
+pub struct CUgraphNodeParams {
+    pub type_: CUgraphNodeType,
+    pub reserved0: [c_int; 3],
+    pub handle: CUgraphConditionalHandle,
+    pub conditional_type: CUgraphConditionalNodeType,
+    pub size: c_uint,
+    pub phGraph_out: *mut CUgraph,
+    pub ctx: CUcontext,
+    pub reserved1: [i64; 26],
+}
+
+const _: () = assert!(size_of::<CUlaunchAttribute>() == 72 && size_of::<CUgraphNodeParams>() == 256);
 
 /// Each is looked up at its first call, and fails if the driver lacks it.
 macro_rules! functions {
@@ -152,6 +203,14 @@ functions! {
     cuStreamSynchronize(stream: CUstream);
     cuStreamWaitEvent(stream: CUstream, event: CUevent, flags: c_uint);
     cuStreamBeginCapture_v2(stream: CUstream, mode: CUstreamCaptureMode);
+    cuStreamBeginCaptureToGraph(
+        stream: CUstream, graph: CUgraph, dependencies: *const CUgraphNode, edges: *const c_void, count: usize,
+        mode: CUstreamCaptureMode
+    );
+    cuStreamGetCaptureInfo_v2(
+        stream: CUstream, status: *mut c_uint, id: *mut u64, graph: *mut CUgraph,
+        dependencies: *mut *const CUgraphNode, count: *mut usize
+    );
     cuStreamEndCapture(stream: CUstream, graph: *mut CUgraph);
 
     cuEventCreate(event: *mut CUevent, flags: c_uint);
@@ -161,8 +220,19 @@ functions! {
     cuEventSynchronize(event: CUevent);
     cuEventElapsedTime(milliseconds: *mut f32, start: CUevent, end: CUevent);
 
+    cuGraphCreate(graph: *mut CUgraph, flags: c_uint);
+    cuGraphConditionalHandleCreate(
+        handle: *mut CUgraphConditionalHandle, graph: CUgraph, context: CUcontext, default: c_uint, flags: c_uint
+    );
+    cuGraphAddNode(
+        node: *mut CUgraphNode, graph: CUgraph, dependencies: *const CUgraphNode, count: usize,
+        parameters: *mut CUgraphNodeParams
+    );
     cuGraphDestroy(graph: CUgraph);
     cuGraphInstantiateWithFlags(instance: *mut CUgraphExec, graph: CUgraph, flags: u64);
+    cuGraphExecKernelNodeSetParams(
+        instance: CUgraphExec, node: CUgraphNode, parameters: *const CUDA_KERNEL_NODE_PARAMS_v1
+    );
     cuGraphExecDestroy(instance: CUgraphExec);
     cuGraphLaunch(instance: CUgraphExec, stream: CUstream);
 
@@ -184,6 +254,9 @@ functions! {
     cuLaunchKernel(
         function: CUfunction, x: c_uint, y: c_uint, z: c_uint, width: c_uint, height: c_uint, depth: c_uint,
         shared: c_uint, stream: CUstream, parameters: *mut *mut c_void, extra: *mut *mut c_void
+    );
+    cuLaunchKernelEx(
+        config: *const CUlaunchConfig, function: CUfunction, parameters: *mut *mut c_void, extra: *mut *mut c_void
     );
 
     cuMemAlloc_v2(address: *mut CUdeviceptr, size: usize);

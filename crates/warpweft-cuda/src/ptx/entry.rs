@@ -7,7 +7,7 @@ use super::control::has_subgroup_op;
 use super::operand::Operand;
 use super::{Assembly, Writer};
 
-/// The newest architecture whose instructions most kernels use. The driver compiles its PTX for all later ones.
+/// The newest architecture before Hopper whose instructions are used. The driver compiles its PTX for all later ones.
 const NEWEST: u32 = 80;
 
 /// The shared memory in which the threads of an indirect launch tell one another that they are still at work.
@@ -19,6 +19,9 @@ impl Writer<'_> {
         emit!(self, "not.pred %true, %false");
         self.load_addresses();
         self.number_thread();
+        if self.options.has_dependent_launch {
+            self.await_earlier_kernel();
+        }
         if self.options.is_indirect {
             self.loop_over_tiles();
         } else {
@@ -37,6 +40,22 @@ impl Writer<'_> {
                 emit!(self, "mad.lo.u32 %thread, {id}, {stride}, %thread");
             }
         }
+    }
+
+    /// Waits until the kernel before has ended and its writes can be seen.
+    ///
+    /// No kernel lets the next one start before its own groups end: groups that are placed on a busy GPU crowd onto a
+    /// few multiprocessors, and then take up to 2.5 times as long.
+    ///
+    /// The assembler takes a read-only load to be valid at any time, so it is free to schedule one above the wait. The
+    /// wait is therefore in a loop of its own, which runs once.
+    fn await_earlier_kernel(&mut self) {
+        emit!(self, ".reg .b32 %groups");
+        emit!(self, ".reg .pred %never");
+        emit!(self, "mov.u32 %groups, %nctaid.x");
+        emit!(self, "setp.eq.u32 %never, %groups, 0");
+        emit!(self, "earlier_kernel: griddepcontrol.wait");
+        emit!(self, "@%never bra.uni earlier_kernel");
     }
 
     /// Runs the body once.
@@ -152,7 +171,7 @@ impl Writer<'_> {
 
     pub(super) fn finish(self) -> Assembly {
         let entry = identifier(&self.kernel.name);
-        let (version, architecture) = match self.uses_vector_atomics {
+        let (version, architecture) = match self.uses_vector_atomics || self.options.has_dependent_launch {
             true => ("8.1", 90),
             false => ("7.0", self.options.architecture.min(NEWEST)),
         };
@@ -187,6 +206,7 @@ impl Writer<'_> {
             entry,
             parameters: self.parameters,
             dynamic_shared: self.storage.dynamic_shared(),
+            is_dependent: self.options.has_dependent_launch,
         }
     }
 }

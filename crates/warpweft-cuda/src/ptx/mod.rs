@@ -16,6 +16,7 @@ mod atomics;
 mod control;
 mod entry;
 mod idioms;
+mod loop_test;
 mod memory;
 mod operand;
 mod parameters;
@@ -31,6 +32,7 @@ pub(crate) use self::control::can_loop;
 use self::control::{BranchTarget, Frame};
 pub(crate) use self::entry::RESERVED_SHARED;
 use self::idioms::Idiom;
+pub(crate) use self::loop_test::loop_test;
 pub(crate) use self::memory::Storage;
 use self::operand::{Operand, Registers};
 pub(crate) use self::parameters::Parameters;
@@ -42,6 +44,8 @@ pub(crate) struct Options {
     pub architecture: u32,
     /// Whether one instruction can add four floats to memory.
     pub has_vector_atomics: bool,
+    /// Whether a kernel can start while the one before it runs, and wait for it itself.
+    pub has_dependent_launch: bool,
     pub math: MathMode,
     /// Whether a fixed number of groups loop over tiles whose count lies in device memory.
     pub is_indirect: bool,
@@ -56,6 +60,8 @@ pub(crate) struct Assembly {
     pub parameters: Parameters,
     /// The bytes of shared memory to ask for at the launch.
     pub dynamic_shared: u32,
+    /// Whether it waits for the kernel before it, and so may be started early.
+    pub is_dependent: bool,
 }
 
 /// Writes `kernel`, whose argument block has `arguments` bytes.

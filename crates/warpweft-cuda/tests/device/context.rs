@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 use cudarc::driver::sys::{self, CUcontext};
 use warpweft_backend::{Command, Transfer};
 
-use crate::harness::{Draft, download, gpu, upload};
+use crate::harness::{Draft, download, gpu, replay, upload};
 
 fn current() -> CUcontext {
     let mut context = null_mut();
@@ -24,7 +24,7 @@ fn assert_stays_current(expected: CUcontext) {
     let memory = &upload(&*device, &vec![7; 20 << 20]);
     check("an upload");
     let fill = Command::Transfer(&Transfer::fill(memory, 0..4, &[1, 2]));
-    device.record(&[fill]).unwrap().unwrap().replay().unwrap();
+    replay(&*device, &[fill]);
     check("a recording");
     let mut pending = device.start_read(memory, 2..6).unwrap();
     pending.is_ready();

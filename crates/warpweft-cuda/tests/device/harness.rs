@@ -1,5 +1,6 @@
 //! Runs a kernel on the GPU and on the interpreter.
 
+use std::num::NonZeroU32;
 use std::process;
 use std::sync::{Arc, LazyLock};
 
@@ -110,8 +111,8 @@ impl Case {
 
     #[track_caller]
     pub fn check_with(&self, agree: impl Fn(u64, u64) -> bool) {
-        for grid in [Some(self.grid()), None] {
-            assemble(&warpweft_cuda::emit_for(&self.kernel, &self.specialisation(), grid).unwrap());
+        for text in self.direct_and_indirect_ptx() {
+            assemble(&text);
         }
         let Some(gpu) = gpu() else { return };
         let expected = self.run(&*warpweft_checked::open(Options::unchecked()), Route::Direct);
@@ -139,6 +140,11 @@ impl Case {
 
     pub fn ptx(&self) -> String {
         warpweft_cuda::emit(&self.kernel, &self.specialisation()).unwrap()
+    }
+
+    pub fn direct_and_indirect_ptx(&self) -> [String; 2] {
+        let emit = |grid| warpweft_cuda::emit_for(&self.kernel, &self.specialisation(), grid).unwrap();
+        [Some(self.grid()), None].map(emit)
     }
 
     fn grid(&self) -> Grid {
@@ -178,10 +184,10 @@ impl Case {
             bindings: &bindings,
             uniforms: &self.input,
         });
-        let recording =
-            matches!(route, Route::RecordedIndirect).then(|| device.record(std::slice::from_ref(&command)));
+        let recording = matches!(route, Route::RecordedIndirect)
+            .then(|| device.record(std::slice::from_ref(&command), None));
         match recording.transpose().unwrap().flatten() {
-            Some(recording) => recording.replay().unwrap(),
+            Some(mut recording) => recording.replay(NonZeroU32::MIN).unwrap(),
             None => device.submit(&command).unwrap(),
         }
         let bytes = download(device, &bindings[1].memory);
@@ -205,6 +211,12 @@ pub fn download(device: &dyn Backend, memory: &Arc<dyn Memory>) -> Vec<u8> {
     let mut bytes = vec![0; memory.size() as usize];
     device.read(memory, 0, &mut bytes).unwrap();
     bytes
+}
+
+/// Runs `commands` once, as a graph.
+pub fn replay(gpu: &dyn Backend, commands: &[Command<'_>]) {
+    let mut graph = gpu.record(commands, None).unwrap().unwrap();
+    graph.replay(NonZeroU32::MIN).unwrap();
 }
 
 pub fn noise(count: u64) -> Vec<u64> {

@@ -8,6 +8,7 @@ mod context;
 mod cooperation;
 mod harness;
 mod memory;
+mod overlap;
 mod queue;
 
 #[test]

@@ -2,7 +2,7 @@
 
 use warpweft_backend::{Command, Error, Transfer};
 
-use crate::harness::{download, gpu, noise, upload};
+use crate::harness::{download, gpu, noise, replay, upload};
 
 #[test]
 fn large_copies_keep_every_byte_in_place() {
@@ -39,7 +39,7 @@ fn any_pattern_fills_any_range() {
             start..start + 1200,
             pattern,
         ))];
-        gpu.record(&commands).unwrap().unwrap().replay().unwrap();
+        replay(gpu, &commands);
         let mut expected = vec![0; 1300];
         expected[start as usize..][..1200].copy_from_slice(&pattern.repeat(1200 / pattern.len()));
         assert_eq!(download(gpu, memory), expected);
@@ -56,5 +56,5 @@ fn the_device_outlives_a_failed_allocation() {
     assert_eq!(download(gpu, &gpu.allocate(3).unwrap()), [0; 3]);
     let after = gpu.timestamp().unwrap();
     assert!(before.wait().unwrap() < after.wait().unwrap());
-    gpu.record(&[]).unwrap().unwrap().replay().unwrap();
+    replay(gpu, &[]);
 }

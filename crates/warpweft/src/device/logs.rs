@@ -42,7 +42,7 @@ pub(crate) struct LogBuffer {
     pub(crate) memory: Arc<dyn Memory>,
     kernel: Arc<Kernel>,
     log: Log,
-    prints: bool,
+    pub(super) prints: bool,
 }
 
 impl LogBuffer {

@@ -24,6 +24,7 @@ mod metal;
 mod pitfalls;
 mod queue;
 mod ranges;
+mod recordings;
 mod schedules;
 mod shader_arguments;
 mod textures;
