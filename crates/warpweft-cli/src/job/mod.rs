@@ -3,6 +3,7 @@
 //! [`flags`] and [`file`] each make a [`Job`]. A [`Session`] is a job whose kernels are compiled and whose
 //! resources are on a device.
 
+mod batches;
 mod counter;
 mod coverage;
 mod download;
@@ -282,6 +283,10 @@ impl Step {
             _ => (&[], &[]),
         };
         first.iter().chain(rest)
+    }
+
+    fn saves_anything(&self) -> bool {
+        !self.saves.is_empty() || self.inner().any(Self::saves_anything)
     }
 
     /// About how many launches it takes, with 2 for a count that a formula gives.

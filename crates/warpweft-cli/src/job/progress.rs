@@ -9,8 +9,11 @@ use warpweft::{Device, Pending};
 /// Shorter jobs show no bar.
 const DELAY: Duration = Duration::from_millis(500);
 
-/// The launches between two fences. Waiting for the earlier fence keeps the device busy meanwhile.
-const BATCH: u64 = 64;
+/// The fewest and the most launches between two fences. Waiting for the earlier fence keeps the device busy meanwhile.
+const SPACING: (u64, u64) = (64, 4096);
+
+/// A fence costs as much as several small launches, so they are spaced further apart while they come faster than this.
+const INTERVAL: Duration = Duration::from_millis(10);
 
 /// Counts launches. The default shows nothing.
 #[derive(Default)]
@@ -21,6 +24,9 @@ struct Shown {
     /// When the bar is to appear, until it has.
     due: Option<Instant>,
     fence: Option<Pending<()>>,
+    /// The launches that had been queued at the latest fence, and when that was.
+    fenced: (u64, Instant),
+    spacing: u64,
 }
 
 impl Progress {
@@ -33,22 +39,31 @@ impl Progress {
             bar,
             due: Some(Instant::now() + DELAY),
             fence: None,
+            fenced: (0, Instant::now()),
+            spacing: SPACING.0,
         }))
     }
 
-    pub(super) fn advance(&mut self, device: &Device) -> Result<()> {
-        let Some(Shown { bar, due, fence }) = &mut self.0 else {
+    pub(super) fn advance(&mut self, device: &Device, launches: u64) -> Result<()> {
+        let Some(shown) = &mut self.0 else {
             return Ok(());
         };
-        if due.take_if(|due| Instant::now() >= *due).is_some() {
-            bar.set_draw_target(ProgressDrawTarget::stderr());
+        if shown.due.take_if(|due| Instant::now() >= *due).is_some() {
+            shown.bar.set_draw_target(ProgressDrawTarget::stderr());
         }
-        bar.inc(1);
-        if bar.position().is_multiple_of(BATCH)
-            && let Some(earlier) = fence.replace(device.fence()?)
-        {
+        shown.bar.inc(launches);
+        let queued = shown.bar.position();
+        if queued - shown.fenced.0 < shown.spacing {
+            return Ok(());
+        }
+        if let Some(earlier) = shown.fence.replace(device.fence()?) {
             earlier.wait()?;
+            shown.spacing = match shown.fenced.1.elapsed() < INTERVAL {
+                true => (shown.spacing * 2).min(SPACING.1),
+                false => (shown.spacing / 2).max(SPACING.0),
+            };
         }
+        shown.fenced = (queued, Instant::now());
         Ok(())
     }
 }

@@ -50,15 +50,26 @@ pub struct Session {
     pub(super) inputs: Inputs,
     /// The textures whose mip levels follow their first, since kernels read them and none writes them.
     mipmapped: HashSet<usize>,
-    /// The repetition that each index counts, as it is now.
-    indices: Vec<u64>,
-    /// The jobs that are steps, and whose setup has run.
-    set_up: HashSet<ScopeId>,
+    pub(super) position: Position,
+    /// How many launches have been queued.
+    pub(super) launched: u64,
+    pub(super) is_recording: bool,
     /// Of the counters that launches have moved, not yet checked.
     readings: Vec<Reading>,
     findings: Findings,
     /// What has been warned of, so that a loop does not repeat it.
     warned: HashSet<String>,
+}
+
+/// Where a run has got to, as far as that decides what a step does.
+#[derive(Clone, PartialEq)]
+pub(super) struct Position {
+    /// The repetition that each index counts.
+    indices: Vec<u64>,
+    /// The jobs that are steps, and whose setup has run.
+    set_up: HashSet<ScopeId>,
+    /// For each name, the declaration whose resource the swaps have given it.
+    holders: Vec<usize>,
 }
 
 impl Session {
@@ -85,7 +96,11 @@ impl Session {
         let mipmapped = (0..usages.len()).filter(derives_levels).collect();
         let load_time = start.elapsed() - compile_time;
         let (device, warned) = (device.clone(), HashSet::new());
-        let indices = job.scopes.first_indices();
+        let position = Position {
+            indices: job.scopes.first_indices(),
+            set_up: HashSet::new(),
+            holders: (0..resources.len()).collect(),
+        };
         let mut session = Self {
             job,
             device,
@@ -96,8 +111,9 @@ impl Session {
             gradients,
             inputs,
             mipmapped,
-            indices,
-            set_up: HashSet::new(),
+            position,
+            launched: 0,
+            is_recording: false,
             readings: Vec::new(),
             findings,
             warned,
@@ -149,12 +165,14 @@ impl Session {
     }
 
     pub(super) fn values(&self) -> Values<'_> {
-        Values::new(&self.job, &self.indices, |index| self.resources.get(index))
+        Values::new(&self.job, &self.position.indices, |index| {
+            self.resources.get(index)
+        })
     }
 
     /// How many launches some steps take, as far as that can be told before they run.
     pub fn launch_count(&self, steps: &[Step]) -> u64 {
-        let mut indices = self.indices.clone();
+        let mut indices = self.position.indices.clone();
         steps
             .iter()
             .map(|step| self.count_launches(step, &mut indices))
@@ -192,35 +210,53 @@ impl Session {
     fn queue(&mut self, steps: &[Step], progress: &mut Progress) -> Result<()> {
         for step in steps {
             let repeat = self.values().count(&step.repeat, step.scope).context("repeat");
-            for repetition in 0..step.origin.explain(repeat)? {
+            let (repeat, mut repetition): (u64, _) = (step.origin.explain(repeat)?, 0);
+            while repetition < repeat {
                 if let Some(index) = step.index {
-                    self.indices[index] = repetition;
+                    self.position.indices[index] = repetition;
                 }
-                match &step.action {
-                    Action::Steps(inner) => self.queue(inner, progress)?,
-                    Action::Job { scope, setup, steps } => {
-                        if self.set_up.insert(*scope) {
-                            self.queue(setup, progress)?;
-                        }
-                        self.queue(steps, progress)?;
-                    }
-                    &Action::Launch(index) => step
-                        .origin
-                        .explain(self.launch(index).and_then(|()| progress.advance(&self.device)))?,
-                    _ => step.origin.explain(self.transfer(step))?,
-                }
-                step.origin.explain(self.derive_levels(&step.action))?;
-                self.read_counters(step)?;
-                if let Some([one, other]) = &step.swap {
-                    self.resources.swap(self.job.find(one)?, self.job.find(other)?);
-                }
-                if !step.saves.is_empty() && !self.job.skips_saves {
-                    self.readings.drain(..).try_for_each(Reading::check)?;
-                    let outputs = Outputs::of_step(self, step, &self.values());
-                    step.origin
-                        .explain(outputs.and_then(|outputs| outputs.write(self)))?;
+                let before = self.launched;
+                self.queue_repetition(step, progress)?;
+                repetition += 1;
+                if repetition == 1 {
+                    let batched = self.run_batches(step, repeat - 1, self.launched - before, progress);
+                    repetition += step.origin.explain(batched)?;
                 }
             }
+        }
+        Ok(())
+    }
+
+    pub(super) fn queue_repetition(&mut self, step: &Step, progress: &mut Progress) -> Result<()> {
+        match &step.action {
+            Action::Steps(inner) => self.queue(inner, progress)?,
+            Action::Job { scope, setup, steps } => {
+                if self.position.set_up.insert(*scope) {
+                    self.queue(setup, progress)?;
+                }
+                self.queue(steps, progress)?;
+            }
+            &Action::Launch(index) => {
+                self.launched += 1;
+                let launched = self
+                    .launch(index)
+                    .and_then(|()| progress.advance(&self.device, 1));
+                step.origin.explain(launched)?;
+            }
+            _ => step.origin.explain(self.transfer(step))?,
+        }
+        step.origin.explain(self.derive_levels(&step.action))?;
+        self.read_counters(step)?;
+        if let Some([one, other]) = &step.swap {
+            let (one, other) = (self.job.find(one)?, self.job.find(other)?);
+            self.resources.swap(one, other);
+            self.position.holders.swap(one, other);
+        }
+        if !step.saves.is_empty() && !self.job.skips_saves {
+            self.readings.drain(..).try_for_each(Reading::check)?;
+            let outputs = Outputs::of_step(self, step, &self.values());
+            step.origin
+                .explain(outputs.and_then(|outputs| outputs.write(self)))?;
         }
         Ok(())
     }

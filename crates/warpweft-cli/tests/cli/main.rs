@@ -15,6 +15,7 @@ mod memory;
 mod meshes;
 mod pictures;
 mod projects;
+mod repeats;
 mod run;
 mod scripts;
 mod sizes;
