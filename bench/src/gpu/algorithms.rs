@@ -1,5 +1,7 @@
 //! `warpweft::algorithms` beside CUB.
 
+use std::time::Instant;
+
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use warpweft::Device;
@@ -11,7 +13,8 @@ use crate::suite::Contents;
 
 /// As in the peer's source.
 const COUNT: usize = 1 << 26;
-const ROUNDS: usize = 11;
+const ROUNDS: usize = 5;
+const CALLS: u32 = 40;
 
 pub fn measure(device: &Device, architecture: u32) -> Result<Table> {
     let cub = nvcc::build_and_run(include_str!("../../peers/cuda/cub.cu"), architecture)?;
@@ -34,11 +37,12 @@ pub fn measure(device: &Device, architecture: u32) -> Result<Table> {
 
     let places = device.buffer(&(0..COUNT as u32).collect::<Vec<_>>())?;
     let values = device.buffer_zeroed(COUNT)?;
+    // CUB sorts into other buffers, so the copies that restore ours are not counted.
+    let restore = || output.copy_from(&input).and_then(|()| values.copy_from(&places));
+    let restoring = time(device, restore)?;
     let sort = time(device, || {
-        output.copy_from(&input)?;
-        values.copy_from(&places)?;
-        sort_pairs(&output, &values, &mut scratch)
-    })?;
+        restore().and_then(|()| sort_pairs(&output, &values, &mut scratch))
+    })? - restoring;
     let (keys, values) = (output.to_vec()?, values.to_vec()?);
     let ascends = (1..COUNT)
         .into_par_iter()
@@ -62,14 +66,15 @@ pub fn measure(device: &Device, architecture: u32) -> Result<Table> {
     Ok(table)
 }
 
-/// The median milliseconds from the start of the first kernel to the end of the last.
+/// The milliseconds of a call among many in a row, as the peer's are. A profiler would put events between its kernels.
 fn time(device: &Device, mut work: impl FnMut() -> warpweft::Result<()>) -> Result<f64> {
-    work()?;
-    let profiler = device.profiler()?;
-    (0..ROUNDS).try_for_each(|_| work())?;
-    let profile = profiler.take()?;
-    let rounds = profile.launches().chunks(profile.launches().len() / ROUNDS);
-    let spans =
-        rounds.filter_map(|round| Some(round.last()?.start + round.last()?.duration - round.first()?.start));
-    Ok(median(spans.map(|span| span.as_secs_f64() * 1e3).collect()))
+    device.finish_trials(&mut work)?;
+    let mut round = || {
+        device.wait()?;
+        let start = Instant::now();
+        (0..CALLS).try_for_each(|_| work())?;
+        device.wait()?;
+        Ok(start.elapsed().as_secs_f64() * 1e3 / f64::from(CALLS))
+    };
+    Ok(median((0..ROUNDS).map(|_| round()).collect::<Result<_>>()?))
 }

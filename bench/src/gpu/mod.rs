@@ -1,6 +1,7 @@
 //! The `gpu` command.
 
 mod algorithms;
+mod chains;
 mod compile_times;
 mod cubecl;
 mod kernels;
@@ -104,6 +105,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if wants(Part::Overheads) {
         overheads::measure(&mut report, &device, &driver)?;
+        report.add(chains::measure(&device, &driver)?);
     }
     if wants(Part::Compile) {
         let table = compile_times::measure(&options.choice)?;

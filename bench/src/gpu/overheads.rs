@@ -41,7 +41,7 @@ fn seconds(work: impl FnOnce() -> Result<()>) -> Result<f64> {
 }
 
 /// The median seconds of ours and of a peer's, taking turns.
-fn race(
+pub fn race(
     rounds: usize,
     mut ours: impl FnMut() -> Result<()>,
     mut theirs: impl FnMut() -> Result<()>,
