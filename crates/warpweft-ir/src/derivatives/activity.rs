@@ -118,6 +118,24 @@ impl<'a> Activity<'a> {
         }
     }
 
+    /// Whether a resource has derivatives only from one store that runs once, so that nothing before it has a use for
+    /// its shadow.
+    pub fn is_only_output(&self, id: ResourceId) -> bool {
+        let Memory::Bound(first) = self.frame.memory(self.kernel, id) else {
+            return false;
+        };
+        let is_here = |op: &Op| {
+            op.resource()
+                .is_some_and(|id| self.frame.memory(self.kernel, id) == Memory::Bound(first))
+        };
+        let mut accesses = 0;
+        self.kernel.body.walk(&mut |Instruction { op, .. }| {
+            let repeats = matches!(op, Op::Loop { .. }) && op.any(&is_here);
+            accesses += usize::from(is_here(op) || repeats);
+        });
+        accesses == 1 && self.frame.request.slots[first as usize].content.is_empty()
+    }
+
     /// Whether a thread cannot work out the results again by itself.
     pub fn is_volatile(&self, Instruction { op, results, .. }: &Instruction) -> bool {
         match op {

@@ -21,6 +21,7 @@ mod marker;
 mod needs;
 mod prepare;
 mod replay;
+mod retries;
 mod reverse;
 mod rules;
 mod shadow;

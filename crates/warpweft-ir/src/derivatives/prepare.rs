@@ -3,14 +3,17 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::content::Place;
-use super::{Content, Request, marker, sharing, textures};
+use super::{Content, Request, marker, retries, sharing, textures};
 use crate::analysis::{Cooperation, Resources};
 use crate::check::Report;
-use crate::passes::{promote, rewrite, simplify};
+use crate::passes::{promote_and_unroll, rewrite, simplify};
 use crate::{
     Access, Axis, BinaryOp, Block, Bounds, Builder, Error, Input, Instruction, Kernel, Op, Query, ResourceId,
     ResourceKind, Scalar, Value, Values,
 };
+
+/// A loop that is unrolled needs no checkpoints, and what it loads from a table is at fixed places.
+const UNROLL_BUDGET: usize = 640;
 
 /// The resources of a prepared kernel, and the memories behind them.
 pub(super) struct Frame {
@@ -114,12 +117,14 @@ pub(super) fn prepare(source: &Kernel, request: &Request) -> Result<(Kernel, Fra
         buffer: ResourceId(0),
         first_number: ResourceId(0),
     });
-    let mut kernel = promote(&kernel)?;
+    let mut kernel = promote_and_unroll(kernel, UNROLL_BUDGET)?;
     kernel.report = None;
 
     let mut frame = add_resources(&mut kernel, request, source.uniform_size());
     frame.owned = sharing::owned_textures(&kernel, &frame);
     let mut kernel = simplify(textures::lower(kernel, &frame)?)?;
+    retries::find_additions(&mut kernel);
+    let mut kernel = simplify(kernel)?;
     frame.owned.extend(sharing::owned_buffers(&kernel, &frame));
     hoist_loads(&mut kernel, &frame);
     Ok((kernel, frame))

@@ -16,6 +16,8 @@ struct Shadow {
     is_own: bool,
     /// Whether it is a part of something larger, so that the shadow's own bounds are too wide.
     is_part: bool,
+    /// Whether a gradient that is taken from it can stay, since nothing reads it again.
+    is_spent: bool,
 }
 
 pub(super) struct Shadows(FxHashMap<ResourceId, Shadow>);
@@ -63,6 +65,7 @@ impl Shadows {
                     start,
                     is_own,
                     is_part,
+                    is_spent: is_own && activity.is_only_output(id),
                 }
             });
         });
@@ -88,6 +91,9 @@ impl Shadows {
 
     /// Reads, and leaves zero. Of several threads that store the same value in one place, one gets its gradient.
     pub fn take(&self, b: &mut Builder, access: &Access, count: usize) -> Values {
+        if self.0[&target(access)].is_spent {
+            return self.read(b, access, count);
+        }
         let site = self.site(b, access, count);
         let zero = b.zero(site.access.element);
         site.give(b, count, |b| {

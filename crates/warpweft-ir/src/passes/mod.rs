@@ -20,6 +20,7 @@ pub use fixed_sizes::{FixedSizes, Measure};
 pub use hoist::{Prologue, hoist};
 pub use memory::forward_loads;
 pub(crate) use memory::promote_variables;
+pub(crate) use optimise::promote_and_unroll;
 pub use optimise::{Tuning, optimise, optimise_for, promote};
 pub use prove::Prover;
 pub use rewrite::{Rebuild, Rewriter, rewrite};

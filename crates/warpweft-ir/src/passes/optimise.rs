@@ -82,7 +82,12 @@ pub fn optimise_for(
 
 /// A front end's kernel with its variables turned into values, and nothing lowered, for the analyses to study.
 pub fn promote(kernel: &Kernel) -> Result<Kernel, Error> {
-    into_values(kernel.clone(), 0, &FixedSizes::default())
+    promote_and_unroll(kernel.clone(), 0)
+}
+
+/// The same, and loops are unrolled to at most `budget` instructions.
+pub(crate) fn promote_and_unroll(kernel: Kernel, budget: usize) -> Result<Kernel, Error> {
+    into_values(kernel, budget, &FixedSizes::default())
 }
 
 /// Turns variables into values, along with everything that makes more of that possible.

@@ -164,6 +164,33 @@ fn equal_stores_and_shared_sums_count_once() {
 }
 
 #[test]
+fn a_compare_exchange_loop_that_adds_is_an_atomic_sum() {
+    let loops = [
+        "uint old, seen = 0;
+        do { old = seen; InterlockedCompareExchange(W[0], old, asuint(asfloat(old) + X[id]), seen); } while (seen != old);",
+        "float x = X[id]; uint sum = asuint(x), old = 0, seen;
+        while (true) {
+            InterlockedCompareExchange(W[0], old, sum, seen);
+            if (seen == old) break;
+            old = seen; sum = asuint(x + asfloat(seen));
+        }",
+    ];
+    let bodies =
+        loops.map(|it| format!("{it} AllMemoryBarrierWithGroupSync(); Y[id] = X[id] * asfloat(W[0]);"));
+    let cases = [0, 1].map(|at| (&*bodies[at], &[1.0f32, 2.0][..], &[6.0f32, 6.0][..]));
+    assert_gradients(&cases, |body| hlsl("", body));
+
+    let product = hlsl("", &bodies[0].replace("asfloat(old) +", "asfloat(old) *")).unwrap();
+    each_device(|device| {
+        assert_fails(
+            gradient_of_sum(device, &product, &[1.0, 2.0]),
+            &["test.compute:6", "atomic"],
+        );
+        Ok(())
+    });
+}
+
+#[test]
 fn loops_cross_every_kind_of_checkpoint() {
     // Each trip weighs its state by its number, so a state from another trip would show.
     let body = "float v = X[id], sum = 0; uint n = uint(floor(X[id]));

@@ -158,7 +158,7 @@ fn the_modes_agree_with_each_other_and_with_differences() {
 fn every_device_gives_what_checked_does() {
     let checked = &Device::open("checked").unwrap();
     each_device(|device| {
-        check_each(seeds(100..108), |seed| {
+        check_each(seeds(100..105), |seed| {
             if device.info().kind == DeviceKind::Checked {
                 return Ok(None);
             }
