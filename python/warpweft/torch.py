@@ -49,7 +49,8 @@ def function(kernel: Kernel) -> Callable[..., Any]:
             if torch.is_grad_enabled() and _requires_grad(value):
                 raise ArgumentError(f"`{name}` would get no gradient: only a whole buffer, texture or constant does")
         launch = _Launch(kernel, grid, device, parameters, list(tensors), others)
-        outputs = _Function.apply(launch, torch.is_grad_enabled(), *tensors.values())  # type: ignore[no-untyped-call, unused-ignore]
+        apply: Callable[..., Any] = _Function.apply
+        outputs = apply(launch, torch.is_grad_enabled(), *tensors.values())
         return outputs[0] if len(outputs) == 1 else outputs
 
     return call

@@ -105,8 +105,15 @@ fn constant(device: &Device, threads: usize) -> Result<Row> {
     let with = (program.track)(device.tape())
         .track("Rate")
         .record(&program.run)?;
-    let [without, with] =
-        [without, with].map(|tape| time(device, || Ok(tape.backward(&program.seed).map(drop)?)));
+    // The pass is over sooner than the host can queue another, so this is by the device's clock.
+    let [without, with] = [without, with].map(|tape| {
+        let sample = |_| {
+            let profiler = device.profiler()?;
+            tape.backward(&program.seed)?;
+            Ok(profiler.take()?.total().as_secs_f64())
+        };
+        (0..9).map(sample).collect::<Result<_>>().map(median)
+    });
     let mut row = Row::new("backward with a constant ÷ without");
     row.set("time", with? / without?);
     Ok(row)

@@ -159,7 +159,10 @@ fn constant(
             names::suggest(name, known)
         );
     };
-    let is_member = |other: &warpweft::Parameter| matches!(&other.kind, ParameterKind::Constant { block: Some(it), .. } if it == name);
+    let is_member = |other: &warpweft::Parameter| match &other.kind {
+        ParameterKind::Constant { block, .. } => block.as_deref() == Some(name),
+        _ => false,
+    };
     match &parameter.kind {
         _ if needs
             .settings

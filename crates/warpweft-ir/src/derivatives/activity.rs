@@ -57,12 +57,17 @@ pub(super) struct Activity<'a> {
 
 impl<'a> Activity<'a> {
     pub fn of(kernel: &'a Kernel, frame: &'a Frame) -> Self {
+        Self::with_hazards(kernel, frame, Hazards::of(kernel, frame))
+    }
+
+    /// For a kernel whose code has been moved about, with the `hazards` that it had before.
+    pub fn with_hazards(kernel: &'a Kernel, frame: &'a Frame, hazards: Hazards) -> Self {
         let mut this = Self {
             kernel,
             frame,
             rules: Rules::of(kernel),
             needs_barriers: false,
-            hazards: Hazards::of(kernel, frame),
+            hazards,
             dependences: vec![Dependence::default(); kernel.value_count()],
             contents: frame.contents(kernel),
             active: vec![false; kernel.value_count()],

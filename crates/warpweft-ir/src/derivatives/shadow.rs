@@ -40,14 +40,16 @@ impl Shadows {
             let name = format!("grad:{}", resource.name);
             shadows.entry(id).or_insert_with(|| {
                 let (start, is_part) = match (frame.slot_of(id), &resource.kind) {
-                    (Some(slot), _) if spread.is_some_and(|spread| spread[slot as usize]) => {
+                    (Some(slot), &ResourceKind::Buffer { element_size, .. })
+                        if spread.is_some_and(|spread| spread[slot as usize]) =>
+                    {
                         let row = size_of(b, id);
-                        (own_row(b, frame.shadows[slot as usize], row), true)
+                        (own_row(b, frame.shadows[slot as usize], row, element_size), true)
                     }
                     (Some(slot), _) => (Address::start_of(frame.shadows[slot as usize]), false),
                     (_, &ResourceKind::Uniform { offset, .. }) => {
                         let row = b.constant(u64::from(frame.uniform_row));
-                        (own_row(b, frame.uniform_shadow, row).offset_by(offset), true)
+                        (own_row(b, frame.uniform_shadow, row, 16).offset_by(offset), true)
                     }
                     _ => {
                         let size = resource.fixed_size().unwrap_or(0).next_multiple_of(4);
@@ -150,7 +152,11 @@ impl Shadows {
         };
         Site {
             access: Access {
-                bounds: access.bounds,
+                bounds: if condition.is_some() && is_simple(access) {
+                    Bounds::Proved
+                } else {
+                    access.bounds
+                },
                 align: if shadow.is_part {
                     element.size()
                 } else {
@@ -184,16 +190,18 @@ impl Site {
 }
 
 /// The start of this group's row, in a shadow that is a power of two of them.
-fn own_row(b: &mut Builder, shadow: ResourceId, row_size: Value) -> Address {
+fn own_row(b: &mut Builder, shadow: ResourceId, row_size: Value, element_size: u32) -> Address {
+    // The rows keep the elements' alignment, so that a device can add a whole vector at once.
+    let unit = 1 << (element_size | 16).trailing_zeros().max(2);
     let size = b.query(shadow, Query::Size);
     let rows = b.div(size, row_size);
     let last = b.binary_with(BinaryOp::Sub, rows, 1u32);
-    let words = b.binary_with(BinaryOp::Div, row_size, 4u32);
-    let (last, words) = (b.convert(last, Scalar::U32), b.convert(words, Scalar::U32));
+    let units = b.binary_with(BinaryOp::Div, row_size, unit);
+    let (last, units) = (b.convert(last, Scalar::U32), b.convert(units, Scalar::U32));
     let group = flat_id(b, Input::GroupId, Input::GroupCount);
     let row = b.and(group, last);
-    let first_word = b.mul(row, words);
-    b.element(&Address::start_of(shadow), first_word, 4, None)
+    let first = b.mul(row, units);
+    b.element(&Address::start_of(shadow), first, unit, None)
 }
 
 fn initialise(b: &mut Builder, shared: &[(ResourceId, u32)]) {
@@ -226,6 +234,19 @@ fn may_straddle(b: &Builder, access: &Access, bytes: u32) -> bool {
     let stays_in_element =
         terms.all(|term| term.stride % size.max(1) == 0) && within + i64::from(bytes) <= size.into();
     size % 4 != 0 || !(stays_in_element || (bytes == access.element.size() && size % bytes == 0))
+}
+
+/// Whether an access is aligned, and has no more to check than that its bytes are in range.
+fn is_simple(Access { address, element, .. }: &Access) -> bool {
+    let is_aligned = address.offset % i64::from(element.size()) == 0;
+    match address.terms[..] {
+        [] => is_aligned,
+        [term] => {
+            let is_field = (0..term.stride.into()).contains(&address.offset);
+            is_aligned && is_field && term.limit.is_none() && term.stride % element.size() == 0
+        }
+        _ => false,
+    }
 }
 
 fn is_in_range(b: &mut Builder, access: &Access, bytes: u32) -> Value {

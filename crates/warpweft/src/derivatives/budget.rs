@@ -70,10 +70,8 @@ impl Budget {
         self.latest = self.latest.saturating_add(cost);
         let bytes = self.bytes();
         match self.interval {
-            None if self.segments.is_empty() => {
-                if steps >= FIRST_STEPS || held > bytes / 4 {
-                    self.open_segment(steps);
-                }
+            None if self.segments.is_empty() && (steps >= FIRST_STEPS || held > bytes / 4) => {
+                self.open_segment(steps)
             }
             None if held > bytes => {
                 self.interval = Some(bytes / 2 + 1);

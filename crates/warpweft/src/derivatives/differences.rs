@@ -39,7 +39,7 @@ fn pattern(seed: u64, count: usize) -> Vec<f64> {
     let number = |index: u64| {
         let mixed = (index + (seed << 40) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let bits = (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 53;
-        ((bits / 2) as f64 / 2048.0 + 0.5) * if bits % 2 == 0 { 1.0 } else { -1.0 }
+        ((bits / 2) as f64 / 2048.0 + 0.5) * if bits.is_multiple_of(2) { 1.0 } else { -1.0 }
     };
     (0..count as u64).map(number).collect()
 }

@@ -119,7 +119,7 @@ impl Recorder {
     pub fn check_whole(&self) -> Result<()> {
         if self.is_disturbed {
             return Err(refusal(
-                "another thread used a resource of the tape while it was recorded: a tape sees only its own thread's work",
+                "another thread used a resource of the tape while it was recorded, and a tape sees only its own",
             ));
         }
         let bytes = |known: &Known| Some((known.memory.address()?, known.memory.size(), known.is_written));
@@ -256,7 +256,7 @@ impl Recorder {
             .any(|(memory, _)| is_left_out(MemoryId::of(memory)))
         {
             return Err(refusal(
-                "the work of a `Rule` uses a resource that has a derivative, and is neither an input nor an output of it",
+                "the work of a `Rule` uses a resource with a derivative that is neither an input nor an output",
             ));
         }
         Ok(())

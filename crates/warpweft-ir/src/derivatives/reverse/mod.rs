@@ -19,6 +19,7 @@ use super::needs::Needs;
 use super::prepare::Frame;
 use super::replay::{Replay, pick};
 use super::rules::Factor;
+use super::sharing::Hazards;
 use super::structure::{Plain, remove_jumps};
 use crate::analysis::Uniformity;
 use crate::{Block, Error, Instruction, Kernel, Label, Op, Value, Values};
@@ -31,7 +32,7 @@ pub(super) fn adjoint(source: &Kernel, frame: &Frame, spread: &[bool]) -> Result
     if kernel.body.depth() > crate::MAX_DEPTH {
         return Err(Error::TooDeep);
     }
-    let activity = Activity::of(&kernel, frame);
+    let activity = Activity::with_hazards(&kernel, frame, Hazards::of(source, frame));
     let mut reverse = Reverse {
         replay: Replay::new(&activity, Some(spread)),
         needs: Rc::new(Needs::of(&kernel.body, &activity)),

@@ -167,7 +167,8 @@ fn equal_stores_and_shared_sums_count_once() {
 fn a_compare_exchange_loop_that_adds_is_an_atomic_sum() {
     let loops = [
         "uint old, seen = 0;
-        do { old = seen; InterlockedCompareExchange(W[0], old, asuint(asfloat(old) + X[id]), seen); } while (seen != old);",
+        do { old = seen; InterlockedCompareExchange(W[0], old, asuint(asfloat(old) + X[id]), seen); }
+        while (seen != old);",
         "float x = X[id]; uint sum = asuint(x), old = 0, seen;
         while (true) {
             InterlockedCompareExchange(W[0], old, sum, seen);
@@ -188,6 +189,12 @@ fn a_compare_exchange_loop_that_adds_is_an_atomic_sum() {
         );
         Ok(())
     });
+}
+
+#[test]
+fn a_load_beside_a_return_sees_no_later_store() {
+    let body = "if (X[id] > 1) {} else { float y = Y[id]; if (y < 5) Y[id] = X[id] * (y + 2); return; } Y[id] = X[id];";
+    assert_gradients(&[(body, &[0.5, 2.0], &[2.0, 1.0])], |body| hlsl("", body));
 }
 
 #[test]
@@ -284,6 +291,37 @@ fn bindings_may_share_memory() {
         assert_eq!(values.to_vec()?, [16.0, 3.0, 4.0, 45.0, 96.0]);
         let gradients = tape.backward(|seeds| seeds.of(&values)?.fill(1.0))?;
         assert_eq!(gradients.of(&values)?.to_vec()?, [32.0, 31.0, 49.0, 9.0, 16.0]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_small_table_takes_the_gradients_of_many_threads() {
+    let body = "Y[id] = dot(Table[W[id]], float4(1, 2, 3, 4));";
+    each_device(|device| {
+        // An index past the table reads zeros, which `checked` reports.
+        let places = if device.info().kind == DeviceKind::Checked {
+            2
+        } else {
+            3
+        };
+        let indices = device.buffer(&(0..12288).map(|id| id % places).collect::<Vec<u32>>())?;
+        let (table, y) = (
+            device.buffer(&[Vec4::ONE; 2])?,
+            device.buffer_zeroed::<f32>(12288)?,
+        );
+        let kernel = hlsl("StructuredBuffer<float4> Table;", body)?;
+        kernel
+            .set_buffer("Table", &table)?
+            .set_buffer("W", &indices)?
+            .set_buffer("Y", &y)?;
+        let tape = device
+            .tape()
+            .track(&table)
+            .record(|| kernel.dispatch(device, y.len()))?;
+        let gradients = tape.backward(|seeds| seeds.of(&y)?.fill(1.0))?;
+        let each = vec4(1.0, 2.0, 3.0, 4.0) * (12288 / places) as f32;
+        assert_eq!(gradients.of(&table)?.to_vec()?, [each; 2]);
         Ok(())
     });
 }

@@ -22,7 +22,8 @@ fn assert_close(got: &[f32], expected: &[f32]) {
 
 /// A kernel of eight threads, whose line 5 is `body`. It has floats `X` and `Y`, words `W`, and `declarations`.
 fn hlsl(declarations: &str, body: &str) -> Result<ShaderKernel> {
-    let head = "#pragma kernel Main\nStructuredBuffer<float> X; RWStructuredBuffer<float> Y; RWStructuredBuffer<uint> W;";
+    let head = "#pragma kernel Main
+        StructuredBuffer<float> X; RWStructuredBuffer<float> Y; RWStructuredBuffer<uint> W;";
     let entry = "[numthreads(8, 1, 1)] void Main(uint id : SV_DispatchThreadID) {";
     kernel_of(
         "test.compute",
