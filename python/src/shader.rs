@@ -57,7 +57,9 @@ pub fn load(
 /// HLSL is read as Unity does if it has a `#pragma kernel`, and otherwise as HLSL 2021; the languages `unity` and
 /// `hlsl2021` choose. Errors show `name`. The other options are those of `load`.
 #[pyfunction]
-#[pyo3(signature = (text, language, *, name = "<source>", defines = None, include_dirs = None, native_16bit_types = false))]
+#[pyo3(signature = (
+    text, language, *, name = "<source>", defines = None, include_dirs = None, native_16bit_types = false
+))]
 pub fn compile(
     py: Python<'_>,
     text: &str,

@@ -29,7 +29,9 @@ pub struct Device(Inherited<Handle>);
 #[pymethods]
 impl Device {
     #[new]
-    #[pyo3(signature = (name = "auto", *, math = "precise", subgroup_size = None, step_budget = None, report_nan = None))]
+    #[pyo3(signature = (
+        name = "auto", *, math = "precise", subgroup_size = None, step_budget = None, report_nan = None
+    ))]
     fn open(
         py: Python<'_>,
         name: &str,
