@@ -119,6 +119,8 @@ impl Kernel {
             }
             Note::Index { index, length, .. } => format!("{} < {length}", self.value(*index)),
             Note::Rewrites { vector, length } => format!("rewrites {length} x {}", self.access(vector)),
+            Note::Needed(Some(condition)) => format!("needed if {}", self.value(*condition)),
+            Note::Needed(None) => "end of needed".into(),
             Note::Names(name, values) => format!("{name} = {}", self.list(values)),
         }
     }

@@ -206,6 +206,12 @@ impl<'a> Verifier<'a> {
                 )?;
             }
             Note::Rewrites { vector, .. } => self.target(vector.address.target)?,
+            Note::Needed(condition) => {
+                require(
+                    self.all_are(condition.as_slice(), Scalar::Bool),
+                    "a condition is a bool",
+                )?;
+            }
             Note::Orders(_) | Note::Names(..) => {}
         }
         require(types.is_empty(), "it has no result")

@@ -123,7 +123,7 @@ impl<'a> Decoder<'a> {
             Op::Note(note) => match **note {
                 Note::Orders(spaces) => return self.orders = Some(spaces),
                 Note::Names(..) if self.options.trace.is_none() => return,
-                Note::Unset(_) | Note::Rewrites { .. } if !self.options.checks => return,
+                Note::Unset(_) | Note::Rewrites { .. } | Note::Needed(_) if !self.options.checks => return,
                 Note::Unset(variable) if let Some(Variable { cells, .. }) = self.variables.get(&variable) => {
                     let cells: Box<[Value]> = cells.values().copied().collect();
                     cells.iter().for_each(|&cell| self.touch(cell, false));

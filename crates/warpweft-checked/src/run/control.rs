@@ -41,6 +41,8 @@ pub struct Subgroup<'a> {
     pub(super) private: Bytes,
     pub(super) private_marks: Marks,
     pub(super) active: u64,
+    /// For each open [`Note::Needed`](warpweft_ir::Note::Needed), the lanes whose reads matter.
+    pub(super) needed: Vec<u64>,
     /// The lane that is traced, as a mask.
     pub(super) traced: u64,
     /// The local index of lane 0.
@@ -61,6 +63,7 @@ impl<'a> Subgroup<'a> {
             private: Bytes::zeroed(code.private.size.saturating_mul(width.into()))?,
             private_marks: Marks::new(code.private, width as usize),
             active: 0,
+            needed: Vec::new(),
             traced: 0,
             first: 0,
             live: 0,
@@ -82,6 +85,7 @@ impl<'a> Subgroup<'a> {
         self.position = 0;
         self.iterations = 0;
         self.frames.clear();
+        self.needed.clear();
         self.private.as_mut_slice().fill(0);
         self.private_marks.clear();
         for &cell in &self.code.allocation.zeroed {
@@ -231,7 +235,8 @@ impl<'a> Subgroup<'a> {
     fn look_for_nan(&self, group: &mut Group<'_>, Computation { op, result, .. }: &Computation, span: Span) {
         let is_float = self.code.kernel.type_of(*result).is_float();
         // What comes of an undefined value is reported as that, if it is used at all.
-        for lane in lanes(self.active & !self.undefined_lanes(&[*result])).take_while(|_| is_float) {
+        let mask = self.active & self.needed_lanes() & !self.undefined_lanes(&[*result]);
+        for lane in lanes(mask).take_while(|_| is_float) {
             let thread = self.thread(group, lane);
             if let Some(checker) = &mut group.checker {
                 let bits = |value| self.registers.get(value, lane);

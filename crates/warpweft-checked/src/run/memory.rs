@@ -7,7 +7,7 @@ use super::control::Subgroup;
 use super::lanes::{Facts, MAX_LANES, lanes, lowest};
 use super::visit::Visit;
 use super::{Flow, Group};
-use crate::check::Verb;
+use crate::check::{Sweep, Verb};
 use crate::decode::Leaf;
 use crate::launch::{Home, Region, Update};
 
@@ -162,7 +162,8 @@ impl<'a> Subgroup<'a> {
     fn load(&self, group: &mut Group<'a>, visit: &Visit<'_>, region: &Region<'_>) -> Flow {
         let Visit { access, sweep, .. } = visit;
         if let Some(checker) = &mut group.checker {
-            checker.read(region, sweep)?;
+            let lanes = sweep.lanes & self.needed_lanes();
+            checker.read(region, &Sweep { lanes, ..*sweep })?;
         }
         let (bytes, size) = (self.bytes(&group.shared, region), sweep.size);
         let is_same = sweep.lanes == self.active && region.lane_stride == 0 && self.has_one_address(access);

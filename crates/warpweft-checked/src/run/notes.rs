@@ -27,9 +27,22 @@ impl<'a> Subgroup<'a> {
                     trace.named(name, self.shown(values, lane));
                 }
             }
+            &Note::Needed(Some(condition)) => {
+                // Where the condition is undefined, either side may be the one.
+                let holding =
+                    self.registers.holding(condition, self.active) | self.undefined_lanes(&[condition]);
+                self.needed.push(self.needed_lanes() & holding);
+            }
+            Note::Needed(None) => _ = self.needed.pop(),
             Note::Orders(_) => {}
         }
         Ok(())
+    }
+
+    /// The lanes that do not throw away what they now read and compute.
+    #[inline(always)]
+    pub(super) fn needed_lanes(&self) -> u64 {
+        self.needed.last().copied().unwrap_or(u64::MAX)
     }
 
     pub(super) fn unset_cells(&self, variable: ResourceId, cells: &[Value]) {

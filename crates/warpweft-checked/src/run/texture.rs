@@ -186,7 +186,7 @@ impl<'a> Subgroup<'a> {
             TextureAction::Write(written) => texel::encode(format, ty, self.words(written, lane), &mut new),
             TextureAction::Atomic(..) => {}
             _ => {
-                if let Some(checker) = &mut group.checker {
+                if let (Some(checker), 1) = (&mut group.checker, self.needed_lanes() >> lane & 1) {
                     checker.read(surface.region, sweep)?;
                 }
                 surface.read(offset, &mut old);

@@ -17,6 +17,8 @@ pub enum Note {
     Index { index: Value, length: u32, writes: bool },
     /// The store that comes next is to a part of this vector of `length` scalars, and may write back the rest.
     Rewrites { vector: Access, length: u32 },
+    /// What is read from here on is thrown away unless this `bool` holds. A note without one ends the innermost such.
+    Needed(Option<Value>),
     /// These values are a variable of this name, which needs no memory.
     Names(Arc<str>, Values),
 }

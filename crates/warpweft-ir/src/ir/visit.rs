@@ -29,7 +29,8 @@ macro_rules! walk_operands {
                 details.into_iter().for_each(&mut $visit);
             }
             Op::Note(note) => match &$($mutable)? **note {
-                Note::Unset(_) | Note::Orders(_) => {}
+                Note::Unset(_) | Note::Orders(_) | Note::Needed(None) => {}
+                Note::Needed(Some(condition)) => $visit(condition),
                 Note::Index { index, .. } => $visit(index),
                 Note::Rewrites { vector, .. } => access_operands = Some(vector),
                 Note::Names(_, values) => values.into_iter().for_each(&mut $visit),

@@ -6,12 +6,52 @@ use warpweft_ir::{self as ir, Access, Address, Note, Op, Scalar};
 
 use super::constants::Mode;
 use super::{Lowering, Lvalue, Result, Type, Value};
-use crate::syntax::ast::AddressSpace;
+use crate::syntax::ast::{AddressSpace, Expr, ExprKind, UnaryOp};
 
 /// A trace shows variables of up to this many scalars.
 const MOST_NAMED_PARTS: usize = 16;
 
+/// Whether an expression only reads and computes, so that nothing but its value can matter.
+fn is_plain(expression: &Expr, depth: u32) -> bool {
+    const DEEPEST: u32 = 16;
+    let is_plain = |inner| depth < DEEPEST && is_plain(inner, depth + 1);
+    match &expression.kind {
+        ExprKind::Literal(_) | ExprKind::Path(_) => true,
+        ExprKind::Unary(UnaryOp::Plus | UnaryOp::Negate | UnaryOp::Not | UnaryOp::BitNot, inner)
+        | ExprKind::Member { base: inner, .. }
+        | ExprKind::Cast { operand: inner, .. } => is_plain(inner),
+        ExprKind::Binary(_, a, b) | ExprKind::Index { base: a, index: b } => is_plain(a) && is_plain(b),
+        ExprKind::Conditional {
+            condition,
+            then,
+            otherwise,
+        } => is_plain(condition) && is_plain(then) && is_plain(otherwise),
+        _ => false,
+    }
+}
+
 impl Lowering<'_> {
+    /// Whether a side of `&&`, `||` or `?:` that is always evaluated may read memory for nothing.
+    pub(super) fn may_be_needless(&self, side: &Expr, condition: &Type) -> bool {
+        let has_one_condition = condition.is_numeric() && condition.components() == 1;
+        self.mode == Mode::Running && has_one_condition && !self.is_cheap(side, 0) && is_plain(side, 0)
+    }
+
+    /// Runs `evaluate` for such a side, whose value is needed if the condition's truth is `needed`.
+    pub(super) fn needed_if<T>(
+        &mut self,
+        condition: &Value,
+        needed: bool,
+        evaluate: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let holds = self.builder.convert(condition.parts[0], Scalar::Bool);
+        let is_needed = if needed { holds } else { self.builder.not(holds) };
+        self.builder.note(Note::Needed(Some(is_needed)));
+        let result = evaluate(self);
+        self.builder.note(Note::Needed(None));
+        result
+    }
+
     /// A new variable has no value.
     pub(super) fn note_unset(&mut self, variable: &Lvalue) -> Result<()> {
         let resource = variable.address().and_then(|address| address.target.fixed());

@@ -12,7 +12,7 @@ const DEEPEST_CHEAP_EXPRESSION: u32 = 3;
 
 impl<'a> Lowering<'a> {
     /// Whether an expression is a little arithmetic on local numbers, which may as well always run.
-    fn is_cheap(&self, expression: &Expr, depth: u32) -> bool {
+    pub(in crate::semantic) fn is_cheap(&self, expression: &Expr, depth: u32) -> bool {
         let is_cheap = |inner| depth < DEEPEST_CHEAP_EXPRESSION && self.is_cheap(inner, depth + 1);
         match &expression.kind {
             ExprKind::Literal(_) => true,
@@ -94,7 +94,10 @@ impl<'a> Lowering<'a> {
         let condition = self.expression(condition)?;
         if !self.rules.short_circuits || condition.ty().components() > 1 {
             let condition = self.arithmetic_value(condition)?;
-            let (then, otherwise) = (self.value(then)?, self.value(otherwise)?);
+            let (then, otherwise) = (
+                self.side(&condition, true, then)?,
+                self.side(&condition, false, otherwise)?,
+            );
             if then.ty.is_numeric() && otherwise.ty.is_numeric() {
                 return self
                     .numeric_select(condition, then, otherwise)
@@ -138,6 +141,14 @@ impl<'a> Lowering<'a> {
             cx.convert_to_parts(operand, ty)
         };
         self.branch_with_value(fails, first, second).map(Operand::Value)
+    }
+
+    /// A side of a `?:` that evaluates both.
+    fn side(&mut self, condition: &Value, is_first: bool, side: &'a Expr) -> Result<Value> {
+        match self.may_be_needless(side, &condition.ty) {
+            true => self.needed_if(condition, is_first, |cx| cx.value(side)),
+            false => self.value(side),
+        }
     }
 
     fn constant_conditional(&mut self, taken: &'a Expr, skipped: &'a Expr) -> Result<Operand> {

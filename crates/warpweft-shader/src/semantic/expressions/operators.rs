@@ -137,8 +137,15 @@ impl<'a> Lowering<'a> {
         {
             return self.short_circuit(op, left, right);
         }
-        let right = self.expression(right)?;
-        self.binary(op, left, right)
+        let finish = |cx: &mut Self, left| {
+            let right = cx.expression(right)?;
+            cx.binary(op, left, right)
+        };
+        if matches!(op, BinaryOp::And | BinaryOp::Or) && self.may_be_needless(right, left.ty()) {
+            let left = self.load(left)?;
+            return self.needed_if(&left, op == BinaryOp::And, |cx| finish(cx, left.clone().into()));
+        }
+        finish(self, left)
     }
 
     pub(super) fn comma(&mut self, left: &'a Expr, right: &'a Expr, wants_lvalue: bool) -> Result<Operand> {

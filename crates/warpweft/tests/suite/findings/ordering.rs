@@ -69,6 +69,20 @@ fn a_read_is_over_once_its_threads_have_met_in_any_way() {
 }
 
 #[test]
+fn a_read_that_unity_makes_for_nothing_is_no_race() {
+    for body in [
+        "if (id == 0 && data[0] == 0) data[0] = 1;",
+        "if (!(id != 0 || data[0])) data[0] = 1;",
+        "data[id] = id == 0 ? data[0] + 1 : 2;",
+        "data[id] = id >= 1000 ? 2 : id == 0 && data[0] == 0;",
+    ] {
+        assert_eq!(unity(body).groups(32).is_clean()[0], 1);
+        unity(&body.replace("id == 0", "id < 2").replace("id != 0", "id >= 2")).has(DataRace, &["`data`"]);
+    }
+    unity("bool is = id == 0 && flags[0] == 0; data[id] = data[0] + 1;").has(DataRace, &["`data`"]);
+}
+
+#[test]
 fn threads_do_not_share_out_a_metal_vector() {
     let body = |ty, store| format!("device {ty}* vectors = (device {ty}*)data; {store};");
     for store in [
