@@ -276,7 +276,7 @@ fn rust_structs_have_gradients_in_their_floats_alone() {
 
 #[kernel]
 fn shifted_product(id: usize, from: &[f32], to: &mut [f32]) {
-    to[id] = from[id] * to[id];
+    to[id] *= from[id];
     to[id] *= from[id];
 }
 
