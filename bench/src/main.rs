@@ -31,6 +31,9 @@ enum Command {
     /// Part of `gpu` that needs a process of its own
     #[command(hide = true)]
     FirstLaunches(gpu::Choice),
+    /// Another such part
+    #[command(hide = true)]
+    TrialCosts(gpu::Choice),
     /// Part of `cpu` that needs a process of its own
     #[command(hide = true)]
     PeakMemory(Selection),
@@ -73,6 +76,7 @@ fn main() -> Result<()> {
         Command::Accuracy(options) => accuracy::run(&options),
         Command::Chart { results, output } => chart::draw(&results, &output),
         Command::FirstLaunches(choice) => gpu::print_first_launches(&choice.cases(Scale::Gpu)?),
+        Command::TrialCosts(choice) => gpu::print_trial_costs(&choice.cases(Scale::Gpu)?),
         Command::PeakMemory(selection) => selection
             .among(suite::common(Scale::Cpu))?
             .iter()

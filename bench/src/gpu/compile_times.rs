@@ -2,14 +2,13 @@
 //! running it takes a process.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use warpweft::Device;
 
 use super::raw::Driver;
-use super::{Choice, contained, nvcc};
+use super::{Choice, contained, nvcc, run_process};
 use crate::report::{Row, Table, median};
 use crate::suite::{self, Case, Instance, Scale};
 
@@ -21,10 +20,13 @@ const ROUNDS: usize = 5;
 
 pub fn measure(choice: &Choice) -> Result<Table> {
     let cache = tempfile::tempdir()?;
-    let rounds =
-        |cache: &Path| -> Result<Vec<_>> { (0..ROUNDS).map(|_| run_process(choice, cache)).collect() };
+    let rounds = |cache: &Path| -> Result<Vec<_>> {
+        (0..ROUNDS)
+            .map(|_| run_process("first-launches", choice, cache))
+            .collect()
+    };
     let cold = rounds(Path::new("off"))?;
-    run_process(choice, cache.path())?;
+    run_process("first-launches", choice, cache.path())?;
     let warm = rounds(cache.path())?;
 
     let mut table = Table::new("Source to first launch");
@@ -46,23 +48,6 @@ pub fn measure(choice: &Choice) -> Result<Table> {
         .rows
         .push(table.mean("mean", &["cold × NVRTC", "warm × NVRTC"], |_| true));
     Ok(table)
-}
-
-fn run_process(choice: &Choice, cache: &Path) -> Result<Vec<Row>> {
-    let output = Command::new(std::env::current_exe()?)
-        .arg("first-launches")
-        .args(choice.selection.only.iter().map(|name| format!("--only={name}")))
-        .args(choice.set_aside.then_some("--set-aside"))
-        .stderr(Stdio::inherit())
-        .env("CUDA_CACHE_DISABLE", "1")
-        .env("WARPWEFT_CACHE", cache)
-        .output()?;
-    ensure!(
-        output.status.success(),
-        "timing first launches ended with {}",
-        output.status
-    );
-    Ok(serde_json::from_slice(&output.stdout)?)
 }
 
 /// Prints each kernel's milliseconds as JSON, and leaves out those that fail.

@@ -81,7 +81,7 @@ pub fn measure(
         precise.rows.push(precise_row);
         fast.rows.push(fast_row);
     }
-    for mut table in [precise, fast] {
+    for mut table in std::iter::once(precise).chain(others.has_fast.then_some(fast)) {
         table.rows.extend(means(&table, cases));
         report.add(table);
     }

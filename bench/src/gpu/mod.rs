@@ -9,9 +9,11 @@ mod nvcc;
 mod overheads;
 mod raw;
 mod trial;
+mod trial_costs;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
@@ -20,8 +22,9 @@ use warpweft::Device;
 pub use self::compile_times::print_first_launches;
 pub use self::kernels::{OVER_NVCC, PRECISE_TITLE};
 use self::raw::Driver;
+pub use self::trial_costs::print_trial_costs;
 use crate::Selection;
-use crate::report::Report;
+use crate::report::{Report, Row};
 use crate::suite::{self, Case, Scale};
 
 #[derive(Args)]
@@ -68,6 +71,24 @@ fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| bail!("it panicked"))
 }
 
+/// The rows that a hidden command prints, in a process that has this kernel cache and none of the driver's.
+fn run_process(command: &str, choice: &Choice, cache: &Path) -> Result<Vec<Row>> {
+    let output = Command::new(std::env::current_exe()?)
+        .arg(command)
+        .args(choice.selection.only.iter().map(|name| format!("--only={name}")))
+        .args(choice.set_aside.then_some("--set-aside"))
+        .stderr(Stdio::inherit())
+        .env("CUDA_CACHE_DISABLE", "1")
+        .env("WARPWEFT_CACHE", cache)
+        .output()?;
+    ensure!(
+        output.status.success(),
+        "`{command}` ended with {}",
+        output.status
+    );
+    Ok(serde_json::from_slice(&output.stdout)?)
+}
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
     Kernels,
@@ -75,6 +96,7 @@ enum Part {
     Vulkan,
     Overheads,
     Compile,
+    Trials,
     Algorithms,
 }
 
@@ -114,6 +136,9 @@ pub fn run(options: &Options) -> Result<()> {
             .filter(|case| table.rows.iter().all(|row| row.name != case.name));
         failures.extend(missing.map(|case| format!("{}: its first launch failed", case.name)));
         report.add(table);
+    }
+    if wants(Part::Trials) {
+        report.add(trial_costs::measure(&options.choice)?);
     }
     if wants(Part::Algorithms) {
         report.add(algorithms::measure(&device, driver.architecture)?);

@@ -6,8 +6,10 @@ use warpweft_backend::{Backend, Result};
 use warpweft_checked::Options;
 use warpweft_ir::analysis::Size;
 use warpweft_ir::passes::schedule::{Hardware, Scheduler, Search, keep_groups};
-use warpweft_ir::passes::{FixedSizes, Measure, Tuning, hoist, optimise};
-use warpweft_ir::{Extent, Grid, Optimised, Scheduled};
+use warpweft_ir::passes::{FixedSizes, Measure, Rebuild, Rewriter, Tuning, hoist, optimise};
+use warpweft_ir::{
+    Address, Builder, Extent, Grid, Input, Instruction, Kernel, Optimised, ResourceId, Scheduled,
+};
 
 use crate::case::Outcome;
 use crate::{Abilities, Buffer, Case};
@@ -91,6 +93,31 @@ fn scheduled(case: &Case) -> Result<Case> {
     })
 }
 
+/// The interpreter zeroes all memory, some of which a GPU leaves as it finds it.
+fn with_stale_memory(mut kernel: Kernel) -> Result<Kernel> {
+    let (scratch, fills_private, threads) = (kernel.scratch, kernel.fills_private, kernel.group_threads());
+    if !fills_private && scratch.is_none() {
+        return Ok(kernel);
+    }
+    let (body, resources) = (std::mem::take(&mut kernel.body), kernel.resources.clone());
+    let mut rewriter = Rewriter::new(kernel, |_: &mut Builder, _: &Instruction| None);
+    let b = &mut rewriter.builder;
+    let (stale, thread) = (b.constant(0xdead_beef_u32), b.input(Input::LocalIndex));
+    for (id, resource) in (0..).map(ResourceId).zip(resources) {
+        let (first, step) = match Address::start_of(id) {
+            start if scratch == Some(id) => (b.element(&start, thread, 4, None), 4 * threads),
+            start if fills_private && resource.is_private() => (start, 4),
+            _ => continue,
+        };
+        for offset in (0..resource.fixed_size().unwrap_or(0)).step_by(step as usize) {
+            b.store(&first.offset_by(offset), &[stale]);
+        }
+    }
+    b.barrier();
+    rewriter.copy(&body);
+    Ok(rewriter.builder.finish()?)
+}
+
 struct Measured<'a>(&'a Case, &'a [Extent]);
 
 impl Measure for Measured<'_> {
@@ -110,6 +137,7 @@ impl Measure for Measured<'_> {
 /// The launch of what is left of `kernel` once its prologue has run.
 fn hoisted(case: &Case, kernel: Scheduled) -> Result<Case> {
     let (kernel, prologue) = hoist(kernel, !case.is_indirect)?;
+    let kernel = with_stale_memory(kernel.into_kernel())?;
     let extents: Vec<Extent> = case.buffers.iter().map(Buffer::extent).collect();
     let mut uniforms = vec![0; prologue.size() as usize];
     prologue.run(
@@ -119,7 +147,7 @@ fn hoisted(case: &Case, kernel: Scheduled) -> Result<Case> {
         &mut uniforms,
     );
     Ok(Case {
-        kernel: kernel.into_kernel(),
+        kernel,
         uniforms,
         ..case.clone()
     })

@@ -51,6 +51,7 @@ stage! {
 stage! {
     /// An optimised kernel whose threads have been mapped onto a device's. Its ids and its group size are the
     /// hardware's, and none is left that has to be derived: no [`Input::LocalIndex`] or [`Input::GroupCount`].
+    /// Nothing is assumed of its grid, so a device may reshape the groups.
     Scheduled, [unlowered, derived_id]
 }
 
@@ -65,6 +66,11 @@ stage! {
 fn verify(kernel: &Kernel, stage: &str, rules: &[Rule]) -> Result<(), Error> {
     if cfg!(debug_assertions) {
         crate::verify(kernel)?;
+    }
+    if stage != "Optimised" && kernel.input_bounds.exact_threads.is_some() {
+        return Err(Error::Invalid(format!(
+            "a bound on the ids is left at the stage {stage}"
+        )));
     }
     let mut outcome = Ok(());
     kernel.body.walk(&mut |instruction| {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use warpweft_backend::{Compiler, Program, Result, Tuner};
+use warpweft_backend::{Compiler, Error, Program, Result, Tuner};
 use warpweft_ir::passes::schedule::{Hardware, Plan};
 use warpweft_ir::passes::{Prologue, Tuning};
 use warpweft_ir::{Kernel, MathMode, Optimised, Specialisation};
@@ -12,6 +12,9 @@ use super::latest::Latest;
 use crate::compile::Gpu;
 use crate::driver::{Function, Stream};
 use crate::ptx::{self, Parameters};
+
+/// The bytes that a thread may spill to keep to a limit on its registers.
+const SPILL_LIMIT: u64 = 32;
 
 pub struct Compiled {
     pub tuner: Tuner<Loader>,
@@ -81,8 +84,13 @@ impl Compiler for Loader {
 
     fn compile(&self, kernel: &Optimised, plan: Plan) -> Result<Code> {
         let (assembly, prologue) = self.gpu.translate(kernel, plan, self.math)?;
+        let function = Function::load(&self.stream, &assembly, plan.group_size())?;
+        // Even one launch of such code would cost as much as all the other trials.
+        if plan.registers().is_some() && function.local_size()? > assembly.private + SPILL_LIMIT {
+            return Err(Error::Unsupported("it has too few registers".into()));
+        }
         Ok(Code {
-            function: Function::load(&self.stream, &assembly, plan.group_size())?,
+            function,
             prologue,
             parameters: assembly.parameters,
         })

@@ -63,6 +63,15 @@ impl Function {
         Ok(function)
     }
 
+    /// The bytes of memory that a thread has for its arrays, and for the values that its registers do not hold.
+    pub fn local_size(&self) -> Result<u64> {
+        let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;
+        // SAFETY: the function is loaded.
+        let size = (self.stream.context())
+            .enter(|| unsafe { create!(cuFuncGetAttribute(attribute, self.handle.0)) })?;
+        Ok(size as u64)
+    }
+
     /// How many groups one multiprocessor holds at once.
     pub fn occupancy(&self) -> Result<u32> {
         let (threads, shared) = (

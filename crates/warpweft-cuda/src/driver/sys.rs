@@ -88,9 +88,9 @@ enums! {
         CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED = 115,
     }
     CUevent_flags { CU_EVENT_DEFAULT = 0, CU_EVENT_DISABLE_TIMING = 2 }
-    CUfunction_attribute { CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8 }
     CUgraphConditionalNodeType { CU_GRAPH_COND_TYPE_WHILE = 1 }
     CUgraphNodeType { CU_GRAPH_NODE_TYPE_CONDITIONAL = 13 }
+    CUfunction_attribute { CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES = 3, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8 }
     CUjit_option { CU_JIT_ERROR_LOG_BUFFER = 5, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6 }
     CUjitInputType { CU_JIT_INPUT_PTX = 1 }
     CUlaunchAttributeID { CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION = 6 }
@@ -247,6 +247,7 @@ functions! {
     cuModuleLoadData(module: *mut CUmodule, code: *const c_void);
     cuModuleUnload(module: CUmodule);
     cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
+    cuFuncGetAttribute(value: *mut c_int, attribute: CUfunction_attribute, function: CUfunction);
     cuFuncSetAttribute(function: CUfunction, attribute: CUfunction_attribute, value: c_int);
     cuOccupancyMaxActiveBlocksPerMultiprocessor(
         groups: *mut c_int, function: CUfunction, threads: c_int, shared: usize

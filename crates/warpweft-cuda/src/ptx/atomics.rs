@@ -11,12 +11,13 @@ use super::operand::{Operand, typed, untyped};
 const LEAST_SAFE_ADDEND: f32 = f32::from_bits((127 - 101) << 23);
 
 impl Writer<'_> {
+    /// `d` takes the old value. An atomic that gives none needs no answer from memory.
     pub(super) fn atomic(
         &mut self,
         op: AtomicOp,
         ty: Scalar,
         location: &Location,
-        d: Operand,
+        d: Option<Operand>,
         operands: &[Operand],
     ) {
         let (name, suffix) = match op {
@@ -31,6 +32,13 @@ impl Writer<'_> {
             AtomicOp::CompareExchange => ("cas", untyped(ty)),
         };
         let (Location { space, guard, .. }, address) = (location, location.at(0));
+        let Some(d) = d else {
+            return emit!(
+                self,
+                "{guard}red.{space}.{name}.{suffix} {address}, {}",
+                operands[0]
+            );
+        };
         let expected = operands
             .get(1)
             .map(|expected| format!("{expected}, "))
@@ -43,7 +51,12 @@ impl Writer<'_> {
     }
 
     /// In global memory the hardware's add flushes subnormals, so a tiny addend takes a compare-exchange loop.
-    pub(super) fn add_keeping_subnormals(&mut self, location: &Location, d: Operand, addend: Operand) {
+    pub(super) fn add_keeping_subnormals(
+        &mut self,
+        location: &Location,
+        d: Option<Operand>,
+        addend: Operand,
+    ) {
         let [size, old, new, found] = [(); 4].map(|()| self.temporary(Scalar::F32));
         let [is_tiny, is_safe, must_swap] = [(); 3].map(|()| self.temporary(Scalar::Bool));
         let (again, end, address) = (self.new_target(), self.new_target(), location.at(0));
@@ -54,7 +67,10 @@ impl Writer<'_> {
             self,
             "setp.lt.and.f32 {is_tiny}|{is_safe}, {size}, {least}, {guard}"
         );
-        emit!(self, "@{is_safe} atom.global.add.f32 {d}, {address}, {addend}");
+        match d {
+            Some(d) => emit!(self, "@{is_safe} atom.global.add.f32 {d}, {address}, {addend}"),
+            None => emit!(self, "@{is_safe} red.global.add.f32 {address}, {addend}"),
+        }
         emit!(self, "@!{is_tiny} bra {end}");
 
         emit!(self, "ld.relaxed.gpu.global.b32 {found}, {address}");
@@ -69,7 +85,9 @@ impl Writer<'_> {
         );
         emit!(self, "setp.ne.b32 {must_swap}, {found}, {old}");
         emit!(self, "@{must_swap} bra {again}");
-        emit!(self, "mov.b32 {d}, {old}");
+        if let Some(d) = d {
+            emit!(self, "mov.b32 {d}, {old}");
+        }
         self.mark(end);
     }
 
@@ -151,7 +169,7 @@ impl Writer<'_> {
 
     /// A loop, since this is rare and each add is long. It moves the location's base along.
     fn add_one_by_one(&mut self, location: &Location, addends: &[Operand]) {
-        let [addend, old] = [(); 2].map(|()| self.temporary(Scalar::F32));
+        let addend = self.temporary(Scalar::F32);
         let (word, test, again) = (
             self.temporary(Scalar::U32),
             self.temporary(Scalar::Bool),
@@ -164,7 +182,7 @@ impl Writer<'_> {
             emit!(self, "setp.eq.u32 {test}, {word}, {position}");
             emit!(self, "@{test} mov.b32 {addend}, {candidate}");
         }
-        self.add_keeping_subnormals(location, old, addend);
+        self.add_keeping_subnormals(location, None, addend);
         emit!(self, "add.s64 {0}, {0}, 4", location.base);
         emit!(self, "add.u32 {word}, {word}, 1");
         emit!(self, "setp.lt.u32 {test}, {word}, {}", addends.len());

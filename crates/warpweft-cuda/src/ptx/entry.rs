@@ -205,6 +205,7 @@ impl Writer<'_> {
             text,
             entry,
             parameters: self.parameters,
+            private: self.storage.private,
             dynamic_shared: self.storage.dynamic_shared(),
             is_dependent: self.options.has_dependent_launch,
         }

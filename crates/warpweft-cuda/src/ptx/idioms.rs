@@ -19,6 +19,8 @@ pub(super) enum Idiom {
     ByteDifference(Byte, Byte),
     /// `1 / sqrt(x)` of an `f32`, rounded twice.
     InverseRoot(Value),
+    /// A word, rotated left by so many bits.
+    Rotation(Value, u64),
     /// A pure operation that only idioms used.
     Absorbed,
 }
@@ -62,7 +64,7 @@ pub(super) fn find(kernel: &Kernel) -> Vec<Option<Idiom>> {
             None => instruction.op.for_each_operand(mark),
             Some(Idiom::ScaledByte(byte, _) | Idiom::UnitByte(byte)) => mark(byte.word),
             Some(Idiom::ByteDifference(a, b)) => [a.word, b.word].into_iter().for_each(mark),
-            Some(Idiom::InverseRoot(x)) => mark(x),
+            Some(Idiom::InverseRoot(x) | Idiom::Rotation(x, _)) => mark(x),
             Some(Idiom::Absorbed) => {}
         }
     }
@@ -76,8 +78,10 @@ struct Matcher<'a> {
 
 impl Matcher<'_> {
     fn idiom(&self, value: Value) -> Option<Idiom> {
-        if self.kernel.type_of(value) != Scalar::F32 {
-            return None;
+        match self.kernel.type_of(value) {
+            Scalar::F32 => {}
+            Scalar::U32 => return self.rotation(value),
+            _ => return None,
         }
         match *self.bytes.definition(value)? {
             Op::Convert(_) => self
@@ -104,6 +108,23 @@ impl Matcher<'_> {
             }
             _ => None,
         }
+    }
+
+    /// The assembler finds these too, but takes long over the many in a hash.
+    fn rotation(&self, value: Value) -> Option<Idiom> {
+        let shifted = |value, direction| match *self.bytes.definition(value)? {
+            Op::Binary(op, word, count) if op == direction => {
+                Some((word, self.kernel.constant_of(count)?.bits % 32))
+            }
+            _ => None,
+        };
+        let Op::Binary(BinaryOp::Or, a, b) = *self.bytes.definition(value)? else {
+            return None;
+        };
+        [(a, b), (b, a)].into_iter().find_map(|(left, right)| {
+            let (word, count) = shifted(left, BinaryOp::Shl)?;
+            (shifted(right, BinaryOp::Shr)? == (word, 32 - count)).then_some(Idiom::Rotation(word, count))
+        })
     }
 
     fn equals(&self, value: Value, number: f32) -> bool {
@@ -142,6 +163,10 @@ impl Writer<'_> {
                     MathMode::Fast => emit!(self, "rsqrt.approx.ftz.f32 {d}, {x}"),
                     _ => self.inverse_root(d, x),
                 }
+            }
+            Idiom::Rotation(word, count) => {
+                let (word, d) = (self.operand(word), self.operand(result));
+                emit!(self, "shf.l.wrap.b32 {d}, {word}, {word}, {count}");
             }
             Idiom::Absorbed => {}
         }

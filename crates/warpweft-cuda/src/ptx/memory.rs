@@ -157,7 +157,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn zero_memory(&mut self) {
-        if self.storage.private > 0 {
+        if self.storage.private > 0 && !self.kernel.fills_private {
             let first = Operand::integer(Scalar::U32, 0);
             self.zero_pieces("local", "thread_memory", self.storage.private, first, 1);
         }
@@ -207,13 +207,14 @@ impl Writer<'_> {
             Op::Store(access, values) => self.transfer("st", access, &location, values),
             Op::Atomic(op, access, operands) => {
                 let (d, operands) = (self.operand(results[0]), self.operands(operands));
+                let old = (self.is_used[results[0].index()] || op.operator().is_none()).then_some(d);
                 let is_precise = self.options.math == MathMode::Precise;
                 match (location.space, op, access.element) {
                     ("local", ..) => self.private_atomic(*op, access.element, &location, d, &operands),
                     ("global", AtomicOp::Add, Scalar::F32) if is_precise => {
-                        self.add_keeping_subnormals(&location, d, operands[0]);
+                        self.add_keeping_subnormals(&location, old, operands[0]);
                     }
-                    _ => self.atomic(*op, access.element, &location, d, &operands),
+                    _ => self.atomic(*op, access.element, &location, old, &operands),
                 }
             }
             _ => self.refuse(op),

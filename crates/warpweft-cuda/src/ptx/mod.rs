@@ -62,6 +62,8 @@ pub(crate) struct Assembly {
     pub dynamic_shared: u32,
     /// Whether it waits for the kernel before it, and so may be started early.
     pub is_dependent: bool,
+    /// The bytes of a thread's own arrays.
+    pub private: u64,
 }
 
 /// Writes `kernel`, whose argument block has `arguments` bytes.

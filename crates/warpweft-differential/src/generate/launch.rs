@@ -61,6 +61,13 @@ impl Shape {
         if is_indirect || random.one_in(if features.tiles { 2 } else { 3 }) {
             threads = [0, 1, 2].map(|axis| threads[axis].next_multiple_of(group_size[axis]));
         }
+        // Groups are merged only where their number allows it.
+        if (features.barriers || features.subgroups) && random.one_in(2) {
+            for axis in 0..axes.min(2) as usize {
+                let box_size = group_size[axis] * random.pick(&[2, 4, 4]);
+                threads[axis] = threads[axis].next_multiple_of(box_size);
+            }
+        }
         let mut grid = Grid::of_threads(threads);
         if !is_indirect && random.one_in(8) {
             grid.start = threads.map(|count| random.below(count));

@@ -15,6 +15,7 @@ mod streams;
 mod teamwork;
 mod textures;
 mod tiles;
+mod walks;
 
 use rustc_hash::FxHashSet;
 use warpweft_backend::Info;

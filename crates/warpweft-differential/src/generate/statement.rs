@@ -61,6 +61,13 @@ impl Generator<'_> {
             (may_loop && features.sweeps, 6, Self::sweep),
             (
                 may_loop && features.sweeps && !features.repeats,
+                4,
+                Self::pointer_walk,
+            ),
+            (features.sweeps && !features.repeats, 3, Self::neighbours),
+            (may_loop && features.arrays && !features.repeats, 2, Self::stack),
+            (
+                may_loop && features.sweeps && !features.repeats,
                 6,
                 Self::sweep_of_two_axes,
             ),

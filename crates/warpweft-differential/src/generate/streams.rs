@@ -12,7 +12,7 @@ const SAMPLE_COUNT: u32 = 2048;
 /// Numbers that are never written, and tame enough for a long sum of them to mean something.
 #[derive(Clone, Copy)]
 pub(super) struct Samples {
-    resource: ResourceId,
+    pub resource: ResourceId,
     pub ty: Scalar,
 }
 

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Resources, used_values};
-use crate::{Axis, Input, Instruction, Kernel, Op};
+use crate::{Axis, Block, Input, Instruction, Kernel, Op};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cooperation {
@@ -13,7 +13,7 @@ pub struct Cooperation {
     pub keeps_groups: bool,
     /// Whether there are atomics or coherent accesses.
     pub has_atomics: bool,
-    /// Whether one thread may wait for another's write: by fences, coherent accesses, or atomics in a loop.
+    /// Whether one thread may wait for another's write: by fences, coherent accesses, or what an atomic gives in a loop.
     pub signals: bool,
     /// The axes along which every thread does the same, and doing it twice changes nothing. This takes
     /// different slots for different memory, as they are in an optimised kernel.
@@ -23,6 +23,7 @@ pub struct Cooperation {
 impl Cooperation {
     pub fn of(kernel: &Kernel) -> Self {
         let (mut found, mut differs) = (Self::default(), [false; 3]);
+        let mut is_used = None;
         kernel.body.walk(&mut |instruction| {
             let (op, effects) = (&instruction.op, instruction.op.effects());
             found.cooperates |= effects.collective.is_some();
@@ -35,7 +36,9 @@ impl Cooperation {
                         differs[axis as usize] |= differs_along(input, axis, kernel.group_size);
                     }
                 }
-                Op::Loop { body, .. } => found.signals |= body.any(&|op| op.effects().is_atomic),
+                Op::Loop { body, .. } => {
+                    found.signals |= heeds_atomic(body, is_used.get_or_insert_with(|| used_values(kernel)))
+                }
                 _ => {}
             }
         });
@@ -67,15 +70,17 @@ pub fn differs_along(input: Input, axis: Axis, group_size: [u32; 3]) -> bool {
 
 /// Whether a thread may spin until another one does something: a loop without a barrier uses what an atomic gives.
 pub fn may_spin(kernel: &Kernel) -> bool {
-    let (is_used, mut found) = (used_values(kernel), false);
-    kernel.body.walk(&mut |Instruction { op, .. }| {
-        if let Op::Loop { body, .. } = op
-            && !op.holds_barrier()
-        {
-            body.walk(&mut |Instruction { op, results, .. }| {
-                found |= op.effects().is_atomic && results.iter().any(|result| is_used[result.index()]);
-            });
-        }
+    let is_used = used_values(kernel);
+    kernel
+        .body
+        .any(&|op| matches!(op, Op::Loop { body, .. } if !op.holds_barrier() && heeds_atomic(body, &is_used)))
+}
+
+/// Whether a block uses what an atomic or a coherent load gives.
+fn heeds_atomic(block: &Block, is_used: &[bool]) -> bool {
+    let mut found = false;
+    block.walk(&mut |Instruction { op, results, .. }| {
+        found |= op.effects().is_atomic && results.iter().any(|result| is_used[result.index()]);
     });
     found
 }

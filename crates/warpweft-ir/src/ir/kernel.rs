@@ -165,6 +165,10 @@ pub struct Kernel {
     /// Shared memory that a pass has added for its own use, in a kernel that has no other. Each subgroup reads
     /// only what it has just written there, so it needs no zeroing, and ties no subgroup to another.
     pub scratch: Option<ResourceId>,
+    /// Whether a pass has seen to it that no private memory is read before it is written. It then needs no zeroing.
+    pub fills_private: bool,
+    /// Whether it has been optimised for fast math, so that later passes may round differently too.
+    pub is_relaxed: bool,
     /// What each [`Op::Check`] tests.
     pub checks: Vec<Check>,
     pub report: Option<Report>,
@@ -195,6 +199,8 @@ impl Kernel {
             places: Vec::new(),
             log: None,
             scratch: None,
+            fills_private: false,
+            is_relaxed: false,
             checks: Vec::new(),
             report: None,
             size_arguments: Vec::new(),

@@ -58,6 +58,7 @@ pub fn optimise_for(
     kernel = lower::widen_narrow_values(kernel)?;
     if specialisation.math == MathMode::Fast {
         kernel = lower::relax_floats(kernel)?;
+        kernel.is_relaxed = true;
     }
     kernel = memory::guard_accesses(kernel, specialisation)?;
     kernel = memory::apply_shifts(kernel, specialisation)?;

@@ -1,8 +1,8 @@
 //! What a kernel's barriers ask of the translation.
 
 use naga::valid::Capabilities;
-use rustc_hash::FxHashMap;
-use warpweft_ir::analysis::Uniformity;
+use rustc_hash::{FxHashMap, FxHashSet};
+use warpweft_ir::analysis::{Resources, Uniformity};
 use warpweft_ir::{Block, Exit, Kernel, Op, ResourceId};
 
 use crate::target::{Language, Target};
@@ -68,6 +68,37 @@ pub(super) fn ordered_memory(kernel: &Kernel) -> naga::Barrier {
         true => naga::Barrier::WORK_GROUP | naga::Barrier::STORAGE,
         false => naga::Barrier::WORK_GROUP,
     }
+}
+
+/// The barriers, by their addresses, that need not order buffers, since another has done so after the last access.
+pub(super) fn settled_barriers(kernel: &Kernel) -> FxHashSet<*const Op> {
+    fn visit(
+        block: &Block,
+        mut is_settled: bool,
+        unsettles: &impl Fn(&Op) -> bool,
+        found: &mut FxHashSet<*const Op>,
+    ) {
+        for op in block.ops() {
+            if *op == Op::Barrier {
+                found.extend(is_settled.then_some(std::ptr::from_ref(op)));
+                is_settled = true;
+            }
+            // A barrier within a region may not be reached, so it counts only there.
+            is_settled &= !op.any(unsettles);
+            op.blocks()
+                .for_each(|inner| visit(inner, is_settled, unsettles, found));
+        }
+    }
+    let (resources, mut found) = (Resources::of(kernel), FxHashSet::default());
+    let unsettles = |op: &Op| {
+        op.resource()
+            .is_some_and(|id| kernel.resource(id).slot().is_some() && resources[id].is_written)
+    };
+    // A thread that takes another branch, or has left a loop, may access a buffer between the others' barriers.
+    if kernel.body.ops().any(Op::holds_barrier) && !may_diverge(kernel) {
+        visit(&kernel.body, true, &unsettles, &mut found);
+    }
+    found
 }
 
 #[derive(Default)]

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 use naga::{Expression, Handle, Span, Statement, TypeInner};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use warpweft_backend::Result;
 use warpweft_ir::analysis::PackedBytes;
 use warpweft_ir::{Instruction, Kernel, Op, Physical, ResourceId, Scalar, Value};
@@ -71,6 +71,7 @@ impl Shader {
         if has_fence && !target.has_fences() {
             // Lowering has made a barrier of it.
             translator.ordered |= naga::Barrier::STORAGE;
+            translator.settled_barriers.clear();
         }
         translator.declare_resources();
         translator.body();
@@ -119,6 +120,7 @@ struct Translator<'a> {
     bytes: Option<PackedBytes<'a>>,
     /// The memory that a barrier orders.
     ordered: naga::Barrier,
+    settled_barriers: FxHashSet<*const Op>,
 }
 
 impl<'a> Translator<'a> {
@@ -142,6 +144,7 @@ impl<'a> Translator<'a> {
             jumps: Jumps::default(),
             bytes: target.is_nvidia.then(|| PackedBytes::of(kernel)),
             ordered: barriers::ordered_memory(kernel),
+            settled_barriers: barriers::settled_barriers(kernel),
         }
     }
 
@@ -187,7 +190,14 @@ impl<'a> Translator<'a> {
             Op::Store(access, values) => self.store(access, values),
             Op::Atomic(op, access, operands) => self.atomic(*op, access, operands, results[0]),
             Op::Subgroup(op, operands) => self.subgroup(*op, operands, results[0]),
-            Op::Barrier => self.push(Statement::ControlBarrier(self.ordered)),
+            op @ Op::Barrier => {
+                let is_settled = self.settled_barriers.contains(&std::ptr::from_ref(op));
+                self.push(Statement::ControlBarrier(if is_settled {
+                    naga::Barrier::WORK_GROUP
+                } else {
+                    self.ordered
+                }));
+            }
             Op::SubgroupBarrier => self.subgroup_barrier(),
             Op::Fence => self.push(Statement::MemoryBarrier(
                 naga::Barrier::STORAGE | naga::Barrier::WORK_GROUP,

@@ -38,6 +38,14 @@ pub(crate) fn unroll_partially(kernel: &mut Kernel, factor: Option<u32>) {
     });
 }
 
+/// Whether a factor would change anything.
+pub(crate) fn can_unroll_partially(kernel: &Kernel) -> bool {
+    let definitions = Definitions::of(kernel);
+    kernel
+        .body
+        .any(&|op| Candidate::of(kernel, &definitions, op, Some(2)).is_some())
+}
+
 struct Candidate<'a> {
     repeated: Loop<'a>,
     test: ExitTest<'a>,
@@ -62,7 +70,9 @@ impl<'a> Candidate<'a> {
             return None;
         }
         let guards = LoopGuards::of(kernel, definitions, repeated);
-        let (most, limit) = factor.map_or((8, UNROLLED_SIZE), |factor| (factor as usize, LOOP_LIMIT));
+        // A loop that a whole group strides through has few iterations for each thread.
+        let usual = if counter.step >= 32 { 4 } else { 8 };
+        let (most, limit) = factor.map_or((usual, UNROLLED_SIZE), |factor| (factor as usize, LOOP_LIMIT));
         let unrolled = [16, 8, 4, 2]
             .into_iter()
             .find(|&copies| copies <= most && copies * size <= limit);

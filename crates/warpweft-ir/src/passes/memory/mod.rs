@@ -7,6 +7,7 @@ mod forward;
 mod offsets;
 mod promote;
 mod shifts;
+mod sink;
 mod small_arrays;
 mod widen;
 
@@ -18,5 +19,6 @@ pub(super) use forward::forward_loads_past_barriers;
 pub(super) use offsets::gather_offsets;
 pub(crate) use promote::promote_variables;
 pub(super) use shifts::apply_shifts;
+pub(super) use sink::sink_private_loads;
 pub(super) use small_arrays::{find_small_arrays, select_in_arrays};
-pub(super) use widen::widen_accesses;
+pub(super) use widen::{Action, find_runs, widen_accesses};

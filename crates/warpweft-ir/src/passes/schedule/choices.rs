@@ -14,12 +14,19 @@ pub struct Schedule {
     /// cooperate, the box is of groups, and the copies have the same place in each.
     pub(super) copies: Copies,
     /// Whether copies along x are neighbours, whose accesses can be widened, rather than a whole group apart.
+    /// For merged groups, whether the same word of their shared arrays lies side by side.
     pub(super) is_contiguous: bool,
     /// Whether the tiles at the grid's edges have code of their own, so that the others need not test for edges.
     pub(super) peels_border: bool,
     pub(super) coalesces_records: bool,
     /// Whether each group has copies of the reductions. A hardware thread then runs its threads one by one.
     pub(super) privatises: bool,
+    /// Whether four lanes serve one another's atomic adds to vectors.
+    pub(super) spreads_atomics: bool,
+    /// Whether private arrays are zeroed only as far as they are used.
+    pub(super) zeroes_lazily: bool,
+    /// Whether they lie in shared memory.
+    pub(super) shares_arrays: bool,
     /// How many iterations of a loop run as one, unless the loop's size decides.
     pub(super) unrolling: Option<u32>,
     /// The most registers that a thread may have, unless the assembler decides.
@@ -68,6 +75,9 @@ impl Schedule {
             peels_border: false,
             coalesces_records: false,
             privatises: false,
+            spreads_atomics: false,
+            zeroes_lazily: false,
+            shares_arrays: false,
             unrolling: None,
             registers: None,
         }
@@ -86,6 +96,9 @@ impl fmt::Display for Schedule {
             (self.peels_border, "border apart"),
             (self.privatises, "private counters"),
             (self.coalesces_records, "coalesced records"),
+            (self.spreads_atomics, "spread atomics"),
+            (self.zeroes_lazily, "lazy arrays"),
+            (self.shares_arrays, "arrays in shared memory"),
         ];
         for (_, name) in traits.into_iter().filter(|&(applies, _)| applies) {
             write!(f, ", {name}")?;

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::choices::Copies;
 use crate::analysis::{Resources, Uniformity};
-use crate::{Axis, Block, Input, Kernel, Op, ResourceId};
+use crate::{Address, Axis, Block, Input, Kernel, Op, Resource, ResourceId, ResourceKind};
 
 /// Whether every thread of a group comes to each barrier. Otherwise one that has left its first group early would
 /// meet the others at a barrier of the next.
@@ -75,20 +75,95 @@ impl Arrays {
     }
 
     /// The first copy that has the same array as `copy`. None for a resource that is no array.
-    pub fn owner(&self, id: ResourceId, copy: usize) -> Option<usize> {
+    fn owner(&self, id: ResourceId, copy: usize) -> Option<usize> {
         let (differs, place) = (self.differing.get(&id)?, self.copies.place(copy));
         let along = |axis: usize| if differs[axis] { place[axis] } else { 0 };
         Some((0..3).rfold(0, |number, axis| number * self.copies.0[axis] + along(axis)) as usize)
     }
 
+    fn owners(&self, id: ResourceId) -> impl Iterator<Item = usize> {
+        (0..self.copies.count() as usize).filter(move |&copy| self.owner(id, copy) == Some(copy))
+    }
+
     /// The bytes of shared memory that the box needs.
     pub fn shared_size(&self, kernel: &Kernel) -> u64 {
         let size = |&id: &ResourceId| {
-            let owners = (0..self.copies.count() as usize).filter(|&copy| self.owner(id, copy) == Some(copy));
             let resource = Some(kernel.resource(id)).filter(|it| it.is_shared())?;
-            Some(u64::from(resource.fixed_size()?) * owners.count() as u64)
+            Some(u64::from(resource.fixed_size()?) * self.owners(id).count() as u64)
         };
         self.differing.keys().filter_map(size).sum()
+    }
+}
+
+/// The resources that stand for the arrays of a box.
+pub(super) struct Instances {
+    arrays: Arrays,
+    /// The arrays whose instances lie word by word side by side, and how many share a resource.
+    woven: FxHashMap<ResourceId, u32>,
+    resources: FxHashMap<(ResourceId, u32), ResourceId>,
+}
+
+impl Instances {
+    /// If they are `contiguous`, one wide access serves up to four copies.
+    pub fn new(kernel: &Kernel, arrays: Arrays, is_contiguous: bool) -> Self {
+        let shared = arrays
+            .differing
+            .keys()
+            .filter(|&&id| is_contiguous && kernel.resource(id).is_shared());
+        let mut woven: FxHashMap<_, _> = shared
+            .map(|&id| (id, arrays.owners(id).count().min(4) as u32))
+            .collect();
+        kernel.body.walk(&mut |instruction| {
+            if let Some((id, access)) = instruction.op.resource().zip(instruction.op.access()) {
+                let is_word = access.element.size() == 4 && instruction.moved().len() == 1;
+                let steps_by_words = access
+                    .address
+                    .terms
+                    .iter()
+                    .all(|term| term.stride.is_multiple_of(4));
+                if !is_word || !steps_by_words || instruction.op.effects().is_atomic {
+                    woven.remove(&id);
+                }
+            }
+        });
+        Self {
+            arrays,
+            woven,
+            resources: FxHashMap::default(),
+        }
+    }
+
+    /// Points an access to an array at the copy's own. Returns false for a store that another copy has made.
+    pub fn retarget(&mut self, kernel: &mut Kernel, op: &mut Op, copy: usize) -> bool {
+        let Some((id, owner)) = op
+            .resource()
+            .and_then(|id| Some((id, self.arrays.owner(id, copy)?)))
+        else {
+            return true;
+        };
+        let rank = self.arrays.owners(id).take_while(|&other| other < owner).count() as u32;
+        let width = self.woven.get(&id).copied().unwrap_or(1);
+        let resource = *self.resources.entry((id, rank / width)).or_insert_with(|| {
+            let Resource { name, mut kind } = kernel.resource(id).clone();
+            if let ResourceKind::Shared { size } = &mut kind {
+                *size = size.next_multiple_of(4) * width;
+            }
+            kernel.add_resource(name, kind)
+        });
+        let is_new = owner == copy || op.effects().writes.is_none();
+        let access = op.access_mut().expect("it has a resource");
+        access.address.target = resource.into();
+        if width > 1 {
+            let Address { offset, terms, .. } = &mut access.address;
+            *offset = offset
+                .wrapping_mul(width.into())
+                .wrapping_add(4 * i64::from(rank % width));
+            terms
+                .iter_mut()
+                .for_each(|term| term.stride = term.stride.wrapping_mul(width));
+            access.align = 4;
+        }
+        is_new
     }
 }
 

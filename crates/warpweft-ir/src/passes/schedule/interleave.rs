@@ -9,43 +9,50 @@
 //! has been done yet, the code speculates that all copies go the likely way. Where that fails, the hardware
 //! thread starts again in a loop that runs its copies one by one.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::groups::Arrays;
+use super::atomics::combine::{self, Counter};
+use super::choices::Copies;
+use super::groups::{Arrays, Instances};
 use super::plan::Arrangement;
 use super::threads::{Position, Thread};
 use super::{Plan, Schedule};
 use crate::analysis::{Uniformity, differs_along};
 use crate::passes::{forward_loads, settle_comparisons, simplify};
-use crate::{BinaryOp, Block, Builder, Error, Exit, Instruction, Kernel, Label, Op, ResourceId, Value};
+use crate::{BinaryOp, Block, Builder, Error, Exit, Instruction, Kernel, Label, Op, Value};
 
 /// The most instructions that a failed speculation may have wasted.
 const WASTE_LIMIT: usize = 64;
 
-/// Some of a hardware thread's copies.
-type Copies = Range<usize>;
+/// Some of a hardware thread's copies, by their numbers.
+type CopyRange = Range<usize>;
 
 pub(super) fn build(kernel: &Kernel, plan: &Plan) -> Result<Kernel, Error> {
     let Schedule {
         copies,
         privatises,
         peels_border,
+        is_contiguous,
         ..
     } = plan.schedule;
-    let count = copies.count();
-    let arrays = (plan.arrangement == Arrangement::Kept && count > 1).then(|| Arrays::of(kernel, copies));
-    let differs = |input| {
-        copies
-            .axes()
-            .any(|axis| differs_along(input, axis, kernel.group_size))
-    };
+    let (count, merges_groups) = (
+        copies.count(),
+        plan.arrangement == Arrangement::Kept && copies.count() > 1,
+    );
+    let mut kernel = Cow::Borrowed(kernel);
     // Threads that run one by one share nothing, and none may miss the barriers that `privatise` adds.
-    let uniformity = (count > 1 && !privatises).then(|| match &arrays {
-        Some(arrays) => arrays.uniformity(kernel, copies.axes()),
-        None => Uniformity::differing_in(kernel, differs),
-    });
+    let mut uniformity = (count > 1 && !privatises).then(|| among_copies(&kernel, copies, merges_groups));
+    let counters = uniformity
+        .as_ref()
+        .map_or_else(Vec::new, |it| combine::counters(&kernel, it, plan.has_warps));
+    if let Some(uniformity) = uniformity.as_mut().filter(|_| !counters.is_empty()) {
+        combine::lift(kernel.to_mut(), uniformity, &counters);
+        *uniformity = among_copies(&kernel, copies, merges_groups);
+    }
+    let kernel = &*kernel;
 
     let mut b = Builder::resume(kernel.clone());
     b.kernel_mut().group_size = plan.group_size();
@@ -54,8 +61,8 @@ pub(super) fn build(kernel: &Kernel, plan: &Plan) -> Result<Kernel, Error> {
     let mut weaver = Weaver {
         kernel,
         uniformity,
-        arrays,
-        instances: FxHashMap::default(),
+        counters,
+        arrays: merges_groups.then(|| Instances::new(kernel, Arrays::of(kernel, copies), is_contiguous)),
         b,
         values: Vec::new(),
         threads: Vec::new(),
@@ -65,7 +72,7 @@ pub(super) fn build(kernel: &Kernel, plan: &Plan) -> Result<Kernel, Error> {
     };
     if privatises {
         weaver.one_by_one(&position, count);
-    } else if weaver.arrays.is_some() {
+    } else if merges_groups {
         // A thread cannot start again without the rest of its group, so merged groups do not speculate.
         weaver.place_threads(&position, count);
         weaver.tail(&kernel.body);
@@ -87,14 +94,27 @@ pub(super) fn build(kernel: &Kernel, plan: &Plan) -> Result<Kernel, Error> {
     simplify(kernel)
 }
 
+/// What differs among the copies.
+pub(super) fn among_copies(kernel: &Kernel, copies: Copies, merges_groups: bool) -> Uniformity {
+    if merges_groups {
+        return Arrays::of(kernel, copies).uniformity(kernel, copies.axes());
+    }
+    let differs = |input| {
+        copies
+            .axes()
+            .any(|axis| differs_along(input, axis, kernel.group_size))
+    };
+    Uniformity::differing_in(kernel, differs)
+}
+
 struct Weaver<'a> {
     kernel: &'a Kernel,
     /// What differs among the copies, if there are several.
     uniformity: Option<Uniformity>,
     /// Present if the copies belong to different groups.
-    arrays: Option<Arrays>,
-    /// The resource that stands for an array, by the copy that owns it.
-    instances: FxHashMap<(ResourceId, usize), ResourceId>,
+    arrays: Option<Instances>,
+    /// The atomics that all copies make as one.
+    counters: Vec<Counter>,
     b: Builder,
     threads: Vec<Thread>,
     /// For each copy, what each of the original values now is.
@@ -198,7 +218,7 @@ impl<'a> Weaver<'a> {
     }
 
     /// Appends a block, and returns what it yields to the original `receivers`.
-    fn block(&mut self, block: &'a Block, copies: Copies, receivers: &[Value]) -> Vec<Value> {
+    fn block(&mut self, block: &'a Block, copies: CopyRange, receivers: &[Value]) -> Vec<Value> {
         self.instructions(&block.instructions, copies.clone());
         match &block.exit {
             Exit::Yield(values) => return self.gather(values, receivers, copies),
@@ -215,9 +235,15 @@ impl<'a> Weaver<'a> {
         Vec::new()
     }
 
-    /// Consecutive stores stay together for each copy, since they often fill one element.
-    fn instructions(&mut self, instructions: &'a [Instruction], copies: Copies) {
-        let is_store = |instruction: &Instruction| matches!(instruction.op, Op::Store(..));
+    /// Consecutive stores to buffers stay together for each copy, since they often fill one element.
+    fn instructions(&mut self, instructions: &'a [Instruction], copies: CopyRange) {
+        let kernel = self.kernel;
+        let is_store = |Instruction { op, .. }: &Instruction| {
+            matches!(op, Op::Store(..))
+                && op
+                    .resource()
+                    .is_some_and(|id| kernel.resource(id).slot().is_some())
+        };
         for run in instructions.chunk_by(|first, second| is_store(first) && is_store(second)) {
             for together in sharers(copies.clone(), run.len() == 1) {
                 run.iter()
@@ -226,7 +252,7 @@ impl<'a> Weaver<'a> {
         }
     }
 
-    fn instruction(&mut self, instruction: &'a Instruction, copies: Copies) {
+    fn instruction(&mut self, instruction: &'a Instruction, copies: CopyRange) {
         let Instruction { op, results, span } = instruction;
         self.b.set_span(*span);
         if !op.is_region() {
@@ -252,7 +278,7 @@ impl<'a> Weaver<'a> {
     }
 
     /// Appends one region for copies that all take the same way through it.
-    fn region(&mut self, instruction: &'a Instruction, copies: Copies) {
+    fn region(&mut self, instruction: &'a Instruction, copies: CopyRange) {
         let results = &instruction.results;
         let values = match &instruction.op {
             Op::If {
@@ -289,18 +315,25 @@ impl<'a> Weaver<'a> {
         self.scatter(&values, results, copies);
     }
 
-    fn leaf(&mut self, instruction: &Instruction, copies: Copies) {
+    fn leaf(&mut self, instruction: &Instruction, copies: CopyRange) {
         let Instruction { op, results, .. } = instruction;
         let is_shared = match results.first() {
             Some(&result) => !self.varies(result),
             None => op.effects().collective.is_some(),
         };
         self.count_waste(op, is_shared);
-
+        if copies.len() > 1
+            && let Some(&counter) = self.counters.iter().find(|it| results.contains(&it.result))
+        {
+            let atomics: Vec<_> = copies.clone().map(|copy| self.op_of(op, copy)).collect();
+            let olds = combine::combine(&mut self.b, counter, &atomics);
+            return self.scatter(&olds, results, copies);
+        }
         for sharers in sharers(copies, is_shared) {
-            let mut op = op.clone();
-            op.map_operands(|operand| self.values[sharers.start][operand.index()]);
-            if !self.retarget(&mut op, sharers.start) {
+            let mut op = self.op_of(op, sharers.start);
+            let retarget =
+                |arrays: &mut Instances| arrays.retarget(self.b.kernel_mut(), &mut op, sharers.start);
+            if !self.arrays.as_mut().is_none_or(retarget) {
                 continue;
             }
             let values = match op {
@@ -316,23 +349,11 @@ impl<'a> Weaver<'a> {
         }
     }
 
-    /// Points an access to an array at the copy's own. Returns false for a store that another copy has made.
-    fn retarget(&mut self, op: &mut Op, copy: usize) -> bool {
-        let Some((id, owner)) = op
-            .resource()
-            .and_then(|id| Some((id, self.arrays.as_ref()?.owner(id, copy)?)))
-        else {
-            return true;
-        };
-        let original = self.kernel.resource(id);
-        let add = || {
-            self.b
-                .kernel_mut()
-                .add_resource(&original.name, original.kind.clone())
-        };
-        let instance = *self.instances.entry((id, owner)).or_insert_with(add);
-        op.access_mut().expect("it has a resource").address.target = instance.into();
-        owner == copy || op.effects().writes.is_none()
+    /// An operation, with one copy's operands.
+    fn op_of(&self, op: &Op, copy: usize) -> Op {
+        let mut op = op.clone();
+        op.map_operands(|operand| self.values[copy][operand.index()]);
+        op
     }
 
     /// Speculation ends at the first write, which cannot be undone, and at the first load of a thread's own
@@ -393,7 +414,7 @@ impl<'a> Weaver<'a> {
     }
 
     /// The present `values` for some original `receivers`: one for each copy, or one for all.
-    fn gather(&self, values: &[Value], receivers: &[Value], copies: Copies) -> Vec<Value> {
+    fn gather(&self, values: &[Value], receivers: &[Value], copies: CopyRange) -> Vec<Value> {
         let pairs = values.iter().zip(receivers);
         pairs
             .flat_map(|(value, &receiver)| {
@@ -404,7 +425,7 @@ impl<'a> Weaver<'a> {
     }
 
     /// The reverse of [`gather`](Self::gather). A region that never ends has no values to give.
-    fn scatter(&mut self, values: &[Value], receivers: &[Value], copies: Copies) {
+    fn scatter(&mut self, values: &[Value], receivers: &[Value], copies: CopyRange) {
         let mut values = values.iter().copied();
         for &receiver in receivers {
             for sharers in sharers(copies.clone(), !self.varies(receiver)) {
@@ -416,7 +437,7 @@ impl<'a> Weaver<'a> {
         }
     }
 
-    fn bind(&mut self, original: Value, value: Value, copies: Copies) {
+    fn bind(&mut self, original: Value, value: Value, copies: CopyRange) {
         for values in &mut self.values[copies] {
             values[original.index()] = value;
         }
@@ -439,7 +460,7 @@ struct Branch<'a> {
 }
 
 /// Splits copies into the sets that have one value between them.
-fn sharers(copies: Copies, is_shared: bool) -> impl Iterator<Item = Copies> {
+fn sharers(copies: CopyRange, is_shared: bool) -> impl Iterator<Item = CopyRange> {
     let size = if is_shared { copies.len() } else { 1 };
     copies.step_by(size).map(move |first| first..first + size)
 }

@@ -9,13 +9,14 @@
 //! code. Each is compiled on first use: [`Plan::apply`], then `hoist`. A [`Search`] lists the others worth timing.
 
 mod alternatives;
+mod arrays;
+mod atomics;
 mod choices;
 mod groups;
 mod indirect;
 mod interleave;
 mod plan;
 mod preferences;
-mod privatise;
 mod records;
 mod search;
 mod threads;
@@ -28,9 +29,10 @@ pub use search::{Candidate, Search};
 pub use threads::{derive_group_count, keep_groups};
 pub use zeroing::reads_fresh_shared_memory;
 
+use self::atomics::privatise;
 use self::choices::Copies;
 use self::plan::Arrangement;
-use self::preferences::Preferences;
+use self::preferences::{BOX_WIDTH, Preferences};
 use crate::analysis::Cooperation;
 use crate::{Axis, Grid, Kernel, Optimised};
 
@@ -140,6 +142,7 @@ impl Scheduler {
             has_whole_tiles: false,
             is_folded: false,
             is_indirect: false,
+            has_warps: self.hardware.has_warps,
         }
     }
 
@@ -147,7 +150,10 @@ impl Scheduler {
         if self.cooperation.keeps_groups {
             let fits = (0..3).all(|axis| self.group_size[axis] <= self.hardware.group_size[axis]);
             let flat = [self.group_size.iter().product(), 1, 1];
-            return Schedule::plain(if fits { self.group_size } else { flat });
+            return Schedule {
+                zeroes_lazily: self.preferences.zeroes_lazily,
+                ..Schedule::plain(if fits { self.group_size } else { flat })
+            };
         }
         let extents = self.without_repeats(extents);
         let threads = thread_count(extents);
@@ -155,9 +161,15 @@ impl Scheduler {
         let group_threads = match self.preferences.is_light {
             true => 256,
             false if threads < self.hardware.resident_threads.into() => 64,
+            // Threads that walk rows of their own share cache lines with their neighbours, as the source has them.
+            false if extents[1..] == [1, 1] && self.group_size[0] >= 256 => 256,
             false => 128,
         };
-        let group_size = group_shape(extents, group_threads, self.row_width());
+        let mut group_size = group_shape(extents, group_threads, self.row_width());
+        let is_box = |copies: Copies| copies.axes().count() > 1;
+        if !self.interleave(extents, group_size, threads).is_some_and(is_box) {
+            group_size = group_shape(extents, group_threads, self.preferences.row_width);
+        }
         let may_interleave = grid_is_known || self.preferences.is_light;
         let rounds = self
             .rounds(extents, group_size, threads)
@@ -169,6 +181,7 @@ impl Scheduler {
         Schedule {
             copies: rounds.or_else(interleaved).unwrap_or(Copies::ONE),
             privatises: rounds.is_some(),
+            zeroes_lazily: self.preferences.zeroes_lazily,
             // Its votes make lanes wait for one another, which could stall one that another is waiting for.
             coalesces_records: self.preferences.has_records
                 && self.hardware.has_warps
@@ -179,7 +192,11 @@ impl Scheduler {
     }
 
     fn row_width(&self) -> u32 {
-        self.preferences.row_width
+        if self.preferences.has_box {
+            BOX_WIDTH
+        } else {
+            self.preferences.row_width
+        }
     }
 
     fn without_repeats(&self, extents: [u32; 3]) -> [u32; 3] {

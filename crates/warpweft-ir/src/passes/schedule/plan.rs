@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
-use super::{Hardware, Schedule, interleave, privatise, records};
-use crate::passes::control::{rotate_loops, unroll_partially};
+use super::atomics::{privatise, spread};
+use super::{Hardware, Schedule, arrays, interleave, records};
+use crate::passes::control::{narrow_loop_guards, rotate_loops, unroll_partially};
 use crate::passes::lower::defer_checks;
-use crate::passes::memory::{forward_loads_past_barriers, gather_offsets, widen_accesses};
-use crate::passes::simplify;
+use crate::passes::memory::{
+    forward_loads_past_barriers, gather_offsets, sink_private_loads, widen_accesses,
+};
+use crate::passes::{settle_comparisons, simplify};
 use crate::{Error, Grid, Kernel, Optimised, Scheduled};
 
 /// A folded launch numbers its groups along rows of this width and layers of this height. Being constants,
@@ -29,6 +32,8 @@ pub struct Plan {
     pub(super) is_folded: bool,
     /// Whether the counts of groups lie in device memory.
     pub is_indirect: bool,
+    /// As the [`Hardware`] says.
+    pub(super) has_warps: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,11 +48,30 @@ impl Plan {
     /// Schedules the kernel that the scheduler studied. No `GlobalId` is left. `ThreadCount`, `RangeStart` and
     /// `RangeEnd` still describe the launch's [`Grid`].
     pub fn apply(&self, kernel: &Optimised) -> Result<Scheduled, Error> {
+        let Schedule {
+            privatises,
+            coalesces_records,
+            zeroes_lazily,
+            shares_arrays,
+            ..
+        } = self.schedule;
         let mut kernel = defer_checks(interleave::build(kernel, self)?)?;
-        if self.schedule.privatises {
+        sink_private_loads(&mut kernel);
+        if zeroes_lazily {
+            arrays::zero_lazily(&mut kernel);
+        }
+        // Each of these has the group's shared memory to itself.
+        if privatises {
             kernel = privatise::privatise(kernel)?;
-        } else if self.schedule.coalesces_records {
+        } else if shares_arrays {
+            kernel = arrays::move_to_shared(kernel)?;
+        } else if coalesces_records {
             records::coalesce_records(&mut kernel);
+        }
+        if narrow_loop_guards(&mut kernel) {
+            kernel = simplify(kernel)?;
+            settle_comparisons(&mut kernel);
+            kernel = simplify(kernel)?;
         }
         unroll_partially(&mut kernel, self.schedule.unrolling);
         kernel = simplify(kernel)?;
@@ -56,8 +80,13 @@ impl Plan {
         if forward_loads_past_barriers(&mut kernel) {
             kernel = simplify(kernel)?;
         }
-        widen_accesses(&mut kernel, true);
+        if self.schedule.spreads_atomics {
+            spread::spread_atomics(&mut kernel);
+        }
+        widen_accesses(&mut kernel);
         rotate_loops(&mut kernel);
+        // A device may give the groups another shape, for which these bounds would be wrong.
+        kernel.input_bounds.exact_threads = None;
         Scheduled::new(simplify(kernel)?)
     }
 

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::choices::Copies;
-use super::{groups, records};
+use super::{arrays, groups, records};
 use crate::analysis::{
     AffineForms, Coefficient, Cooperation, Resources, Uniformity, differs_along, launch_invariants,
 };
@@ -13,12 +13,18 @@ use crate::{Axis, BinaryOp, Instruction, Kernel, Op, Value};
 const LIGHT_SIZE: usize = 160;
 /// The most instructions that interleaving may make. Beyond, registers and compile time cost more than it gains.
 const INTERLEAVED_SIZE: usize = 800;
-/// The same for a stencil, most of whose copies turn out to be shared.
-const INTERLEAVED_STENCIL_SIZE: usize = 5000;
+/// A stencil may make this many for each of its loads, since its copies share most of those.
+const SIZE_FOR_A_LOAD: usize = 64;
+/// The largest thread that runs in a box of sixteen.
+const TILED_SIZE: usize = 320;
 /// Light threads fill the memory bus with this many bytes of loads each. More copies only take longer to compile.
 const BYTES_IN_FLIGHT: u32 = 32;
+/// Private arrays of up to this many bytes cost less to zero than to keep track of.
+const ZEROED_SIZE: u64 = 256;
 /// A stencil has at least this many loads.
 const STENCIL_LOADS: usize = 6;
+
+pub(super) const BOX_WIDTH: u32 = 32;
 
 /// What suits the threads of a kernel.
 #[derive(Clone, Debug)]
@@ -31,10 +37,13 @@ pub(super) struct Preferences {
     pub size: usize,
     pub is_light: bool,
     pub has_records: bool,
+    pub zeroes_lazily: bool,
     /// Whether a thread compares its position with a constant, as at the edges of a grid.
     pub tests_edges: bool,
     /// The best width for a group in a grid of several dimensions.
     pub row_width: u32,
+    /// Whether the first of the interleavings is a box, which likes rows of [`BOX_WIDTH`] instead.
+    pub has_box: bool,
 }
 
 /// What a thread costs.
@@ -74,7 +83,7 @@ impl Preferences {
             let is_stencil =
                 axis != Axis::X && cost.loads >= STENCIL_LOADS && looks_at_neighbours(kernel, axis);
             let limit = if is_stencil {
-                INTERLEAVED_STENCIL_SIZE
+                (SIZE_FOR_A_LOAD * cost.loads).clamp(INTERLEAVED_SIZE, 6 * INTERLEAVED_SIZE)
             } else {
                 INTERLEAVED_SIZE
             };
@@ -87,7 +96,7 @@ impl Preferences {
                 .flatten()
                 .unwrap_or(1)
         };
-        let may_tile = may_interleave && has_loops && cost.size * 16 <= INTERLEAVED_STENCIL_SIZE;
+        let may_tile = may_interleave && has_loops && cost.size <= TILED_SIZE;
         let tile = may_tile.then(|| register_tile(kernel)).flatten();
         let transposes = !has_loops && transposes(kernel);
         // Along the slowest axis, a subgroup's accesses stay contiguous, and neighbours share their loads.
@@ -104,15 +113,22 @@ impl Preferences {
                 .chain(lines)
                 .filter(|each| each.count() > 1)
                 .collect(),
+            has_box: tile.is_some(),
             may_merge,
             size: cost.size,
             is_light,
+            zeroes_lazily: has_arrays
+                && arrays::private_size(kernel) > ZEROED_SIZE
+                && arrays::can_zero_lazily(kernel),
             has_records: records::widest_record(kernel, &kernel.body) > 0,
             tests_edges: kernel.input_bounds.exact_threads.is_some() && tests_edges(kernel),
             row_width: match cost.loads {
                 // Threads that lie close together leave a loop at about the same time.
                 _ if diverges => 8,
-                _ if tile.is_some() => 32,
+                // Where loops walk rows of their own, the source's shape is the best hint.
+                _ if has_loops && kernel.group_size[1] > 1 => {
+                    kernel.group_size[0].clamp(8, 32).next_power_of_two()
+                }
                 // A subgroup then covers whole sectors along y.
                 _ if transposes => 4,
                 // A stream wants long rows, and a stencil a tile whose rows it reads again.

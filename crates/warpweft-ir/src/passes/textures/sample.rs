@@ -50,6 +50,7 @@ impl Texture {
                 wrap: Wrap::Clamp,
                 offset: None,
                 counts_texels: false,
+                is_on_face: true,
             };
             (Some(face), place.into_iter().map(on_face).collect())
         } else {
@@ -63,6 +64,7 @@ impl Texture {
                     .copied()
                     .filter(|&offset| offset != no_offset),
                 counts_texels: sampler.pixel_coordinates,
+                is_on_face: false,
             });
             (None, coordinates.collect())
         };

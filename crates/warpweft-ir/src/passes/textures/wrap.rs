@@ -11,6 +11,8 @@ pub(super) struct Coordinate {
     pub wrap: Wrap,
     pub offset: Option<Value>,
     pub counts_texels: bool,
+    /// Whether it is on a cube, where a filter crosses the edge.
+    pub is_on_face: bool,
 }
 
 impl Coordinate {
@@ -34,7 +36,11 @@ impl Coordinate {
             }
         };
         if !self.is_reduced() {
-            position = b.binary_with(BinaryOp::Max, position, -FARTHEST);
+            position = b.binary_with(
+                BinaryOp::Max,
+                position,
+                if self.stops_at_edge() { -1.0 } else { -FARTHEST },
+            );
             position = b.binary_with(BinaryOp::Min, position, FARTHEST);
         }
         let floor = b.floor(position);
@@ -53,6 +59,10 @@ impl Coordinate {
         // Within one texel of a period, wrapping takes no division.
         let is_near = self.is_reduced() && self.offset.is_none();
         let wrapped = match self.wrap {
+            Wrap::Clamp if self.stops_at_edge() && step > 0 => {
+                let (index, last) = (b.bitcast(index, Scalar::U32), b.bitcast(last, Scalar::U32));
+                b.min(index, last)
+            }
             Wrap::Clamp => {
                 let positive = b.binary_with(BinaryOp::Max, index, 0);
                 b.min(positive, last)
@@ -84,6 +94,11 @@ impl Coordinate {
         };
         let wrapped = b.bitcast(wrapped, Scalar::U32);
         (wrapped, (self.wrap == Wrap::Zero).then(|| b.lt(wrapped, size)))
+    }
+
+    /// Whether all positions before the first texel read the same, so that none need be below -1.
+    fn stops_at_edge(&self) -> bool {
+        self.wrap == Wrap::Clamp && self.offset.is_none() && !self.is_on_face
     }
 
     /// Whether the coordinate is brought into one period before it is scaled.

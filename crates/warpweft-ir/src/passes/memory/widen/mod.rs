@@ -7,7 +7,8 @@ mod runs;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::pieces::{Part, Piece};
-use self::runs::{Action, Run, find_runs};
+use self::runs::Run;
+pub(crate) use self::runs::{Action, find_runs};
 use crate::analysis::{trailing_zeros, used_values};
 use crate::{Address, Block, Builder, Instruction, Kernel, Op, ResourceKind, Value};
 
@@ -17,9 +18,9 @@ const WIDEST: u32 = 16;
 /// How much arithmetic is moved up to bring a guard to the first load of its piece.
 const GUARD_DEPTH: u32 = 8;
 
-/// If it `may_branch`, words with different guards are joined too, beside a slower way for when one fails.
+/// Words with different guards are joined too, beside a slower way for when one fails.
 /// Leaves copies and dead code for `simplify`.
-pub(crate) fn widen_accesses(kernel: &mut Kernel, may_branch: bool) {
+pub(crate) fn widen_accesses(kernel: &mut Kernel) {
     let (zeros, is_used) = (trailing_zeros(kernel), used_values(kernel));
     kernel.edit_blocks(&mut |kernel, block| {
         let runs = find_runs(block, &is_used);
@@ -34,8 +35,7 @@ pub(crate) fn widen_accesses(kernel: &mut Kernel, may_branch: bool) {
                     .guards()
                     .all(|it| layout.is_known(it, piece.position(), GUARD_DEPTH))
             };
-            (is_quad || piece.action != Action::Add)
-                && (piece.has_one_guard() || (may_branch && is_quad && has_guards()))
+            (is_quad || piece.action != Action::Add) && (piece.has_one_guard() || (is_quad && has_guards()))
         };
         let pieces: Vec<_> = (runs.iter())
             .filter(|run| is_in_memory(kernel, run))

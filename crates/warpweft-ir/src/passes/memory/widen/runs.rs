@@ -8,7 +8,7 @@ use crate::{Access, AtomicOp, Block, Instruction, Op};
 const CAPACITY: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Action {
+pub(crate) enum Action {
     Load,
     Store,
     /// An atomic add of a float, whose result is unused.
@@ -17,7 +17,7 @@ pub(super) enum Action {
 
 /// Accesses that differ only in their offsets, and do not overlap. Loads may move up to the first of their run,
 /// and the others down to the last.
-pub(super) struct Run<'a> {
+pub(crate) struct Run<'a> {
     pub action: Action,
     pub first: &'a Access,
     /// Where in the block each access is, and its bytes.
@@ -51,7 +51,7 @@ impl Run<'_> {
     }
 }
 
-pub(super) fn find_runs<'a>(block: &'a Block, is_used: &[bool]) -> Vec<Run<'a>> {
+pub(crate) fn find_runs<'a>(block: &'a Block, is_used: &[bool]) -> Vec<Run<'a>> {
     let (mut open, mut closed) = (Vec::<Run<'a>>::new(), Vec::new());
     for (position, instruction) in block.instructions.iter().enumerate() {
         let (op, action) = (&instruction.op, action_of(instruction, is_used));

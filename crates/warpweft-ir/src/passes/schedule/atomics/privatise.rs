@@ -3,8 +3,8 @@
 //! A group that runs many threads then updates each counter of the buffer once, at its end. Only the first
 //! bytes have a copy, since the size of the buffer comes with the launch. Any other atomic stays as it is.
 
-use super::threads::local_index;
 use crate::analysis::Reduction;
+use crate::passes::schedule::threads::local_index;
 use crate::passes::{Rebuild, Rewriter};
 use crate::{
     Access, Address, BinaryOp, Bounds, Builder, Error, Instruction, Kernel, Op, ResourceKind, Scalar, Value,
@@ -18,7 +18,7 @@ const COPY_SIZE: u32 = 4096;
 const MAX_COPIES: usize = 2;
 
 /// The reductions that can have a copy. A failure is logged too seldom to need one.
-pub(super) fn reductions(kernel: &Kernel) -> Vec<Reduction> {
+pub(in crate::passes::schedule) fn reductions(kernel: &Kernel) -> Vec<Reduction> {
     let log = kernel.log.as_ref().map(|log| log.buffer);
     let found = Reduction::find(kernel).into_iter();
     found
@@ -28,7 +28,7 @@ pub(super) fn reductions(kernel: &Kernel) -> Vec<Reduction> {
 }
 
 /// For a kernel without shared memory, in which every thread of a group gets to the end unless none does.
-pub(super) fn privatise(mut kernel: Kernel) -> Result<Kernel, Error> {
+pub(in crate::passes::schedule) fn privatise(mut kernel: Kernel) -> Result<Kernel, Error> {
     let (reductions, mut copies) = (reductions(&kernel), Vec::new());
     for reduction in reductions {
         let name = format!("copy of {}", kernel.resource(reduction.resource).name);
