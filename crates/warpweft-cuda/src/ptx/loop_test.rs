@@ -52,6 +52,7 @@ pub(crate) fn loop_test() -> Assembly {
         entry: "loop_test".into(),
         parameters: Parameters::new(&[], 32, false),
         dynamic_shared: 0,
+        private: 0,
         is_dependent: false,
     }
 }
