@@ -279,9 +279,10 @@ impl<'a> Decoder<'a> {
     fn moves_back(&mut self, parameters: &[Value], body: &Block) -> Moves {
         let (mut saves, mut moves) = (Vec::new(), Vec::new());
         for (&parameter, &next) in parameters.iter().zip(body.exit.values()) {
-            if !parameters.contains(&next) {
+            // One that stays as it is still moves, so that it keeps its register to the end of the loop.
+            if next == parameter || !parameters.contains(&next) {
                 moves.push((parameter, next));
-            } else if next != parameter {
+            } else {
                 let copy = self.tables.new_value(self.tables.type_of(next));
                 saves.push((copy, next));
                 moves.push((parameter, copy));

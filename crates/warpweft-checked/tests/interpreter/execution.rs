@@ -26,6 +26,29 @@ fn lanes_leave_a_loop_at_different_times_with_swapped_parameters() {
 }
 
 #[test]
+fn a_parameter_that_never_changes_lasts_through_its_loop() {
+    let mut case = Case::new(4);
+    let b = &mut case.builder;
+    let [zero, three] = [0u32, 3].map(|number| b.constant(number));
+    let (label, state) = b.begin_loop(&[zero, three]);
+    let goes_on = b.lt(state[0], case.id);
+    b.break_unless(goes_on, label, &[state[0]]);
+    // Each of these is alive when the next is made, so together they take every free register.
+    let terms: Vec<_> = std::iter::successors(Some(state[1]), |&term| Some(b.add(term, term)))
+        .take(9)
+        .collect();
+    let next = terms[1..].iter().fold(state[0], |sum, &term| b.add(sum, term));
+    let last = b.end_loop(&[next, state[1]])[0];
+    case.store(case.id, last);
+
+    let expected = (0..4000u32).map(|id| id.next_multiple_of(3 * 510)).collect();
+    assert_eq!(
+        case.run(Options::default(), threads(4000), 4000),
+        (expected, Ok(()))
+    );
+}
+
+#[test]
 fn a_barrier_passes_shared_memory_between_subgroups() {
     let mut case = Case::new(100);
     let b = &mut case.builder;
