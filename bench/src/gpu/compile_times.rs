@@ -16,7 +16,7 @@ const OURS: &str = "ours";
 const NVRTC: &str = "nvrtc";
 
 /// One compile varies by a third from run to run.
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 
 pub fn measure(choice: &Choice) -> Result<Table> {
     let cache = tempfile::tempdir()?;

@@ -62,6 +62,8 @@ impl FromStr for Trials {
 /// What a device that holds trials has. It must be dropped before whatever its compiler uses.
 pub struct Referee {
     trials: AtomicU8,
+    /// How many calls of [`blocking`](Self::blocking) are under way.
+    blockers: AtomicUsize,
     launches: AtomicU64,
     is_closed: Arc<AtomicBool>,
     threads: Mutex<Vec<JoinHandle<()>>>,
@@ -75,6 +77,7 @@ impl Referee {
         let trials = trials.map_err(|reason| Error::Unsupported(format!("{VARIABLE}: {reason}")))?;
         Ok(Self {
             trials: AtomicU8::new(trials as u8),
+            blockers: AtomicUsize::new(0),
             launches: AtomicU64::new(0),
             is_closed: Arc::default(),
             threads: Mutex::default(),
@@ -82,7 +85,23 @@ impl Referee {
     }
 
     pub fn trials(&self) -> Trials {
-        Trials::ALL[usize::from(self.trials.load(Ordering::Relaxed))].0
+        match Trials::ALL[usize::from(self.trials.load(Ordering::Relaxed))].0 {
+            Trials::On if self.blockers.load(Ordering::Relaxed) > 0 => Trials::Blocking,
+            trials => trials,
+        }
+    }
+
+    /// While `work` runs, trials that are on block.
+    pub fn blocking<T>(&self, work: impl FnOnce() -> T) -> T {
+        struct Blocker<'a>(&'a AtomicUsize);
+        impl Drop for Blocker<'_> {
+            fn drop(&mut self) {
+                self.0.fetch_sub(1, Ordering::Relaxed);
+            }
+        }
+        self.blockers.fetch_add(1, Ordering::Relaxed);
+        let _blocker = Blocker(&self.blockers);
+        work()
     }
 
     pub fn set_trials(&self, trials: Trials) {

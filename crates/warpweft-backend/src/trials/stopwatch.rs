@@ -36,7 +36,9 @@ impl Stopwatch {
             duration: Duration::ZERO,
             threads: call.grid.count(),
         };
-        self.running.push_back((lap, [before, call.clock.timestamp()?]));
+        // The launch is queued, so it must not seem to have failed.
+        self.running
+            .extend(call.clock.timestamp().map(|after| (lap, [before, after])));
         Ok(())
     }
 

@@ -136,17 +136,25 @@ impl<C: Compiler> Workload<C> {
         }
         if is_settled && self.may_run(source, &self.best, call) {
             self.misses = self.misses.saturating_sub(1);
-            return start(&self.best.variant);
+            return self.start_best(start);
         }
         if call.clock.is_running() && self.try_out(source, call, start)? {
             return Ok(());
         }
-        let entrant = if self.may_run(source, &self.best, call) {
-            &self.best
-        } else {
-            &self.guess
-        };
-        start(&entrant.variant)
+        match self.may_run(source, &self.best, call) {
+            true => self.start_best(start),
+            false => start(&self.guess.variant),
+        }
+    }
+
+    /// A winner that was remembered, or had no rival, may turn out to be more than the device can launch.
+    fn start_best(&mut self, start: Start<'_, C::Code>) -> Result<()> {
+        match start(&self.best.variant) {
+            Err(_) if self.best.candidate.is_some() => {
+                start(&self.guess.variant).inspect(|()| self.best = self.guess.clone())
+            }
+            outcome => outcome,
+        }
     }
 
     /// Takes a launch into the trials, and returns whether it has been queued.
@@ -187,13 +195,10 @@ impl<C: Compiler> Workload<C> {
                     heat.next().map(|(number, entrant)| (number, entrant.clone()))
                     && self.may_run(source, &entrant, call)
                 {
-                    let mut has_run = false;
-                    let timed = self
+                    return Ok(self
                         .stopwatch
-                        .time(call, number, || start(&entrant.variant).map(|()| has_run = true));
-                    if has_run {
-                        return timed.map(|()| true);
-                    }
+                        .time(call, number, || start(&entrant.variant))
+                        .is_ok());
                 }
             }
             _ => {}

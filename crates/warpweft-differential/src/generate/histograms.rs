@@ -90,6 +90,24 @@ impl Lists {
 }
 
 impl Generator<'_> {
+    /// Several counters in one branch, whose addresses are worked out at its start.
+    pub(super) fn count_in_a_branch(&mut self) {
+        let Some(histogram) = self.histogram else { return };
+        let condition = self.expression(Scalar::Bool, Spread::Varying, 2);
+        self.builder.begin_if(condition);
+        self.nested(|this| {
+            this.context.has_diverged = true;
+            let indices = [(); 3].map(|()| this.index(histogram.length, Spread::Uniform, 2));
+            for index in indices {
+                let amount = this.small(Scalar::U32, Spread::Varying, 3);
+                let amount = this.builder.convert(amount, histogram.ty);
+                let address = histogram.bin(&mut this.builder, histogram.bins, index);
+                this.builder.atomic(histogram.op, &address, amount);
+            }
+        });
+        self.builder.end_if(&[]);
+    }
+
     pub(super) fn count_in_bins(&mut self) {
         if let Some(histogram) = self.histogram {
             self.count_in(histogram, histogram.bins);

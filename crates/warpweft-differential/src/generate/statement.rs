@@ -54,6 +54,7 @@ impl Generator<'_> {
                 6,
                 Self::count_in_shared_bins,
             ),
+            (self.histogram.is_some() && may_nest, 3, Self::count_in_a_branch),
             (self.lists.is_some(), 5, Self::append),
             (self.structs.is_some(), 8, Self::store_struct),
             (self.quads.is_some(), 6, Self::update_quad),

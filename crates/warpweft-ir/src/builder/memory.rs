@@ -89,6 +89,14 @@ impl Builder {
         address
     }
 
+    /// The `bool` under which an optimised access happens.
+    pub fn guard_of(&mut self, access: &Access) -> Value {
+        match access.bounds {
+            crate::Bounds::Guarded(guard) => guard,
+            _ => self.constant(true),
+        }
+    }
+
     /// A resource as a `u32`, to keep in a variable. [`Builder::target`] turns it back.
     pub fn handle(&mut self, target: Target) -> Value {
         match target {

@@ -312,10 +312,7 @@ fn update(b: &mut Builder, access: Access, op: AtomicOp, operand: Value) -> Valu
         let halves = b.reinterpret(&[word], ty);
         b.select(is_upper, halves[1], halves[0])
     };
-    let guard = match access.bounds {
-        Bounds::Guarded(guard) => guard,
-        _ => b.constant(true),
-    };
+    let guard = b.guard_of(&access);
     b.branch(
         guard,
         |b| Values::from_elem(in_loop(b), 1),

@@ -257,3 +257,55 @@ fn lanes_serve_one_another_s_vectors() {
     let tried = try_all(&kernel, Grid::of_threads([300, 1, 1]));
     assert!(named(&tried, "spread atomics").body.any(&Op::sees_lanes));
 }
+
+/// The second atomic's address is worked out before the first, and only by the threads that take the branch.
+#[test]
+fn two_counters_in_one_branch_keep_their_addresses() {
+    let kernel = Draft::build([64, 1, 1], |d| {
+        let (index, one) = (d.index(), d.b.constant(1u32));
+        let value = d.load(index);
+        let is_kept = d.is_below(value, 1500);
+        d.b.begin_if(is_kept);
+        let bin = d.load(one);
+        let (total, bin) = (d.output.clone(), d.b.element(&d.output, bin, 4, None));
+        d.b.atomic(AtomicOp::Add, &total, one);
+        d.b.atomic(AtomicOp::Add, &bin, value);
+        d.b.end_if(&[]);
+    });
+    try_all(&kernel, Grid::of_threads([1024, 1, 1]));
+}
+
+#[test]
+fn threads_that_count_do_not_share_their_arrays() {
+    let kernel = Draft::build([64, 1, 1], |d| {
+        let (array, index) = (Address::start_of(d.b.private("array", 400)), d.index());
+        let [written, read] = [37u32, 39].map(|period| {
+            let place = d.b.binary_with(BinaryOp::Rem, index, period);
+            d.b.element(&array, place, 4, Some(100))
+        });
+        d.b.store(&written, &[index]);
+        let (value, total) = (d.b.load(&read, Scalar::U32, 1)[0], d.output.clone());
+        d.b.atomic(AtomicOp::Add, &total, value);
+    });
+    try_all(&kernel, Grid::of_threads([4096, 1, 1]));
+}
+
+/// A thread of the interior counts itself, and then may take the way that is not the likely one.
+#[test]
+fn no_thread_starts_again_after_an_atomic() {
+    let kernel = Draft::build([64, 1, 1], |d| {
+        let (x, one, total) = (
+            d.b.input(Input::GlobalId(Axis::X)),
+            d.b.constant(1u32),
+            d.output.clone(),
+        );
+        d.b.atomic(AtomicOp::Add, &total, one);
+        let phase = d.b.binary_with(BinaryOp::Rem, x, 5u32);
+        let is_rare = d.is_below(phase, 1);
+        d.b.when(is_rare, Builder::return_from_kernel);
+        let place = d.b.binary_with(BinaryOp::Max, x, 1u32);
+        let own = d.b.element(&d.output, place, 4, None);
+        d.b.atomic(AtomicOp::Or, &own, one);
+    });
+    named(&try_all(&kernel, Grid::of_threads([4096, 1, 1])), "border apart");
+}

@@ -24,10 +24,7 @@ pub(super) fn access_cells(
             id,
             view: views.get(id)?,
         };
-        let guard = match access.bounds {
-            Bounds::Guarded(guard) => guard,
-            _ => builder.constant(true),
-        };
+        let guard = builder.guard_of(access);
         let nothing = builder.zero(access.element.widened());
         Some(match &instruction.op {
             Op::Store(_, values) => {

@@ -27,26 +27,18 @@ impl Device {
     pub fn finish_trials<E>(&self, mut work: impl FnMut() -> Result<(), E>) -> Result<(), E> {
         /// Work that makes new kernels each time would go on for ever.
         const MOST_CALLS: usize = 1000;
-        let (Some(referee), Trials::On | Trials::Blocking) = (self.backend().referee(), self.trials()) else {
+        let Some(referee) = self.backend().referee() else {
             return work();
         };
-        let _restore = Restore(self, self.trials());
-        self.set_trials(Trials::Blocking);
-        for _ in 0..MOST_CALLS {
-            let before = referee.launches_on_trial();
-            work()?;
-            if referee.launches_on_trial() == before {
-                break;
+        referee.blocking(|| {
+            for _ in 0..MOST_CALLS {
+                let before = referee.launches_on_trial();
+                work()?;
+                if referee.launches_on_trial() == before {
+                    break;
+                }
             }
-        }
-        Ok(())
-    }
-}
-
-struct Restore<'a>(&'a Device, Trials);
-
-impl Drop for Restore<'_> {
-    fn drop(&mut self) {
-        self.0.set_trials(self.1);
+            Ok(())
+        })
     }
 }

@@ -170,6 +170,9 @@ fn a_recording_takes_part() {
             program.expect(taps, HEIGHT);
             recording.replay()
         };
+        device.set_trials(Trials::Off);
+        replay()?;
+        device.set_trials(Trials::On);
         device.finish_trials(&mut replay)?;
         replay()?;
         assert_eq!(

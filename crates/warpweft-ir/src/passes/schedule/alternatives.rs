@@ -177,7 +177,8 @@ impl Scheduler {
     fn merges_well(&self, grid: &Grid, schedule: &Schedule) -> bool {
         let (copies, extents) = (schedule.copies, self.without_repeats(grid.extents()));
         let is_compact = self.preferences.size * copies.count() as usize <= MERGED_SIZE;
-        (schedule.privatises || (self.preferences.may_merge && is_compact))
+        self.preferences.may_merge
+            && (schedule.privatises || is_compact)
             && copies
                 .axes()
                 .all(|axis| extents[axis as usize] >= copies.0[axis as usize])

@@ -45,12 +45,14 @@ pub(super) fn build(kernel: &Kernel, plan: &Plan) -> Result<Kernel, Error> {
     let mut kernel = Cow::Borrowed(kernel);
     // Threads that run one by one share nothing, and none may miss the barriers that `privatise` adds.
     let mut uniformity = (count > 1 && !privatises).then(|| among_copies(&kernel, copies, merges_groups));
-    let counters = uniformity
+    let mut counters = uniformity
         .as_ref()
         .map_or_else(Vec::new, |it| combine::counters(&kernel, it, plan.has_warps));
     if let Some(uniformity) = uniformity.as_mut().filter(|_| !counters.is_empty()) {
         combine::lift(kernel.to_mut(), uniformity, &counters);
+        // What has become the result of a branch now differs, and may be a later atomic's address.
         *uniformity = among_copies(&kernel, copies, merges_groups);
+        counters = combine::counters(&kernel, uniformity, plan.has_warps);
     }
     let kernel = &*kernel;
 
@@ -157,7 +159,7 @@ impl<'a> Weaver<'a> {
         if self.b.constant_of(last.exists).is_none() {
             self.b.break_unless(last.exists, failed, &[]);
         }
-        self.speculation = Some(Speculation { failed, wasted: 0 });
+        self.speculation = (count > 1).then_some(Speculation { failed, wasted: 0 });
         self.tail(&self.kernel.body);
         self.speculation = None;
         self.b.return_from_kernel();

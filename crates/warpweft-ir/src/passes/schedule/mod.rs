@@ -212,7 +212,7 @@ impl Scheduler {
     /// A group's copy of a reduction pays once the group runs many light threads, and the device stays busy.
     fn rounds(&self, extents: [u32; 3], group_size: [u32; 3], threads: u64) -> Option<Copies> {
         const WAVES: u64 = 4;
-        if !self.has_reductions || !self.preferences.is_light || self.cooperation.signals {
+        if !self.has_reductions || !self.preferences.is_light || !self.preferences.may_merge {
             return None;
         }
         let spare = threads / u64::from(self.hardware.resident_threads.max(1)) / WAVES;

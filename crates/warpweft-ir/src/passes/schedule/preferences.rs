@@ -67,7 +67,8 @@ impl Preferences {
         let has_arrays = Resources::of(kernel)
             .accessed(kernel)
             .any(|(_, resource)| resource.is_private());
-        // Threads that may wait for one another must be able to run at the same time.
+        // Threads that may wait for one another must be able to run at the same time, and those that run in turn would
+        // find one another's values in their arrays.
         let may_merge = match cooperation {
             Cooperation { signals: true, .. } => false,
             Cooperation {

@@ -7,7 +7,7 @@ use warpweft_backend::{Binding, Command, Progress, Replay, Stop};
 use warpweft_ir::with_default_float_modes;
 
 use super::step::Step;
-use crate::device::{Device, LogBuffer};
+use crate::device::{Device, LogBuffer, Trials};
 use crate::error::Result;
 
 pub(super) struct Run {
@@ -18,6 +18,8 @@ pub(super) struct Run {
     prepared: Vec<Prepared>,
     /// Whether a step may yet get a better schedule than the one that it would be prepared with.
     is_on_trial: bool,
+    /// Whether the device held trials at the last replay.
+    had_trials: bool,
 }
 
 struct Prepared {
@@ -34,6 +36,7 @@ impl Run {
             steps,
             prepared: Vec::new(),
             is_on_trial: true,
+            had_trials: true,
         }
     }
 
@@ -95,6 +98,8 @@ impl Run {
 
     /// Whether the steps must go one by one this time, so that the device can time them.
     fn needs_timing(&mut self, device: &Device) -> Result<bool> {
+        let has_trials = device.trials() != Trials::Off;
+        self.is_on_trial |= std::mem::replace(&mut self.had_trials, has_trials) != has_trials;
         if !self.is_on_trial {
             return Ok(false);
         }

@@ -82,10 +82,7 @@ impl Array {
             matches!(instruction.op, Op::Store(..)),
         );
         let access = instruction.op.access_mut().expect("it has a resource");
-        let guard = match access.bounds {
-            Bounds::Guarded(guard) => guard,
-            _ => b.constant(true),
-        };
+        let guard = b.guard_of(access);
         let [first, end] = [elements.start, elements.end].map(|further| self.index(b, access, further));
         let filled = b.load(&self.filled, Scalar::U32, 1)[0];
         if is_load && elements.end == elements.start + 1 {

@@ -68,7 +68,7 @@ pub(in crate::passes::schedule) fn combine(b: &mut Builder, counter: Counter, at
         let Op::Atomic(_, access, operands) = op else {
             continue;
         };
-        let guard = guard_of(b, access);
+        let guard = b.guard_of(access);
         shares.push((guard, total));
         let operand = b.select(guard, operands[0], identity);
         (total, any) = (b.binary(operator, total, operand), b.or(any, guard));
@@ -104,13 +104,6 @@ pub(in crate::passes::schedule) fn combine(b: &mut Builder, counter: Counter, at
         b.select(guard, seen, zero)
     };
     shares.into_iter().map(result).collect()
-}
-
-fn guard_of(b: &mut Builder, access: &Access) -> Value {
-    match access.bounds {
-        Bounds::Guarded(guard) => guard,
-        _ => b.constant(true),
-    }
 }
 
 /// Takes the `counters` out of the branches in which copies part ways, so that they reach them in step:
@@ -210,7 +203,7 @@ fn split(
     });
     let access = atomic.op.access_mut().expect("an atomic is an access");
     access.bounds = Bounds::Guarded(Builder::append(kernel, block, |b| {
-        let guard = guard_of(b, access);
+        let guard = b.guard_of(access);
         b.and(taken, guard)
     }));
     block.instructions.push(atomic);

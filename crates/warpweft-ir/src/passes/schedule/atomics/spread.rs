@@ -86,9 +86,8 @@ fn spread(b: &mut Builder, adds: &[&Instruction]) {
     for (add, addend) in adds.iter().zip(&mut addends) {
         if let Op::Atomic(_, access, operands) = &add.op {
             *addend = operands[0];
-            if let Bounds::Guarded(guard) = access.bounds {
-                is_in_range = b.and(is_in_range, guard);
-            }
+            let guard = b.guard_of(access);
+            is_in_range = b.and(is_in_range, guard);
         }
     }
     let (lanes, all) = (b.ballot(is_in_range), b.constant(u32::MAX));
