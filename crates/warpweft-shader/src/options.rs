@@ -65,6 +65,9 @@ pub struct Variant {
     /// Metal buffer arguments that are bound to the same buffer as another, each with the first of those. It
     /// matters only to a kernel that [compares pointers](crate::Compiled::compares_pointers).
     pub same_buffers: Vec<(String, String)>,
+    /// Those that may be different ranges of one buffer. The uniform block starts with an `i64` for each, which is
+    /// the number that its pointer is seen as. These are at least 2^62, and so unlike any other pointer's.
+    pub ranges: Vec<String>,
     /// How many elements each of the [open arrays](crate::Compiled::open_arrays) holds, if not one.
     pub array_lengths: Vec<(String, u32)>,
 }

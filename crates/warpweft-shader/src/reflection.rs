@@ -20,6 +20,8 @@ pub struct Compiled {
     pub open_arrays: Vec<(String, u32)>,
     /// Whether the kernel can tell if two of its arguments are one buffer.
     pub compares_pointers: bool,
+    /// Whether it turns pointers into integers and back, which [ranges](crate::Variant::ranges) do not allow.
+    pub rebuilds_pointers: bool,
     /// The tokens and declarations of the source that had to be gone through for this kernel alone.
     pub reading_cost: usize,
     pub warnings: Vec<Report>,

@@ -281,6 +281,7 @@ impl Frontend for Shader {
             uniform_size,
             open_arrays,
             compares_pointers: false,
+            rebuilds_pointers: false,
             reading_cost: tokens + syntax::count_declarations(declarations),
             warnings,
         })

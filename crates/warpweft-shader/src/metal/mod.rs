@@ -164,6 +164,7 @@ impl Frontend for Library {
             .report(lowered)
             .map(|(group_size, arguments)| (group_size, arguments.finish(&mut cx)));
         let compares_pointers = cx.pointer_use.compares;
+        let rebuilds_pointers = cx.pointer_use.makes_integers && cx.pointer_use.takes_integers;
         let (kernel, diagnostics) = cx.finish();
         let warnings = Error::check(&diagnostics, &self.parsed.sources)?;
         let (Some(mut kernel), Some((group_size, (mut parameters, uniform_size, open_arrays)))) =
@@ -181,6 +182,7 @@ impl Frontend for Library {
         Ok(Compiled {
             open_arrays,
             compares_pointers,
+            rebuilds_pointers,
             reading_cost: syntax::count_declarations(declarations),
             kernel,
             group_size,

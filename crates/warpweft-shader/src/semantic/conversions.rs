@@ -148,7 +148,7 @@ impl Lowering<'_> {
             (Type::Pointer(pointee), Type::Scalar(scalar)) if !scalar.is_float() => {
                 if *to != Type::BOOL {
                     self.check_reinterpretation(&pointee.ty, &Type::Scalar(Scalar::U8))?;
-                    self.note_comparison(pointee);
+                    self.pointer_use.makes_integers |= self.note_comparison(pointee);
                 }
                 let pointer = self.load(operand)?;
                 let bits = self.pointer_bits(pointer)?;

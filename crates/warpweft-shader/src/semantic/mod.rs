@@ -88,6 +88,8 @@ pub struct Lowering<'a> {
     pub usages: Usages<'a>,
 
     pub pointer_use: PointerUse,
+    /// The buffers that may be ranges of one, each with the place where the host says where it starts.
+    pub range_starts: Vec<(warpweft_ir::ResourceId, warpweft_ir::Address)>,
     budget: Rc<Budget>,
     diagnostics: Diagnostics,
     locations: Locations,
@@ -128,6 +130,7 @@ impl<'a> Lowering<'a> {
             instances: Instances::default(),
             usages,
             pointer_use: PointerUse::default(),
+            range_starts: Vec::new(),
             budget,
             diagnostics: Diagnostics::default(),
             locations: Locations::default(),

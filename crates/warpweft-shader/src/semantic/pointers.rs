@@ -23,6 +23,15 @@ pub struct PointerUse {
     pub casts_const_away: bool,
     /// Whether it can tell if two of its arguments are one buffer.
     pub compares: bool,
+    /// Whether it casts a pointer to the host's memory to an integer.
+    pub makes_integers: bool,
+    /// Whether it casts an integer that it has computed to such a pointer.
+    pub takes_integers: bool,
+}
+
+/// Whether the host has a say in where a pointer points.
+fn is_bound(pointee: &Qualified) -> bool {
+    matches!(pointee.space, Some(AddressSpace::Device | AddressSpace::Constant))
 }
 
 impl Lowering<'_> {
@@ -95,9 +104,14 @@ impl Lowering<'_> {
             }
             (Subtract, Type::Pointer(pointee), Type::Pointer(_)) => {
                 let size = self.size_of(&pointee.ty)?;
-                let bytes = self.builder.sub(left.parts[1], right.parts[1]);
+                let depends_on_host = left.parts[0] != right.parts[0] && self.note_comparison(pointee);
+                let offset = match self.has_ranges(pointee) {
+                    true => self.offset_from(&left, &right),
+                    false => left.parts[1],
+                };
+                let bytes = self.builder.sub(offset, right.parts[1]);
                 let count = self.builder.binary_with(ir::BinaryOp::Div, bytes, size);
-                Ok(Value::new(Type::Scalar(Scalar::I64), [count]))
+                self.hidden_if(depends_on_host, Value::new(Type::Scalar(Scalar::I64), [count]))
             }
             (Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual, ..) => {
                 let are_bound = match (&left.ty, &right.ty) {
@@ -106,14 +120,15 @@ impl Lowering<'_> {
                 };
                 let left = self.toward_base(left, &right.ty)?;
                 let right = self.toward_base(right, &left.ty)?;
-                let (left, right) = (self.pointer_bits(left)?, self.pointer_bits(right)?);
+                let [left, right] = match (&left.ty, &right.ty) {
+                    (Type::Pointer(pointee), Type::Pointer(_)) if self.has_ranges(pointee) => {
+                        let offsets = [self.offset_from(&left, &right), right.parts[1]];
+                        offsets.map(|offset| Value::new(Type::Scalar(Scalar::I64), [offset]))
+                    }
+                    _ => [self.pointer_bits(left)?, self.pointer_bits(right)?],
+                };
                 let truth = self.numeric_binary(op, left, right)?;
-                if !are_bound || !self.is_constant(&truth) || self.mode != Mode::Running {
-                    return Ok(truth);
-                }
-                // The host decides, so both sides of a branch on it are checked, and reach their arguments.
-                let hidden = self.private_copy("a comparison", truth)?;
-                self.load(hidden)
+                self.hidden_if(are_bound, truth)
             }
             (_, a, b) => Err(self.error(format!("`{}` does not apply to `{a}` and `{b}`", op.symbol()))),
         }
@@ -121,9 +136,48 @@ impl Lowering<'_> {
 
     /// Notes that the kernel looks at where a pointer points, and says whether the host has a say in that.
     pub(super) fn note_comparison(&mut self, pointee: &Qualified) -> bool {
-        let is_bound = matches!(pointee.space, Some(AddressSpace::Device | AddressSpace::Constant));
-        self.pointer_use.compares |= is_bound;
-        is_bound
+        self.pointer_use.compares |= is_bound(pointee);
+        is_bound(pointee)
+    }
+
+    /// What the host decides is no constant, so both sides of a branch on it are checked, and reach their arguments.
+    fn hidden_if(&mut self, depends_on_host: bool, value: Value) -> Result<Value> {
+        if !depends_on_host || !self.is_constant(&value) || self.mode != Mode::Running {
+            return Ok(value);
+        }
+        let hidden = self.private_copy("a comparison", value)?;
+        self.load(hidden)
+    }
+
+    /// Whether pointers to this may lead into one buffer through different resources.
+    fn has_ranges(&self, pointee: &Qualified) -> bool {
+        !self.range_starts.is_empty() && is_bound(pointee) && self.mode == Mode::Running
+    }
+
+    /// The number of a pointer to the first byte of the resource that this one leads into.
+    fn start_of(&mut self, pointer: &Value) -> ir::Value {
+        let handle = pointer.parts[0];
+        let wide = self.builder.convert(handle, Scalar::I64);
+        let mut start = self.builder.binary_with(ir::BinaryOp::Shl, wide, OFFSET_BITS);
+        if matches!(&pointer.ty, Type::Pointer(pointee) if self.has_ranges(pointee)) {
+            for (resource, address) in &self.range_starts {
+                let id = self.builder.constant(resource.0);
+                let is_it = self.builder.compare(ir::CompareOp::Eq, handle, id);
+                let given = self.builder.load(address, Scalar::I64, 1)[0];
+                start = self.builder.select(is_it, given, start);
+            }
+        }
+        start
+    }
+
+    /// A pointer's offset, counted from the start of another's resource. That is free if they turn out to share one.
+    fn offset_from(&mut self, pointer: &Value, other: &Value) -> ir::Value {
+        if pointer.parts[0] == other.parts[0] {
+            return pointer.parts[1];
+        }
+        let (start, others) = (self.start_of(pointer), self.start_of(other));
+        let distance = self.builder.sub(start, others);
+        self.builder.add(pointer.parts[1], distance)
     }
 
     /// A pointer as the type of another, if that points to one of its bases.
@@ -146,8 +200,7 @@ impl Lowering<'_> {
             .and_then(|lvalue| lvalue.address().cloned());
         let bits = match pointer.ty {
             Type::Pointer(_) => {
-                let handle = self.builder.convert(pointer.parts[0], Scalar::I64);
-                let start = self.builder.binary_with(ir::BinaryOp::Shl, handle, OFFSET_BITS);
+                let start = self.start_of(&pointer);
                 self.builder.add(start, pointer.parts[1])
             }
             _ if self.is_null(&pointer.clone().into()) => self.builder.zero(Scalar::I64),
@@ -172,6 +225,7 @@ impl Lowering<'_> {
         if let Origin::Address(address) = &bits.origin {
             return self.pointer(pointee.clone(), Address::clone(address));
         }
+        self.pointer_use.takes_integers |= is_bound(pointee);
         let bits = self.builder.convert(bits.parts[0], Scalar::I64);
         let handle = self.builder.binary_with(ir::BinaryOp::Shr, bits, OFFSET_BITS);
         let offset = self

@@ -55,11 +55,7 @@ impl<'a> Launch<'a> {
     /// Binds a buffer or texture. A slot that the kernel lacks needs nothing, and takes anything.
     pub(crate) fn bind(&mut self, slot: u32, resource: &Resource) -> Result<()> {
         self.runnable.check_binding(slot, resource, self.device)?;
-        // Metal arguments that start at the same byte may share a slot, which must then hold the longest.
-        let is_shorter = |earlier: &Binding| earlier.extent.size <= resource.extent.size;
-        if let Some(bound) = self.lists.bound.get_mut(slot as usize)
-            && bound.as_ref().is_none_or(is_shorter)
-        {
+        if let Some(bound) = self.lists.bound.get_mut(slot as usize) {
             *bound = Some(resource.binding());
             self.lists.slots[slot as usize] = resource.slot_key();
         }

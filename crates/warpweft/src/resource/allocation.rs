@@ -13,23 +13,38 @@ pub(super) struct Allocation {
     pub(super) memory: Arc<dyn Memory>,
     pub(super) bytes: Range<u64>,
     pub(super) is_read_only: bool,
+    /// Whether others own it, so that it may be a part of anything.
+    pub(super) is_borrowed: bool,
     counter: OnceLock<Arc<Self>>,
     pub(super) device: Device,
 }
 
 impl Allocation {
-    pub(super) fn new(device: &Device, memory: Arc<dyn Memory>, is_read_only: bool) -> Arc<Self> {
+    pub(super) fn new(device: &Device, memory: Arc<dyn Memory>) -> Arc<Self> {
+        Arc::new(Self::whole(device, memory))
+    }
+
+    pub(super) fn borrowed(device: &Device, memory: Arc<dyn Memory>, is_read_only: bool) -> Arc<Self> {
         Arc::new(Self {
-            bytes: 0..memory.size(),
-            memory,
             is_read_only,
-            counter: OnceLock::new(),
-            device: device.clone(),
+            is_borrowed: true,
+            ..Self::whole(device, memory)
         })
     }
 
+    fn whole(device: &Device, memory: Arc<dyn Memory>) -> Self {
+        Self {
+            bytes: 0..memory.size(),
+            memory,
+            is_read_only: false,
+            is_borrowed: false,
+            counter: OnceLock::new(),
+            device: device.clone(),
+        }
+    }
+
     pub(super) fn zeroed(device: &Device, size: u64) -> Result<Arc<Self>> {
-        Ok(Self::new(device, device.backend().allocate(size)?, false))
+        Ok(Self::new(device, device.backend().allocate(size)?))
     }
 
     /// Holds `bytes` from the start, even if a recording is being made.
@@ -47,6 +62,7 @@ impl Allocation {
             memory: self.memory.clone(),
             bytes: self.in_memory(range),
             is_read_only: self.is_read_only,
+            is_borrowed: self.is_borrowed,
             counter: OnceLock::new(),
             device: self.device.clone(),
         })

@@ -114,7 +114,7 @@ impl Device {
             size.ok_or_else(|| Error::argument(format!("no memory has {length} elements at {start:p}")))?;
         // SAFETY: the caller vouches for the memory.
         let memory = unsafe { self.backend().borrow(address as u64, size as u64, owner) }?;
-        let allocation = Allocation::new(self, memory, is_read_only);
+        let allocation = Allocation::borrowed(self, memory, is_read_only);
         Ok(Buffer::new(Resource::whole_buffer(allocation), length))
     }
 }

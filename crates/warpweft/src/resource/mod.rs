@@ -74,12 +74,28 @@ impl Resource {
 
     /// Whether the address of the byte at `offset` is a multiple of `alignment`.
     pub(crate) fn is_aligned(&self, offset: u64, alignment: u64) -> bool {
-        let address = self.allocation.position().wrapping_add(offset);
-        address.is_multiple_of(alignment)
+        self.position().wrapping_add(offset).is_multiple_of(alignment)
     }
 
-    pub(crate) fn starts_with(&self, other: &Self) -> bool {
-        self.allocation.distance_to(&other.allocation) == Some(0)
+    /// The address of the first byte, or on a device without addresses its offset.
+    pub(crate) fn position(&self) -> u64 {
+        self.allocation.position()
+    }
+
+    pub(crate) fn is_same_range(&self, other: &Self) -> bool {
+        self.allocation.distance_to(&other.allocation) == Some(0) && self.size() == other.size()
+    }
+
+    /// Whether the two are surely ranges of one buffer.
+    pub(crate) fn shares_buffer(&self, other: &Self) -> bool {
+        let overlaps = |distance| -i128::from(other.size()) < distance && distance < i128::from(self.size());
+        let distance = self.allocation.distance_to(&other.allocation);
+        Arc::ptr_eq(self.memory(), other.memory()) || distance.is_some_and(overlaps)
+    }
+
+    /// Whether they could be, for all that is known of borrowed memory.
+    pub(crate) fn may_share_buffer(&self, other: &Self) -> bool {
+        self.allocation.is_borrowed || other.allocation.is_borrowed || self.shares_buffer(other)
     }
 
     pub(crate) fn is_read_only(&self) -> bool {

@@ -105,6 +105,11 @@ impl ShaderKernel {
         self.with_state(|state| state.arguments.variant.accesses())
     }
 
+    /// Whether the code compares or subtracts pointers, and so may depend on where in a buffer its ranges lie.
+    pub fn compares_pointers(&self) -> bool {
+        self.inspect(|arguments| arguments.variant.compares_pointers)
+    }
+
     /// Which of the resources that are set now the kernel indexes by its thread id, and how many threads cover
     /// each, given the constants as they are now. `group_size` is for a kernel whose source has none.
     pub fn indexing(&self, group_size: Option<[u32; 3]>) -> Result<Indexing> {

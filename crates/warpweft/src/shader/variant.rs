@@ -34,8 +34,12 @@ pub(super) struct Variant {
     open_arrays: Vec<(String, u32)>,
     /// Whether the code depends on which of its arguments are one buffer.
     pub(super) compares_pointers: bool,
-    /// Whether it was compiled for some that are.
+    /// Whether it was compiled for some that are, or for ranges of one.
     pub(super) merges_buffers: bool,
+    /// Whether it turns pointers into integers and back.
+    pub(super) rebuilds_pointers: bool,
+    /// The parameters whose starts a launch must give.
+    pub(super) ranges: Vec<String>,
     indices: FxHashMap<String, usize>,
 }
 
@@ -70,6 +74,7 @@ impl Variant {
             choice.constants_in_buffers.len()
                 + choice.buffers_in_textures.len()
                 + choice.same_buffers.len()
+                + choice.ranges.len()
                 + choice.array_lengths.len()
         };
         let before = size(choice);
@@ -86,12 +91,22 @@ impl Variant {
             if is_constant(parameter) && !choice.constants_in_buffers.contains(name) {
                 choice.constants_in_buffers.push(name.clone());
             }
-            let first = buffers.iter().find(|(_, other)| other.starts_with(resource));
+            let first = buffers.iter().find(|(_, other)| other.is_same_range(resource));
             if let Some((first, _)) = first.filter(|_| self.compares_pointers) {
                 choice.same_buffers.retain(|(later, _)| later != name);
                 choice.same_buffers.push((name.clone(), String::clone(first)));
             }
             buffers.push((name, resource));
+        }
+        if self.compares_pointers && !self.rebuilds_pointers {
+            buffers.retain(|(name, _)| self.parameters[self.indices[*name]].is_reached);
+            for &(name, own) in &buffers {
+                let is_related =
+                    |&(_, other): &(_, &Resource)| own.may_share_buffer(other) && !own.is_same_range(other);
+                if buffers.iter().any(is_related) && !choice.ranges.contains(name) {
+                    choice.ranges.push(name.clone());
+                }
+            }
         }
         for Parameter { name, .. } in self.parameters.iter().filter(|it| is_typed_buffer(it)) {
             if let Some((_, Value::Texture(_))) = tables.entries_for(name).last() {
@@ -141,7 +156,9 @@ impl Variant {
             buffers_in_textures: choice.buffers_in_textures.clone(),
             open_arrays: compiled.open_arrays,
             compares_pointers: compiled.compares_pointers,
-            merges_buffers: !choice.same_buffers.is_empty(),
+            merges_buffers: !(choice.same_buffers.is_empty() && choice.ranges.is_empty()),
+            rebuilds_pointers: compiled.rebuilds_pointers,
+            ranges: choice.ranges.clone(),
         };
         let mut variants = lock(&shader.0.variants);
         // Only as the count doubles, since all of them may be in use.

@@ -209,6 +209,52 @@ fn a_range_serves_as_group_counts_as_a_texture_and_in_a_recording() {
 }
 
 #[test]
+fn metal_pointers_into_ranges_of_one_buffer_are_compared_and_subtracted() {
+    let source = "
+        kernel void k(device const int* begin, device const int* end, device int* out) {
+            out[0] = end - begin;
+            out[1] = (ulong)end - (ulong)begin;
+            out[2] = (begin < end) + 2 * (begin + 3 == end) + 4 * (begin != nullptr) + 8 * (out == end);
+            out[3] = 0;
+            for (device const int* at = begin; at < end; ++at) out[3] += *at;
+        }";
+    each_device(|device| {
+        let (values, out) = (device.buffer(&[1, 2, 4, 8, 16, 32])?, device.buffer(&[0; 4])?);
+        let kernel = kernel_of("k.metal", source)?;
+        for (begin, end, expected) in [
+            (1..6, 4..6, [3, 12, 7, 14]),
+            (0..6, 6..6, [6, 24, 5, 63]),
+            (5..6, 0..2, [-5, -20, 4, 0]),
+            (2..4, 2..4, [0, 0, 4, 0]),
+        ] {
+            kernel.set_buffer("begin", &values.slice(begin)?)?;
+            kernel.set_buffer("end", &values.slice(end)?)?;
+            kernel.set_buffer("out", &out)?.dispatch(device, 1)?;
+            assert_eq!(out.to_vec()?, expected);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_metal_kernel_that_rebuilds_pointers_is_refused_ranges_of_one_buffer() {
+    let source =
+        "kernel void k(device uint* a, device uint* b) { *(device uint*)(((ulong)a + 4) & ~3ul) = *b; }";
+    each_device(|device| {
+        let (values, kernel) = (device.buffer(&numbers(4))?, kernel_of("k.metal", source)?);
+        kernel
+            .set_buffer("a", &values.slice(1..)?)?
+            .set_buffer("b", &values)?;
+        assert_fails(kernel.dispatch(device, 1), &["`a` and `b`", "integers and back"]);
+        kernel
+            .set_buffer("b", &device.buffer(&[9u32])?)?
+            .dispatch(device, 1)?;
+        assert_eq!(values.to_vec()?, [0, 1, 9, 3]);
+        Ok(())
+    });
+}
+
+#[test]
 fn metal_pointers_are_equal_if_their_ranges_start_together() {
     let source = "kernel void k(device uint* a, device const uint* b) { a[3] = (a == b) + 10 * b[0]; }";
     each_device(|device| {

@@ -92,6 +92,14 @@ impl<'a> Arguments<'a> {
         }
         check_indices(&arguments)?;
         assign_indices(&mut arguments);
+        if !variant.ranges.is_empty() {
+            let starts = cx
+                .builder
+                .uniform("the starts of ranges", 0, 8 * variant.ranges.len() as u32);
+            for argument in &arguments {
+                argument.declare_ranges(cx, &variant.ranges, starts)?;
+            }
+        }
         Ok(Self {
             all: arguments.into_iter().map(Rc::new).collect(),
             open_arrays: reader.open_arrays,
@@ -188,6 +196,42 @@ impl<'a> Argument<'a> {
             .is_some_and(|constant| constant.bits == 0))
     }
 
+    /// Declares those of its buffers that are among `ranges`, since a loop may compare a pointer before it names them.
+    fn declare_ranges(&self, cx: &mut Lowering<'a>, ranges: &[String], starts: ResourceId) -> Result<()> {
+        match &self.kind {
+            Kind::Fields(parts) | Kind::Table(_, parts) => {
+                for part in parts {
+                    part.declare_ranges(cx, ranges, starts)?;
+                }
+            }
+            Kind::Buffer(pointee, shared)
+                if let Some(index) = ranges.iter().position(|it| *it == self.name) =>
+            {
+                let resource = self.buffer(cx, pointee, shared)?;
+                self.resources.borrow_mut().push(resource);
+                let start = Address::start_of(starts).offset_by(8 * index as u32);
+                cx.range_starts.push((resource, start));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn buffer(
+        &self,
+        cx: &mut Lowering<'a>,
+        pointee: &Qualified,
+        shared: &Cell<Option<ResourceId>>,
+    ) -> Result<ResourceId> {
+        let size = element_layout(cx, pointee)?.size;
+        let resource = shared.get().unwrap_or_else(|| {
+            cx.builder
+                .buffer(self.name.as_str(), !pointee.is_read_only(), size)
+        });
+        shared.set(Some(resource));
+        Ok(resource)
+    }
+
     /// Declares the argument's resources, and gives its value.
     fn bind(&self, cx: &mut Lowering<'a>) -> Result<Operand> {
         if self.is_switched_off(cx)? {
@@ -207,14 +251,7 @@ impl<'a> Argument<'a> {
                 let offset = uniform_size(cx).next_multiple_of(layout.align.min(16));
                 (cx.builder.uniform(name, offset, layout.size), pointee)
             }
-            Kind::Buffer(pointee, shared) => {
-                let size = element_layout(cx, pointee)?.size;
-                let resource = shared
-                    .get()
-                    .unwrap_or_else(|| cx.builder.buffer(name, !pointee.is_read_only(), size));
-                shared.set(Some(resource));
-                (resource, pointee)
-            }
+            Kind::Buffer(pointee, shared) => (self.buffer(cx, pointee, shared)?, pointee),
             Kind::Threadgroup(pointee) => {
                 let size = element_layout(cx, pointee)?.size;
                 (cx.builder.shared(name, size), pointee)
@@ -293,7 +330,8 @@ impl<'a> Argument<'a> {
     }
 
     fn describe(&self, cx: &mut Lowering<'a>) -> Option<Parameter> {
-        let resources = self.resources.take();
+        let mut resources = self.resources.take();
+        resources.dedup();
         let (mut slots, mut offset) = (Vec::new(), 0);
         let is_writable = match &self.kind {
             Kind::Buffer(pointee, _) if pointee.space == Some(AddressSpace::Device) => {

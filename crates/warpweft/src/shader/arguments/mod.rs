@@ -1,6 +1,7 @@
 //! The values of a kernel's parameters, checked and laid out for a launch.
 
 mod blocks;
+mod ranges;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -275,6 +276,9 @@ impl Arguments {
                 kernel: variant.runnable.ir().name.clone(),
                 names: missing,
             });
+        }
+        if variant.compares_pointers {
+            self.place_ranges(&mut launch)?;
         }
         launch.run(grid)
     }
