@@ -74,6 +74,7 @@ impl Profile {
                 threads,
                 launch.start.as_secs_f64(),
                 launch.duration.as_secs_f64(),
+                launch.schedule.as_deref(),
             ))
         };
         self.times()?.launches().iter().map(convert).collect()
@@ -88,7 +89,15 @@ impl Profile {
                 [times.min, times.median, times.mean, times.max, times.total].map(|time| time.as_secs_f64());
             kernels.set_item(
                 &*times.kernel,
-                class.call1((times.count, min, median, mean, max, total))?,
+                class.call1((
+                    times.count,
+                    min,
+                    median,
+                    mean,
+                    max,
+                    total,
+                    times.schedule.as_deref(),
+                ))?,
             )?;
         }
         Ok(kernels)

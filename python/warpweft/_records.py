@@ -19,16 +19,17 @@ class Parameter(NamedTuple):
 
 
 class TimedLaunch(NamedTuple):
-    """One launch, in seconds from the start of the first. An indirect one has no `threads`."""
+    """One launch, in seconds from the start of the first. An indirect one has no `threads`. Only GPUs have a `schedule`."""
 
     kernel: str
     threads: tuple[int, int, int] | None
     start: float
     duration: float
+    schedule: str | None
 
 
 class KernelTimes(NamedTuple):
-    """The times of all launches of one kernel, in seconds."""
+    """The times of all launches of one kernel, in seconds, and the schedule of the last."""
 
     launches: int
     min: float
@@ -36,3 +37,4 @@ class KernelTimes(NamedTuple):
     mean: float
     max: float
     total: float
+    schedule: str | None

@@ -5,7 +5,7 @@ mod streams;
 
 use pyo3::prelude::*;
 use pyo3::types::PyString;
-use warpweft::{CheckOptions, DeviceInfo, MathMode};
+use warpweft::{CheckOptions, DeviceInfo, MathMode, Trials};
 
 pub use self::handle::Handle;
 pub use self::streams::Streams;
@@ -17,6 +17,11 @@ use crate::recording::Recording;
 use crate::texture::Texture;
 
 const MATH_MODES: [(&str, MathMode); 2] = [("precise", MathMode::Precise), ("fast", MathMode::Fast)];
+const TRIALS: [(&str, Trials); 3] = [
+    ("on", Trials::On),
+    ("blocking", Trials::Blocking),
+    ("off", Trials::Off),
+];
 
 /// A GPU, the CPU, or the interpreter that finds bugs.
 ///
@@ -67,6 +72,31 @@ impl Device {
     #[getter]
     fn hardware(&self) -> &str {
         &self.0.info().name
+    }
+
+    /// Whether a GPU times several schedules on the launches of a hot kernel, and keeps the fastest.
+    ///
+    /// `on` compiles them in the background, `blocking` has launches wait for that, and `off` keeps the first guess.
+    /// It holds for every object that stands for this device. `cpu` and `checked` are always `off`.
+    #[getter]
+    fn trials(&self) -> &'static str {
+        let found = TRIALS.iter().find(|(_, trials)| *trials == self.0.trials());
+        found.map_or("shuffled", |(name, _)| name)
+    }
+
+    #[setter]
+    fn set_trials(&self, trials: &str) -> PyResult<()> {
+        self.0.set_trials(choose("trials", trials, &TRIALS)?);
+        Ok(())
+    }
+
+    /// Calls `work` until every kernel that it launches has its fastest schedule: at least once, and often 100 times.
+    fn finish_trials(&self, work: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.0.check(work.py())?;
+        self.0.finish_trials(|| {
+            work.py().check_signals()?;
+            work.call0().map(drop)
+        })
     }
 
     /// A buffer that holds a copy of `data`, which is an array, or anything that NumPy makes one of with `dtype`.
