@@ -23,6 +23,8 @@ pub struct Held {
     pub value: Py<PyAny>,
     /// None for one of our own buffers or textures.
     pub array: Option<Array>,
+    /// Whether a launch writes that array.
+    pub is_written: bool,
 }
 
 /// Launches that run as one: on `cuda`, a graph. `Device.record` makes one.
@@ -82,7 +84,13 @@ impl Recording {
             return Err(refusal("a recording cannot be replayed inside another"));
         }
         let mut streams = Streams::default();
-        for Held { name, value, array } in &self.held {
+        for Held {
+            name,
+            value,
+            array,
+            is_written,
+        } in &self.held
+        {
             let value = value.bind(py);
             if let Ok(buffer) = value.cast::<Buffer>() {
                 buffer.get().prepare(py, &mut streams)?;
@@ -97,6 +105,9 @@ impl Recording {
                     ))
                 })?;
                 now.add_stream(now.home(py)?, &mut streams);
+                if *is_written {
+                    now.note_write(value)?;
+                }
             }
         }
         interruptibly(py, &self.device, || streams.run(|| self.recording.replay()))
@@ -113,10 +124,9 @@ pub fn hold(argument: Held) {
     let span = |held: &Held| held.array.as_ref().map(Array::span);
     let _repeated = OPEN.with_borrow_mut(|open| {
         let (_, held) = open.as_mut()?;
-        if held
-            .iter()
-            .any(|known| known.value.is(&argument.value) && span(known) == span(&argument))
-        {
+        let is_same = |known: &&mut Held| known.value.is(&argument.value) && span(known) == span(&argument);
+        if let Some(known) = held.iter_mut().find(is_same) {
+            known.is_written |= argument.is_written;
             return Some(argument);
         }
         held.push(argument);

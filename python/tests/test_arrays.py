@@ -263,3 +263,31 @@ def test_a_false_cuda_interface_is_an_error(interface):
     liar = type("Liar", (), {"__cuda_array_interface__": interface})()
     with refused("`x`"):
         saxpy()(4, a=1, x=liar, y=np.zeros(4, np.float32))
+
+
+def test_pointers_into_slices_of_one_array_can_be_subtracted(device):
+    kernel = metal("""kernel void k(device const int* begin, device const int* end, device int* out) {
+        if (end - begin > 0) for (auto at = begin; at != end; ++at) *out += *at;
+    }""")
+    distances = metal("kernel void k(device int* begin, device int* end, device int* out) { *out = end - begin; }")
+    x = np.int32([1, 2, 4, 8, 16])
+    for begin, end, total in [(x[1:], x[4:], 14), (x[:2], x[2:], 3), (x[3:], x, 0)]:
+        out = np.int32([0])
+        kernel(1, device, begin=begin, end=end, out=out)
+        assert out[0] == total
+    for end, distance in [(x[4:], 4), (x[1:2], 1)]:
+        distances(1, device, begin=x[:1], end=end, out=out)
+        assert out[0] == distance
+    with refused("`end` is an empty slice"):
+        distances(1, device, begin=x, end=x[5:], out=out)
+    own = device.buffer(x)
+    distances(1, device, begin=own, end=own[5:], out=out)
+    assert out[0] == 5
+
+
+def test_a_numpy_scalar_is_an_input_and_no_output():
+    y = np.zeros((), np.float32)
+    saxpy()(1, a=2, x=np.float32(3), y=y)
+    assert y == 6
+    with refused("`y`", "read-only"):
+        saxpy()(1, a=2, x=y, y=np.float32(3))

@@ -89,6 +89,32 @@ def test_tensors_that_are_more_than_their_memory(torch, place):
             saxpy()(2, a=1, x=odd, y=y)
 
 
+def test_autograd_notices_a_write_to_a_tensor_that_it_saved(torch, place):
+    weights, saved, kernel = torch.ones(2, device=place, requires_grad=True), torch.ones(2, device=place), saxpy()
+
+    def write():
+        kernel(2, a=1, x=saved, y=saved)
+
+    for action in [write, warpweft.Device(place).record(write).replay]:
+        loss = (weights * saved).sum()
+        action()
+        with refused("modified by an inplace operation", error=RuntimeError):
+            loss.backward()
+    with torch.inference_mode():
+        saved = torch.ones(2, device=place)
+        write()
+    assert saved.tolist() == [2, 2]
+
+
+def test_pointers_into_slices_of_one_tensor_can_be_subtracted(torch, place, device):
+    kernel = metal("kernel void k(device int* begin, device int* end, device int* out) { *out = end - begin; }")
+    x, out = torch.zeros(8, dtype=torch.int32, device=place), torch.zeros(1, dtype=torch.int32, device=place)
+    kernel(1, device, begin=x[1:2], end=x[6:], out=out)
+    assert out.item() == 5
+    with refused("`end` is an empty slice"):
+        kernel(1, device, begin=x, end=x[8:], out=out)
+
+
 def test_a_tensor_serves_as_a_texture_and_shares_ours(torch, place):
     kernel = hlsl("""
         Texture2D<float> Source; RWTexture2D<float> Target;

@@ -19,7 +19,7 @@ class Parameter(NamedTuple):
 
 
 class TimedLaunch(NamedTuple):
-    """One launch, in seconds from the start of the first. An indirect one has no `threads`. Only GPUs have a `schedule`."""
+    """One launch, in seconds from the start of the first. It has `threads` if direct, and a `schedule` on a GPU."""
 
     kernel: str
     threads: tuple[int, int, int] | None

@@ -62,6 +62,10 @@ fn through_numpy(value: &Bound<'_, PyAny>) -> PyResult<(PyUntypedBuffer, Item)> 
         .call_method1(intern!(py, "asarray"), (value,))?;
     let (item, _) = Item::of_dtype(&array.getattr(intern!(py, "dtype"))?)?;
     let mut opaque = array.call_method1(intern!(py, "view"), (format!("V{}", item.size()),))?;
+    // NumPy copies its scalars, and a write to the copy would be lost.
+    if !array.is(value) && array.getattr(intern!(py, "base"))?.is_none() {
+        opaque.call_method1("setflags", (false,))?;
+    }
     if opaque.getattr(intern!(py, "ndim"))?.eq(0)? {
         opaque = opaque.call_method1("reshape", (1,))?;
     }

@@ -130,6 +130,21 @@ impl Array {
         self.checked_span().unwrap_or_default()
     }
 
+    /// The addresses of the array that this one is a slice of, or else its own. `value` is the one that this describes.
+    pub fn base_span(&self, value: &Bound<'_, PyAny>) -> PyResult<Range<usize>> {
+        let name = if self.library == Library::Torch {
+            "_base"
+        } else {
+            "base"
+        };
+        let base = value
+            .getattr_opt(name)?
+            .and_then(|base| Self::import(&base).ok()?);
+        let own = self.span();
+        let holds = |span: &Range<usize>| own.is_empty() || (span.start <= own.start && own.end <= span.end);
+        Ok(base.map(|base| base.span()).filter(holds).unwrap_or(own))
+    }
+
     /// For use after the call. `value` is the one that this describes.
     pub fn keeping(mut self, value: &Bound<'_, PyAny>) -> Self {
         self.owner.get_or_insert_with(|| Arc::new(value.clone().unbind()));
@@ -179,6 +194,14 @@ impl Array {
         Err(refusal(format!(
             "`{name}` is written by the kernel, but was given {problem}"
         )))
+    }
+
+    /// Tells the library that a kernel writes the array. `value` is the one that this describes.
+    pub fn note_write(&self, value: &Bound<'_, PyAny>) -> PyResult<()> {
+        match self.library {
+            Library::Torch => producer::increment_version(value),
+            _ => Ok(()),
+        }
     }
 
     /// Whether the array must outlive the call, until the GPU is done with it.

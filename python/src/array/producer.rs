@@ -84,3 +84,10 @@ pub fn tracks_gradients(tensor: &Bound<'_, PyAny>) -> PyResult<bool> {
     Ok(tensor.getattr(intern!(py, "requires_grad"))?.is_truthy()?
         && py.import("torch")?.call_method0("is_grad_enabled")?.is_truthy()?)
 }
+
+/// Has autograd refuse a backward pass that needs what this tensor held, as after one of its own writes in place.
+pub fn increment_version(tensor: &Bound<'_, PyAny>) -> PyResult<()> {
+    static INCREMENT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let increment = INCREMENT.import(tensor.py(), "torch.autograd.graph", "increment_version")?;
+    increment.call1((tensor,)).map(drop)
+}

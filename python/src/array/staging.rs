@@ -17,6 +17,8 @@ pub struct Operand {
     pub is_written: bool,
     /// Whether the kernel has it already, so that it needs no buffer.
     pub is_set: bool,
+    /// The addresses of the array that this is a slice of, if a copy must keep its distance from other slices.
+    pub base: Option<Range<usize>>,
 }
 
 impl Operand {
@@ -28,6 +30,7 @@ impl Operand {
             home,
             is_written,
             is_set: false,
+            base: None,
         })
     }
 
@@ -111,7 +114,7 @@ impl Staged {
     }
 }
 
-/// Arrays that overlap are parts of one copy, so that they still do.
+/// Arrays that overlap are parts of one copy, so that they still do. So are those with one [base](Operand::base).
 ///
 /// # Safety
 ///
@@ -127,6 +130,13 @@ unsafe fn share_copy<'a>(
         .iter()
         .filter(|other| **other.home == *home && other.array.strides.is_none());
     let mut whole = own.clone();
+    for other in neighbours
+        .clone()
+        .filter(|other| other.base.is_some() && other.base == operand.base)
+    {
+        let span = other.array.span();
+        whole = whole.start.min(span.start)..whole.end.max(span.end);
+    }
     while let Some(span) = neighbours.clone().map(|other| other.array.span()).find(|span| {
         let overlaps = span.start.max(whole.start) < span.end.min(whole.end);
         overlaps && (span.start < whole.start || span.end > whole.end)
@@ -137,7 +147,7 @@ unsafe fn share_copy<'a>(
     if let Some((.., buffer)) = copies.iter().find(|known| known.0 == home && known.1 == whole) {
         return buffer.slice(part);
     }
-    // SAFETY: every byte lies in one of the arrays, and the caller vouches for the rest.
+    // SAFETY: every byte lies in one of the arrays or their base, and the caller vouches for the rest.
     let buffer = copy_to(device, &unsafe { operand.array.borrow(home, whole.clone()) }?)?;
     copies.push((home, whole, buffer.clone()));
     buffer.slice(part)

@@ -176,6 +176,7 @@ impl<'a, 'py> Call<'a, 'py> {
         let meaning = interpret(&array.item, &array.shape)?;
         if is_written {
             array.check_output(value, name)?;
+            array.note_write(value)?;
         }
         self.operands
             .push(Operand::new(value.py(), array, is_written, &mut self.streams)?);
@@ -239,6 +240,23 @@ impl<'a, 'py> Call<'a, 'py> {
         }
     }
 
+    /// For a kernel that compares pointers, to which it matters where in one array its slices lie.
+    fn find_bases(&mut self) -> PyResult<()> {
+        for (operand, (_, value)) in self.operands.iter_mut().zip(&self.sources) {
+            operand.base = Some(operand.array.base_span(value)?).filter(|span| !span.is_empty());
+        }
+        for (operand, (name, _)) in self.operands.iter().zip(&self.sources) {
+            let is_sibling = |other: &Operand| other.array.size() > 0 && other.base == operand.base;
+            if operand.array.size() == 0 && self.operands.iter().any(is_sibling) {
+                return Err(refusal(format!(
+                    "the kernel compares pointers, and `{name}` is an empty slice, whose library does not say where \
+                     it lies: pass a slice of a `warpweft.Buffer`, or one that is not empty"
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// Marks the arrays that the kernel still has, and notes the others for the next launch.
     fn reuse(&mut self, leftovers: &mut Leftovers, device: &warpweft::Device) {
         if leftovers.device.as_ref() != Some(device) {
@@ -275,6 +293,10 @@ impl<'a, 'py> Call<'a, 'py> {
         device.check(py)?;
         if let Some(recorded) = &recorded {
             self.check_recordable(recorded, device)?;
+        }
+        let loses_place = |operand: &Operand| operand.array.size() == 0 || operand.needs_transfer(device);
+        if self.operands.iter().any(loses_place) && kernel.compares_pointers() {
+            self.find_bases()?;
         }
         if !tracked.is_empty() {
             // A tape needs a buffer for each.
@@ -324,16 +346,17 @@ impl<'a, 'py> Call<'a, 'py> {
 
     fn give_to_recording(&mut self) {
         let arrays = self.sources.drain(..).zip(self.operands.drain(..));
-        let arrays = arrays.map(|((name, value), operand)| (name, value, Some(operand.array)));
+        let arrays = arrays.map(|((name, value), operand)| (name, value, Some(operand)));
         let own = self
             .resources
             .drain(..)
             .map(|(name, value, _)| (name, value, None));
-        for (name, value, array) in arrays.chain(own) {
+        for (name, value, operand) in arrays.chain(own) {
             recording::hold(Held {
                 name: name.to_owned(),
                 value: value.clone().unbind(),
-                array,
+                is_written: operand.as_ref().is_some_and(|operand| operand.is_written),
+                array: operand.map(|operand| operand.array),
             });
         }
     }
