@@ -61,6 +61,8 @@ pub struct Sweep<'a> {
     pub count: usize,
     pub verb: Verb,
     pub is_atomic: bool,
+    /// Whether nothing needs what it reads.
+    pub is_blind: bool,
     pub resource: Option<ResourceId>,
     pub span: Span,
     pub site: Site,

@@ -8,7 +8,7 @@ use warpweft_ir::{Space, Spaces};
 
 use super::races::Stamp;
 use super::signals::Signals;
-use super::{Sweep, Thread};
+use super::{Sweep, Thread, Verb};
 use crate::decode::{Barrier, Code};
 use crate::run::lanes;
 
@@ -170,8 +170,14 @@ impl Order {
             for lane in lanes(sweep.lanes) {
                 for index in 0..sweep.count {
                     let word = (memory, sweep.offsets[lane] + index * sweep.size + shift);
-                    let has_changed = changing >> lane & 1 == 1;
-                    signals.access(word, sweep.thread(lane).local, sweep.verb, has_changed, meetings);
+                    let local = sweep.thread(lane).local;
+                    // A thread that ignores what it read would go on in any order, so it has waited for nothing.
+                    if !sweep.is_blind {
+                        signals.read(word, local);
+                    }
+                    if sweep.verb == Verb::Write || changing >> lane & 1 == 1 {
+                        signals.write(word, local, sweep.verb, meetings);
+                    }
                 }
             }
         }

@@ -115,21 +115,23 @@ impl Signals {
         }
     }
 
-    /// An atomic or coherent access.
-    pub fn access(&mut self, word: Word, local: u16, verb: Verb, has_changed: bool, meetings: &Meetings) {
-        let table = usize::from(word.0.is_some());
-        if let Some(carried) = self.words[table].get(&word).filter(|_| verb != Verb::Write) {
+    /// An atomic or coherent read.
+    pub fn read(&mut self, word: Word, local: u16) {
+        if let Some(carried) = self.words[usize::from(word.0.is_some())].get(&word) {
             self.threads[usize::from(local)].view.seen.join(carried);
             (self.is_in_use, self.has_news) = (true, true);
         }
-        if verb == Verb::Write || has_changed {
-            let mut carried = self.release(local, meetings);
-            // An update hands on what the word carried, and a store does not.
-            if let Some(earlier) = self.words[table].remove(&word).filter(|_| verb == Verb::Update) {
-                carried.join(&earlier);
-            }
-            self.words[table].extend((!carried.is_empty()).then_some((word, carried)));
+    }
+
+    /// An atomic or coherent write.
+    pub fn write(&mut self, word: Word, local: u16, verb: Verb, meetings: &Meetings) {
+        let mut carried = self.release(local, meetings);
+        let words = &mut self.words[usize::from(word.0.is_some())];
+        // An update hands on what the word carried, and a store does not.
+        if let Some(earlier) = words.remove(&word).filter(|_| verb == Verb::Update) {
+            carried.join(&earlier);
         }
+        words.extend((!carried.is_empty()).then_some((word, carried)));
     }
 
     fn release(&mut self, local: u16, meetings: &Meetings) -> Clock {

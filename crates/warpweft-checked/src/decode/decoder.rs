@@ -1,11 +1,9 @@
 //! Walks a kernel's body, and writes its steps.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpweft_ir::analysis::used_values;
-use warpweft_ir::{
-    AtomicOp, Block, Exit, Instruction, Kernel, Label, Note, Op, ResourceId, Spaces, Span, Value,
-};
+use warpweft_ir::{Block, Exit, Instruction, Kernel, Label, Note, Op, ResourceId, Spaces, Span, Value};
 
+use super::needed;
 use super::steps::{Action, Barrier, Computation, Leaf, Moves, Site, Step};
 use super::variables::Variable;
 use crate::Options;
@@ -23,7 +21,7 @@ pub struct Decoder<'a> {
     tables: &'a mut Kernel,
     variables: &'a FxHashMap<ResourceId, Variable>,
     options: Options,
-    is_used: Vec<bool>,
+    is_needed: Vec<bool>,
     decoded: Decoded,
     labels: FxHashMap<Label, Destination<'a>>,
     sites: FxHashMap<Span, Site>,
@@ -59,7 +57,7 @@ impl<'a> Decoder<'a> {
             tables,
             variables,
             options,
-            is_used: used_values(kernel),
+            is_needed: needed::values(kernel),
             decoded: Decoded::default(),
             labels: FxHashMap::default(),
             sites: FxHashMap::default(),
@@ -167,7 +165,6 @@ impl<'a> Decoder<'a> {
         let is_private = op
             .resource()
             .is_some_and(|id| self.tables.resource(id).is_private());
-        let is_update = matches!(op, Op::Atomic(atomic, ..) if *atomic != AtomicOp::CompareExchange);
         Action::Leaf(Box::new(Leaf {
             op: op.clone(),
             results: results.clone(),
@@ -176,7 +173,7 @@ impl<'a> Decoder<'a> {
             } else {
                 *span
             }),
-            is_blind: is_update && !self.is_used[results[0].index()],
+            is_blind: results.iter().all(|result| !self.is_needed[result.index()]),
         }))
     }
 

@@ -1,6 +1,7 @@
 //! Flattens a kernel into a list of steps over numbered registers.
 
 mod decoder;
+mod needed;
 mod registers;
 mod steps;
 mod variables;

@@ -1,6 +1,6 @@
 //! What a kernel is flattened into.
 
-use warpweft_ir::{Op, ResourceId, Spaces, Span, Value, Values};
+use warpweft_ir::{AtomicOp, Op, ResourceId, Spaces, Span, Value, Values};
 
 use crate::run::RowFunction;
 
@@ -80,8 +80,15 @@ pub struct Leaf {
     pub op: Op,
     pub results: Values,
     pub site: Site,
-    /// Whether this is an atomic whose result nothing needs.
+    /// Whether nothing needs its results.
     pub is_blind: bool,
+}
+
+impl Leaf {
+    /// Whether this is an atomic that its thread need not wait for.
+    pub fn can_be_postponed(&self) -> bool {
+        self.is_blind && matches!(self.op, Op::Atomic(op, ..) if op != AtomicOp::CompareExchange)
+    }
 }
 
 #[derive(Clone, Copy)]

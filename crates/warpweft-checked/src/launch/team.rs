@@ -88,7 +88,8 @@ fn batch_size(context: &Context<'_>, cores: usize) -> u64 {
         });
         effects.is_atomic
             && !is_own
-            && memory.is_some_and(|its| !(its.is_log || (leaf.is_blind && may_postpone(context, its))))
+            && memory
+                .is_some_and(|its| !(its.is_log || (leaf.can_be_postponed() && may_postpone(context, its))))
     };
     if context.code.has_atomics && context.code.steps.iter().any(|step| waits(&step.action)) {
         return 1;

@@ -55,7 +55,7 @@ impl<'a> Subgroup<'a> {
                 (_, None) => {}
                 (Op::Store(_, values), Some(region)) => self.store(group, &visit, region, values)?,
                 (Op::Atomic(op, _, operands), Some(region)) => {
-                    self.update(group, &visit, region, (*op, leaf.is_blind), operands)?;
+                    self.update(group, &visit, region, (*op, leaf.can_be_postponed()), operands)?;
                 }
                 (_, Some(region)) => self.load(group, &visit, region)?,
             }
@@ -229,7 +229,7 @@ impl<'a> Subgroup<'a> {
         group: &mut Group<'a>,
         visit: &Visit<'_>,
         region: &Region<'_>,
-        (op, is_blind): (AtomicOp, bool),
+        (op, can_wait): (AtomicOp, bool),
         operands: &[Value],
     ) -> Flow {
         let (sweep, ty, result) = (&visit.sweep, visit.access.element, visit.results[0]);
@@ -239,7 +239,7 @@ impl<'a> Subgroup<'a> {
             self.registers.row(operands[0]),
             self.registers.row(operands[operands.len() - 1]),
         );
-        if let (Some(checker), Some(resource), true) = (&mut group.checker, sweep.resource, is_blind) {
+        if let (Some(checker), Some(resource), true) = (&mut group.checker, sweep.resource, can_wait) {
             let update = |lane: usize| Update {
                 offset: sweep.offsets[lane],
                 op,

@@ -104,6 +104,7 @@ impl<'a> Subgroup<'a> {
                 count: 1,
                 verb,
                 is_atomic: verb == Verb::Update,
+                is_blind: leaf.is_blind,
                 resource,
                 span,
                 site: leaf.site,

@@ -48,6 +48,7 @@ impl<'a> Subgroup<'a> {
             count,
             verb,
             is_atomic: access.coherent || verb == Verb::Update,
+            is_blind: leaf.is_blind,
             resource,
             span,
             site: leaf.site,

@@ -140,6 +140,29 @@ fn a_scan_may_look_back_at_what_earlier_groups_have_published() {
 }
 
 #[test]
+fn an_atomic_whose_result_is_ignored_waits_for_nothing() {
+    for atomic in [
+        "InterlockedAdd(flags[0], 1)",
+        "InterlockedCompareStore(flags[0], group, group + 1)",
+        "uint was; InterlockedExchange(flags[0], group + 1, was)",
+    ] {
+        let body = format!(
+            "data[id] = id + 1;
+            AllMemoryBarrierWithGroupSync();
+            if (local == 0) {{ {atomic}; }}
+            AllMemoryBarrierWithGroupSync();
+            if (group > 0) data[256 + id] = data[id - 64];"
+        );
+        unity(&body).groups(4).has(DataRace, &["`data`"]);
+    }
+    unity(
+        "tile[local] = 1; GroupMemoryBarrier(); InterlockedAdd(flags[0], 1); GroupMemoryBarrier();
+        data[id] = tile[local % 32];",
+    )
+    .has(DataRace, &["`tile`"]);
+}
+
+#[test]
 fn a_lock_orders_what_it_guards() {
     let lock = |word: &str, guarded: &str| {
         format!(
