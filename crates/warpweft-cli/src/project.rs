@@ -188,10 +188,9 @@ fn is_job(path: &Path) -> bool {
             .skip(1)
             .any(|rest| rest.trim_start().starts_with('='))
     };
-    has_section
-        && (has_key("expect")
-            || has_key("kernel")
-            || ((has_key("file") || has_key("job")) && words.any(is_sign)))
+    let names_source = (has_key("file") || has_key("job")) && words.any(is_sign);
+    let signs = [has_section, has_key("expect"), has_key("kernel") || names_source];
+    signs.into_iter().filter(|&is_shown| is_shown).count() >= 2
 }
 
 /// What follows `#NAME` on a line.

@@ -16,12 +16,17 @@ use super::texture::{self, Wanted};
 use super::{FileFormat, FileOptions, InputFile, json, npy, oriented, picture, text};
 use crate::report;
 
+/// How the text starts that a clone has in place of a large file, until that is fetched.
+const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
+
 /// What a reader has to say of a file, apart from its values.
 #[derive(Debug, Default)]
 pub struct Notes {
     pub warnings: Vec<String>,
     /// What else the file holds, in words.
     pub left_out: Option<String>,
+    /// Whether it is read for a texture, whose table cannot be updated cell by cell.
+    pub is_for_texels: bool,
     pub is_16_bit_picture: bool,
     pub drops_channels: bool,
     /// The type of an array whose bytes were taken as they are.
@@ -127,6 +132,12 @@ impl Inputs {
             }
             _ if input.is_raw => bail!("`:raw` is for a buffer or a 1D texture"),
             (FileFormat::Npy | FileFormat::Npz | FileFormat::Picture(_), _) => {}
+            (FileFormat::Table(_), 1) => {
+                return wanted.row_of(self.read(path, |file, notes| {
+                    notes.is_for_texels = true;
+                    decode_buffer(file, format, &wanted.texel(), resource, options, notes)
+                })?);
+            }
             (_, 1) => return wanted.row_of(self.read_buffer(input, &wanted.texel(), resource)?),
             _ => bail!(
                 "{} does not say how large the texture is: use .png, .jpg, .exr or .npy",
@@ -165,7 +176,14 @@ fn read_file(path: &Path) -> Result<Vec<u8>> {
         true => std::io::copy(&mut std::io::stdin(), &mut piped).map(|_| piped),
         false => std::fs::read(path),
     };
-    bytes.with_context(|| format!("cannot read {}", path.display()))
+    let bytes = bytes.with_context(|| format!("cannot read {}", path.display()))?;
+    if bytes.starts_with(LFS_POINTER) {
+        bail!(
+            "{} is a Git LFS pointer, not the data: run `git lfs pull`",
+            path.display()
+        );
+    }
+    Ok(bytes)
 }
 
 pub(super) fn decode_buffer(
@@ -184,7 +202,7 @@ pub(super) fn decode_buffer(
             let is_utf8 = str::from_utf8(&file).is_ok();
             let text = text::decode(file);
             let table = Table::parse(&text, element, resource, options, notes)?;
-            if !is_utf8 && notes.left_out.is_none() && table.has_words() {
+            if (!is_utf8 || notes.is_for_texels) && notes.left_out.is_none() && table.has_words() {
                 notes.left_out = Some("its header or comments".to_owned());
             }
             table.read()

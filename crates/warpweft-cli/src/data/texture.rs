@@ -124,31 +124,41 @@ pub fn describe_size([width, height, depth]: [u32; 3]) -> String {
     }
 }
 
-pub fn is_blue_first(format: Format) -> bool {
+fn is_blue_first(format: Format) -> bool {
     matches!(format, Format::Bgra8 | Format::Bgra8Srgb)
 }
 
 /// Texels that are `stored` in a format, as numbers that mean the same in a kind of file.
-pub fn texels_for(file: FileFormat, mut pixels: Pixels, stored: Format) -> Result<Pixels> {
-    let channels = stored.channels() as usize;
-    let is_packed = stored.channel_type().is_none();
+pub fn texels_for(file: FileFormat, pixels: Pixels, stored: Format) -> Result<Pixels> {
     let is_picture = matches!(file, FileFormat::Picture(_));
     match (stored.is_integer(), pixels.storage) {
         _ if file == FileFormat::Bytes => Ok(pixels),
-        _ if is_picture && is_blue_first(stored) => {
+        // A picture takes a `u8` for a fraction, and any other integer for itself.
+        (true, Storage::U8) if is_picture => pixels.converted(Storage::U16, stored.channels() as usize),
+        // A picture or an array takes a `u8` for a fraction, but not these codes.
+        (false, storage)
+            if (is_picture || file == FileFormat::Npy) && storage != Storage::U8 && !storage.is_float() =>
+        {
+            Ok(pixels.decoded(stored))
+        }
+        _ => unpacked(pixels, stored),
+    }
+}
+
+/// Texels that are `stored` in a format, with a number for each channel and red first.
+pub fn unpacked(mut pixels: Pixels, stored: Format) -> Result<Pixels> {
+    match (stored.channel_type(), stored.is_integer()) {
+        _ if is_blue_first(stored) => {
             pixels
                 .bytes
                 .chunks_exact_mut(4)
                 .for_each(|texel| texel.swap(0, 2));
             Ok(pixels)
         }
-        (true, _) if is_packed => pixels.decoded(stored).converted(Storage::U16, channels),
-        (false, _) if is_packed => Ok(pixels.decoded(stored)),
-        // A picture takes a `u8` for a fraction, and any other integer for itself.
-        (true, Storage::U8) if is_picture => pixels.converted(Storage::U16, channels),
-        (false, storage) if is_picture && storage != Storage::U8 && !storage.is_float() => {
-            Ok(pixels.decoded(stored))
-        }
+        (None, true) => pixels
+            .decoded(stored)
+            .converted(Storage::U16, stored.channels() as usize),
+        (None, false) => Ok(pixels.decoded(stored)),
         _ => Ok(pixels),
     }
 }

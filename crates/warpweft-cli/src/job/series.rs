@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 /// The part of a texture that one file of a series holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,6 +62,28 @@ pub fn existing(layers: &[PathBuf]) -> Vec<Vec<PathBuf>> {
         .chain(smaller)
         .take(u32::BITS as usize)
         .collect()
+}
+
+/// Fails if a series of layers or levels goes on after a file that is missing.
+pub fn require_whole(path: &Path) -> Result<()> {
+    /// No texture has more layers.
+    const LAST: u32 = 2048;
+    let first_level = numbered(path, LEVEL, 0).unwrap_or(path.to_owned());
+    let first_layer = existing_layers(first_level.clone()).swap_remove(0);
+    let layer = u32::from(numbered(&first_level, LAYER, 1) == Some(first_layer));
+    let of_layer = numbered(path, LAYER, layer).unwrap_or(path.to_owned());
+    for (series, field, numbers) in [(first_level, LAYER, layer..LAST), (of_layer, LEVEL, 0..u32::BITS)] {
+        let files = numbers.map_while(|number| numbered(&series, field, number));
+        let mut rest = files.skip_while(|file| file.exists());
+        if let (Some(missing), Some(later)) = (rest.next(), rest.find(|file| file.exists())) {
+            bail!(
+                "there is no {}, though there is {}",
+                missing.display(),
+                later.display()
+            );
+        }
+    }
+    Ok(())
 }
 
 /// Layers count from 0, or from 1 if there is no file for 0.

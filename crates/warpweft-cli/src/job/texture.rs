@@ -73,6 +73,7 @@ impl<'a> Declared<'a> {
         inputs: &mut Inputs,
     ) -> Result<Texture> {
         let paths: Vec<_> = files.iter().map(|file| file.path.clone()).collect();
+        paths.iter().try_for_each(|path| series::require_whole(path))?;
         let (levels, file) = (series::existing(&paths), &files[0]);
         let has_layers = files.len() > 1 || series::has_field(&file.path, series::LAYER);
         let mut wanted = self.wanted(file)?;

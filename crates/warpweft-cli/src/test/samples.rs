@@ -188,10 +188,7 @@ fn channels_of(Texels { size, format, bytes }: Texels) -> Result<Pixels> {
         storage,
         bytes,
     };
-    if texture::is_blue_first(format) {
-        return texture::texels_for(FileFormat::Picture(ImageFormat::Png), pixels, format);
-    }
-    texture::texels_for(FileFormat::Npy, pixels, format)
+    texture::unpacked(pixels, format)
 }
 
 /// The nearest code of each channel. It is kept as a float, so that a NaN or a value past 1 cannot pass for a colour.

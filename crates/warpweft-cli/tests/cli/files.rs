@@ -223,3 +223,19 @@ fn a_table_that_is_not_utf8_does_not_lose_its_header() {
     folder.assert_says(line, 1, "would lose its header");
     assert_eq!(std::fs::read(folder.path("data.csv")).unwrap(), table);
 }
+
+#[test]
+fn a_table_of_texels_does_not_lose_its_header() {
+    let source = "RWBuffer<unorm float> Data;
+        [numthreads(1, 1, 1)] void Main(uint id : SV_DispatchThreadID) { Data[id] = 1 - Data[id]; }";
+    let (line, table) = (
+        "run a.compute --in Data=a.csv --out Data=a.csv",
+        "# From the lab\nData\n0\n1\n",
+    );
+    let folder = Folder::with(&[("a.compute", source), ("a.csv", table)]);
+    folder.assert_says(line, 1, "would lose its header or comments");
+    assert_eq!(folder.read("a.csv"), table);
+    folder.write("a.csv", "0\n1\n");
+    folder.run(line, 0);
+    assert_eq!(folder.read("a.csv"), "1\n0\n");
+}

@@ -151,3 +151,24 @@ fn a_typed_buffer_takes_a_format() {
     assert_eq!(folder.read("out.csv"), "0.2,1\n0,0.8\n");
     folder.run("test", 0);
 }
+
+#[test]
+fn a_gap_in_a_series_is_an_error() {
+    let source = "Texture3D<float> In; RWStructuredBuffer<float> Out;
+        [numthreads(1, 1, 1)] void Main() { Out[0] = In[uint3(0, 0, 0)]; }";
+    let folder = Folder::with(&[("a.compute", source)]);
+    for name in ["s1", "s2", "s5", "m0-1", "m2-1"] {
+        let path = folder.path(&format!("{name}.png"));
+        image::GrayImage::new(4, 4).save(path).unwrap();
+    }
+    for (series, error) in [
+        ("s{layer}", "there is no s3.png, though there is s5.png"),
+        (
+            "m{level}-{layer}",
+            "there is no m1-1.png, though there is m2-1.png",
+        ),
+    ] {
+        let line = format!("run a.compute --in In={series}.png --new Out=1 --threads 1");
+        folder.assert_says(&line, 1, error);
+    }
+}

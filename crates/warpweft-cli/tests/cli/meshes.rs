@@ -93,6 +93,36 @@ fn an_obj_keeps_its_order_and_splits_at_its_seams() {
 }
 
 #[test]
+fn a_field_gets_what_it_names_or_nothing() {
+    let with = |fields: &str| {
+        let declaration =
+            format!("struct Xyz {{ float x, y, z; }}; struct P {{ {fields}; }}; StructuredBuffer<P> A");
+        read(&declaration, "m.ply", format!("{PLY_HEADER}{PLY_BODY}"))
+    };
+    for (fields, first) in [
+        ("float posZ, pos_y, posX", "3,2,1;"),
+        ("Xyz position", "1,2,3;"),
+        ("float3 vertexOS; uint colorB", "1,2,3,51;"),
+        ("float3 vertex; float2 pointScale", "1,2,3,7,8;"),
+    ] {
+        assert!(with(fields).contains(first), "{fields}: {}", with(fields));
+    }
+    for (fields, error) in [
+        (
+            "float3 position; uint color",
+            "`color`: it holds one number of several",
+        ),
+        (
+            "float3 position; float pointSize",
+            "`pointSize`: the vertices have no",
+        ),
+        ("float3 vertexTangent", "`vertexTangent.x`: the vertices have no"),
+    ] {
+        assert!(with(fields).contains(error), "{fields}: {}", with(fields));
+    }
+}
+
+#[test]
 fn a_ply_is_the_same_in_each_encoding() {
     let text = format!("{PLY_HEADER}{PLY_BODY}");
     let mut files = vec![

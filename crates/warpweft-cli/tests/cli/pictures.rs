@@ -91,6 +91,25 @@ fn an_input_can_name_its_format() {
 }
 
 #[test]
+fn an_array_reads_back_as_the_texels_that_were_saved() {
+    let folder = showing("float4", "round(10 * In[id])");
+    RgbImage::from_pixel(2, 1, Rgb([255, 0, 51]))
+        .save(folder.path("in.png"))
+        .unwrap();
+    for format in ["rgba8", "bgra8", "rgba16", "rgba8snorm", "rgba16snorm", "rgb10a2"] {
+        let line = format!("run show.compute --in In=in.png:{format} --new Out=1 --threads 1 --out In=a.npy");
+        folder.run(&line, 0);
+        for input in ["a.npy".to_owned(), format!("a.npy:{format}")] {
+            assert_eq!(
+                show(&folder, &input),
+                "10 0 2 10 10 0 2 10",
+                "{format} as {input}"
+            );
+        }
+    }
+}
+
+#[test]
 fn sixteen_bits_stay_sixteen() {
     let folder = Folder::with(&[("copy.compute", &HEAT.replace("+ 0.001", ""))]);
     let levels = ImageBuffer::<Luma<u16>, _>::from_raw(3, 1, vec![1, 12345, 65535]).unwrap();

@@ -160,6 +160,17 @@ fn a_broken_job_fails_and_other_toml_is_passed_over() {
 }
 
 #[test]
+fn a_test_whose_sections_are_misspelt_fails() {
+    let folder = keeping("float", "values = [1], expect = [1]");
+    let misspelt = folder
+        .read("job.toml")
+        .replace("resources", "resource")
+        .replace("steps", "step");
+    folder.write("misspelt.toml", misspelt);
+    assert_fails(&folder, "test", &["FAILED  misspelt.toml", "1 passed, 1 failed"]);
+}
+
+#[test]
 fn a_finding_fails_on_checked_alone() {
     let job =
         "[resources]\nData = { values = [3], expect = [9] }\n[[steps]]\nfile = 'square.compute'\ngroups = 1";

@@ -25,6 +25,8 @@ fn every_format_passes_once_it_is_written() {
         "rg8",
         "rgba8srgb",
         "bgra8",
+        "bgra8srgb",
+        "rg16snorm",
         "rgba16",
         "rg16f",
         "r32f",
@@ -32,10 +34,7 @@ fn every_format_passes_once_it_is_written() {
         "rgb10a2",
         "rg11b10f",
     ] {
-        for extension in ["png", "exr", "npy"]
-            .into_iter()
-            .filter(|&it| (format, it) != ("bgra8", "npy"))
-        {
+        for extension in ["png", "exr", "npy"] {
             let keys = format!("new = '2x2:{format}', expect = '{format}.{extension}'");
             folder.write(
                 &format!("{format}-{extension}.toml"),
@@ -129,4 +128,16 @@ fn each_level_has_its_file() {
     );
     std::fs::copy(folder.path("mip1.npy"), folder.path("mip2.npy")).unwrap();
     assert_fails(&folder, "test", &["no level or layer for mip2.npy"]);
+}
+
+#[test]
+fn a_file_that_git_has_not_fetched_is_no_data() {
+    let folder = keeping("uint", "in = 'in.bin', expect = 'want.csv'");
+    let pointer = format!(
+        "version https://git-lfs.github.com/spec/v1\noid sha256:{:064}\nsize 1234567\n",
+        7
+    );
+    folder.write("in.bin", pointer);
+    assert_fails(&folder, "test --update", &["in.bin is a Git LFS pointer"]);
+    assert!(!folder.path("want.csv").exists());
 }

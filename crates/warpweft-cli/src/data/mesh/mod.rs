@@ -56,8 +56,8 @@ const UV: Attribute = Attribute {
 
 const INDEX_WORDS: &[&str] = &["index", "indices", "triangle", "tri", "face"];
 
-/// Whether a name such as `_VertexNormals` has one of the words, or its plural.
-fn has_word(name: &str, words: &[&str]) -> bool {
+/// The words of a name such as `_VertexNormals`, in lower case.
+fn words_of(name: &str) -> Vec<String> {
     let spaced = name
         .chars()
         .zip(" ".chars().chain(name.chars()))
@@ -68,10 +68,36 @@ fn has_word(name: &str, words: &[&str]) -> bool {
                 .chain([own])
         });
     let spaced = spaced.collect::<String>().to_lowercase();
-    let mut own = spaced
-        .split(|it: char| !it.is_alphanumeric())
-        .map(str::to_owned)
-        .chain([simplify(name)]);
+    let words = spaced.split(|it: char| !it.is_alphanumeric());
+    words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
+/// What a struct's scalar asks for by its name, and which component of that.
+fn request_of(member: &Member) -> Result<(String, usize)> {
+    let mut words = words_of(&member.field);
+    // `pointSize` is no position, though `point` and `pointWS` are.
+    if let [owner, next, ..] = &words[..]
+        && ["vertex", "point"].contains(&owner.as_str())
+        && !["os", "ws"].contains(&next.as_str())
+    {
+        words.remove(0);
+    }
+    let (name, is_alone) = (words.join("_"), member.name == member.field);
+    if !is_alone || Attribute::named(&name).is_none() {
+        return Ok((name, member.index));
+    }
+    let letter = words.last().filter(|word| word.len() == 1);
+    match letter.and_then(|letter| ["xyzw", "rgba", "uv"].iter().find_map(|all| all.find(letter))) {
+        Some(component) => Ok((name, component)),
+        None => {
+            bail!("it holds one number of several: make it a vector, or end its name in a component's letter")
+        }
+    }
+}
+
+/// Whether a name has one of the words, or its plural.
+fn has_word(name: &str, words: &[&str]) -> bool {
+    let mut own = words_of(name).into_iter().chain([simplify(name)]);
     own.any(|word| words.contains(&&*word) || word.strip_suffix('s').is_some_and(|one| words.contains(&one)))
 }
 
@@ -195,10 +221,11 @@ impl Mesh {
     }
 
     fn source_of(&self, member: &Member) -> Result<Source<'_>> {
-        match self.column(&member.name) {
+        let numbered = format!("{}{}", member.field, member.index);
+        match self.column(&member.name).or(self.column(&numbered)) {
             Some(column) => Ok(Source::Column(column)),
-            None => self
-                .source(&member.field, member.index)
+            None => request_of(member)
+                .and_then(|(name, component)| self.source(&name, component))
                 .with_context(|| format!("`{}`", member.name)),
         }
     }
