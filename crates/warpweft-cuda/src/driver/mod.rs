@@ -51,10 +51,16 @@ unsafe impl<T> Send for Handle<T> {}
 // SAFETY: as above.
 unsafe impl<T> Sync for Handle<T> {}
 
+#[inline]
 fn check(result: CUresult, function: &str) -> Result<()> {
-    if result == CUresult::CUDA_SUCCESS {
-        return Ok(());
+    match result {
+        CUresult::CUDA_SUCCESS => Ok(()),
+        _ => Err(failure(result, function)),
     }
+}
+
+#[cold]
+fn failure(result: CUresult, function: &str) -> Error {
     let mut text = std::ptr::null();
     // SAFETY: the driver gives a static string, or else null.
     let reason = unsafe {
@@ -65,9 +71,9 @@ fn check(result: CUresult, function: &str) -> Result<()> {
             CStr::from_ptr(text)
         }
     };
-    Err(Error::Driver(format!(
+    Error::Driver(format!(
         "the CUDA driver failed in {function}: {} (error {})",
         reason.to_string_lossy(),
         result.0
-    )))
+    ))
 }

@@ -14,16 +14,36 @@ pub const LANES: usize = 32;
 
 /// Whether a device's subgroups are warps. The graphics APIs promise neither their size nor their order.
 pub fn has_warps(device: &Device) -> bool {
-    matches!(
-        device.info().kind,
+    let info = device.info();
+    let keeps_order = matches!(
+        info.kind,
         DeviceKind::Cuda | DeviceKind::Cpu | DeviceKind::Checked
-    )
+    );
+    keeps_order && info.limits.subgroup_size as usize == LANES
 }
 
 /// Waits for at least the other threads of the warp.
 #[callable]
 pub fn warp_barrier<const WARPS: bool>() {
     if WARPS { subgroup::barrier() } else { barrier() }
+}
+
+/// The sum of `value` over the warps before this one, and over all. That of a warp is its last lane's.
+///
+/// `sums` is shared memory with an element for each warp. It is in use until the group's next barrier.
+#[callable]
+pub fn across_warps<T: Numeric>(value: T, sums: &mut [T]) -> (T, T) {
+    let own = local_index();
+    if own % LANES == LANES - 1 {
+        sums[own / LANES] = value;
+    }
+    barrier();
+    let (mut before, mut total) = (T::ZERO, T::ZERO);
+    for (warp, &sum) in sums[..THREADS / LANES].iter().enumerate() {
+        before = if warp == own / LANES { total } else { before };
+        total = total.plus(sum);
+    }
+    (before, total)
 }
 
 /// The sum of `value` over the threads before this one, and over the whole group.
@@ -34,15 +54,7 @@ pub fn prefix_and_total<T: Numeric, const WARPS: bool>(value: T, sums: &mut [T])
     let own = local_index();
     if WARPS {
         let in_warp = subgroup::exclusive_sum(value);
-        if own % LANES == LANES - 1 {
-            sums[own / LANES] = in_warp.plus(value);
-        }
-        barrier();
-        let (mut before, mut total) = (T::ZERO, T::ZERO);
-        for (warp, &sum) in sums[..THREADS / LANES].iter().enumerate() {
-            before = if warp == own / LANES { total } else { before };
-            total = total.plus(sum);
-        }
+        let (before, total) = across_warps(in_warp.plus(value), sums);
         return (before.plus(in_warp), total);
     }
     let mut sum = value;

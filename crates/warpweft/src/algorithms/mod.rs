@@ -23,6 +23,7 @@ mod group;
 mod reduce;
 mod scan;
 mod scratch;
+mod single_pass;
 mod sort;
 
 pub use reduce::{Max, Min, Reduction, Sum, reduce, reduce_into};
@@ -35,6 +36,12 @@ use crate::{Buffer, Error, GpuData, Result};
 /// The elements that a buffer holds, which kernels count from zero even if it is a window.
 fn held<T: GpuData>(buffer: &Buffer<T>) -> Result<Buffer<T>> {
     buffer.as_window(0, buffer.len())
+}
+
+/// A buffer as whole arrays, which a kernel reads with fewer tests and wider loads, and the elements that are left.
+fn split<T: GpuData, const N: usize>(buffer: &Buffer<T>) -> Result<(Buffer<[T; N]>, Buffer<T>)> {
+    let whole = buffer.len() / N * N;
+    Ok((buffer.slice(..whole)?.cast()?, buffer.slice(whole..)?))
 }
 
 /// Refuses two buffers that should be equally long and are not.

@@ -1,10 +1,11 @@
 //! Prefix sums: add up each segment, take the prefix sum of those totals, and go through each segment again.
 //!
-//! That reads the input twice, but no group ever waits for another, which not every device could bear.
+//! That reads the input twice, but no group ever waits for another, which not every device could bear. Where
+//! one can, [`single_pass`] takes over.
 
 use super::group::{LANES, THREADS, has_warps, prefix_and_total};
 use super::reduce::{reduce_segments, segment_length};
-use super::{Scratch, Sum, check_lengths, held};
+use super::{Scratch, Sum, check_lengths, held, single_pass};
 use crate::prelude::*;
 use crate::{Numeric, Result};
 
@@ -40,6 +41,9 @@ fn prefix_sum<T: Numeric>(
 ) -> Result<()> {
     check_lengths("the values and their sums", values.len(), sums.len())?;
     let (values, sums) = (&held(values)?, &held(sums)?);
+    if let Some(outcome) = single_pass::prefix_sum(values, sums, is_inclusive, scratch) {
+        return outcome;
+    }
     let (device, length) = (values.device(), segment_length(values.len()));
     let has_room =
         (room_for(ITEMS) + THREADS) * Buffer::<T>::STRIDE <= device.info().limits.shared_memory as usize;

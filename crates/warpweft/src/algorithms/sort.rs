@@ -4,16 +4,24 @@
 //! keys with a digit go. Each tile is then sorted in shared memory, so that it is written out in runs.
 
 use super::group::{LANES, THREADS, has_warps, prefix_and_total, warp_barrier};
-use super::{Scratch, check_lengths, exclusive_sum, held};
+use super::{Scratch, check_lengths, exclusive_sum, held, split};
 use crate::derivatives::stop_gradient;
 use crate::prelude::*;
 use crate::{GpuData, Result};
 
 /// The values of a digit. A group has one thread for each.
 const DIGITS: usize = THREADS;
-const ITEMS: usize = 16;
-const TILE: usize = THREADS * ITEMS;
 const WARP_COUNT: usize = THREADS / LANES;
+
+/// The keys of a thread where shared memory has just 16 KiB, as in wgpu's default limits.
+const FEW_ITEMS: usize = 15;
+/// The same elsewhere. The larger a tile, the longer the runs that are written.
+const MANY_ITEMS: usize = 31;
+
+/// The words of shared memory for a tile, and one more for each digit. Each thread clears a whole number of quads.
+const fn room_for(items: usize) -> usize {
+    items * THREADS + DIGITS
+}
 
 /// A type that can be sorted: `u32`, `i32` or `f32`. Floats are ordered as by [`f32::total_cmp`].
 #[diagnostic::on_unimplemented(
@@ -109,39 +117,42 @@ fn radix_sort<K: SortKey, const PAIRS: bool>(
     values: &Buffer<u32>,
     scratch: &mut Scratch,
 ) -> Result<()> {
+    let sort = match has_warps(keys.device()) {
+        true => passes::<PAIRS, true, MANY_ITEMS, { MANY_ITEMS * THREADS }, { room_for(MANY_ITEMS) }>,
+        false => passes::<PAIRS, false, FEW_ITEMS, { FEW_ITEMS * THREADS }, { room_for(FEW_ITEMS) }>,
+    };
+    sort(&keys.cast()?, values, K::FLIPS, scratch)
+}
+
+/// A thread has `ITEMS` keys, a tile `TILE`, and shared memory `ROOM` words.
+fn passes<const PAIRS: bool, const WARPS: bool, const ITEMS: usize, const TILE: usize, const ROOM: usize>(
+    keys: &Buffer<u32>,
+    values: &Buffer<u32>,
+    flips: [u32; 2],
+    scratch: &mut Scratch,
+) -> Result<()> {
     let (device, tiles) = (keys.device(), keys.len().div_ceil(TILE));
-    let mut keys = [keys.cast::<u32>()?, scratch.buffer("keys", device, keys.len())?];
+    let mut keys = [keys.clone(), scratch.buffer("keys", device, keys.len())?];
     let mut values = [values.clone(), scratch.buffer("values", device, values.len())?];
-    let (counts, grid) = (
-        scratch.buffer::<u32>("counts", device, DIGITS * tiles)?,
-        &Grid::groups(tiles),
-    );
+    let counts = scratch.buffer::<u32>("counts", device, DIGITS * tiles)?;
+    let grid = &Grid::groups(tiles);
     for shift in (0..u32::BITS).step_by(DIGITS.ilog2() as usize) {
-        let (digit, [from, to], [values_from, values_to]) = (
-            Digit {
-                shift,
-                flips: K::FLIPS,
-            },
-            &keys,
-            &values,
-        );
-        count::launch(device, grid, digit, from, &counts)?;
+        let digit = Digit { shift, flips };
+        let ((key_tiles, last_keys), (value_tiles, last_values)) = (split(&keys[0])?, split(&values[0])?);
+        count::launch::<ITEMS, TILE>(device, grid, digit, &key_tiles, &last_keys, &counts)?;
         exclusive_sum(&counts, &counts, scratch)?;
-        match has_warps(device) {
-            true => {
-                scatter::launch::<PAIRS, true>(device, grid, digit, &counts, from, to, values_from, values_to)
-            }
-            false => scatter::launch::<PAIRS, false>(
-                device,
-                grid,
-                digit,
-                &counts,
-                from,
-                to,
-                values_from,
-                values_to,
-            ),
-        }?;
+        scatter::launch::<PAIRS, WARPS, ITEMS, TILE, ROOM>(
+            device,
+            grid,
+            digit,
+            &counts,
+            &key_tiles,
+            &last_keys,
+            &keys[1],
+            &value_tiles,
+            &last_values,
+            &values[1],
+        )?;
         keys.reverse();
         values.reverse();
     }
@@ -166,10 +177,26 @@ impl Digit {
         ((key ^ flip) >> self.shift) as usize % DIGITS
     }
 
-    /// The key at `index`, or past the end one that sorts last in every pass.
-    fn key(&self, keys: &[u32], index: usize) -> u32 {
-        let key = keys[index.min(keys.len() - 1)];
-        if index < keys.len() { key } else { !self.flips[0] }
+    /// A key that sorts last in every pass.
+    fn last_key(&self) -> u32 {
+        !self.flips[0]
+    }
+}
+
+/// This thread's words of its group's tile, which may be the partial one, `last`. Each warp takes consecutive words, so
+/// that ranking warp by warp keeps equal digits in order.
+#[callable]
+fn read<const ITEMS: usize, const TILE: usize>(
+    tiles: &[[u32; TILE]],
+    last: &[u32],
+    beyond: u32,
+) -> [u32; ITEMS] {
+    let (tile, own) = (group_id().x as usize, local_index());
+    let first = own / LANES * LANES * ITEMS + own % LANES;
+    if tile < tiles.len() {
+        std::array::from_fn(|item| tiles[tile][first + item * LANES])
+    } else {
+        std::array::from_fn(|item| last.get(first + item * LANES).copied().unwrap_or(beyond))
     }
 }
 
@@ -181,38 +208,64 @@ fn count_index() -> usize {
 
 /// The keys past the end count too. That moves nothing, since they come after all others.
 #[kernel(name = "sort: count", group_size = THREADS)]
-fn count(_: usize, digit: Digit, keys: &[u32], counts: &mut [u32]) {
-    let (own, start) = (local_index(), group_id().x as usize * TILE);
-    let own_keys: [u32; ITEMS] = std::array::from_fn(|item| digit.key(keys, start + item * THREADS + own));
+fn count<const ITEMS: usize, const TILE: usize>(
+    _: usize,
+    digit: Digit,
+    keys: &[[u32; TILE]],
+    last_keys: &[u32],
+    counts: &mut [u32],
+) {
     let mut bins = shared::<[u32; DIGITS]>();
-    bins[own] = 0;
+    bins[local_index()] = 0;
     barrier();
-    for key in own_keys {
+    for key in read::<ITEMS, TILE>(keys, last_keys, digit.last_key()) {
         atomic::add(&mut bins[digit.of(key)], 1);
     }
     barrier();
-    counts[count_index()] = bins[own];
+    counts[count_index()] = bins[local_index()];
 }
 
-/// Where `tile` keeps, while keys are ranked, a warp's count of a digit. The lanes that hold the digit in the
-/// present round are kept half a tile further on.
+/// Where `room` keeps, while keys are ranked, a warp's count of a digit.
 #[callable]
 fn tally(warp: usize, digit: usize) -> usize {
     warp * DIGITS + digit
 }
 
+/// The words that the tallies take.
+const TALLIES: usize = WARP_COUNT * DIGITS;
+
+/// The lanes of this warp that hold the same digit, by a vote on each of its bits.
+#[callable]
+fn peers_by_votes(digit: usize) -> u32 {
+    let mut peers = u32::MAX;
+    for place in 0..DIGITS.ilog2() {
+        let is_set = digit as u32 & (1 << place) != 0;
+        let lanes = subgroup::ballot(is_set) as u32;
+        peers &= if is_set { lanes } else { !lanes };
+    }
+    peers
+}
+
 /// How many earlier keys of this warp have the same digit. The warp's lanes call it together, once a round.
 #[callable]
-fn rank_in_warp<const WARPS: bool>(tile: &mut [u32; TILE], digit: usize) -> u32 {
+fn rank_in_warp<const WARPS: bool>(room: &mut [u32], digit: usize) -> u32 {
     let (count, bit) = (tally(local_index() / LANES, digit), 1 << (local_index() % LANES));
-    let lanes = count + TILE / 2;
-    atomic::or(&mut tile[lanes], bit);
-    warp_barrier::<WARPS>();
-    let (peers, earlier) = (tile[lanes], tile[count]);
-    let rank = (peers & (bit - 1)).count_ones();
+    // Lanes that cannot vote sign a word beyond the tallies.
+    let signatures = TALLIES + count;
+    let peers = if WARPS {
+        peers_by_votes(digit)
+    } else {
+        atomic::or(&mut room[signatures], bit);
+        barrier();
+        room[signatures]
+    };
+    let (rank, earlier) = ((peers & (bit - 1)).count_ones(), room[count]);
     warp_barrier::<WARPS>();
     if rank == 0 {
-        (tile[lanes], tile[count]) = (0, earlier + peers.count_ones());
+        room[count] = earlier + peers.count_ones();
+        if !WARPS {
+            room[signatures] = 0;
+        }
     }
     warp_barrier::<WARPS>();
     earlier + rank
@@ -221,77 +274,109 @@ fn rank_in_warp<const WARPS: bool>(tile: &mut [u32; TILE], digit: usize) -> u32 
 /// Turns each warp's count of this thread's digit into where its keys start in the sorted tile. Gives where
 /// the digit starts.
 #[callable]
-fn place_digit<const WARPS: bool>(tile: &mut [u32; TILE]) -> u32 {
-    let counts: [u32; WARP_COUNT] = std::array::from_fn(|warp| tile[tally(warp, local_index())]);
-    let start = prefix_and_total::<u32, WARPS>(counts.iter().sum(), &mut tile[TILE / 2..]).0;
+fn place_digit<const WARPS: bool>(room: &mut [u32]) -> u32 {
+    let counts: [u32; WARP_COUNT] = std::array::from_fn(|warp| room[tally(warp, local_index())]);
+    let start = prefix_and_total::<u32, WARPS>(counts.iter().sum(), &mut room[TALLIES..]).0;
     let mut next = start;
     for (warp, count) in counts.into_iter().enumerate() {
-        tile[tally(warp, local_index())] = next;
+        room[tally(warp, local_index())] = next;
         next += count;
     }
     start
 }
 
-/// Puts each of this thread's items at its rank, and gives the thread's share of the sorted tile.
+/// A rank in a tile and a digit, which share a register so that a GPU holds two groups of large tiles.
+#[derive(Clone, Copy, GpuStruct)]
+struct Label(u32);
+
 #[callable]
-fn exchange(tile: &mut [u32; TILE], items: [u32; ITEMS], ranks: &[u32; ITEMS]) -> [u32; ITEMS] {
-    barrier();
-    for (item, &rank) in items.into_iter().zip(ranks) {
-        tile[rank as usize % TILE] = item;
+impl Label {
+    fn new(rank: u32, digit: usize) -> Self {
+        Self(rank * DIGITS as u32 + digit as u32)
     }
-    barrier();
-    std::array::from_fn(|item| tile[item * THREADS + local_index()])
+
+    fn rank(self) -> u32 {
+        self.0 / DIGITS as u32
+    }
+
+    fn digit(self) -> usize {
+        self.0 as usize % DIGITS
+    }
 }
 
 #[callable]
-fn write(items: [u32; ITEMS], targets: &[u32; ITEMS], sorted: &mut [u32]) {
-    for (item, &target) in items.into_iter().zip(targets) {
-        if let Some(place) = sorted.get_mut(target as usize) {
-            *place = item;
-        }
+fn write(sorted: &mut [u32], target: u32, item: u32) {
+    if let Some(place) = sorted.get_mut(target as usize) {
+        *place = item;
     }
 }
 
 #[kernel(name = "sort: scatter", group_size = THREADS)]
-fn scatter<const PAIRS: bool, const WARPS: bool>(
+fn scatter<const PAIRS: bool, const WARPS: bool, const ITEMS: usize, const TILE: usize, const ROOM: usize>(
     _: usize,
     digit: Digit,
     starts: &[u32],
-    keys: &[u32],
+    keys: &[[u32; TILE]],
+    last_keys: &[u32],
     sorted_keys: &mut [u32],
-    values: &[u32],
+    values: &[[u32; TILE]],
+    last_values: &[u32],
     sorted_values: &mut [u32],
 ) {
-    // Each warp takes consecutive keys, so that ranking warp by warp keeps equal digits in order.
-    let (own, warp) = (local_index(), local_index() / LANES);
-    let first = group_id().x as usize * TILE + warp * LANES * ITEMS + own % LANES;
-    let own_keys: [u32; ITEMS] = std::array::from_fn(|item| digit.key(keys, first + item * LANES));
-    let start = starts[count_index()];
+    let (own, start) = (local_index(), starts[count_index()]);
+    let own_keys = read::<ITEMS, TILE>(keys, last_keys, digit.last_key());
 
-    // This is all the shared memory that wgpu's default limits allow, so it serves each step in turn.
-    let mut tile = shared::<[u32; TILE]>();
-    for item in 0..ITEMS {
-        tile[item * THREADS + own] = 0;
+    // The tallies, and then the keys, and then the values. Its end holds how far each digit's run moves.
+    let mut room = shared::<[u32; ROOM]>();
+    for word in 0..ROOM / THREADS {
+        room[(word / 4 * THREADS + own) * 4 + word % 4] = 0;
     }
     barrier();
-    let mut ranks = own_keys.map(|key| rank_in_warp::<WARPS>(&mut tile, digit.of(key)));
-    barrier();
-    let shift = start.wrapping_sub(place_digit::<WARPS>(&mut tile));
-    barrier();
-    for (rank, key) in ranks.iter_mut().zip(own_keys) {
-        *rank += tile[tally(warp, digit.of(key))];
-    }
-
-    let own_keys = exchange(&mut tile, own_keys, &ranks);
-    barrier();
-    tile[own] = shift;
-    barrier();
-    let targets = std::array::from_fn(|item| {
-        tile[digit.of(own_keys[item])].wrapping_add((item * THREADS + own) as u32)
+    let mut labels = own_keys.map(|key| {
+        let digit = digit.of(key);
+        Label::new(rank_in_warp::<WARPS>(&mut room[..], digit), digit)
     });
-    write(own_keys, &targets, sorted_keys);
+    barrier();
+    let shift = start.wrapping_sub(place_digit::<WARPS>(&mut room[..]));
+    barrier();
+    for label in &mut labels {
+        label.0 += room[tally(own / LANES, label.digit())] * DIGITS as u32;
+    }
+    barrier();
+    room[TILE + own] = shift;
+    for (key, label) in own_keys.into_iter().zip(labels) {
+        room[(label.rank() as usize).min(TILE - 1)] = key;
+    }
+    let own_values = if PAIRS {
+        read::<ITEMS, TILE>(values, last_values, 0)
+    } else {
+        [0; ITEMS]
+    };
+    barrier();
+
+    // From here on, a label's digit is that of the key that this thread writes.
+    for (item, label) in labels.iter_mut().enumerate() {
+        let (position, key) = (item * THREADS + own, room[item * THREADS + own]);
+        *label = Label::new(label.rank(), digit.of(key));
+        write(
+            sorted_keys,
+            room[TILE + digit.of(key)].wrapping_add(position as u32),
+            key,
+        );
+    }
     if PAIRS {
-        let own_values = std::array::from_fn(|item| values[(first + item * LANES).min(values.len() - 1)]);
-        write(exchange(&mut tile, own_values, &ranks), &targets, sorted_values);
+        barrier();
+        for (value, label) in own_values.into_iter().zip(labels) {
+            room[(label.rank() as usize).min(TILE - 1)] = value;
+        }
+        barrier();
+        for (item, label) in labels.into_iter().enumerate() {
+            let position = item * THREADS + own;
+            write(
+                sorted_values,
+                room[TILE + label.digit()].wrapping_add(position as u32),
+                room[position],
+            );
+        }
     }
 }

@@ -4,7 +4,7 @@ use warpweft::algorithms::{
     Max, Min, Reduction, Scratch, Sum, exclusive_sum, inclusive_sum, reduce, reduce_into, sort, sort_pairs,
 };
 use warpweft::prelude::*;
-use warpweft::{DeviceKind, Result};
+use warpweft::{CheckOptions, DeviceKind, Result};
 
 use crate::harness::{assert_fails, each_device};
 
@@ -12,7 +12,7 @@ use crate::harness::{assert_fails, each_device};
 fn lengths(device: &Device) -> Vec<usize> {
     let is_gpu =
         !matches!(device.info().kind, DeviceKind::Checked | DeviceKind::Cpu) && !device.info().is_software;
-    [0, 1, 33, 2049, 4096, 9001]
+    [0, 1, 33, 3840, 8192, 9001]
         .into_iter()
         .chain(is_gpu.then_some((1 << 24) + 5000))
         .collect()
@@ -112,6 +112,49 @@ fn prefix_sums_carry_across_tiles() {
 }
 
 #[test]
+fn prefix_sums_carry_across_rows_of_tiles() {
+    let values = Vec::from_iter(random((5 << 20) + 3).into_iter().map(u32::cast_signed));
+    let expected = Vec::from_iter(values.iter().scan(0_i32, |sum, value| {
+        *sum = sum.wrapping_add(*value);
+        Some(*sum)
+    }));
+    each_device(|device| {
+        if matches!(device.info().kind, DeviceKind::Cpu | DeviceKind::Cuda) {
+            let buffer = device.buffer(&values)?;
+            inclusive_sum(&buffer, &buffer, &mut Scratch::new())?;
+            assert!(buffer.to_vec()? == expected);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_prefix_sum_of_floats_has_the_same_bits_on_every_exact_device() {
+    let values = Vec::from_iter(random(17_001).into_iter().map(|bits| bits as f32 / 1e9));
+    let mut first = None;
+    each_device(|device| {
+        // A range that starts at an odd place cannot be read four elements at a time.
+        let (buffer, sums) = (device.buffer(&values)?.slice(1..)?, device.buffer_zeroed(17_000)?);
+        inclusive_sum(&buffer, &sums, &mut Scratch::new())?;
+        let (sums, mut exact) = (sums.to_vec()?, 0.0);
+        for (value, sum) in values[1..].iter().zip(&sums) {
+            exact += f64::from(*value);
+            assert!(
+                (f64::from(*sum) / exact - 1.0).abs() < 1e-6,
+                "{sum} is not {exact}"
+            );
+        }
+        if matches!(
+            device.info().kind,
+            DeviceKind::Checked | DeviceKind::Cpu | DeviceKind::Cuda
+        ) {
+            assert!(*first.get_or_insert(sums.clone()) == sums);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn sorting_pairs_is_stable() {
     each_length(|device, bits, scratch| {
         let keys: Vec<_> = bits
@@ -155,6 +198,21 @@ fn any_key_and_value_is_sorted() {
         assert!(keys.to_vec()? == bits);
         Ok(())
     });
+}
+
+#[test]
+fn subgroups_may_have_any_size() -> Result<()> {
+    for size in [8, 64] {
+        let device = Device::checked(CheckOptions::default().subgroup_size(size));
+        let (keys, scratch) = (
+            device.buffer(&Vec::from_iter((0..100_u32).rev()))?,
+            &mut Scratch::new(),
+        );
+        sort(&keys, scratch)?;
+        inclusive_sum(&keys, &keys, scratch)?;
+        assert_eq!(keys.to_vec()?, Vec::from_iter((0..100).map(|n| n * (n + 1) / 2)));
+    }
+    Ok(())
 }
 
 #[test]
