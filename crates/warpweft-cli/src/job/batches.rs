@@ -1,7 +1,7 @@
 //! Runs the repetitions of a step in recorded batches, where they are all alike.
 
 use anyhow::Result;
-use warpweft::{DeviceKind, Recording};
+use warpweft::Recording;
 
 use super::{Progress, Session, Step};
 
@@ -47,10 +47,10 @@ impl Session {
         Ok(replays * batch.repetitions)
     }
 
-    /// The findings of `checked` belong to their own steps, so it runs each by itself.
+    /// Only a GPU gains. Elsewhere each step runs by itself, and so has its own progress, findings and failures.
     fn may_record(&self, step: &Step) -> bool {
         let saves = !self.job.skips_saves && step.saves_anything();
-        !self.is_recording && step.index.is_none() && !saves && self.device.info().kind != DeviceKind::Checked
+        !self.is_recording && step.index.is_none() && !saves && self.device.info().kind.is_gpu()
     }
 
     /// Gives none if the step needs the host, as it does to read a counter, or if it fails. Either way it then runs

@@ -107,7 +107,12 @@ pub fn record(
             queue(stream)?;
             end.launch(stream, condition)
         }),
-    }?;
+    };
+    let graph = match graph {
+        // The host can run the loop, and then meets any fault that is not the loop's own.
+        Err(_) if end_of_round.is_some() => return Ok(None),
+        graph => graph?,
+    };
 
     let words = stop.into_iter().flat_map(Stop::words).map(|word| &word.memory);
     let memories: Vec<_> = commands
@@ -211,9 +216,10 @@ impl Sink for Update<'_> {
         let Target { graph, part, done } = &mut *self.target.borrow_mut();
         part.hold(variant);
         let node = &part.launches[*done];
-        *done += 1;
         // SAFETY: a recording's parts are those of its own graph.
-        unsafe { graph.set_launch(node, &variant.code.function, groups, parameters) }
+        unsafe { graph.set_launch(node, &variant.code.function, groups, parameters) }?;
+        *done += 1;
+        Ok(())
     }
 
     fn keep(&self, scratch: Allocation) {

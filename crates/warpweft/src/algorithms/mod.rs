@@ -1,8 +1,8 @@
 //! Reductions, prefix sums and sorting, for buffers of any length on any device.
 //!
 //! They are ordinary kernels, queued like any other. Each takes a [`Scratch`], which keeps its temporary
-//! buffers for the next call. The order of operations depends only on the length, so a sum of floats is the
-//! same on every run. Of a [window](Buffer::as_window), they take the elements that it holds.
+//! buffers for the next call. The order of operations depends only on the length, the device, and whether a
+//! tape is recording, so a sum of floats is the same on every run. Of a [window](Buffer::as_window), they take the elements that it holds.
 //!
 //! ```
 //! use warpweft::algorithms::{Max, Scratch, exclusive_sum, reduce, sort_pairs};

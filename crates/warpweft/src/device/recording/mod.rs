@@ -112,8 +112,8 @@ impl Recording {
     /// Queues the recorded work to run again and again, until `done` is not zero after a round, or for `limit` rounds.
     ///
     /// `done` is a buffer of one element, which the work writes. What it holds before the first round does not matter.
-    /// A Rust kernel that panics ends the loop too. On `cuda` the GPU decides by itself, and this returns at once;
-    /// on other devices the host reads `done` after each round. The call can itself be recorded.
+    /// A Rust kernel that panics ends the loop too. On `cuda` the GPU decides by itself, unless rounds print or are
+    /// timed; otherwise the host reads `done` after each round. The call can itself be recorded.
     pub fn replay_until(&self, done: &Buffer<u32>, limit: u32) -> Result<()> {
         check_device(done.resource(), &self.device, "the buffer that ends the loop")?;
         if done.len() != 1 {
