@@ -25,11 +25,12 @@ impl Size {
                 else {
                     return None;
                 };
-                let width = access.element.size();
-                let start = u32::try_from(access.address.offset + i64::from(width) * position as i64).ok()?;
-                let is_whole = start.is_multiple_of(width) && start < size && width <= size - start;
+                let (width, count) = (access.element.size(), instruction.results.len() as u32);
+                let start = u32::try_from(access.address.offset).ok()?;
+                // A load that is partly out of range gives zero in all its parts.
+                let is_whole = start.is_multiple_of(width) && start < size && width * count <= size - start;
                 (is_whole && !matches!(access.bounds, Bounds::Guarded(_)))
-                    .then(|| Self::Uniform(offset + start, access.element))
+                    .then(|| Self::Uniform(offset + start + width * position as u32, access.element))
             }
             _ => None,
         }

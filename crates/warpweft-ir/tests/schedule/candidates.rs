@@ -35,6 +35,20 @@ fn try_all(kernel: &Kernel, grid: Grid) -> Vec<(String, Scheduled)> {
     tried
 }
 
+#[test]
+fn a_load_that_is_partly_out_of_range_gives_no_size() {
+    for (offset, expected) in [(-4, 0), (0, 4), (4, 0)] {
+        let mut b = Builder::new("test", [1; 3]);
+        let mut address = Address::start_of(b.uniform("uniforms", 0, 16));
+        address.offset = offset;
+        b.load(&address, Scalar::U32, 4);
+        let kernel = b.finish().unwrap();
+        let load = kernel.body.instructions.last().unwrap();
+        let sizes = (0..4).filter_map(|position| Size::of(&kernel, load, position));
+        assert_eq!(sizes.count(), expected, "at {offset}");
+    }
+}
+
 #[track_caller]
 fn named<'a>(tried: &'a [(String, Scheduled)], ending: &str) -> &'a Kernel {
     let names: Vec<_> = tried.iter().map(|(name, _)| name).collect();
