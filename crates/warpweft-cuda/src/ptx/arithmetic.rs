@@ -5,6 +5,11 @@ use warpweft_ir::{BinaryOp, CompareOp, MathMode, Op, Scalar, UnaryOp, Value};
 use super::Writer;
 use super::operand::{Operand, typed, untyped};
 
+/// Whether an operation can round a positive float to a greater whole number.
+pub(super) fn rounds_upward(op: &Op) -> bool {
+    matches!(op, Op::Unary(UnaryOp::Ceil | UnaryOp::RoundEven, _))
+}
+
 impl Writer<'_> {
     pub(super) fn arithmetic(&mut self, op: &Op, result: Value) {
         let values = op.operands();
@@ -177,7 +182,13 @@ impl Writer<'_> {
             _ if to == Scalar::Bool => self.compare(CompareOp::Ne, from, d, a, Operand::integer(from, 0)),
             (false, false) => emit!(self, "cvt.{types} {d}, {a}"),
             (true, true) if to.size() > from.size() => emit!(self, "cvt.{types} {d}, {a}"),
-            (_, true) => emit!(self, "cvt.rn.{types} {d}, {a}"),
+            (_, true) => {
+                emit!(self, "cvt.rn.{types} {d}, {a}");
+                // The assembler takes `uint(float(uint(ceil(x))))` for `uint(x)`, unless something stands between.
+                if self.rounds_upward && from == Scalar::U32 {
+                    self.unary(UnaryOp::Abs, to, d, d);
+                }
+            }
             (true, false) => {
                 emit!(self, "cvt.rzi.{types} {d}, {a}");
                 // Only the conversions within 32 bits turn a NaN into zero.

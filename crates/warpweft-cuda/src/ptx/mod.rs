@@ -80,6 +80,7 @@ pub(crate) fn write(kernel: &Physical, arguments: u32, options: Options) -> Resu
         frames: Vec::new(),
         targets: 0,
         is_used: used_values(kernel),
+        rounds_upward: kernel.body.any(&arithmetic::rounds_upward),
         uses_vector_atomics: false,
         body: String::new(),
         unexpected: None,
@@ -104,6 +105,7 @@ struct Writer<'a> {
     frames: Vec<Frame<'a>>,
     targets: u32,
     is_used: Vec<bool>,
+    rounds_upward: bool,
     uses_vector_atomics: bool,
     body: String,
     /// The first operation that the passes should have removed.

@@ -56,6 +56,10 @@ impl Writer<'_> {
     fn shuffle(&mut self, mode: &str, ty: Scalar, value: Operand, lane: Operand) -> Operand {
         let (d, clamp) = (self.temporary(ty), if mode == "up" { 0 } else { 31 });
         emit!(self, "mov.{} {d}, {value}", untyped(ty));
+        // The assembler would drop this shuffle late, and then get the sign wrong in a `min(x - 1, y)` that follows.
+        if value.constant().is_some() {
+            return d;
+        }
         if ty.size() == 4 {
             emit!(self, "shfl.sync.{mode}.b32 {d}, {d}, {lane}, {clamp}, %active");
             return d;

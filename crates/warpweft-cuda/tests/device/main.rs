@@ -4,9 +4,11 @@
 //! the kernel must also give the interpreter's bits.
 
 mod arithmetic;
+mod assembler;
 mod context;
 mod cooperation;
 mod harness;
+mod listing;
 mod memory;
 mod overlap;
 mod queue;
