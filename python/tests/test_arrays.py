@@ -285,6 +285,44 @@ def test_pointers_into_slices_of_one_array_can_be_subtracted(device):
     assert out[0] == 5
 
 
+def test_slices_that_name_no_base_keep_their_distance(device):
+    kernel = metal("""kernel void k(device uchar* begin, device const uchar* end, device int* out) {
+        out[0] = end - begin;
+        out[1] = (ulong)end - (ulong)begin;
+        out[2] = begin < end;
+        *begin = *end;
+    }""")
+    for first, second in [(0, 8), (3, 37), (21, 2)]:
+        x, out = np.arange(48, dtype=np.uint8), np.int32([0, 0, 0])
+        view = memoryview(x)
+        kernel(1, device, begin=view[first : first + 4], end=view[second : second + 4], out=out)
+        assert out.tolist() == [second - first, second - first, first < second]
+        assert x.tolist() == [second if at == first else at for at in range(48)]
+
+
+REBUILDS_POINTERS = """kernel void k(device const int* begin, device const int* end, device int* out) {
+    out[0] = end - begin;
+    out[1] = *(device const int*)(((ulong)begin + 7) & ~3ul);
+    for (auto at = end; at < end + 2; ++at) out[2] += *at;
+}"""
+
+
+def test_a_kernel_that_rebuilds_pointers_is_refused_slices_of_one_array(device):
+    kernel, x = metal(REBUILDS_POINTERS), np.arange(12, dtype=np.int32)
+    with refused("`begin` and `end`", "integers and back"):
+        kernel(1, device, begin=x[:4], end=x[8:], out=np.int32([0, 0, 0]))
+    for begin, end, expected in [(x[:4], x[8:].copy(), [1, 17]), (x[4:], x[4:], [5, 9])]:
+        out = np.int32([0, 0, 0])
+        kernel(1, device, begin=begin, end=end, out=out)
+        assert out[1:].tolist() == expected
+
+
+def test_a_kernel_that_rebuilds_pointers_subtracts_slices_that_name_no_base(device):
+    view, out = memoryview(np.arange(12, dtype=np.int32)), np.int32([0, 0, 0])
+    metal(REBUILDS_POINTERS)(1, device, begin=view[:4], end=view[8:], out=out)
+    assert out.tolist() == [8, 1, 17]
+
+
 def test_a_numpy_scalar_is_an_input_and_no_output():
     y = np.zeros((), np.float32)
     saxpy()(1, a=2, x=np.float32(3), y=y)

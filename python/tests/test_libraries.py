@@ -115,6 +115,15 @@ def test_pointers_into_slices_of_one_tensor_can_be_subtracted(torch, place, devi
         kernel(1, device, begin=x, end=x[8:], out=out)
 
 
+def test_pointers_into_detached_slices_can_be_subtracted(torch, place, device):
+    kernel = metal("kernel void k(device int* begin, device int* end, device int* out) { *out = end - begin; }")
+    x, out = torch.zeros(8, dtype=torch.int32, device=place), torch.zeros(1, dtype=torch.int32, device=place)
+    kernel(1, device, begin=x[1:2].detach(), end=x[6:].detach(), out=out)
+    assert out.item() == 5
+    with refused("`end` is an empty slice"):
+        kernel(1, device, begin=x.detach(), end=x[8:].detach(), out=out)
+
+
 def test_a_tensor_serves_as_a_texture_and_shares_ours(torch, place):
     kernel = hlsl("""
         Texture2D<float> Source; RWTexture2D<float> Target;

@@ -68,6 +68,9 @@ pub struct Variant {
     /// Those that may be different ranges of one buffer. The uniform block starts with an `i64` for each, which is
     /// the number that its pointer is seen as. These are at least 2^62, and so unlike any other pointer's.
     pub ranges: Vec<String>,
+    /// Whether casts to integers ignore those numbers, as they must if the kernel
+    /// [casts them back](crate::Compiled::rebuilds_pointers).
+    pub casts_ignore_ranges: bool,
     /// How many elements each of the [open arrays](crate::Compiled::open_arrays) holds, if not one.
     pub array_lengths: Vec<(String, u32)>,
 }

@@ -132,23 +132,29 @@ impl Array {
 
     /// The addresses of the array that this one is a slice of, or else its own. `value` is the one that this describes.
     pub fn base_span(&self, value: &Bound<'_, PyAny>) -> PyResult<Range<usize>> {
-        let name = if self.library == Library::Torch {
-            "_base"
+        let base = if self.library == Library::Torch {
+            // A detached tensor has no `_base`, but keeps its storage.
+            let storage = value.call_method0("untyped_storage")?;
+            let start: usize = storage.call_method0("data_ptr")?.extract()?;
+            let size: usize = storage.call_method0("nbytes")?.extract()?;
+            Some(start..start.saturating_add(size))
         } else {
-            "base"
+            let base = value.getattr_opt("base")?;
+            base.and_then(|base| Some(Self::import(&base).ok()??.span()))
         };
-        let base = value
-            .getattr_opt(name)?
-            .and_then(|base| Self::import(&base).ok()?);
         let own = self.span();
         let holds = |span: &Range<usize>| own.is_empty() || (span.start <= own.start && own.end <= span.end);
-        Ok(base.map(|base| base.span()).filter(holds).unwrap_or(own))
+        Ok(base.filter(holds).unwrap_or(own))
     }
 
     /// For use after the call. `value` is the one that this describes.
     pub fn keeping(mut self, value: &Bound<'_, PyAny>) -> Self {
         self.owner.get_or_insert_with(|| Arc::new(value.clone().unbind()));
         self
+    }
+
+    pub fn is_contiguous(&self) -> bool {
+        self.strides.is_none()
     }
 
     /// The bytes of all items.

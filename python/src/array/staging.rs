@@ -10,6 +10,9 @@ use super::gather::gather;
 use super::{Array, Place};
 use crate::device::{Handle, Streams};
 
+/// The bytes of a GPU's widest access.
+const ALIGNMENT: usize = 16;
+
 /// An array that some work is about to use.
 pub struct Operand {
     pub array: Array,
@@ -17,8 +20,8 @@ pub struct Operand {
     pub is_written: bool,
     /// Whether the kernel has it already, so that it needs no buffer.
     pub is_set: bool,
-    /// The addresses of the array that this is a slice of, if a copy must keep its distance from other slices.
-    pub base: Option<Range<usize>>,
+    /// Whether a kernel must find a copy of it at its own address.
+    pub keeps_place: bool,
 }
 
 impl Operand {
@@ -30,7 +33,7 @@ impl Operand {
             home,
             is_written,
             is_set: false,
-            base: None,
+            keeps_place: false,
         })
     }
 
@@ -114,7 +117,7 @@ impl Staged {
     }
 }
 
-/// Arrays that overlap are parts of one copy, so that they still do. So are those with one [base](Operand::base).
+/// Arrays that overlap are parts of one copy, so that they still do.
 ///
 /// # Safety
 ///
@@ -130,13 +133,6 @@ unsafe fn share_copy<'a>(
         .iter()
         .filter(|other| **other.home == *home && other.array.strides.is_none());
     let mut whole = own.clone();
-    for other in neighbours
-        .clone()
-        .filter(|other| other.base.is_some() && other.base == operand.base)
-    {
-        let span = other.array.span();
-        whole = whole.start.min(span.start)..whole.end.max(span.end);
-    }
     while let Some(span) = neighbours.clone().map(|other| other.array.span()).find(|span| {
         let overlaps = span.start.max(whole.start) < span.end.min(whole.end);
         overlaps && (span.start < whole.start || span.end > whole.end)
@@ -147,8 +143,18 @@ unsafe fn share_copy<'a>(
     if let Some((.., buffer)) = copies.iter().find(|known| known.0 == home && known.1 == whole) {
         return buffer.slice(part);
     }
-    // SAFETY: every byte lies in one of the arrays or their base, and the caller vouches for the rest.
-    let buffer = copy_to(device, &unsafe { operand.array.borrow(home, whole.clone()) }?)?;
+    // SAFETY: every byte lies in one of the arrays, and the caller vouches for the rest.
+    let source = unsafe { operand.array.borrow(home, whole.clone()) }?;
+    let buffer = if operand.keeps_place {
+        let padding = whole.start % ALIGNMENT;
+        let buffer = device
+            .buffer_zeroed::<u8>(padding + whole.len())?
+            .slice(padding..)?;
+        copy(&source, &buffer)?;
+        buffer.standing_for(whole.start)
+    } else {
+        copy_to(device, &source)?
+    };
     copies.push((home, whole, buffer.clone()));
     buffer.slice(part)
 }

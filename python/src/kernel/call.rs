@@ -241,17 +241,36 @@ impl<'a, 'py> Call<'a, 'py> {
     }
 
     /// For a kernel that compares pointers, to which it matters where in one array its slices lie.
-    fn find_bases(&mut self) -> PyResult<()> {
-        for (operand, (_, value)) in self.operands.iter_mut().zip(&self.sources) {
-            operand.base = Some(operand.array.base_span(value)?).filter(|span| !span.is_empty());
+    fn place_slices(&mut self, rebuilds_pointers: bool) -> PyResult<()> {
+        for operand in &mut self.operands {
+            operand.keeps_place = true;
         }
-        for (operand, (name, _)) in self.operands.iter().zip(&self.sources) {
-            let is_sibling = |other: &Operand| other.array.size() > 0 && other.base == operand.base;
-            if operand.array.size() == 0 && self.operands.iter().any(is_sibling) {
-                return Err(refusal(format!(
-                    "the kernel compares pointers, and `{name}` is an empty slice, whose library does not say where \
-                     it lies: pass a slice of a `warpweft.Buffer`, or one that is not empty"
-                )));
+        if !rebuilds_pointers && self.operands.iter().all(|it| it.array.size() > 0) {
+            return Ok(());
+        }
+        let mut slices = SmallVec::<[_; 4]>::new();
+        for (name, value) in &self.values {
+            if let Value::Buffer(Bytes::Array(index)) = *value {
+                let array = &self.operands[index].array;
+                slices.push((name, array, array.base_span(self.sources[index].1)?));
+            }
+        }
+        for (name, array, base) in &slices {
+            for (other_name, other, _) in slices.iter().filter(|it| it.2 == *base && it.1.size() > 0) {
+                if array.size() == 0 {
+                    return Err(refusal(format!(
+                        "the kernel compares pointers, and `{name}` is an empty slice, whose library does not say \
+                         where it lies: pass a slice of a `warpweft.Buffer`, or one that is not empty"
+                    )));
+                }
+                // A strided array is gathered into a buffer of its own.
+                let are_ranges = array.is_contiguous() && other.is_contiguous();
+                if rebuilds_pointers && are_ranges && array.span() != other.span() {
+                    return Err(refusal(format!(
+                        "the kernel casts pointers to integers and back, so `{name}` and `{other_name}` cannot be \
+                         different slices of one array: give both the same slice, or use pointer arithmetic"
+                    )));
+                }
             }
         }
         Ok(())
@@ -294,9 +313,8 @@ impl<'a, 'py> Call<'a, 'py> {
         if let Some(recorded) = &recorded {
             self.check_recordable(recorded, device)?;
         }
-        let loses_place = |operand: &Operand| operand.array.size() == 0 || operand.needs_transfer(device);
-        if self.operands.iter().any(loses_place) && kernel.compares_pointers() {
-            self.find_bases()?;
+        if self.operands.len() > 1 && kernel.compares_pointers() {
+            self.place_slices(kernel.rebuilds_pointers())?;
         }
         if !tracked.is_empty() {
             // A tape needs a buffer for each.

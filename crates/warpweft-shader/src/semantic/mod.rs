@@ -90,6 +90,8 @@ pub struct Lowering<'a> {
     pub pointer_use: PointerUse,
     /// The buffers that may be ranges of one, each with the place where the host says where it starts.
     pub range_starts: Vec<(warpweft_ir::ResourceId, warpweft_ir::Address)>,
+    /// Whether a pointer's number names its resource all the same, so that it can be cast back.
+    pub casts_ignore_ranges: bool,
     budget: Rc<Budget>,
     diagnostics: Diagnostics,
     locations: Locations,
@@ -131,6 +133,7 @@ impl<'a> Lowering<'a> {
             usages,
             pointer_use: PointerUse::default(),
             range_starts: Vec::new(),
+            casts_ignore_ranges: false,
             budget,
             diagnostics: Diagnostics::default(),
             locations: Locations::default(),

@@ -154,11 +154,16 @@ impl Lowering<'_> {
         !self.range_starts.is_empty() && is_bound(pointee) && self.mode == Mode::Running
     }
 
+    /// The first of the numbers that name the resource which a pointer leads into.
+    fn handle_bits(&mut self, pointer: &Value) -> ir::Value {
+        let wide = self.builder.convert(pointer.parts[0], Scalar::I64);
+        self.builder.binary_with(ir::BinaryOp::Shl, wide, OFFSET_BITS)
+    }
+
     /// The number of a pointer to the first byte of the resource that this one leads into.
     fn start_of(&mut self, pointer: &Value) -> ir::Value {
         let handle = pointer.parts[0];
-        let wide = self.builder.convert(handle, Scalar::I64);
-        let mut start = self.builder.binary_with(ir::BinaryOp::Shl, wide, OFFSET_BITS);
+        let mut start = self.handle_bits(pointer);
         if matches!(&pointer.ty, Type::Pointer(pointee) if self.has_ranges(pointee)) {
             for (resource, address) in &self.range_starts {
                 let id = self.builder.constant(resource.0);
@@ -200,7 +205,10 @@ impl Lowering<'_> {
             .and_then(|lvalue| lvalue.address().cloned());
         let bits = match pointer.ty {
             Type::Pointer(_) => {
-                let start = self.start_of(&pointer);
+                let start = match self.casts_ignore_ranges {
+                    true => self.handle_bits(&pointer),
+                    false => self.start_of(&pointer),
+                };
                 self.builder.add(start, pointer.parts[1])
             }
             _ if self.is_null(&pointer.clone().into()) => self.builder.zero(Scalar::I64),

@@ -13,8 +13,10 @@ pub(super) struct Allocation {
     pub(super) memory: Arc<dyn Memory>,
     pub(super) bytes: Range<u64>,
     pub(super) is_read_only: bool,
-    /// Whether others own it, so that it may be a part of anything.
+    /// Whether others own it or its original, so that it may be a part of anything.
     pub(super) is_borrowed: bool,
+    /// The address of the bytes that these are a copy of.
+    pub(super) original: Option<u64>,
     counter: OnceLock<Arc<Self>>,
     pub(super) device: Device,
 }
@@ -38,6 +40,7 @@ impl Allocation {
             memory,
             is_read_only: false,
             is_borrowed: false,
+            original: None,
             counter: OnceLock::new(),
             device: device.clone(),
         }
@@ -58,14 +61,28 @@ impl Allocation {
 
     /// Some of the bytes, with a counter of their own.
     pub(super) fn part(&self, range: Range<u64>) -> Arc<Self> {
+        Arc::new(self.view(range))
+    }
+
+    /// The same bytes, as a copy of those at `address`.
+    pub(super) fn standing_for(&self, address: u64) -> Arc<Self> {
         Arc::new(Self {
+            is_borrowed: true,
+            original: Some(address),
+            ..self.view(0..self.size())
+        })
+    }
+
+    fn view(&self, range: Range<u64>) -> Self {
+        Self {
             memory: self.memory.clone(),
+            original: self.original.map(|address| address.wrapping_add(range.start)),
             bytes: self.in_memory(range),
             is_read_only: self.is_read_only,
             is_borrowed: self.is_borrowed,
             counter: OnceLock::new(),
             device: self.device.clone(),
-        })
+        }
     }
 
     pub(super) fn size(&self) -> u64 {

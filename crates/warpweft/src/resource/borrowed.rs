@@ -120,6 +120,13 @@ impl Device {
 }
 
 impl<T: GpuData> Buffer<T> {
+    /// The same elements, as a copy of those at `address` in others' memory, which is never accessed. A kernel that
+    /// compares pointers finds such copies as far apart as their originals. The two should be aligned alike.
+    pub fn standing_for(&self, address: usize) -> Self {
+        let allocation = self.resource().allocation.standing_for(address as u64);
+        Self::new(Resource::whole_buffer(allocation), self.len())
+    }
+
     /// The address of the first element: in the host's memory on `cpu` and `checked`, and in the GPU's on `cuda`.
     ///
     /// It is valid while a handle lives. On `cuda`, dropping the last then waits for all work on the GPU.

@@ -82,6 +82,11 @@ impl Resource {
         self.allocation.position()
     }
 
+    /// The address of the bytes that these are a copy of, if it was given.
+    pub(crate) fn original_address(&self) -> Option<u64> {
+        self.allocation.original
+    }
+
     pub(crate) fn is_same_range(&self, other: &Self) -> bool {
         self.allocation.distance_to(&other.allocation) == Some(0) && self.size() == other.size()
     }

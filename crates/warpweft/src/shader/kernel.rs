@@ -110,6 +110,11 @@ impl ShaderKernel {
         self.inspect(|arguments| arguments.variant.compares_pointers)
     }
 
+    /// Whether the code casts pointers to integers and back, and so cannot take different ranges of one buffer.
+    pub fn rebuilds_pointers(&self) -> bool {
+        self.inspect(|arguments| arguments.variant.rebuilds_pointers)
+    }
+
     /// Which of the resources that are set now the kernel indexes by its thread id, and how many threads cover
     /// each, given the constants as they are now. `group_size` is for a kernel whose source has none.
     pub fn indexing(&self, group_size: Option<[u32; 3]>) -> Result<Indexing> {

@@ -75,6 +75,7 @@ impl Variant {
                 + choice.buffers_in_textures.len()
                 + choice.same_buffers.len()
                 + choice.ranges.len()
+                + usize::from(choice.casts_ignore_ranges)
                 + choice.array_lengths.len()
         };
         let before = size(choice);
@@ -98,7 +99,7 @@ impl Variant {
             }
             buffers.push((name, resource));
         }
-        if self.compares_pointers && !self.rebuilds_pointers {
+        if self.compares_pointers {
             buffers.retain(|(name, _)| self.parameters[self.indices[*name]].is_reached);
             for &(name, own) in &buffers {
                 let is_related =
@@ -107,6 +108,7 @@ impl Variant {
                     choice.ranges.push(name.clone());
                 }
             }
+            choice.casts_ignore_ranges |= self.rebuilds_pointers && !choice.ranges.is_empty();
         }
         for Parameter { name, .. } in self.parameters.iter().filter(|it| is_typed_buffer(it)) {
             if let Some((_, Value::Texture(_))) = tables.entries_for(name).last() {

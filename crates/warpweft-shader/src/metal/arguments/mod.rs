@@ -93,6 +93,7 @@ impl<'a> Arguments<'a> {
         check_indices(&arguments)?;
         assign_indices(&mut arguments);
         if !variant.ranges.is_empty() {
+            cx.casts_ignore_ranges = variant.casts_ignore_ranges;
             let starts = cx
                 .builder
                 .uniform("the starts of ranges", 0, 8 * variant.ranges.len() as u32);
