@@ -84,7 +84,10 @@ impl Clock {
                 _ => ours.or(theirs).cloned().unwrap_or_default(),
             }
         });
-        let has_them = |clock: &&Self| matches!(clock.0.as_deref(), Some(Node::Branch(its)) if its.iter().zip(&children).all(|(a, b)| a.is(b)));
+        let has_them = |clock: &&Self| match clock.0.as_deref() {
+            Some(Node::Branch(its)) => its.iter().zip(&children).all(|(a, b)| a.is(b)),
+            _ => false,
+        };
         match [other, self].into_iter().find(has_them) {
             Some(same) => same.clone(),
             None => Self(Some(Rc::new(Node::Branch(children)))),

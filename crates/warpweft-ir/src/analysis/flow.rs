@@ -66,3 +66,23 @@ pub fn used_values(kernel: &Kernel) -> Vec<bool> {
         .walk_exits(&mut |exit| exit.values().iter().copied().for_each(&mut mark));
     is_used
 }
+
+/// How often each value is read. One that is not read has no entry.
+pub type UseCounts = FxHashMap<Value, u32>;
+
+/// Counts the reads in these instructions, at any depth, and in the `exit` that follows them.
+pub fn count_uses(instructions: &[Instruction], exit: Option<&Exit>) -> UseCounts {
+    fn visit(instructions: &[Instruction], exit: Option<&Exit>, counts: &mut UseCounts) {
+        for Instruction { op, .. } in instructions {
+            op.for_each_operand(|operand| *counts.entry(operand).or_default() += 1);
+            op.blocks()
+                .for_each(|block| visit(&block.instructions, Some(&block.exit), counts));
+        }
+        for &value in exit.map_or(&[][..], Exit::values) {
+            *counts.entry(value).or_default() += 1;
+        }
+    }
+    let mut counts = UseCounts::default();
+    visit(instructions, exit, &mut counts);
+    counts
+}

@@ -37,7 +37,7 @@ pub use bytes::{Byte, PackedBytes};
 pub use cooperation::{Cooperation, differs_along, may_spin};
 pub use effects::{Collective, Effects, Purity};
 pub(crate) use expression::{Definitions, Expression};
-pub use flow::used_values;
+pub use flow::{UseCounts, count_uses, used_values};
 pub(crate) use flow::{exit_test, for_each_flow};
 pub use invariance::launch_invariants;
 pub use loops::{Counter, ExitTest, Induction, Loop};

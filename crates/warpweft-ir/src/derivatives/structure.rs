@@ -179,6 +179,23 @@ impl Structurer<'_> {
         results
     }
 
+    /// Appends a branch that gives what its sides yield.
+    fn append_if(
+        &mut self,
+        block: &mut Block,
+        condition: Value,
+        [then, otherwise]: [Block; 2],
+        span: Span,
+    ) -> Values {
+        let like = Values::from(then.exit.values());
+        let branch = Op::If {
+            condition,
+            then,
+            otherwise,
+        };
+        self.append(block, branch, &like, span)
+    }
+
     fn is_code(&mut self, block: &mut Block, code: Value, target: Option<Target>) -> Value {
         let wanted = self.code(target);
         Builder::append(self.kernel, block, |b| b.compare(CompareOp::Eq, code, wanted))
@@ -230,17 +247,7 @@ impl Structurer<'_> {
                     )
                 }
             };
-            let like = Values::from(then.exit.values());
-            block.exit = Exit::Yield(self.append(
-                &mut block,
-                Op::If {
-                    condition,
-                    then,
-                    otherwise,
-                },
-                &like,
-                span,
-            ));
+            block.exit = Exit::Yield(self.append_if(&mut block, condition, [then, otherwise], span));
             return block;
         }
         let (target, values) = (target_of(&source.exit), Values::from(source.exit.values()));
@@ -277,17 +284,7 @@ impl Structurer<'_> {
                 otherwise,
             } => {
                 let (then, otherwise) = (self.block(then, &outcome), self.block(otherwise, &outcome));
-                let like = Values::from(then.exit.values());
-                let values = self.append(
-                    block,
-                    Op::If {
-                        condition,
-                        then,
-                        otherwise,
-                    },
-                    &like,
-                    span,
-                );
+                let values = self.append_if(block, condition, [then, otherwise], span);
                 self.split(&outcome, &values)
             }
             Op::Scope { label, body } => {

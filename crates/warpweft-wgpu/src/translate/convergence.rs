@@ -6,13 +6,11 @@
 //! `jump` variable says that it is running.
 
 use naga::{BinaryOperator, Expression, Statement, UnaryOperator};
-use rustc_hash::FxHashMap;
+use warpweft_ir::analysis::{UseCounts, count_uses};
 use warpweft_ir::{Block, Exit, Instruction, Op, Scalar, Value};
 
 use super::control::{RUNNING, repeated};
 use super::{Expr, Home, Translator};
-
-type UseCounts = FxHashMap<Value, u32>;
 
 struct Convergence {
     uses: UseCounts,
@@ -180,20 +178,4 @@ impl Translator<'_> {
         let all_have_left = self.operator(BinaryOperator::Equal, result, zero);
         self.when(all_have_left, |this| this.push(Statement::Break));
     }
-}
-
-fn count_uses(instructions: &[Instruction], exit: Option<&Exit>) -> UseCounts {
-    fn visit(instructions: &[Instruction], exit: Option<&Exit>, counts: &mut UseCounts) {
-        for Instruction { op, .. } in instructions {
-            op.for_each_operand(|operand| *counts.entry(operand).or_default() += 1);
-            op.blocks()
-                .for_each(|block| visit(&block.instructions, Some(&block.exit), counts));
-        }
-        for &value in exit.map_or(&[][..], Exit::values) {
-            *counts.entry(value).or_default() += 1;
-        }
-    }
-    let mut counts = UseCounts::default();
-    visit(instructions, exit, &mut counts);
-    counts
 }

@@ -2,9 +2,8 @@
 //!
 //! A traversal pops a whole entry off its stack, and mostly throws it away after a look at one field.
 
-use rustc_hash::FxHashMap;
-
-use crate::{Block, Instruction, Kernel, Op, Value};
+use crate::analysis::count_uses;
+use crate::{Instruction, Kernel, Op, Value};
 
 pub(crate) fn sink_private_loads(kernel: &mut Kernel) {
     let is_private_load = |kernel: &Kernel, op: &Op| {
@@ -13,7 +12,7 @@ pub(crate) fn sink_private_loads(kernel: &mut Kernel) {
     if !kernel.body.any(&|op| is_private_load(kernel, op)) {
         return;
     }
-    let uses = count_uses(&kernel.body);
+    let uses = count_uses(&kernel.body.instructions, Some(&kernel.body.exit));
     kernel.edit_blocks(&mut |kernel, block| {
         for mut instruction in block.take_instructions() {
             let is_plain = |earlier: &&Instruction| earlier.op.is_pure() || matches!(earlier.op, Op::Load(_));
@@ -23,7 +22,7 @@ pub(crate) fn sink_private_loads(kernel: &mut Kernel) {
                 && plain.clone().any(|it| is_private_load(kernel, &it.op))
             {
                 for side in instruction.op.blocks_mut() {
-                    let uses_within = count_uses(side);
+                    let uses_within = count_uses(&side.instructions, Some(&side.exit));
                     let is_only_within = |result: &Value| uses.get(result) == uses_within.get(result);
                     let sinks = |it: &mut Instruction| {
                         is_private_load(kernel, &it.op) && it.results.iter().all(is_only_within)
@@ -35,12 +34,4 @@ pub(crate) fn sink_private_loads(kernel: &mut Kernel) {
             block.instructions.push(instruction);
         }
     });
-}
-
-fn count_uses(block: &Block) -> FxHashMap<Value, u32> {
-    let mut counts = FxHashMap::default();
-    let mut count = |value: Value| *counts.entry(value).or_default() += 1;
-    block.walk(&mut |instruction| instruction.op.for_each_operand(&mut count));
-    block.walk_exits(&mut |exit| exit.values().iter().copied().for_each(&mut count));
-    counts
 }
