@@ -34,13 +34,16 @@ macro_rules! program {
 }
 
 mod applied;
+mod games;
 mod images;
 mod learning;
+mod libraries;
 mod ordinary;
 mod ragged;
 mod searching;
 mod set_aside;
 mod terrain;
+mod tools;
 mod tutorials;
 
 use warpweft::{Format, TextureShape};
@@ -75,6 +78,9 @@ pub fn all(scale: Scale) -> Vec<Case> {
     cases.extend(learning::cases(scale));
     cases.extend(searching::cases(scale));
     cases.extend(images::cases(scale));
+    cases.extend(games::cases(scale));
+    cases.extend(libraries::cases(scale));
+    cases.extend(tools::cases(scale));
     cases.extend(set_aside::cases(scale));
     cases
 }

@@ -1,8 +1,8 @@
-//! The set-aside kernels that are written as Metal's image and tensor libraries write them.
+//! Kernels as Metal's image and tensor libraries write them.
 
+use super::{ROUNDED, Scale, square_image, words};
 use crate::suite::Class::{Cooperative, General, Streaming};
 use crate::suite::Number::{Float, Integer};
-use crate::suite::cases::{ROUNDED, Scale, square_image, words};
 use crate::suite::{Case, Contents, Dice, Tolerance};
 
 const HEAD_DIM: u32 = 128;
@@ -19,7 +19,7 @@ pub fn cases(scale: Scale) -> Vec<Case> {
 }
 
 fn nv12(side: u32) -> Case {
-    Case::new(shader!("set_aside", nv12.metal), Streaming, &[side, side])
+    Case::new(shader!(nv12.metal), Streaming, &[side, side])
         .given("luma", words(side * side / 4), Contents::RandomBits)
         .given("chroma", words(side * side / 8), Contents::RandomBits)
         .writing("frame", square_image(side))
@@ -31,7 +31,7 @@ fn nv12(side: u32) -> Case {
 
 /// Rounding chooses between squares that are equally calm.
 fn kuwahara(side: u32, radius: u32) -> Case {
-    Case::new(shader!("set_aside", kuwahara.metal), General, &[side, side])
+    Case::new(shader!(kuwahara.metal), General, &[side, side])
         .reading("inTexture", square_image(side))
         .writing("outTexture", square_image(side))
         .constant("radius", Integer(radius))
@@ -45,7 +45,7 @@ fn kuwahara(side: u32, radius: u32) -> Case {
 
 fn im2col(side: u32, channels: u32) -> Case {
     let count = side * side * channels * 9;
-    Case::new(shader!("set_aside", im2col.metal), General, &[count])
+    Case::new(shader!(im2col.metal), General, &[count])
         .reading("src", words(channels * side * side))
         .writing("dst", words(count))
         .constant("numel", Integer(count))
@@ -61,23 +61,19 @@ fn im2col(side: u32, channels: u32) -> Case {
 /// Sequences have 1,024 tokens, so an angle's last place is worth up to 10⁻⁴.
 fn rope(tokens: u32, heads: u32) -> Case {
     let count = tokens * heads * HEAD_DIM;
-    Case::new(
-        shader!("set_aside", rope.metal),
-        General,
-        &[HEAD_DIM / 2, heads, tokens],
-    )
-    .in_groups_of([HEAD_DIM / 2, 4, 1])
-    .reading("src", words(count))
-    .given(
-        "positions",
-        words(tokens),
-        Contents::records(tokens, |token, _| token % 1024),
-    )
-    .writing("dst", words(count))
-    .constant("n_heads", Integer(heads))
-    .constant("head_dim", Integer(HEAD_DIM))
-    .constant("freq_base", Float(10_000.0))
-    .within(Tolerance::Floats(5e-3))
+    Case::new(shader!(rope.metal), General, &[HEAD_DIM / 2, heads, tokens])
+        .in_groups_of([HEAD_DIM / 2, 4, 1])
+        .reading("src", words(count))
+        .given(
+            "positions",
+            words(tokens),
+            Contents::records(tokens, |token, _| token % 1024),
+        )
+        .writing("dst", words(count))
+        .constant("n_heads", Integer(heads))
+        .constant("head_dim", Integer(HEAD_DIM))
+        .constant("freq_base", Float(10_000.0))
+        .within(Tolerance::Floats(5e-3))
 }
 
 fn attention(heads: u32, length: u32) -> Case {
@@ -89,7 +85,7 @@ fn attention(heads: u32, length: u32) -> Case {
             std::array::from_fn(|_| dice.bits() & 0x87ff_87ff | 0x3800_3800)
         })
     };
-    Case::new(shader!("set_aside", attention.metal), Cooperative, &[256 * heads])
+    Case::new(shader!(attention.metal), Cooperative, &[256 * heads])
         .given(
             "queries",
             words(heads * HEAD_DIM),

@@ -1,23 +1,23 @@
-//! The set-aside kernels that are written in Rust, and their launches.
+//! Kernels as tools and simulations in Rust write them, and their launches.
 
-#[path = "../../../../kernels/set_aside/edit_distance.rs"]
+#[path = "../../../kernels/edit_distance.rs"]
 mod edit_distance;
-#[path = "../../../../kernels/set_aside/mesh_scatter.rs"]
+#[path = "../../../kernels/mesh_scatter.rs"]
 mod mesh_scatter;
-#[path = "../../../../kernels/set_aside/rasterise.rs"]
+#[path = "../../../kernels/rasterise.rs"]
 mod rasterise;
-#[path = "../../../../kernels/set_aside/rigid_bodies.rs"]
+#[path = "../../../kernels/rigid_bodies.rs"]
 mod rigid_bodies;
 
 use anyhow::Result;
 use warpweft::Device;
 use warpweft::glam::{Vec3, Vec4};
 
+use super::ragged::Ragged;
+use super::{SIGNED, Scale, words};
 use crate::suite::Bound::{self, Buffer};
 use crate::suite::Class::{Cooperative, Divergent, Streaming};
 use crate::suite::Number::{Float, Integer};
-use crate::suite::cases::ragged::Ragged;
-use crate::suite::cases::{SIGNED, Scale, words};
 use crate::suite::rust_kernels::mismatch;
 use crate::suite::{Case, Contents, Dice, Role, Tolerance};
 
@@ -36,18 +36,14 @@ fn rigid_bodies(count: u32) -> Case {
         let [x, y, z] = dice.floats(-1.0, 1.0);
         Vec4::new(x, y, z, dice.between(0.1, 1.0)).normalize().to_array()
     });
-    Case::new(
-        rust!("set_aside", rigid_bodies, launch_rigid_bodies),
-        Streaming,
-        &[count],
-    )
-    .given("masses", words(4 * count), Contents::RandomFloats(0.5, 2.0))
-    .given("forces", words(6 * count), Contents::RandomFloats(-10.0, 10.0))
-    .with("positions", words(3 * count), SIGNED, Role::Updated)
-    .with("rotations", words(4 * count), rotations, Role::Updated)
-    .with("velocities", words(6 * count), SIGNED, Role::Updated)
-    .constant("dt", Float(1.0 / 60.0))
-    .within(Tolerance::Floats(1e-5))
+    Case::new(rust!(rigid_bodies, launch_rigid_bodies), Streaming, &[count])
+        .given("masses", words(4 * count), Contents::RandomFloats(0.5, 2.0))
+        .given("forces", words(6 * count), Contents::RandomFloats(-10.0, 10.0))
+        .with("positions", words(3 * count), SIGNED, Role::Updated)
+        .with("rotations", words(4 * count), rotations, Role::Updated)
+        .with("velocities", words(6 * count), SIGNED, Role::Updated)
+        .constant("dt", Float(1.0 / 60.0))
+        .within(Tolerance::Floats(1e-5))
 }
 
 fn launch_rigid_bodies(device: &Device, case: &Case, resources: &[Bound]) -> Result<()> {
@@ -87,20 +83,16 @@ fn edit_distance(count: u32) -> Case {
     let letters = Contents::records(dictionary.total() / 4, |_, dice| {
         u32::from_le_bytes(std::array::from_fn(|_| b'a' + dice.below(26) as u8))
     });
-    Case::new(
-        rust!("set_aside", edit_distance, launch_edit_distance),
-        Divergent,
-        &[count],
-    )
-    .given(
-        "query",
-        words(QUERY.len() as u32 / 4),
-        Contents::records(1, |_, _| QUERY),
-    )
-    .given("letters", words(dictionary.total() / 4), letters)
-    .given("starts", words(count + 1), dictionary.starts())
-    .writing("distances", words(count))
-    .telling_peers(QUERY.len() as u32)
+    Case::new(rust!(edit_distance, launch_edit_distance), Divergent, &[count])
+        .given(
+            "query",
+            words(QUERY.len() as u32 / 4),
+            Contents::records(1, |_, _| QUERY),
+        )
+        .given("letters", words(dictionary.total() / 4), letters)
+        .given("starts", words(count + 1), dictionary.starts())
+        .writing("distances", words(count))
+        .telling_peers(QUERY.len() as u32)
 }
 
 fn launch_edit_distance(device: &Device, case: &Case, resources: &[Bound]) -> Result<()> {
@@ -137,27 +129,23 @@ fn mesh_scatter(count: u32, side: u32) -> Case {
         }
         sums.iter().map(|sum| ((sum / total) as f32).to_bits()).collect()
     });
-    Case::new(
-        rust!("set_aside", mesh_scatter, launch_mesh_scatter),
-        Divergent,
-        &[count],
-    )
-    .given(
-        "vertices",
-        words(3 * vertices),
-        Contents::records(vertices, move |index, _| vertex(index).to_array()),
-    )
-    .given(
-        "triangles",
-        words(3 * triangles),
-        Contents::records(triangles, move |index, _| corners(index)),
-    )
-    .given("shares", words(triangles), shares)
-    .writing("points", words(3 * count))
-    .writing("normals", words(3 * count))
-    .constant("seed", Integer(0x5eed))
-    .telling_peers(triangles)
-    .within(Tolerance::Floats(1e-5))
+    Case::new(rust!(mesh_scatter, launch_mesh_scatter), Divergent, &[count])
+        .given(
+            "vertices",
+            words(3 * vertices),
+            Contents::records(vertices, move |index, _| vertex(index).to_array()),
+        )
+        .given(
+            "triangles",
+            words(3 * triangles),
+            Contents::records(triangles, move |index, _| corners(index)),
+        )
+        .given("shares", words(triangles), shares)
+        .writing("points", words(3 * count))
+        .writing("normals", words(3 * count))
+        .constant("seed", Integer(0x5eed))
+        .telling_peers(triangles)
+        .within(Tolerance::Floats(1e-5))
 }
 
 fn launch_mesh_scatter(device: &Device, case: &Case, resources: &[Bound]) -> Result<()> {
@@ -197,16 +185,12 @@ fn rasterise(count: u32, side: u32) -> Case {
         })
     });
     let cleared = Contents::records(side * side, |_, _| 1.0f32);
-    Case::new(
-        rust!("set_aside", rasterise, launch_rasterise),
-        Cooperative,
-        &[count],
-    )
-    .in_groups_of([128, 1, 1])
-    .given("corners", words(9 * count), corners)
-    .with("depths", words(side * side), cleared, Role::Updated)
-    .constant("side", Integer(side))
-    .within(Tolerance::Floats(1e-5))
+    Case::new(rust!(rasterise, launch_rasterise), Cooperative, &[count])
+        .in_groups_of([128, 1, 1])
+        .given("corners", words(9 * count), corners)
+        .with("depths", words(side * side), cleared, Role::Updated)
+        .constant("side", Integer(side))
+        .within(Tolerance::Floats(1e-5))
 }
 
 fn launch_rasterise(device: &Device, case: &Case, resources: &[Bound]) -> Result<()> {

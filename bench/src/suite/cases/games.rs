@@ -1,8 +1,8 @@
-//! The set-aside kernels that are written as Unity projects write them.
+//! Kernels as Unity projects write them.
 
+use super::{CHAOTIC, ROUNDED, Scale, UNIT, float_image, square_image, words};
 use crate::suite::Class::{Cooperative, Divergent, General};
 use crate::suite::Number::{Float, Integer};
-use crate::suite::cases::{CHAOTIC, ROUNDED, Scale, UNIT, float_image, square_image, words};
 use crate::suite::{Case, Contents, Role, Tolerance};
 
 const TAN_HALF_FOV: f32 = 0.6;
@@ -32,7 +32,7 @@ fn depth_map(side: u32) -> Contents {
 
 /// Rounding can move a tap to the next pixel.
 fn occlusion(side: u32, radius: f32) -> Case {
-    Case::new(shader!("set_aside", occlusion.compute), General, &[side, side])
+    Case::new(shader!(occlusion.compute), General, &[side, side])
         .in_groups_of([8, 8, 1])
         .given("_Depth", float_image(side, side), depth_map(side))
         .writing("_Occlusion", float_image(side, side))
@@ -52,7 +52,7 @@ fn boids(count: u32) -> Case {
     let flock = Contents::records(count, move |_, dice| {
         [dice.floats::<3>(0.0, extent), dice.floats(-2.0, 2.0)]
     });
-    Case::new(shader!("set_aside", boids.compute), General, &[count])
+    Case::new(shader!(boids.compute), General, &[count])
         .given("boids", words(6 * count), flock)
         .writing("forces", words(3 * count))
         .constant("numBoids", Integer(count))
@@ -66,7 +66,7 @@ fn boids(count: u32) -> Case {
 }
 
 fn gray_scott(side: u32) -> Case {
-    Case::new(shader!("set_aside", gray_scott.compute), General, &[side, side])
+    Case::new(shader!(gray_scott.compute), General, &[side, side])
         .in_groups_of([8, 8, 1])
         .given("_Read", words(2 * side * side), UNIT)
         .writing("_Write", words(2 * side * side))
@@ -93,17 +93,13 @@ fn voxel_rays(pixels: u32, side: u32) -> Case {
             .sum();
         ground | u32::from(dice.below(64) == 0) << dice.below(32)
     });
-    Case::new(
-        shader!("set_aside", voxel_rays.compute),
-        Divergent,
-        &[pixels, pixels],
-    )
-    .in_groups_of([8, 8, 1])
-    .given("World", words(count), world)
-    .writing("Result", square_image(pixels))
-    .constant("Resolution", Integer(pixels))
-    .constant("WorldSize", Integer(side))
-    .within(CHAOTIC)
+    Case::new(shader!(voxel_rays.compute), Divergent, &[pixels, pixels])
+        .in_groups_of([8, 8, 1])
+        .given("World", words(count), world)
+        .writing("Result", square_image(pixels))
+        .constant("Resolution", Integer(pixels))
+        .constant("WorldSize", Integer(side))
+        .within(CHAOTIC)
 }
 
 fn curl_noise(count: u32) -> Case {
@@ -112,7 +108,7 @@ fn curl_noise(count: u32) -> Case {
         particle[0][3] = dice.between(-0.1, 4.0);
         particle
     });
-    Case::new(shader!("set_aside", curl_noise.compute), General, &[count])
+    Case::new(shader!(curl_noise.compute), General, &[count])
         .in_groups_of([128, 1, 1])
         .with("_Particles", words(8 * count), particles, Role::Updated)
         .constant("_Count", Integer(count))
@@ -136,24 +132,20 @@ fn light_tiles(side: u32, count: u32) -> Case {
             blue,
         ]
     });
-    Case::new(
-        shader!("set_aside", light_tiles.compute),
-        Cooperative,
-        &[side, side],
-    )
-    .given("_Depth", float_image(side, side), depth_map(side))
-    .reading("_Normals", square_image(side))
-    .reading("_Albedo", square_image(side))
-    .given("_Lights", words(7 * count), lights)
-    .writing("_Result", square_image(side))
-    .constant("_Size", Integer(side))
-    .constant("_LightCount", Integer(count))
-    .constant("_TanHalfFov", Float(TAN_HALF_FOV))
-    .within(ROUNDED)
+    Case::new(shader!(light_tiles.compute), Cooperative, &[side, side])
+        .given("_Depth", float_image(side, side), depth_map(side))
+        .reading("_Normals", square_image(side))
+        .reading("_Albedo", square_image(side))
+        .given("_Lights", words(7 * count), lights)
+        .writing("_Result", square_image(side))
+        .constant("_Size", Integer(side))
+        .constant("_LightCount", Integer(count))
+        .constant("_TanHalfFov", Float(TAN_HALF_FOV))
+        .within(ROUNDED)
 }
 
 fn fft(rows: u32) -> Case {
-    Case::new(shader!("set_aside", fft.compute), Cooperative, &[256 * rows])
+    Case::new(shader!(fft.compute), Cooperative, &[256 * rows])
         .reading("Input", words(2 * 512 * rows))
         .writing("Output", words(2 * 512 * rows))
         .within(Tolerance::Floats(1e-3))
