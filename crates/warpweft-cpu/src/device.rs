@@ -8,17 +8,20 @@ use warpweft_ir::{Grid, Kernel, Specialisation};
 use crate::launch::{self, Team};
 use crate::layout::MAX_WIDTH;
 use crate::program::Prepared;
+use crate::target::InstructionSet;
 use crate::x86;
 
 pub struct Processor {
     info: Info,
+    instructions: &'static InstructionSet,
     team: Team,
 }
 
 impl Processor {
-    pub fn new(cores: Option<NonZero<usize>>) -> Self {
+    pub fn new(instructions: &'static InstructionSet, cores: Option<NonZero<usize>>) -> Self {
         Self {
             info: Info::of_host(DeviceKind::Cpu, x86::processor_name(), MAX_WIDTH as u32),
+            instructions,
             team: Team::new(cores),
         }
     }
@@ -36,7 +39,7 @@ impl Engine for Processor {
     }
 
     fn compile(&self, kernel: &Kernel, specialisation: &Specialisation) -> Result<Prepared> {
-        Prepared::new(kernel, specialisation, &self.info.limits)
+        Prepared::new(kernel, specialisation, self.instructions, &self.info.limits)
     }
 
     fn warm_up(&self, program: &Prepared, launch: &Launch<'_>, grid: Grid) -> Result<()> {

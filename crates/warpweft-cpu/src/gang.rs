@@ -7,9 +7,15 @@ use warpweft_ir::passes::{rewrite, simplify};
 use warpweft_ir::{Axis, BinaryOp, Builder, Error, Grid, Input, Kernel, Op, ResourceId, Value, Values};
 
 use crate::layout::MAX_WIDTH;
-use crate::machine::LANES;
+use crate::machine::QUAD;
 
 const SUBGROUP_SIZE: u32 = MAX_WIDTH as u32;
+
+/// A row of fewer threads is too short for a gang, if another axis is longer.
+const SHORT_ROW: u32 = 8;
+
+/// The most vectors in a gang that need not be a subgroup.
+const MAX_PARTS: usize = 4;
 
 /// The largest buffer that is copied for each core.
 const MAX_COPY_SIZE: u64 = 1 << 19;
@@ -21,8 +27,10 @@ pub const SMALL: u64 = (1 << 31) - (1 << 16);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Plan {
     pub arrangement: Arrangement,
-    /// The vectors of a gang.
-    pub parts: usize,
+    /// The threads of a gang.
+    pub width: usize,
+    /// The words of each of its vectors.
+    pub words: usize,
     /// Whether any binding or id is not [`SMALL`].
     pub is_large: bool,
     /// Whether every lane of every gang has a thread.
@@ -42,9 +50,9 @@ pub enum Arrangement {
 }
 
 impl Plan {
-    /// The threads of a gang.
-    pub fn width(&self) -> usize {
-        self.parts * LANES
+    /// The vectors of a gang.
+    pub fn parts(&self) -> usize {
+        self.width.div_ceil(self.words)
     }
 
     pub fn is_privatised(&self, resource: ResourceId) -> bool {
@@ -64,9 +72,9 @@ impl Plan {
     pub fn ranges(&self, kernel: &Kernel) -> Ranges {
         let below = |count: u64| Some(Interval::new(0, i128::from(count) - 1));
         Ranges::of(kernel, |op, ty| match op {
-            Op::Input(Input::SubgroupLane) => below(self.width() as u64),
+            Op::Input(Input::SubgroupLane) => below(self.width as u64),
             Op::Input(Input::SubgroupId) => below(self.gangs(kernel) as u64),
-            Op::Input(_) if !self.is_large => below(SMALL + self.width() as u64 + 1),
+            Op::Input(_) if !self.is_large => below(SMALL + self.width as u64 + 1),
             Op::Input(_) => Some(Interval::of_type(ty)),
             // A routine does these, and leaves idle lanes out.
             Op::Binary(BinaryOp::Div | BinaryOp::Rem, ..) if ty.size() == 8 => Some(Interval::of_type(ty)),
@@ -78,7 +86,7 @@ impl Plan {
     pub fn gangs(&self, kernel: &Kernel) -> usize {
         match self.arrangement {
             Arrangement::Rows(_) => 1,
-            Arrangement::Groups => (kernel.group_threads() as usize).div_ceil(self.width()),
+            Arrangement::Groups => (kernel.group_threads() as usize).div_ceil(self.width),
         }
     }
 }
@@ -88,39 +96,42 @@ pub struct Planner {
     pub cooperation: Cooperation,
     pub reductions: Vec<Reduction>,
     group_size: [u32; 3],
-    parts: usize,
+    width: usize,
+    words: usize,
     has_loops: bool,
 }
 
 impl Planner {
-    pub fn new(kernel: &Kernel) -> Self {
+    /// For a processor whose widest vectors have this many words.
+    pub fn new(kernel: &Kernel, words: usize) -> Self {
         let cooperation = Cooperation::of(kernel);
         let [row, height, depth] = kernel.group_size.map(|size| size as usize);
-        let parts = if kernel.body.ops().any(Op::holds_subgroup_op) {
-            MAX_WIDTH / LANES
+        let (least, most) = (words.min(2 * QUAD), MAX_WIDTH.min(MAX_PARTS * words));
+        let width = if kernel.body.ops().any(Op::holds_subgroup_op) {
+            MAX_WIDTH
         } else if !cooperation.keeps_groups {
-            2
+            2 * words
         } else if height * depth == 1 {
-            row.div_ceil(LANES).next_power_of_two().min(4)
-        } else {
+            row.next_power_of_two().clamp(least, most)
+        } else if row.is_multiple_of(least) {
             // A gang that stays within one row of the group has contiguous accesses.
-            [4, 2, 1]
-                .into_iter()
-                .find(|parts| row.is_multiple_of(parts * LANES))
-                .unwrap_or(2)
+            most.min(1 << row.trailing_zeros())
+        } else {
+            2 * least
         };
         Self {
             cooperation,
             reductions: Reduction::find(kernel),
             group_size: kernel.group_size,
-            parts,
+            width,
+            words: words.min(width),
             has_loops: kernel.body.holds_loop(),
         }
     }
 
     /// The plan for a launch from this thread. `sizes` are those of the slots.
     pub fn plan(&self, grid: &Grid, sizes: &[u64]) -> Plan {
-        let (extents, width) = (self.extents(grid), (self.parts * LANES) as u32);
+        let (extents, width) = (self.extents(grid), self.width as u32);
         let (arrangement, is_whole) = if self.cooperation.keeps_groups {
             let is_aligned = |ids: [u32; 3]| {
                 ids.iter()
@@ -133,7 +144,7 @@ impl Planner {
                 is_aligned(grid.start) && is_aligned(grid.end) && threads.is_multiple_of(width),
             )
         } else {
-            let fills_a_vector = |axis: &Axis| extents[*axis as usize] >= LANES as u32;
+            let fills_a_vector = |axis: &Axis| extents[*axis as usize] >= SHORT_ROW;
             let axis = Axis::ALL.into_iter().find(fills_a_vector).unwrap_or(Axis::X);
             (
                 Arrangement::Rows(axis),
@@ -148,7 +159,8 @@ impl Planner {
         let privatised = self.reductions.iter().filter(pays);
         Plan {
             arrangement,
-            parts: self.parts,
+            width: self.width,
+            words: self.words,
             is_large: grid
                 .end
                 .map(u64::from)
@@ -209,7 +221,7 @@ impl Ids<'_> {
         match input {
             Input::GroupCount(axis) => derive_group_count(b, axis, self.size),
             Input::SubgroupSize => b.constant(SUBGROUP_SIZE),
-            Input::SubgroupLane | Input::SubgroupId if self.plan.width() == MAX_WIDTH && !is_row => {
+            Input::SubgroupLane | Input::SubgroupId if self.plan.width == MAX_WIDTH && !is_row => {
                 b.input(input)
             }
             Input::SubgroupLane => self.scaled(b, Input::LocalIndex, BinaryOp::Rem, SUBGROUP_SIZE),
@@ -250,7 +262,7 @@ impl Ids<'_> {
     fn first_and_lane(&self, b: &mut Builder) -> (Value, Value) {
         let gang = b.input(Input::SubgroupId);
         (
-            b.binary_with(BinaryOp::Mul, gang, self.plan.width() as u32),
+            b.binary_with(BinaryOp::Mul, gang, self.plan.width as u32),
             b.input(Input::SubgroupLane),
         )
     }
@@ -259,7 +271,7 @@ impl Ids<'_> {
         let (first, lane) = self.first_and_lane(b);
         let (faster, slower) = (&self.size[..axis as usize], &self.size[axis as usize + 1..]);
         let (pitch, size) = (faster.iter().product::<u32>(), self.size[axis as usize]);
-        let width = self.plan.width() as u32;
+        let width = self.plan.width as u32;
         let is_shared_by_gang = pitch.is_multiple_of(width);
         let is_contiguous = pitch == 1 && size.is_multiple_of(width);
         if is_contiguous && size == width {

@@ -131,7 +131,7 @@ impl Layout {
         for (id, resource) in resources.accessed(kernel) {
             if let ResourceKind::Shared { size } = resource.kind {
                 storage[id.index()] = Storage::Context(context_size as i32);
-                context_size += (size as usize).next_multiple_of(32);
+                context_size += (size as usize).next_multiple_of(64);
             }
         }
         context_size = shared_start + (context_size - shared_start).next_multiple_of(SHARED_GRANULE);

@@ -13,12 +13,13 @@ use crate::executable::Executable;
 use crate::gang::{Arrangement, Plan, Planner, derive_ids};
 use crate::lanes::{Lowered, Routines, lower, split_quotients};
 use crate::layout::{self, Layout, Ring};
-use crate::x86;
+use crate::target::InstructionSet;
 
 pub struct Prepared {
     pub kernel: Optimised,
     pub specialisation: Specialisation,
     pub planner: Planner,
+    instructions: &'static InstructionSet,
     /// For each resource, its bytes if it is a table.
     pub tables: Vec<Option<Bytes>>,
     variants: Variants<Plan, Compiled>,
@@ -53,7 +54,12 @@ const TUNING: Tuning = Tuning {
 const UNKNOWN_TIME: u64 = 100_000;
 
 impl Prepared {
-    pub fn new(source: &Kernel, specialisation: &Specialisation, limits: &Limits) -> Result<Self> {
+    pub fn new(
+        source: &Kernel,
+        specialisation: &Specialisation,
+        instructions: &'static InstructionSet,
+        limits: &Limits,
+    ) -> Result<Self> {
         let kernel = optimise(source, specialisation, &TUNING)?;
         limits.check(
             "the CPU",
@@ -62,12 +68,13 @@ impl Prepared {
             shared_size(&kernel),
             &[],
         )?;
-        let planner = Planner::new(&kernel);
+        let planner = Planner::new(&kernel, instructions.words());
         let plan = planner.plan(&Grid::of_threads(kernel.group_size), &[]);
-        Layout::new(&kernel, 0, plan.width(), plan.gangs(&kernel))?;
+        Layout::new(&kernel, 0, plan.width, plan.gangs(&kernel))?;
         Ok(Self {
             tables: Bytes::of_tables(&kernel)?,
             planner,
+            instructions,
             specialisation: specialisation.clone(),
             variants: Variants::default(),
             kernel,
@@ -84,6 +91,7 @@ impl Prepared {
         let lowered = lower(
             &kernel,
             &plan,
+            self.instructions.target(plan.words).description(),
             &layout,
             &self.specialisation,
             &Routines::default(),
@@ -94,18 +102,26 @@ impl Prepared {
     fn arrange(&self, plan: &Plan) -> Result<(Physical, Prologue, Layout)> {
         let kernel = split_quotients(derive_ids(self.kernel.clone().into_kernel(), plan)?, plan)?;
         let (kernel, prologue) = hoist(Scheduled::new(kernel)?, true)?;
-        let layout = Layout::new(&kernel, prologue.size(), plan.width(), plan.gangs(&kernel))?;
+        let layout = Layout::new(&kernel, prologue.size(), plan.width, plan.gangs(&kernel))?;
         Ok((kernel, prologue, layout))
     }
 
     fn compile(&self, plan: Plan) -> Result<Compiled> {
         let (kernel, prologue, layout) = self.arrange(&plan)?;
         let gangs = plan.gangs(&kernel);
-        let routines = Routines::default();
-        let Lowered { code, frame_size } = lower(&kernel, &plan, &layout, &self.specialisation, &routines);
+        let (routines, target) = (Routines::default(), self.instructions.target(plan.words));
+        let Lowered { code, frame_size } = lower(
+            &kernel,
+            &plan,
+            target.description(),
+            &layout,
+            &self.specialisation,
+            &routines,
+        );
         let slots_start = frame_size.map_or(layout.private.end, |size| (size * gangs) as u32);
-        let allocated = allocate::<x86::Avx2>(&code, slots_start);
-        let with_slots = layout::padded_frame_size(allocated.frame_size as usize + 32);
+        let allocated = allocate(&code, target, slots_start);
+        let with_slots =
+            layout::padded_frame_size(allocated.frame_size as usize + code.description.vector_size());
         let has_loops = kernel.body.holds_loop();
         let straight_time = allocated.steps.iter().filter(|step| !step.is_cold).count() as u64 / 6 + 1;
         let takes_turns = gangs > 1 && frame_size.is_none();
@@ -119,7 +135,7 @@ impl Prepared {
             shared: layout.shared.clone(),
         };
         Ok(Compiled {
-            executable: Executable::new(&x86::emit(&code, &allocated, &ring))?,
+            executable: Executable::new(&target.emit(&code, &allocated, &ring))?,
             group_size: kernel.group_size,
             signals: self.planner.cooperation.signals,
             gang_time: AtomicU64::new(if has_loops { UNKNOWN_TIME } else { straight_time }),

@@ -52,7 +52,8 @@ fn open(name: SubjectName) -> Result<Subject> {
         SubjectName::Passes => Subject::Passes,
         SubjectName::Scheduled => Subject::Scheduled,
         SubjectName::Cpu => Subject::Device(
-            warpweft_cpu::open(None).ok_or(Error::Unavailable("this processor has no AVX2".into()))?,
+            warpweft_cpu::open(None)?
+                .ok_or(Error::Unavailable("this processor has no compiled target".into()))?,
         ),
         SubjectName::Cuda => Subject::Device(warpweft_cuda::open(0)?),
         #[cfg(feature = "wgpu")]

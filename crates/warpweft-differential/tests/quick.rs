@@ -27,7 +27,7 @@ fn the_scheduler_agrees_with_the_interpreter() {
 
 #[test]
 fn machine_code_agrees_with_the_interpreter() {
-    match warpweft_cpu::open(None) {
+    match warpweft_cpu::open(None).unwrap() {
         Some(processor) => assert_agrees(&Subject::Device(processor), 200..400),
         None => assert!(
             std::env::var("CI").as_deref() != Ok("true"),

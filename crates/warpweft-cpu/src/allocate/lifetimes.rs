@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::machine::{Code, Op, Reg};
+use crate::machine::{Class, Code, Op, Reg};
 
 #[derive(Clone, Copy)]
 pub(super) struct Lifetime {
@@ -28,7 +28,7 @@ pub(super) struct Lifetimes {
     /// The position of each loop's `Repeat`, by that of its `Loop`.
     loop_ends: FxHashMap<usize, usize>,
     /// How many computed values of each class are live after each instruction.
-    live: Vec<[i32; 2]>,
+    live: Vec<[i32; Class::COUNT]>,
 }
 
 impl Lifetimes {
@@ -107,7 +107,7 @@ impl Lifetimes {
         self.loop_ends[&start]
     }
 
-    pub fn live_after(&self, position: usize) -> [i32; 2] {
+    pub fn live_after(&self, position: usize) -> [i32; Class::COUNT] {
         self.live[position]
     }
 }
@@ -139,8 +139,8 @@ fn group_by_register(uses: &[(Reg, u32)], register_count: usize) -> (Vec<u32>, V
     (starts, positions)
 }
 
-fn count_live(code: &Code, lifetimes: &[Lifetime]) -> Vec<[i32; 2]> {
-    let mut live = vec![[0; 2]; code.instructions.len()];
+fn count_live(code: &Code, lifetimes: &[Lifetime]) -> Vec<[i32; Class::COUNT]> {
+    let mut live = vec![[0; Class::COUNT]; code.instructions.len()];
     for (info, lifetime) in code.registers.iter().zip(lifetimes) {
         if info.is_computed() && lifetime.start < lifetime.hot_end {
             live[lifetime.start][info.class as usize] += 1;
@@ -148,7 +148,7 @@ fn count_live(code: &Code, lifetimes: &[Lifetime]) -> Vec<[i32; 2]> {
         }
     }
     for position in 1..live.len() {
-        live[position] = [0, 1].map(|class| live[position][class] + live[position - 1][class]);
+        live[position] = std::array::from_fn(|class| live[position][class] + live[position - 1][class]);
     }
     live
 }

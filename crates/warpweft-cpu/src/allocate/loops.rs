@@ -2,29 +2,29 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Allocator;
 use super::state::{State, members};
-use super::{Allocator, Target};
 use crate::machine::{Class, Location, Op, Reg};
 
-/// The registers that a loop's parameters leave for working.
-const WORKING_REGISTERS: usize = 4;
+/// The registers of each class that a loop's parameters leave for working.
+const WORKING_REGISTERS: [usize; Class::COUNT] = [4, 4, 2];
 
 /// What a walk over a loop's body finds.
 struct Body {
     /// The most values of each class that are live at once, beyond those that are live at the start.
-    growth: [i32; 2],
+    growth: [i32; Class::COUNT],
     /// The values from outside that it uses, the most used first.
     outsiders: Vec<Reg>,
     clobbers_registers: bool,
 }
 
-impl<T: Target> Allocator<'_, T> {
+impl Allocator<'_> {
     /// The state at the start of each iteration of the loop here.
     pub(super) fn plan_loop(&self) -> State {
         let body = self.survey_body();
         let mut head = State::EMPTY;
         for class in Class::ALL {
-            let registers = T::REGISTERS[class as usize];
+            let registers = self.code.description.registers[class as usize];
             let is_of_class = |reg: Reg| self.code.registers[reg.index()].class == class;
             let parameters: Vec<_> = self.carries.iter().filter(|carry| is_of_class(carry.0)).collect();
             let capacity = registers.count_ones() as usize;
@@ -49,7 +49,7 @@ impl<T: Target> Allocator<'_, T> {
 
             let parameters = parameters
                 .iter()
-                .take((capacity - WORKING_REGISTERS).min(capacity - kept.len()));
+                .take(capacity.saturating_sub(WORKING_REGISTERS[class as usize].max(kept.len())));
             let wanted: Vec<_> = kept
                 .iter()
                 .map(|&reg| (reg, reg))
@@ -86,7 +86,7 @@ impl<T: Target> Allocator<'_, T> {
         let is_cold = self.code.instructions[start].is_cold;
         let at_start = self.lifetimes.live_after(start);
         let mut weights: FxHashMap<Reg, u64> = FxHashMap::default();
-        let (mut growth, mut depth, mut clobbers_registers) = ([0; 2], 0, false);
+        let (mut growth, mut depth, mut clobbers_registers) = ([0; Class::COUNT], 0, false);
         for position in start + 1..self.lifetimes.loop_end(start) {
             let instruction = &self.code.instructions[position];
             if instruction.is_cold != is_cold {
@@ -98,7 +98,7 @@ impl<T: Target> Allocator<'_, T> {
                 op => clobbers_registers |= op.clobbers_registers(),
             }
             let live = self.lifetimes.live_after(position);
-            growth = [0, 1].map(|class| growth[class].max(live[class] - at_start[class]));
+            growth = std::array::from_fn(|class| growth[class].max(live[class] - at_start[class]));
             for reg in instruction.inputs().filter(|&reg| self.is_outsider(reg)) {
                 *weights.entry(reg).or_default() += 1 << (3 * depth.min(8));
             }

@@ -9,25 +9,20 @@ mod loops;
 mod slots;
 mod state;
 
-use std::marker::PhantomData;
-
 use self::lifetimes::Lifetimes;
 use self::state::{State, members};
 use crate::machine::{Class, Code, Instruction, Label, Location, Op, Reg};
 
-/// What allocation needs to know about a processor.
-pub trait Target {
-    /// The registers of each class that may be used, as bits.
-    const REGISTERS: [u32; 2];
-
+/// What a processor's instructions ask of their registers.
+pub trait Constraints {
     /// Which operands have to be in registers, given where they are now.
-    fn needs_registers(op: Op, places: &[Location; 4]) -> [bool; 4];
+    fn needs_registers(&self, op: Op, places: &[Location; 4]) -> [bool; 4];
 
     /// Whether the instruction is cheaper if its result replaces an operand.
-    fn overwrites_operand(op: Op) -> bool;
+    fn overwrites_operand(&self, op: Op) -> bool;
 
     /// Whether the result may take the register of the operand at `position`.
-    fn can_replace(op: Op, position: usize) -> bool;
+    fn can_replace(&self, op: Op, position: usize) -> bool;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,9 +56,10 @@ pub struct Allocated {
 }
 
 /// Spill slots go in the frame, from `slots_start` on.
-pub fn allocate<T: Target>(code: &Code, slots_start: u32) -> Allocated {
-    let mut allocator = Allocator::<T> {
+pub fn allocate(code: &Code, constraints: &dyn Constraints, slots_start: u32) -> Allocated {
+    let mut allocator = Allocator {
         code,
+        constraints,
         lifetimes: Lifetimes::of(code),
         position: 0,
         state: State::EMPTY,
@@ -74,7 +70,6 @@ pub fn allocate<T: Target>(code: &Code, slots_start: u32) -> Allocated {
         carries: Vec::new(),
         destinations: Reg::all(code.registers.len()).collect(),
         last_register: vec![None; code.registers.len()],
-        target: PhantomData,
     };
     for instruction in &code.instructions {
         if matches!(instruction.op, Op::Carry | Op::Copy(_)) {
@@ -93,8 +88,9 @@ pub fn allocate<T: Target>(code: &Code, slots_start: u32) -> Allocated {
     allocated
 }
 
-struct Allocator<'a, T> {
+struct Allocator<'a> {
     code: &'a Code,
+    constraints: &'a dyn Constraints,
     lifetimes: Lifetimes,
     position: usize,
     state: State,
@@ -110,10 +106,9 @@ struct Allocator<'a, T> {
     /// What each value is copied to in the end, or itself. It is best computed in that one's register.
     destinations: Vec<Reg>,
     last_register: Vec<Option<u8>>,
-    target: PhantomData<T>,
 }
 
-impl<T: Target> Allocator<'_, T> {
+impl Allocator<'_> {
     fn instruction(&mut self, instruction: &Instruction) {
         match instruction.op {
             Op::Carry => self.carries.push((instruction.result, instruction.operands[0])),
@@ -230,13 +225,14 @@ impl<T: Target> Allocator<'_, T> {
             op, result, operands, ..
         } = *instruction;
         let mut places = operands.map(|reg| self.state.place_of(self.code, reg));
-        let mut pinned = [0; 2];
+        let mut pinned = [0; Class::COUNT];
         for place in places {
             if let Location::Register(class, number) = place {
                 pinned[class as usize] |= 1 << number;
             }
         }
-        for (position, is_needed) in T::needs_registers(op, &places).into_iter().enumerate() {
+        let needs_registers = self.constraints.needs_registers(op, &places);
+        for (position, is_needed) in needs_registers.into_iter().enumerate() {
             let reg = operands[position];
             let is_placed = matches!(
                 places[position],
@@ -255,13 +251,13 @@ impl<T: Target> Allocator<'_, T> {
             }
         }
 
-        let mut freed = [0u32; 2];
+        let mut freed = [0u32; Class::COUNT];
         for (position, (reg, place)) in operands.into_iter().zip(places).enumerate() {
             if let Location::Register(class, number) = place
                 && self.dies_here(reg)
             {
                 self.state.free(class, number);
-                freed[class as usize] |= u32::from(T::can_replace(op, position)) << number;
+                freed[class as usize] |= u32::from(self.constraints.can_replace(op, position)) << number;
             }
         }
         if op.clobbers_registers() {
@@ -278,7 +274,7 @@ impl<T: Target> Allocator<'_, T> {
         let reusable = freed[class as usize];
         let number = match self.state.find(class, result) {
             Some(number) => number,
-            None if T::overwrites_operand(op) && reusable != 0 => {
+            None if self.constraints.overwrites_operand(op) && reusable != 0 => {
                 let hint = self.hint(result).filter(|hint| reusable >> hint & 1 == 1);
                 hint.unwrap_or(reusable.trailing_zeros() as u8)
             }
@@ -298,7 +294,7 @@ impl<T: Target> Allocator<'_, T> {
 
     /// A free register for `reg` that is not `pinned`.
     fn take_register(&mut self, class: Class, reg: Reg, pinned: u32) -> u8 {
-        let allowed = T::REGISTERS[class as usize] & !pinned;
+        let allowed = self.code.description.registers[class as usize] & !pinned;
         let free = allowed & !self.state.occupied(class);
         if let Some(hint) = self.hint(reg).filter(|hint| free >> hint & 1 == 1) {
             return hint;

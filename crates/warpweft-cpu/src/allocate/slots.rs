@@ -23,7 +23,8 @@ pub(super) fn assign(code: &Code, lifetimes: &Lifetimes, allocated: &mut Allocat
     let mut offsets = vec![None; code.registers.len()];
     let mut end = start;
     // Scalars come first, where they have short displacements and share cache lines.
-    for (class, size) in [(Class::Scalar, 8), (Class::Vector, 32)] {
+    let vector_size = code.description.vector_size() as u32;
+    for (class, size) in [(Class::Scalar, 8), (Class::Mask, 8), (Class::Vector, vector_size)] {
         end = end.next_multiple_of(size);
         let mut in_use = BinaryHeap::new();
         for &reg in spilled

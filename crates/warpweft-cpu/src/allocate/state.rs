@@ -5,14 +5,14 @@ use crate::layout;
 use crate::machine::{Class, Code, Location, Reg};
 
 /// The most registers of one class.
-const CAPACITY: usize = 16;
+const CAPACITY: usize = 32;
 
 #[derive(Clone, Copy)]
 pub(super) struct State {
-    holders: [[Reg; CAPACITY]; 2],
-    occupied: [u32; 2],
+    holders: [[Reg; CAPACITY]; Class::COUNT],
+    occupied: [u32; Class::COUNT],
     /// The registers whose value is not in its slot too.
-    dirty: [u32; 2],
+    dirty: [u32; Class::COUNT],
 }
 
 /// The numbers of the bits that are set.
@@ -26,9 +26,9 @@ pub(super) fn members(mut set: u32) -> impl Iterator<Item = u8> {
 
 impl State {
     pub const EMPTY: Self = Self {
-        holders: [[Reg::NONE; CAPACITY]; 2],
-        occupied: [0; 2],
-        dirty: [0; 2],
+        holders: [[Reg::NONE; CAPACITY]; Class::COUNT],
+        occupied: [0; Class::COUNT],
+        dirty: [0; Class::COUNT],
     };
 
     pub fn occupied(&self, class: Class) -> u32 {
@@ -44,10 +44,8 @@ impl State {
     }
 
     pub fn find(&self, class: Class, reg: Reg) -> Option<u8> {
-        let number = self.holders[class as usize]
-            .iter()
-            .position(|&holder| holder == reg)?;
-        (reg != Reg::NONE).then_some(number as u8)
+        let mut numbers = members(if reg == Reg::NONE { 0 } else { self.occupied(class) });
+        numbers.find(|&number| self.holder(class, number) == reg)
     }
 
     /// Every register in use, with what it holds.

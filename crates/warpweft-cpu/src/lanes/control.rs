@@ -6,7 +6,7 @@ use warpweft_ir::{BinaryOp, Block, Exit, Instruction, Op, Scalar, Value};
 use super::arithmetic::{self, Pair};
 use super::{Lowering, Parts};
 use crate::gang::Arrangement;
-use crate::machine::{self, Class, Condition, LANES, Label, Reg, ScalarOp, VectorOp, Width};
+use crate::machine::{self, Class, Condition, Label, MaskOp, Reg, ScalarOp, VectorOp, Width};
 
 /// A side that does no more than this is run without a look at whether it has lanes.
 const UNSKIPPED_SIZE: usize = 6;
@@ -323,12 +323,12 @@ impl Lowering<'_> {
     pub(super) fn exact_bits(&self, condition: Value) -> Reg {
         let m = self.m;
         self.scalar_bits(condition).unwrap_or_else(|| {
-            (0..self.plan.parts).fold(m.immediate(0), |bits, part| {
+            (0..self.plan.parts()).fold(m.immediate(0), |bits, part| {
                 let part_bits = m.unary(VectorOp::SignBits, self.vector(condition, part));
                 m.int(
                     ScalarOp::Or,
                     bits,
-                    m.int(ScalarOp::Shl, part_bits, (part * LANES) as i64),
+                    m.int(ScalarOp::Shl, part_bits, (part * self.plan.words) as i64),
                 )
             })
         })
@@ -340,8 +340,16 @@ impl Lowering<'_> {
         if let Some(bits) = m.immediate_of(bits) {
             return self.by_lane(part, |lane| if bits >> lane & 1 == 1 { u32::MAX } else { 0 });
         }
+        if m.mask_class() == Class::Mask {
+            let own_bits = m.int(
+                ScalarOp::Shr { signed: false },
+                bits,
+                (part * self.plan.words) as i64,
+            );
+            return m.pure(machine::Op::Mask(MaskOp::FromBits), &[own_bits]);
+        }
         m.vector(
-            VectorOp::Equal,
+            VectorOp::EQUAL,
             m.vector(VectorOp::And, m.unary(VectorOp::Splat, bits), lane_bits),
             lane_bits,
         )
@@ -359,7 +367,7 @@ impl Lowering<'_> {
         }
         let remaining = Lanes {
             bits: m.mutable(self.lanes.bits),
-            masks: Some(self.each_part(|part| m.mutable(self.active_mask(part)))),
+            masks: Some(self.each_part(|part| m.mutable(m.as_mask(self.active_mask(part))))),
             ..self.lanes
         };
         self.splits += usize::from(is_divergent);
@@ -471,17 +479,24 @@ impl Lowering<'_> {
         self.uniformity.step(value).is_some() && !self.type_of(value).is_float()
     }
 
+    fn vector_class(&self, value: Value) -> Class {
+        match self.type_of(value) {
+            Scalar::Bool => self.m.mask_class(),
+            _ => Class::Vector,
+        }
+    }
+
     /// The registers that carry a value from one place to another.
     pub(super) fn variable_classes(&self, value: Value) -> impl Iterator<Item = Class> + use<> {
         let parts = if self.uniformity.is_uniform(value) {
             1
         } else {
-            self.plan.parts
+            self.plan.parts()
         };
         match self.is_kept_as_scalar(value) {
             true => std::iter::repeat_n(Class::Scalar, 1),
             false => std::iter::repeat_n(
-                Class::Vector,
+                self.vector_class(value),
                 parts * arithmetic::vector_count(self.type_of(value)),
             ),
         }
@@ -506,6 +521,7 @@ impl Lowering<'_> {
         let positions = 0..self.variable_classes(receiver).count();
         positions
             .map(|position| self.pair(value, position / per_part)[position % per_part])
+            .map(|reg| self.m.in_class(self.vector_class(value), reg))
             .collect()
     }
 

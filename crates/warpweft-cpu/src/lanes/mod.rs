@@ -1,7 +1,7 @@
 //! The lane stage: turns the code of one thread into machine code for a gang of them.
 //!
 //! A value that is the same in every lane, or that steps evenly across them, is kept as a scalar. Any other
-//! is kept as vectors, one *part* for each eight lanes. Where a value is merely likely to step evenly, as a
+//! is kept as vectors, one *part* for each vector's worth of lanes. Where a value is merely likely to step evenly, as a
 //! clamped index is, it is kept both ways, with a scalar *slack* that is negative if the even form may be
 //! wrong. An access tests the slack, so the usual one is contiguous and the gather is in cold code.
 
@@ -30,7 +30,9 @@ pub use self::quotients::split_quotients;
 pub use self::routine::Routines;
 use crate::gang::{Arrangement, Plan};
 use crate::layout::{self, Layout};
-use crate::machine::{self, Builder, Code, Condition, LANES, Location, Reg, ScalarOp, VectorOp, Width};
+use crate::machine::{
+    self, Builder, Class, Code, Condition, Description, Location, MaskOp, Reg, ScalarOp, VectorOp, Width,
+};
 
 /// Something for each part.
 type Parts<T = Reg> = SmallVec<[T; 4]>;
@@ -84,11 +86,12 @@ pub struct Lowered {
 pub fn lower(
     kernel: &Physical,
     plan: &Plan,
+    description: &Description,
     layout: &Layout,
     specialisation: &Specialisation,
     routines: &Routines,
 ) -> Lowered {
-    let m = &Builder::new();
+    let m = &Builder::new(*description);
     let mut lowering = Lowering {
         m,
         kernel,
@@ -120,7 +123,7 @@ pub fn lower(
             let [first, length] =
                 [layout::IDS + 8 * axis as i32, layout::ROW_LENGTH].map(|at| m.fixed(Location::Context(at)));
             let (width, end, done) = (
-                plan.width() as i64,
+                plan.width as i64,
                 m.long(ScalarOp::Add, first, length),
                 m.new_label(),
             );
@@ -163,18 +166,22 @@ impl Lowering<'_> {
     }
 
     fn each_part<T>(&self, make: impl FnMut(usize) -> T) -> Parts<T> {
-        (0..self.plan.parts).map(make).collect()
+        (0..self.plan.parts()).map(make).collect()
     }
 
     /// A bit for each lane.
     fn all_bits(&self) -> Reg {
-        self.m.immediate((1 << self.plan.width()) - 1)
+        self.m.immediate((1 << self.plan.width) - 1)
     }
 
     /// A vector whose words depend on their lane's number.
     fn by_lane(&self, part: usize, word: impl Fn(usize) -> u32) -> Reg {
-        self.m
-            .constant(std::array::from_fn(|lane| word(part * LANES + lane)))
+        self.m.constant(|lane| word(part * self.plan.words + lane))
+    }
+
+    /// Where a part starts in a row of one word for each lane.
+    fn part_start(&self, part: usize) -> usize {
+        4 * self.plan.words * part
     }
 
     fn linear(&self, value: Value) -> Option<Linear> {
@@ -202,6 +209,9 @@ impl Lowering<'_> {
         }
         let (m, ty) = (self.m, self.type_of(value));
         let Linear { base, step, .. } = self.linear(value).expect("a value has vectors or a linear form");
+        if ty == Scalar::Bool && m.mask_class() == Class::Mask && m.immediate_of(base).is_none() {
+            return [m.pure(machine::Op::Mask(MaskOp::FromBits), &[base]), Reg::NONE];
+        }
         let ramp = |shift: u32| self.by_lane(part, |lane| (step.wrapping_mul(lane as i64) >> shift) as u32);
         let low = m.unary(VectorOp::Splat, base);
         if ty.size() < 8 {

@@ -8,7 +8,7 @@ use warpweft_ir::{BinaryOp, Scalar, SubgroupOp, Value, eval};
 use super::arithmetic::{self, Pair};
 use super::{Lowering, Parts};
 use crate::layout::{self, MAX_WIDTH, PLANE_COUNT, PLANE_SIZE};
-use crate::machine::{self, LANES, Load, Pointer, Reg, Store, Width};
+use crate::machine::{self, Load, Pointer, Reg, Store, Width};
 
 /// What generated code asks Rust for. Each operand has two planes, and the result replaces the first.
 #[derive(Clone, Copy)]
@@ -71,9 +71,12 @@ pub(super) fn plane(number: usize) -> Pointer {
 
 impl Lowering<'_> {
     pub(super) fn write_plane(&self, number: usize, mut vector: impl FnMut(usize) -> Reg) {
-        for part in 0..self.plan.parts {
-            self.m
-                .store(Store::Vector, plane(number).plus(4 * LANES * part), vector(part));
+        for part in 0..self.plan.parts() {
+            self.m.store(
+                Store::Vector,
+                plane(number).plus(self.part_start(part)),
+                vector(part),
+            );
         }
     }
 
@@ -105,7 +108,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn read_part(&self, plane: Pointer, part: usize) -> Reg {
-        self.m.load(Load::Vector, plane.plus(4 * LANES * part))
+        self.m.load(Load::Vector, plane.plus(self.part_start(part)))
     }
 
     pub(super) fn call(&self, routine: Routine, operands: &[Value], result: Value) -> Parts<Pair> {

@@ -14,8 +14,7 @@ pub(super) fn join(m: &Builder, low: Reg, high: Reg) -> Reg {
     )
 }
 
-pub(super) fn condition(op: CompareOp, ty: Scalar) -> Condition {
-    let signed = ty.is_signed();
+pub(super) fn condition(op: CompareOp, signed: bool) -> Condition {
     match op {
         CompareOp::Eq => Condition::Equal,
         CompareOp::Ne => Condition::NotEqual,
@@ -65,7 +64,7 @@ impl Lowering<'_> {
             Op::Compare(op, a, b) => {
                 let compared = self.type_of(a);
                 m.scalar(
-                    ScalarOp::Compare(condition(op, compared)),
+                    ScalarOp::Compare(condition(op, compared.is_signed())),
                     width_of(compared),
                     self.base(a),
                     self.base(b),

@@ -5,7 +5,7 @@ use warpweft_ir::{BinaryOp, Scalar, SubgroupOp, Value, eval};
 use super::arithmetic::{self, Pair};
 use super::routine::Routine;
 use super::{Lowering, Parts};
-use crate::machine::{LANES, Load, Reg, ScalarOp, VectorOp};
+use crate::machine::{QUAD, Reg, ScalarOp, VectorOp};
 
 impl Lowering<'_> {
     pub(super) fn subgroup(&mut self, op: SubgroupOp, operands: &[Value], result: Value) {
@@ -52,13 +52,8 @@ impl Lowering<'_> {
                 m.unary(VectorOp::Splat, self.lanes.bits),
             );
             let shifted = m.vector(VectorOp::Shr { signed: false }, active, source);
-            let is_active = m.vector(VectorOp::Equal, m.vector(VectorOp::And, shifted, 1), 1);
-            let offsets = m.unary(VectorOp::ShlBy(2), m.vector(VectorOp::And, source, is_active));
-            m.vector(
-                VectorOp::And,
-                m.load(Load::Gather, m.indexed(plane, offsets)),
-                is_active,
-            )
+            let is_active = m.vector(VectorOp::EQUAL, m.vector(VectorOp::And, shifted, 1), 1);
+            self.gather_word(plane, m.unary(VectorOp::ShlBy(2), source), is_active)
         })
     }
 }
@@ -83,8 +78,13 @@ impl Combiner<'_> {
 
     /// In each lane, the word of the lane that `source` names, modulo the lanes of a vector.
     fn permuted(&self, vector: Reg, source: impl Fn(usize) -> usize) -> Reg {
-        let sources = self.lowering.by_lane(0, |lane| (source(lane) % LANES) as u32);
-        self.lowering.m.vector(VectorOp::Permute, sources, vector)
+        let (m, words) = (self.lowering.m, self.lowering.plan.words);
+        let name = |lane| (source(lane) % words) as u32;
+        if words == QUAD {
+            let bytes = m.constant(|lane| 0x0302_0100 + 0x0404_0404 * name(lane));
+            return m.vector(VectorOp::PermuteBytes, vector, bytes);
+        }
+        m.vector(VectorOp::Permute, m.constant(name), vector)
     }
 
     fn combine(&self, op: SubgroupOp, value: Value) -> Vec<Reg> {
@@ -99,10 +99,7 @@ impl Combiner<'_> {
         };
         let mut parts = lowering.each_part(present).to_vec();
         if let SubgroupOp::Reduce(_) = op {
-            let total = self.apply(self.apply(parts[0], parts[2]), self.apply(parts[1], parts[3]));
-            let fold =
-                |total, distance: usize| self.apply(total, self.permuted(total, |lane| lane ^ distance));
-            return vec![[4, 2, 1].into_iter().fold(total, fold); parts.len()];
+            return vec![self.reduce(&parts); parts.len()];
         }
         for distance in [1, 2, 4, 8, 16] {
             let below = self.raised(&parts, distance);
@@ -117,6 +114,21 @@ impl Combiner<'_> {
         }
     }
 
+    /// Combines the upper half of the lanes with the lower, again and again.
+    fn reduce(&self, parts: &[Reg]) -> Reg {
+        if let &[total] = parts {
+            let distances = (0..self.lowering.plan.words.ilog2())
+                .rev()
+                .map(|level| 1 << level);
+            return distances.fold(total, |total, distance: usize| {
+                self.apply(total, self.permuted(total, |lane| lane ^ distance))
+            });
+        }
+        let (lower, upper) = parts.split_at(parts.len() / 2);
+        let combined: Vec<_> = lower.iter().zip(upper).map(|(&a, &b)| self.apply(a, b)).collect();
+        self.reduce(&combined)
+    }
+
     fn lanes_below(&self, part: usize, count: usize) -> Reg {
         self.lowering
             .by_lane(part, |lane| if lane < count { u32::MAX } else { 0 })
@@ -124,10 +136,11 @@ impl Combiner<'_> {
 
     /// Every word, `distance` lanes higher. The identity comes in at the bottom.
     fn raised(&self, parts: &[Reg], distance: usize) -> Vec<Reg> {
-        let (whole, rest) = (distance / LANES, distance % LANES);
+        let words = self.lowering.plan.words;
+        let (whole, rest) = (distance / words, distance % words);
         let rotated = |part: Option<usize>| match part {
             Some(part) if rest == 0 => parts[part],
-            Some(part) => self.permuted(parts[part], |lane| lane + LANES - rest),
+            Some(part) => self.permuted(parts[part], |lane| lane + words - rest),
             None => self.identity(),
         };
         let raise = |part: usize| {

@@ -3,24 +3,33 @@
 use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{
-    Atomic, Class, Code, Condition, Instruction, LANES, Label, Load, Location, Op, Reach, Reg, RegInfo,
-    ScalarOp, Store, VectorOp, Width, fold, order, prune,
+    Atomic, Class, Code, Condition, Description, Feature, Instruction, Label, Load, Location, MAX_WORDS, Op,
+    QUAD, Reach, Reg, RegInfo, ScalarOp, Store, VectorOp, Width, fold, masks, order, prune,
 };
 
 /// An operation with its operands.
 type Expression = (Op, [Reg; 4]);
 
-/// Its methods take `&self`, so that expressions can nest.
-pub struct Builder(RefCell<State>);
+type Words = SmallVec<[u32; MAX_WORDS]>;
 
+/// Its methods take `&self`, so that expressions can nest.
+pub struct Builder {
+    description: Description,
+    state: RefCell<State>,
+}
+
+#[derive(Default)]
 struct State {
     registers: Vec<RegInfo>,
     origins: Vec<Origin>,
-    constants: Vec<[u32; LANES]>,
-    vectors: FxHashMap<[u32; LANES], Reg>,
-    scalars: FxHashMap<Location, Reg>,
+    constants: Vec<u32>,
+    vectors: FxHashMap<Words, Reg>,
+    /// The constants that repeat one word, which are asked for most.
+    splats: FxHashMap<u32, Reg>,
+    fixed: FxHashMap<(Class, Location), Reg>,
     available: FxHashMap<Expression, Reg>,
     /// The code outside every loop, then that of each open loop.
     levels: Vec<Level>,
@@ -60,7 +69,7 @@ impl Operand for i64 {
     fn into_reg(self, builder: &Builder, class: Class) -> Reg {
         match class {
             Class::Scalar => builder.immediate(self),
-            Class::Vector => builder.constant([self as u32; LANES]),
+            Class::Vector | Class::Mask => builder.words(self as u32),
         }
     }
 }
@@ -141,16 +150,10 @@ fn without_results(build: impl FnOnce()) -> Vec<Reg> {
 }
 
 impl Builder {
-    pub fn new() -> Self {
+    pub fn new(description: Description) -> Self {
         let mut state = State {
-            registers: Vec::new(),
-            origins: Vec::new(),
-            constants: Vec::new(),
-            vectors: FxHashMap::default(),
-            scalars: FxHashMap::default(),
-            available: FxHashMap::default(),
             levels: vec![Level::default()],
-            label_count: 0,
+            ..State::default()
         };
         for home in [
             Location::Nowhere,
@@ -159,13 +162,25 @@ impl Builder {
         ] {
             state.new_register(Class::Scalar, Some(home), 0);
         }
-        Self(RefCell::new(state))
+        Self {
+            description,
+            state: RefCell::new(state),
+        }
+    }
+
+    pub fn has(&self, feature: Feature) -> bool {
+        self.description.has(feature)
+    }
+
+    pub fn mask_class(&self) -> Class {
+        self.description.mask_class()
     }
 
     /// The code, without what nothing uses.
     pub fn finish(&self) -> Code {
-        let mut state = self.0.replace(Self::new().0.into_inner());
+        let mut state = self.state.take();
         let mut code = Code {
+            description: self.description,
             instructions: state.levels.swap_remove(0).instructions,
             registers: state.registers,
             constants: state.constants,
@@ -178,12 +193,16 @@ impl Builder {
 
     /// The scalar in a place that does not change while the code runs.
     pub fn fixed(&self, place: Location) -> Reg {
-        let mut state = self.0.borrow_mut();
-        if let Some(&reg) = state.scalars.get(&place) {
+        self.fixed_in(Class::Scalar, place)
+    }
+
+    fn fixed_in(&self, class: Class, place: Location) -> Reg {
+        let mut state = self.state.borrow_mut();
+        if let Some(&reg) = state.fixed.get(&(class, place)) {
             return reg;
         }
-        let reg = state.new_register(Class::Scalar, Some(place), 0);
-        state.scalars.insert(place, reg);
+        let reg = state.new_register(class, Some(place), 0);
+        state.fixed.insert((class, place), reg);
         reg
     }
 
@@ -191,26 +210,47 @@ impl Builder {
         self.fixed(Location::Immediate(number))
     }
 
-    pub fn constant(&self, words: [u32; LANES]) -> Reg {
-        let mut state = self.0.borrow_mut();
+    pub(super) fn mask_immediate(&self, bits: i64) -> Reg {
+        self.fixed_in(Class::Mask, Location::Immediate(bits))
+    }
+
+    /// A vector with `word` of each word's number.
+    pub fn constant(&self, word: impl FnMut(usize) -> u32) -> Reg {
+        let words: Words = (0..self.description.words).map(word).collect();
+        let mut state = self.state.borrow_mut();
         if let Some(&reg) = state.vectors.get(&words) {
             return reg;
         }
         let place = Location::Constant(state.constants.len() as u32);
         let reg = state.new_register(Class::Vector, Some(place), 0);
-        state.origins[reg.index()].word = (words == [words[0]; LANES]).then_some(words[0]);
-        state.constants.push(words);
+        state.origins[reg.index()].word = words.iter().all(|&word| word == words[0]).then_some(words[0]);
+        state.constants.extend(&words);
         state.vectors.insert(words, reg);
         reg
     }
 
     /// A vector with this in every word.
     pub fn words(&self, word: u32) -> Reg {
-        self.constant([word; LANES])
+        if let Some(&reg) = self.state.borrow().splats.get(&word) {
+            return reg;
+        }
+        let reg = self.constant(|_| word);
+        self.state.borrow_mut().splats.insert(word, reg);
+        reg
+    }
+
+    pub(super) fn constant_of(&self, reg: Reg) -> Option<Words> {
+        let state = self.state.borrow();
+        let Location::Constant(first) = state.registers[reg.index()].home else {
+            return None;
+        };
+        Some(Words::from_slice(
+            &state.constants[first as usize..][..self.description.words],
+        ))
     }
 
     pub fn immediate_of(&self, reg: Reg) -> Option<i64> {
-        match self.0.borrow().registers[reg.index()].home {
+        match self.state.borrow().registers[reg.index()].home {
             Location::Immediate(number) => Some(number),
             _ => None,
         }
@@ -218,15 +258,15 @@ impl Builder {
 
     /// The word that a constant vector repeats.
     pub fn word_of(&self, reg: Reg) -> Option<u32> {
-        self.0.borrow().origins[reg.index()].word
+        self.state.borrow().origins[reg.index()].word
     }
 
     pub fn definition_of(&self, reg: Reg) -> Option<Expression> {
-        self.0.borrow().origins[reg.index()].definition
+        self.state.borrow().origins[reg.index()].definition
     }
 
     pub fn class_of(&self, reg: Reg) -> Class {
-        self.0.borrow().registers[reg.index()].class
+        self.state.borrow().registers[reg.index()].class
     }
 
     pub fn pure(&self, op: Op, operands: &[Reg]) -> Reg {
@@ -235,16 +275,19 @@ impl Builder {
         if op.is_commutative() && is_constant(operands[0]) {
             operands.swap(0, 1);
         }
-        if operands
-            .iter()
-            .any(|reg| self.0.borrow().origins[reg.index()].changes)
-        {
-            return self.once(op, &operands);
-        }
-        if let Some(simpler) = fold::fold(self, op, operands) {
+        let changes = (operands.iter()).any(|reg| self.state.borrow().origins[reg.index()].changes);
+        if !changes && let Some(simpler) = fold::fold(self, op, operands) {
             return simpler;
         }
-        let mut state = self.0.borrow_mut();
+        let (op, operands) = masks::specialise(self, op, operands);
+        if changes {
+            return self.once(op, &operands);
+        }
+        let (class, operands) = (
+            masks::result_class(self, op),
+            masks::converted(self, op, operands),
+        );
+        let mut state = self.state.borrow_mut();
         if let Some(&reg) = state.available.get(&(op, operands)) {
             return reg;
         }
@@ -252,7 +295,7 @@ impl Builder {
             .iter()
             .fold(0, |level, reg| level.max(state.origins[reg.index()].level));
         let level = level.min(state.innermost());
-        let result = state.new_register(op.result_class(), None, level);
+        let result = state.new_register(class, None, level);
         state.registers[result.index()].is_pure = true;
         state.origins[result.index()].definition = Some((op, operands));
         state.available.insert((op, operands), result);
@@ -263,14 +306,14 @@ impl Builder {
 
     /// An operation that happens exactly here.
     fn once(&self, op: Op, operands: &[Reg]) -> Reg {
-        let result = self.variable(op.result_class());
+        let result = self.variable(masks::result_class(self, op));
         self.assign(result, op, operands);
         result
     }
 
     /// A register that several paths assign, and that is read by pure operations only once they have met.
     pub fn variable(&self, class: Class) -> Reg {
-        let mut state = self.0.borrow_mut();
+        let mut state = self.state.borrow_mut();
         let level = state.innermost();
         state.new_register(class, None, level)
     }
@@ -278,7 +321,7 @@ impl Builder {
     /// A variable that starts as `initial`, and may be assigned at any time.
     pub fn mutable(&self, initial: Reg) -> Reg {
         let variable = self.snapshot(initial);
-        self.0.borrow_mut().origins[variable.index()].changes = true;
+        self.state.borrow_mut().origins[variable.index()].changes = true;
         variable
     }
 
@@ -287,10 +330,17 @@ impl Builder {
         self.once(Op::Copy(self.class_of(reg)), &[reg])
     }
 
-    pub fn assign(&self, variable: Reg, op: Op, operands: &[Reg]) {
-        let mut state = self.0.borrow_mut();
+    pub fn assign(&self, variable: Reg, mut op: Op, operands: &[Reg]) {
+        if let (Op::Vector(vector_op), Class::Mask) = (op, self.class_of(variable)) {
+            op = masks::among_masks(vector_op).map_or(op, Op::Mask);
+        }
+        self.append(variable, (op, masks::converted(self, op, padded(operands))));
+    }
+
+    fn append(&self, result: Reg, expression: Expression) {
+        let mut state = self.state.borrow_mut();
         let level = state.innermost();
-        state.push(level, variable, (op, padded(operands)));
+        state.push(level, result, expression);
     }
 
     pub fn copy(&self, variable: Reg, value: Reg) {
@@ -353,23 +403,33 @@ impl Builder {
         self.once(Op::Load(load, at.reach), &[at.base, at.index])
     }
 
-    pub fn load_halves(&self, low: Pointer, high: Pointer) -> Reg {
-        let low = self.load(Load::LowHalf, low);
-        self.once(
-            Op::Load(Load::HighHalf, high.reach),
-            &[high.base, high.index, low],
-        )
+    /// A vector whose quads each come from a place of their own.
+    pub fn load_quads(&self, at: impl Fn(usize) -> Pointer) -> Reg {
+        let first = self.load(Load::Quad(0), at(0));
+        (1..self.description.words / QUAD).fold(first, |vector, quad| {
+            self.load_with(Load::Quad(quad as u8), at(quad), vector)
+        })
+    }
+
+    /// A vector whose words each come from a place of their own.
+    pub fn load_each_word(&self, at: impl Fn(usize) -> Pointer) -> Reg {
+        let first = self.load(Load::Splat(Width::W32), at(0));
+        (1..self.description.words).fold(first, |vector, word| {
+            self.load_with(Load::Word(word as u8), at(word), vector)
+        })
+    }
+
+    /// A load that has an operand beside its address.
+    pub fn load_with(&self, load: Load, at: Pointer, operand: Reg) -> Reg {
+        self.once(Op::Load(load, at.reach), &[at.base, at.index, operand])
     }
 
     pub fn store(&self, store: Store, at: Pointer, value: Reg) {
         self.effect(Op::Store(store, at.reach), &[at.base, at.index, value]);
     }
 
-    pub fn store_masked(&self, at: Pointer, value: Reg, mask: Reg) {
-        self.effect(
-            Op::Store(Store::Masked, at.reach),
-            &[at.base, at.index, value, mask],
-        );
+    pub fn store_masked(&self, store: Store, at: Pointer, value: Reg, mask: Reg) {
+        self.effect(Op::Store(store, at.reach), &[at.base, at.index, value, mask]);
     }
 
     pub fn atomic(&self, op: Atomic, width: Width, at: Pointer, value: Reg, expected: Reg) -> Reg {
@@ -380,7 +440,7 @@ impl Builder {
     }
 
     pub fn new_label(&self) -> Label {
-        let mut state = self.0.borrow_mut();
+        let mut state = self.state.borrow_mut();
         state.label_count += 1;
         Label(state.label_count - 1)
     }
@@ -414,11 +474,11 @@ impl Builder {
     /// Builds code that control may pass by, so that nothing after it relies on what it computes.
     pub fn scoped<T>(&self, build: impl FnOnce() -> T) -> T {
         let mark = {
-            let state = self.0.borrow();
+            let state = self.state.borrow();
             state.levels[state.innermost()].trail.len()
         };
         let built = build();
-        self.0.borrow_mut().forget_since(mark);
+        self.state.borrow_mut().forget_since(mark);
         built
     }
 
@@ -491,21 +551,22 @@ impl Builder {
     }
 
     pub fn is_cold(&self) -> bool {
-        let state = self.0.borrow();
+        let state = self.state.borrow();
         state.levels[state.innermost()].is_cold
     }
 
     fn set_cold(&self, is_cold: bool) -> bool {
-        let mut state = self.0.borrow_mut();
+        let mut state = self.state.borrow_mut();
         let level = state.innermost();
         std::mem::replace(&mut state.levels[level].is_cold, is_cold)
     }
 
-    /// A loop. `body` is given its parameters, and returns their next values. It leaves by jumping.
+    /// A loop. `body` is given its parameters, and returns their next values, in the same classes. It leaves by
+    /// jumping.
     pub fn repeat(&self, initial: &[Reg], body: impl FnOnce(&[Reg]) -> Vec<Reg>) {
         let label = self.new_label();
         {
-            let mut state = self.0.borrow_mut();
+            let mut state = self.state.borrow_mut();
             let is_cold = state.levels[state.innermost()].is_cold;
             state.levels.push(Level {
                 is_cold,
@@ -518,7 +579,7 @@ impl Builder {
             .collect();
         let carry = |values: &[Reg]| {
             for (&parameter, &value) in parameters.iter().zip(values) {
-                self.assign(parameter, Op::Carry, &[value]);
+                self.append(parameter, (Op::Carry, padded(&[value])));
             }
         };
         carry(initial);
@@ -526,7 +587,7 @@ impl Builder {
         carry(&self.scoped(|| body(&parameters)));
         self.effect(Op::Repeat(label), &[]);
 
-        let mut state = self.0.borrow_mut();
+        let mut state = self.state.borrow_mut();
         let mut inner = state.levels.pop().unwrap_or_default();
         let level = state.innermost();
         state.levels[level].instructions.append(&mut inner.instructions);

@@ -1,6 +1,6 @@
 //! Identities that let the lane stage write the general case of everything.
 
-use super::{Builder, Op, Reg, ScalarOp, VectorOp, Width};
+use super::{Builder, Feature, MaskOp, Op, Reg, ScalarOp, VectorOp, Width};
 
 /// A register that equals the result, if one can be had for less. A constant comes second where it can.
 pub(super) fn fold(m: &Builder, op: Op, [a, b, c, _]: [Reg; 4]) -> Option<Reg> {
@@ -76,7 +76,7 @@ fn scalar(m: &Builder, op: ScalarOp, width: Width, a: Reg, b: Reg) -> Option<Reg
 }
 
 fn vector(m: &Builder, op: VectorOp, a: Reg, b: Reg) -> Option<Reg> {
-    use VectorOp::{Add, And, AndNot, Equal, Mul, MulEven, Or, Shl, ShlBy, Shr, ShrBy, Splat, Sub, Xor};
+    use VectorOp::{Add, And, AndNot, Mul, MulEven, Or, Shl, ShlBy, Shr, ShrBy, Splat, Sub, Xor};
     Some(match (op, m.word_of(a), m.word_of(b)) {
         (Splat, ..) => m.words(m.immediate_of(a)? as u32),
         (Add, Some(x), Some(y)) => m.words(x.wrapping_add(y)),
@@ -85,11 +85,20 @@ fn vector(m: &Builder, op: VectorOp, a: Reg, b: Reg) -> Option<Reg> {
         (Xor, Some(x), Some(y)) => m.words(x ^ y),
         (Sub, Some(x), Some(y)) => m.words(x.wrapping_sub(y)),
         (Add | Or | Xor, Some(0), _) => b,
-        (Equal, Some(x), Some(y)) => m.words(if x == y { u32::MAX } else { 0 }),
+        (VectorOp::EQUAL, Some(x), Some(y)) => m.words(if x == y { u32::MAX } else { 0 }),
         (Add | Sub | Or | Xor, _, Some(0)) | (And, _, Some(u32::MAX)) => a,
         (Mul | MulEven { .. } | And | AndNot, _, Some(0)) | (AndNot, Some(0), _) => b,
         (ShlBy(0) | ShrBy { count: 0, .. }, ..) | (ShlBy(_) | ShrBy { .. }, Some(0), _) => a,
         (And, _, Some(field @ (0xff | 0xffff))) => return extract_field(m, a, field),
+        (Or | Xor, ..) if m.has(Feature::Rotate) => return rotation(m, a, b).or_else(|| rotation(m, b, a)),
+        (
+            VectorOp::Interleave {
+                high,
+                element: Width::W32,
+            },
+            ..,
+        ) => return rejoined(m, [a, b], high),
+        (VectorOp::EVEN | VectorOp::ODD, ..) => return parted(m, [a, b], op == VectorOp::ODD),
         (Mul | VectorOp::MulShort, _, Some(y)) if y.is_power_of_two() => m.unary(ShlBy(y.ilog2() as u8), a),
         (Shl | Shr { signed: false }, _, Some(32..)) => m.words(0),
         (Shl, _, Some(count)) => m.unary(ShlBy(count as u8), a),
@@ -104,6 +113,37 @@ fn vector(m: &Builder, op: VectorOp, a: Reg, b: Reg) -> Option<Reg> {
     })
 }
 
+/// The rotation that two shifts of one word make up.
+fn rotation(m: &Builder, raised: Reg, lowered: Reg) -> Option<Reg> {
+    let (Op::Vector(VectorOp::ShlBy(count)), [word, ..]) = m.definition_of(raised)? else {
+        return None;
+    };
+    let rest = VectorOp::ShrBy {
+        signed: false,
+        count: 32 - count,
+    };
+    let (op, [same, ..]) = m.definition_of(lowered)?;
+    (op == Op::Vector(rest) && same == word).then(|| m.unary(VectorOp::RotateBy(count), word))
+}
+
+/// The two vectors from which `ops` have made `results`, one each.
+fn common_sources(m: &Builder, results: [Reg; 2], ops: [VectorOp; 2]) -> Option<[Reg; 2]> {
+    let (first, second) = (m.definition_of(results[0])?, m.definition_of(results[1])?);
+    ([first.0, second.0] == ops.map(Op::Vector) && first.1 == second.1).then_some([first.1[0], first.1[1]])
+}
+
+/// Interleaving words undoes separating them, as when an `f64` is loaded.
+fn rejoined(m: &Builder, words: [Reg; 2], high: bool) -> Option<Reg> {
+    Some(common_sources(m, words, [VectorOp::EVEN, VectorOp::ODD])?[usize::from(high)])
+}
+
+/// Separating words undoes interleaving them.
+fn parted(m: &Builder, pairs: [Reg; 2], odd: bool) -> Option<Reg> {
+    let element = Width::W32;
+    let ops = [false, true].map(|high| VectorOp::Interleave { high, element });
+    Some(common_sources(m, pairs, ops)?[usize::from(odd)])
+}
+
 /// Whole bytes from the middle of each word, with one operation instead of a shift and a mask.
 fn extract_field(m: &Builder, shifted: Reg, field: u32) -> Option<Reg> {
     let (Op::Vector(VectorOp::ShrBy { count, .. }), [word, ..]) = m.definition_of(shifted)? else {
@@ -111,21 +151,16 @@ fn extract_field(m: &Builder, shifted: Reg, field: u32) -> Option<Reg> {
     };
     let is_inside = count % 8 == 0 && u32::from(count) <= field.leading_zeros();
     let names = |lane: usize| (0x0100 + 0x0101 * (4 * (lane as u32 % 4) + u32::from(count / 8))) | !field;
-    is_inside.then(|| {
-        m.vector(
-            VectorOp::PermuteBytes,
-            word,
-            m.constant(std::array::from_fn(names)),
-        )
-    })
+    is_inside.then(|| m.vector(VectorOp::PermuteBytes, word, m.constant(names)))
 }
 
 fn blend(m: &Builder, otherwise: Reg, when_set: Reg, mask: Reg) -> Option<Reg> {
     if let Some(word) = m.word_of(mask) {
         return Some(if word == 0 { otherwise } else { when_set });
     }
-    if let Some((Op::Vector(VectorOp::Xor), [opposite, ones, ..])) = m.definition_of(mask)
-        && m.word_of(ones) == Some(u32::MAX)
+    if let Some((op, [opposite, ones, ..])) = m.definition_of(mask)
+        && (op == Op::Mask(MaskOp::Not)
+            || op == Op::Vector(VectorOp::Xor) && m.word_of(ones) == Some(u32::MAX))
     {
         return Some(m.select(opposite, otherwise, when_set));
     }

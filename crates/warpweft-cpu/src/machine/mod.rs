@@ -2,23 +2,23 @@
 //!
 //! Code is a list with labels. Jumps go forwards, except for the one that closes each loop. A scalar register
 //! has 64 bits, of which 32-bit operations read the low half. 32-bit arithmetic clears the high one.
-//! A vector has eight 32-bit words.
+//! A vector has as many 32-bit words as the [`Description`] says.
 
 mod builder;
+mod description;
 mod fold;
+mod masks;
 mod op;
 mod order;
 mod print;
 mod prune;
 
 pub use builder::{Builder, Pointer};
+pub use description::{Description, Feature, MAX_WORDS, QUAD};
 pub use op::{
-    Atomic, Condition, FloatOp, Load, Op, Precision, Reach, Relation, Rounding, ScalarOp, Store, VectorOp,
-    Width,
+    Atomic, Condition, FloatOp, Load, MaskOp, Op, Precision, Reach, Relation, Rounding, ScalarOp, Store,
+    VectorOp, Width,
 };
-
-/// The 32-bit words in a vector.
-pub const LANES: usize = 8;
 
 /// A virtual register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -48,10 +48,13 @@ pub struct Label(pub u32);
 pub enum Class {
     Scalar,
     Vector,
+    /// A bit for each word of a vector. Only some processors have such registers.
+    Mask,
 }
 
 impl Class {
-    pub const ALL: [Self; 2] = [Self::Scalar, Self::Vector];
+    pub const COUNT: usize = 3;
+    pub const ALL: [Self; Self::COUNT] = [Self::Scalar, Self::Vector, Self::Mask];
 }
 
 /// Where a value is.
@@ -62,8 +65,9 @@ pub enum Location {
     Register(Class, u8),
     /// The spill slot of a virtual register, which allocation turns into a place in the frame.
     Slot(Reg),
+    /// A scalar, or the bits of a mask.
     Immediate(i64),
-    /// An entry of [`Code::constants`].
+    /// The vector that starts at this word of [`Code::constants`].
     Constant(u32),
     /// In the context, at this offset.
     Context(i32),
@@ -106,8 +110,16 @@ impl Instruction {
 }
 
 pub struct Code {
+    pub description: Description,
     pub instructions: Vec<Instruction>,
     pub registers: Vec<RegInfo>,
-    pub constants: Vec<[u32; LANES]>,
+    pub constants: Vec<u32>,
     pub label_count: usize,
+}
+
+impl Code {
+    /// The words of a [`Location::Constant`].
+    pub fn constant(&self, first: u32) -> &[u32] {
+        &self.constants[first as usize..][..self.description.words]
+    }
 }

@@ -7,6 +7,7 @@ pub enum Op {
     Copy(Class),
     Scalar(ScalarOp, Width),
     Vector(VectorOp),
+    Mask(MaskOp),
     /// The first two operands of an access are a base and an optional index.
     Load(Load, Reach),
     Store(Store, Reach),
@@ -38,7 +39,7 @@ impl Op {
     pub fn has_effect(self) -> bool {
         !matches!(
             self,
-            Self::Copy(_) | Self::Scalar(..) | Self::Vector(_) | Self::Load(..) | Self::Carry
+            Self::Copy(_) | Self::Scalar(..) | Self::Vector(_) | Self::Mask(_) | Self::Load(..) | Self::Carry
         )
     }
 
@@ -47,13 +48,16 @@ impl Op {
         matches!(self, Self::Wait | Self::Call)
     }
 
-    pub fn result_class(self) -> Class {
+    /// Where masks have registers of their own, a comparison's result is in one of those instead.
+    pub(super) fn result_class(self) -> Class {
         match self {
             Self::Copy(class) => class,
             Self::Vector(VectorOp::FirstWord | VectorOp::SignBits) | Self::Load(Load::Scalar(_), _) => {
                 Class::Scalar
             }
-            Self::Vector(_) | Self::Load(..) => Class::Vector,
+            Self::Vector(_) | Self::Load(..) | Self::Mask(MaskOp::ToVector) => Class::Vector,
+            Self::Mask(MaskOp::ToBits) => Class::Scalar,
+            Self::Mask(_) => Class::Mask,
             _ => Class::Scalar,
         }
     }
@@ -67,8 +71,8 @@ impl Op {
             Self::Vector(op) => {
                 matches!(
                     op,
-                    V::Add | V::Mul | V::MulShort | V::MulEven { .. } | V::And | V::Or | V::Xor | V::Equal
-                ) || matches!(op, V::Min { .. } | V::Max { .. })
+                    V::Add | V::Mul | V::MulShort | V::MulEven { .. } | V::And | V::Or | V::Xor
+                ) || matches!(op, V::Min { .. } | V::Max { .. } | V::EQUAL)
             }
             _ => false,
         }
@@ -108,6 +112,17 @@ impl Condition {
             Self::LessOrEqual { signed } => order(signed).is_le(),
             Self::Greater { signed } => order(signed).is_gt(),
             Self::GreaterOrEqual { signed } => order(signed).is_ge(),
+        }
+    }
+
+    /// The same, with the operands in the other order.
+    pub fn reversed(self) -> Self {
+        match self {
+            Self::Equal | Self::NotEqual => self,
+            Self::Less { signed } => Self::Greater { signed },
+            Self::LessOrEqual { signed } => Self::GreaterOrEqual { signed },
+            Self::Greater { signed } => Self::Less { signed },
+            Self::GreaterOrEqual { signed } => Self::LessOrEqual { signed },
         }
     }
 
@@ -157,8 +172,7 @@ pub enum Precision {
     Double,
 }
 
-/// Operations on the words of vectors. A *mask* has all of a word's bits set, or none. A *half* is four
-/// words.
+/// Operations on the words of vectors. A *mask* has all of a word's bits set, or none. A *quad* is four words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum VectorOp {
     Add,
@@ -192,13 +206,14 @@ pub enum VectorOp {
         signed: bool,
         count: u8,
     },
-    Equal,
-    /// Of signed words.
-    Greater,
+    /// To the left.
+    RotateBy(u8),
+    /// Every processor has [`EQUAL`](Self::EQUAL) and [`GREATER`](Self::GREATER).
+    Compare(Condition),
     /// The second operand where the third, a mask, is set, and the first elsewhere.
     Blend,
-    /// The second operand in the words whose bits are set, and the first elsewhere.
-    Merge(u8),
+    /// The first operand where the second, which is in a mask register, is set, and zero elsewhere.
+    Keep,
 
     Float(FloatOp, Precision),
     /// `a * b + c`, rounded once.
@@ -207,20 +222,23 @@ pub enum VectorOp {
         negates_product: bool,
         negates_addend: bool,
     },
-    /// From signed words: those of the low half if the precision is double.
-    ToFloat(Precision),
-    /// Truncates to signed words, and gives the least one for a float that is out of range.
-    ToInteger(Precision),
-    /// Of the low half.
-    SingleToDouble,
-    DoubleToSingle,
-    /// Of eight `f16` in the low half.
+    /// From signed words to `f32`.
+    ToFloat,
+    /// Truncates `f32` to signed words, and gives the least one for a float that is out of range.
+    ToInteger,
+    /// Within each quad, the two low or high words as `f64`. They are signed integers, or else `f32`.
+    ToDouble {
+        from_integers: bool,
+        high: bool,
+    },
+    /// Within each quad, the two `f64` of one vector and then those of another: truncated as by `ToInteger`, or
+    /// else rounded to `f32`.
+    FromDoubles {
+        to_integers: bool,
+    },
+    /// Each word is below 2¹⁶, and holds an `f16`.
     HalfToSingle,
     SingleToHalf,
-    /// Zero-extends the first eight elements of this many bytes to words.
-    Widen(u8),
-    /// Within each half, narrows the elements of two vectors, which must fit, to this many bytes.
-    Narrow(u8),
 
     /// Repeats the low 32 bits of a scalar.
     Splat,
@@ -228,21 +246,46 @@ pub enum VectorOp {
     FirstWord,
     /// The top bit of each word, as a scalar.
     SignBits,
-    /// Within each half, interleaves the low or the high elements of two vectors.
+    /// Within each quad, interleaves the low or the high elements of two vectors.
     Interleave {
         high: bool,
         element: Width,
     },
-    /// Within each half, two words of the first vector and two of the second, each named by two bits.
+    /// Within each quad, two words of the first vector and two of the second, each named by two bits.
     Shuffle(u8),
-    /// Four pairs of words, each named by two bits.
-    PermutePairs(u8),
-    /// The words of the second operand that the first's name.
+    /// The words of the second operand that the first's name. Only for vectors of several quads.
     Permute,
-    /// Within each half, the bytes of the first operand that the second's name, or zero for a negative name.
+    /// The words of the second and third operands, end to end, that the first's name.
+    PermuteTwo,
+    /// Within each quad, the bytes of the first operand that the second's name, or zero for a negative name.
     PermuteBytes,
-    /// Moves the high half down.
-    HighHalf,
+    /// Moves this quad, which is not the first, to the start.
+    Quad(u8),
+}
+
+impl VectorOp {
+    pub const EQUAL: Self = Self::Compare(Condition::Equal);
+    /// Of signed words.
+    pub const GREATER: Self = Self::Compare(Condition::Greater { signed: true });
+    /// Within each quad, the even or the odd words of two vectors.
+    pub const EVEN: Self = Self::Shuffle(0b10_00_10_00);
+    pub const ODD: Self = Self::Shuffle(0b11_01_11_01);
+}
+
+/// Operations on mask registers. Those that [`VectorOp`] has too mean the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MaskOp {
+    And,
+    AndNot,
+    Or,
+    Xor,
+    Not,
+    Blend,
+    FromVector,
+    ToVector,
+    /// The low bits of a scalar.
+    FromBits,
+    ToBits,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -294,10 +337,14 @@ pub enum Load {
     Vector,
     /// One element, repeated.
     Splat(Width),
-    LowHalf,
-    /// Replaces the high half of the operand.
-    HighHalf,
-    /// One word for each word of the index, which is a vector of signed offsets.
+    /// An element of this many bytes, one or two, for each word, zero-extended.
+    Widened(u8),
+    /// The first quad starts a new vector. Any other replaces that quad of the operand.
+    Quad(u8),
+    /// Replaces this word of the operand.
+    Word(u8),
+    /// A word for each word of the index, which is a vector of signed offsets. Where the operand, a mask, is clear,
+    /// nothing is read and the word is zero.
     Gather,
 }
 
@@ -308,8 +355,11 @@ pub enum Store {
     Vector,
     /// The words for which the last operand, a mask, is set. The others are not touched.
     Masked,
-    LowHalf,
-    HighHalf,
+    /// The same, at a vector of signed offsets, from the first word to the last.
+    Scatter,
+    /// Each word as an element of this many bytes, one or two, in which it must fit.
+    Narrowed(u8),
+    Quad(u8),
     /// The first two words.
     Pair,
     /// One of the first four words.

@@ -51,7 +51,7 @@ pub(super) fn defer_unary_operations(code: &mut Code) {
         }
         if !matches!(
             instruction.op,
-            Op::Copy(_) | Op::Scalar(..) | Op::Vector(_) | Op::Load(..) | Op::Store(..)
+            Op::Copy(_) | Op::Scalar(..) | Op::Vector(_) | Op::Mask(_) | Op::Load(..) | Op::Store(..)
         ) {
             deferred.drain(..).for_each(|reg| order.release(reg));
         }

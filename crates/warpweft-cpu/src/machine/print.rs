@@ -31,9 +31,12 @@ impl Code {
         match (info.home, info.class) {
             (Location::Slot(_), Class::Scalar) => format!("s{}", reg.index()),
             (Location::Slot(_), Class::Vector) => format!("v{}", reg.index()),
+            (Location::Slot(_), Class::Mask) => format!("m{}", reg.index()),
             (Location::Immediate(number), _) => number.to_string(),
-            (Location::Constant(index), _) => match self.constants[index as usize] {
-                words if words.iter().all(|&word| word == words[0]) => format!("[{:x}; 8]", words[0]),
+            (Location::Constant(first), _) => match self.constant(first) {
+                words if words.iter().all(|&word| word == words[0]) => {
+                    format!("[{:x}; {}]", words[0], words.len())
+                }
                 words => format!("{words:x?}"),
             },
             (home, _) => format!("{home:?}"),

@@ -39,6 +39,13 @@ impl Operand {
     }
 }
 
+/// What a masked instruction does with the other words of its result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Masking {
+    Merges,
+    Zeroes,
+}
+
 pub(super) struct Assembler {
     encoder: Encoder,
     length: usize,
@@ -80,6 +87,16 @@ impl Assembler {
     pub fn emit_locked(&mut self, code: Code, operands: &[Operand]) {
         let mut instruction = instruction(code, operands);
         instruction.set_has_lock_prefix(true);
+        self.encode(&instruction);
+    }
+
+    pub fn emit_masked(&mut self, code: Code, operands: &[Operand], mask: Operand, masking: Masking) {
+        let Operand::Register(mask) = mask else {
+            unreachable!("a mask is given a register");
+        };
+        let mut instruction = instruction(code, operands);
+        instruction.set_op_mask(mask);
+        instruction.set_zeroing_masking(masking == Masking::Zeroes);
         self.encode(&instruction);
     }
 

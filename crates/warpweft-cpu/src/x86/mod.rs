@@ -1,37 +1,31 @@
-//! The x86-64 target: AVX2, FMA, F16C and BMI.
+//! The x86-64 targets: AVX2 with FMA, F16C and BMI, on vectors of 16 or 32 bytes, and AVX-512.
 //!
-//! `rbx` points to the context and `rbp` to the frame. `rax` and `ymm15` are the emitter's own.
+//! `rbx` points to the context and `rbp` to the frame. `rax`, the last vector register and `k7` are
+//! the emitter's own.
 
 mod assembler;
+mod avx512;
+mod convert;
+mod forms;
 mod memory;
 mod scalar;
+mod targets;
 mod turns;
 mod vector;
 
 use iced_x86::{Code, Register};
 
 use self::assembler::{Assembler, Operand};
-use crate::allocate::{Allocated, Move, Step, Target};
+use self::forms::{Forms, Size};
+pub use self::targets::{AVX2, AVX512};
+use crate::allocate::{Allocated, Move, Step};
 use crate::executable::Image;
 use crate::layout::{self, Ring};
-use crate::machine::{self, Class, Label, Load, Location, Op, ScalarOp, Store, VectorOp, Width};
+use crate::machine::{self, Class, Label, Location, Op, Width};
 
 const RAX: Location = Location::Register(Class::Scalar, 0);
 const RDX: Location = Location::Register(Class::Scalar, 2);
 const RDI: Location = Location::Register(Class::Scalar, 7);
-const YMM15: Location = Location::Register(Class::Vector, 15);
-
-/// Whether this processor runs what [`emit`] makes.
-pub fn is_supported() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("fma")
-        && is_x86_feature_detected!("f16c")
-        && is_x86_feature_detected!("bmi1")
-        && is_x86_feature_detected!("bmi2");
-    #[cfg(not(target_arch = "x86_64"))]
-    false
-}
 
 /// The processor's own name for itself.
 pub fn processor_name() -> String {
@@ -48,52 +42,27 @@ pub fn processor_name() -> String {
     String::from_utf8_lossy(&bytes).trim().into()
 }
 
-pub struct Avx2;
-
-impl Target for Avx2 {
-    const REGISTERS: [u32; 2] = [0b1111_1111_1100_0110, 0x7fff];
-
-    fn needs_registers(op: Op, places: &[Location; 4]) -> [bool; 4] {
-        let is_held = places.map(|place| matches!(place, Location::Register(..)));
-        let all_but = |free: usize| std::array::from_fn(|position| position != free);
-        match op {
-            Op::Vector(VectorOp::Fma { .. }) => {
-                all_but((0..3).rfind(|&position| !is_held[position]).unwrap_or(0))
-            }
-            Op::Vector(_) if op.is_commutative() && is_held[1] => all_but(0),
-            Op::Vector(op) if places[1] == Location::Nowhere && vector::reads_memory(op) => all_but(0),
-            Op::Vector(_) => all_but(1),
-            Op::Atomic(..) | Op::Store(Store::Scalar(_), _) => [true, true, true, false],
-            Op::Load(..) | Op::Store(..) => [true; 4],
-            _ => [false; 4],
-        }
-    }
-
-    fn overwrites_operand(op: Op) -> bool {
-        matches!(op, Op::Scalar(..) | Op::Vector(VectorOp::Fma { .. }))
-    }
-
-    fn can_replace(op: Op, position: usize) -> bool {
-        !matches!(
-            (op, position),
-            (Op::Load(Load::Gather, _), _) | (Op::Scalar(ScalarOp::Sub, _), 1)
-        )
-    }
-}
-
 /// The image holds the constants, then the hot code, then the cold.
-pub fn emit(code: &machine::Code, allocated: &Allocated, ring: &Ring) -> Image {
-    let data = code
+fn emit(size: Size, code: &machine::Code, allocated: &Allocated, ring: &Ring) -> Image {
+    let mut data: Vec<_> = code
         .constants
         .iter()
-        .flatten()
         .flat_map(|word| word.to_le_bytes())
         .collect();
+    if size == Size::Zmm {
+        data.extend(
+            convert::ORDERS
+                .as_flattened()
+                .iter()
+                .flat_map(|pair| pair.to_le_bytes()),
+        );
+    }
     let mut assembler = Assembler::new(data, code.label_count);
     let mut emitter = Emitter {
         end: assembler.new_label(),
         assembler,
-        constants: &code.constants,
+        size,
+        code,
         detours: Vec::new(),
         flags: None,
     };
@@ -129,7 +98,8 @@ struct Emitter<'a> {
     assembler: Assembler,
     /// Where the call returns.
     end: Label,
-    constants: &'a [[u32; machine::LANES]],
+    size: Size,
+    code: &'a machine::Code,
     /// After a logical operation: where it ends, and the result that the flags describe as a test would.
     flags: Option<(usize, Width, Location)>,
     /// The moves that branches make on their way: where they are, and where they lead.
@@ -143,7 +113,7 @@ fn operand(place: Location, first: Register) -> Operand {
         Location::Register(_, number) => register(number),
         Location::ContextPointer => register(3),
         Location::FramePointer => register(5),
-        Location::Constant(index) => Operand::at(Register::RIP, index as i32 * 32),
+        Location::Constant(first) => Operand::at(Register::RIP, first as i32 * 4),
         Location::Context(offset) => Operand::at(Register::RBX, offset),
         Location::Frame(offset) => Operand::at(Register::RBP, offset),
         Location::Nowhere | Location::Slot(_) | Location::Immediate(_) => {
@@ -168,6 +138,10 @@ fn ymm(place: Location) -> Operand {
     operand(place, Register::YMM0)
 }
 
+fn zmm(place: Location) -> Operand {
+    operand(place, Register::ZMM0)
+}
+
 fn is_register(place: Location) -> bool {
     matches!(
         place,
@@ -185,6 +159,25 @@ fn comes_next(label: Label, steps: &[&Step]) -> bool {
 impl<'a> Emitter<'a> {
     fn emit(&mut self, code: Code, operands: &[Operand]) {
         self.assembler.emit(code, operands);
+    }
+
+    /// In the form for this target's vectors.
+    fn emit_vector(&mut self, forms: Forms, operands: &[Operand]) {
+        self.emit(forms[self.size as usize], operands);
+    }
+
+    /// A whole vector.
+    fn full(&self, place: Location) -> Operand {
+        operand(place, self.size.first_register())
+    }
+
+    /// The low half of one.
+    fn half(&self, place: Location) -> Operand {
+        operand(place, self.size.half().first_register())
+    }
+
+    fn scratch(&self) -> Location {
+        Location::Register(Class::Vector, if self.size == Size::Zmm { 31 } else { 15 })
     }
 
     fn steps(&mut self, mut steps: &[&'a Step]) {
@@ -211,6 +204,7 @@ impl<'a> Emitter<'a> {
             Op::Copy(class) => self.copy(class, step.result, a),
             Op::Scalar(op, width) => self.scalar(op, width, step.result, [a, b, c]),
             Op::Vector(op) => self.vector(op, step.result, [a, b, c]),
+            Op::Mask(op) => self.mask(op, step.result, [a, b, c]),
             Op::Load(load, reach) => self.load(load, reach, step),
             Op::Store(store, reach) => self.store(store, reach, step),
             Op::Atomic(op, width, reach) => self.atomic(op, width, reach, step),
@@ -271,6 +265,7 @@ impl<'a> Emitter<'a> {
         match class {
             Class::Scalar => self.move_scalar(Width::W64, to, from),
             Class::Vector => self.move_vector(to, from),
+            Class::Mask => self.move_mask(to, from),
         }
     }
 }

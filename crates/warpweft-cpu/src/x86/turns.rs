@@ -7,7 +7,7 @@ use iced_x86::Code::*;
 use iced_x86::{OpKind, Register};
 
 use super::assembler::Operand;
-use super::{Emitter, RAX, RDI, RDX, YMM15, r64, xmm, ymm};
+use super::{Emitter, RAX, RDI, RDX, forms, r64};
 use crate::layout::{self, Ring};
 use crate::machine::{Condition, Label, Location, ScalarOp, Width};
 
@@ -63,14 +63,14 @@ impl Emitter<'_> {
     pub(super) fn start_group(&mut self, ring: &Ring) -> Label {
         let start = self.place_new_label();
         if !ring.shared.is_empty() {
-            self.emit(VEX_Vxorps_xmm_xmm_xmmm128, &[xmm(YMM15); 3]);
+            self.clear(self.scratch());
             self.point_into_context(RAX, ring.shared.start);
             self.point_into_context(RDX, ring.shared.end);
             let again = self.place_new_label();
-            for offset in (0..layout::SHARED_GRANULE as i32).step_by(32) {
-                self.emit(
-                    VEX_Vmovaps_ymmm256_ymm,
-                    &[Operand::at(Register::RAX, offset), ymm(YMM15)],
+            for offset in (0..layout::SHARED_GRANULE as i32).step_by(self.code.description.vector_size()) {
+                self.emit_vector(
+                    forms::STORE,
+                    &[Operand::at(Register::RAX, offset), self.full(self.scratch())],
                 );
             }
             self.advance(RAX, layout::SHARED_GRANULE);

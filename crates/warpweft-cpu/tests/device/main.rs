@@ -12,7 +12,7 @@ use warpweft_ir::{Address, Builder, Extent, Grid, Kernel, SlotKey, Specialisatio
 
 /// The device. On a processor that has no target the interpreter stands in for it, but never with `CI=true`.
 fn processor() -> Arc<dyn Backend> {
-    warpweft_cpu::open(3.try_into().ok()).unwrap_or_else(|| {
+    warpweft_cpu::open(3.try_into().ok()).unwrap().unwrap_or_else(|| {
         assert!(
             std::env::var("CI").as_deref() != Ok("true"),
             "this processor has no compiled target to test"

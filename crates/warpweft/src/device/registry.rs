@@ -48,7 +48,7 @@ pub(super) fn open(kind: DeviceKind, index: u32) -> Result<Arc<dyn Backend>> {
 /// Machine code where the processor has a target, and otherwise the interpreter.
 fn open_cpu() -> Result<Arc<dyn Backend>> {
     #[cfg(feature = "cpu")]
-    if let Some(processor) = warpweft_cpu::open(cpu_threads()?) {
+    if let Some(processor) = warpweft_cpu::open(cpu_threads()?)? {
         return Ok(processor);
     }
     open_interpreter(Options::unchecked())

@@ -6,7 +6,7 @@ use warpweft_ir::{CompareOp, UnaryOp};
 use super::float::{self, apply, number};
 use super::integer::{self, SIGN};
 use super::{Pair, each_vector, select, shift_right, single, wide};
-use crate::machine::{Builder, FloatOp, Precision, Reg, Relation, VectorOp as V, Width};
+use crate::machine::{Builder, FloatOp, Reg, Relation, VectorOp as V};
 use warpweft_ir::analysis::Range;
 
 const TWO_TO_31: f64 = SIGN as f64;
@@ -27,8 +27,8 @@ pub(super) fn convert(m: &Builder, from: Scalar, to: Scalar, a: Pair, range: Ran
         (I64 | U64, Bool) => single(wide::compare(m, CompareOp::Ne, from, a, zeros)),
         (_, Bool) => single(integer::compare(m, CompareOp::Ne, signed, a[0], zeros[0])),
 
-        (F32, F64) => spread(m, V::SingleToDouble, a[0]),
-        (F64, F32) => single(collect(m, V::DoubleToSingle, a)),
+        (F32, F64) => to_doubles(m, a[0], false),
+        (F64, F32) => single(from_doubles(m, a, false)),
         (F32, I64 | U64) => single_to_pair(m, a[0], to == I64),
         (F32, _) => single(single_to_word(m, a[0], to == I32, range)),
         (F64, _) => {
@@ -44,10 +44,10 @@ pub(super) fn convert(m: &Builder, from: Scalar, to: Scalar, a: Pair, range: Ran
             single(doubles_to_words(m, clamped, to == I32))
         }
 
-        (_, F32) if signed => single(m.unary(V::ToFloat(Precision::Single), a[0])),
+        (_, F32) if signed => single(m.unary(V::ToFloat, a[0])),
         (_, F32) => {
             let halves = [shift_right(m, a[0], 16, false), m.vector(V::And, a[0], 0xffff)];
-            let [high, low] = halves.map(|half| m.unary(V::ToFloat(Precision::Single), half));
+            let [high, low] = halves.map(|half| m.unary(V::ToFloat, half));
             single(float::fma(m, F32, [high, number(m, F32, 65536.0), low]))
         }
         (I32 | U32, F64) => words_to_doubles(m, a[0], signed),
@@ -67,7 +67,7 @@ pub(super) fn convert(m: &Builder, from: Scalar, to: Scalar, a: Pair, range: Ran
 }
 
 fn single_to_word(m: &Builder, a: Reg, signed: bool, range: Range) -> Reg {
-    let truncate = |float| m.unary(V::ToInteger(Precision::Single), float);
+    let truncate = |float| m.unary(V::ToInteger, float);
     let reaches = |float, bound| {
         apply(
             m,
@@ -134,27 +134,17 @@ fn single_to_pair(m: &Builder, a: Reg, signed: bool) -> Pair {
     select(m, I64, overflows, extreme, exact)
 }
 
-/// Widens eight words to the two vectors of an `f64`.
-fn spread(m: &Builder, op: V, words: Reg) -> Pair {
-    [0b10_00, 0b11_01].map(|pairs| m.unary(op, m.unary(V::PermutePairs(pairs), words)))
+fn to_doubles(m: &Builder, words: Reg, from_integers: bool) -> Pair {
+    [false, true].map(|high| m.unary(V::ToDouble { from_integers, high }, words))
 }
 
-/// Narrows the two vectors of an `f64` to eight words.
-fn collect(m: &Builder, op: V, doubles: Pair) -> Reg {
-    let [first, second] = doubles.map(|vector| m.unary(V::PermutePairs(0b01_01_00_00), m.unary(op, vector)));
-    m.vector(
-        V::Interleave {
-            high: false,
-            element: Width::W64,
-        },
-        first,
-        second,
-    )
+fn from_doubles(m: &Builder, [low, high]: Pair, to_integers: bool) -> Reg {
+    m.vector(V::FromDoubles { to_integers }, low, high)
 }
 
 pub(super) fn words_to_doubles(m: &Builder, words: Reg, signed: bool) -> Pair {
     if signed {
-        return spread(m, V::ToFloat(Precision::Double), words);
+        return to_doubles(m, words, true);
     }
     let lowered = words_to_doubles(m, m.vector(V::Xor, words, SIGN), true);
     lowered.map(|vector| apply(m, FloatOp::Add, F64, vector, number(m, F64, TWO_TO_31)))
@@ -163,7 +153,7 @@ pub(super) fn words_to_doubles(m: &Builder, words: Reg, signed: bool) -> Pair {
 /// Truncates doubles that are in range.
 pub(super) fn doubles_to_words(m: &Builder, doubles: Pair, signed: bool) -> Reg {
     if signed {
-        return collect(m, V::ToInteger(Precision::Double), doubles);
+        return from_doubles(m, doubles, true);
     }
     let lower = |vector| {
         apply(
@@ -175,15 +165,4 @@ pub(super) fn doubles_to_words(m: &Builder, doubles: Pair, signed: bool) -> Reg 
         )
     };
     m.vector(V::Xor, doubles_to_words(m, doubles.map(lower), true), SIGN)
-}
-
-/// The low one or two bytes of each word, side by side at the start of a vector.
-pub(in crate::lanes) fn narrow_to_low_half(m: &Builder, words: Reg, bytes: usize) -> Reg {
-    let low = m.vector(V::And, words, (1i64 << (8 * bytes)) - 1);
-    let shorts = m.unary(V::PermutePairs(0b10_00), m.vector(V::Narrow(2), low, low));
-    if bytes == 1 {
-        m.vector(V::Narrow(1), shorts, shorts)
-    } else {
-        shorts
-    }
 }

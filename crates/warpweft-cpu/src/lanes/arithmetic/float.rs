@@ -2,7 +2,7 @@
 
 use warpweft_ir::{BinaryOp, CompareOp, MathMode, Scalar, UnaryOp};
 
-use super::{EVEN, Pair, double, each_vector};
+use super::{Pair, double, each_vector};
 use crate::machine::{Builder, FloatOp, Op, Precision, Reg, Relation, Rounding, VectorOp as V};
 use warpweft_ir::analysis::Range;
 
@@ -137,7 +137,7 @@ pub(super) fn compare(m: &Builder, op: CompareOp, ty: Scalar, a: Pair, b: Pair) 
         apply(m, FloatOp::Compare(relation), ty, a[half], b[half])
     });
     if ty == Scalar::F64 {
-        m.vector(V::Shuffle(EVEN), low, high)
+        m.vector(V::EVEN, low, high)
     } else {
         low
     }

@@ -3,8 +3,9 @@
 use warpweft_ir::{BinaryOp, CompareOp, Scalar, UnaryOp};
 
 use super::convert::{doubles_to_words, words_to_doubles};
-use super::{ODD, not, shift_right};
-use crate::machine::{Builder, FloatOp, Precision, Reg, VectorOp as V};
+use super::{not, shift_right};
+use crate::lanes::scalar;
+use crate::machine::{Builder, Feature, FloatOp, Precision, Reg, VectorOp as V};
 
 pub(super) const SIGN: i64 = 1 << 31;
 
@@ -81,7 +82,7 @@ pub(super) fn binary(m: &Builder, op: BinaryOp, ty: Scalar, a: Reg, b: Reg) -> R
             if op == BinaryOp::Rem {
                 result = m.vector(V::Sub, a, m.vector(V::Mul, result, b));
             }
-            m.vector(V::Or, result, m.vector(V::Equal, b, 0))
+            m.vector(V::Or, result, m.vector(V::EQUAL, b, 0))
         }
     }
 }
@@ -102,16 +103,21 @@ pub(super) fn multiply_high(m: &Builder, signed: bool, a: Reg, b: Reg) -> Reg {
     };
     let even = m.vector(V::MulEven { signed }, a, b);
     let odd = m.vector(V::MulEven { signed }, odd_words(a), odd_words(b));
-    let highs = m.vector(V::Shuffle(ODD), even, odd);
+    let highs = m.vector(V::ODD, even, odd);
     m.vector(V::Shuffle(0b11_01_10_00), highs, highs)
 }
 
 pub(super) fn compare(m: &Builder, op: CompareOp, signed: bool, a: Reg, b: Reg) -> Reg {
     match op {
-        CompareOp::Eq => m.vector(V::Equal, a, b),
-        CompareOp::Ne => not(m, m.vector(V::Equal, a, b)),
-        CompareOp::Lt if signed => m.vector(V::Greater, b, a),
-        CompareOp::Lt => m.vector(V::Greater, m.vector(V::Xor, b, SIGN), m.vector(V::Xor, a, SIGN)),
-        CompareOp::Le => m.vector(V::Equal, m.vector(V::Min { signed }, a, b), a),
+        // A constant is best second, where it can stay in memory.
+        _ if m.has(Feature::AnyComparison) => match scalar::condition(op, signed) {
+            condition if m.word_of(a).is_some() => m.vector(V::Compare(condition.reversed()), b, a),
+            condition => m.vector(V::Compare(condition), a, b),
+        },
+        CompareOp::Eq => m.vector(V::EQUAL, a, b),
+        CompareOp::Ne => not(m, m.vector(V::EQUAL, a, b)),
+        CompareOp::Lt if signed => m.vector(V::GREATER, b, a),
+        CompareOp::Lt => m.vector(V::GREATER, m.vector(V::Xor, b, SIGN), m.vector(V::Xor, a, SIGN)),
+        CompareOp::Le => m.vector(V::EQUAL, m.vector(V::Min { signed }, a, b), a),
     }
 }

@@ -1,7 +1,7 @@
-//! Arithmetic on vectors, eight lanes at a time.
+//! Arithmetic on vectors, one part at a time.
 //!
 //! A `bool` is a mask. A 64-bit integer is a vector of low words and one of high words. An `f64` is the two
-//! interleavings of those, which hold lanes 0, 1, 4, 5 and lanes 2, 3, 6, 7, so that no word crosses a half.
+//! interleavings of those, which hold the two low and the two high lanes of each quad, so that no word leaves its quad.
 
 mod convert;
 mod float;
@@ -10,18 +10,13 @@ pub(super) mod wide;
 
 use warpweft_ir::{BinaryOp, MathMode, Op, Scalar, Value};
 
-pub(super) use self::convert::narrow_to_low_half;
 use super::routine::Routine;
 use super::{Lowering, Parts};
-use crate::machine::{Builder, Reg, VectorOp, Width};
+use crate::machine::{Builder, Feature, Reg, VectorOp, Width};
 use warpweft_ir::analysis::Range;
 
-/// Eight lanes of a value. One of at most 32 bits has no second vector.
+/// One part of a value. One of at most 32 bits has no second vector.
 pub(super) type Pair = [Reg; 2];
-
-/// The even and the odd words of two vectors, for [`VectorOp::Shuffle`].
-const EVEN: u8 = 0b10_00_10_00;
-const ODD: u8 = 0b11_01_11_01;
 
 pub(super) fn vector_count(ty: Scalar) -> usize {
     if ty.size() == 8 { 2 } else { 1 }
@@ -32,9 +27,7 @@ fn single(vector: Reg) -> Pair {
 }
 
 pub(super) fn double(m: &Builder, number: f64) -> Reg {
-    m.constant(std::array::from_fn(|word| {
-        (number.to_bits() >> (word % 2 * 32)) as u32
-    }))
+    m.constant(|word| (number.to_bits() >> (word % 2 * 32)) as u32)
 }
 
 pub(super) fn interleave(m: &Builder, element: Width, [a, b]: Pair) -> Pair {
@@ -43,7 +36,7 @@ pub(super) fn interleave(m: &Builder, element: Width, [a, b]: Pair) -> Pair {
 
 /// The reverse of interleaving words.
 pub(super) fn separate(m: &Builder, [a, b]: Pair) -> Pair {
-    [EVEN, ODD].map(|words| m.vector(VectorOp::Shuffle(words), a, b))
+    [VectorOp::EVEN, VectorOp::ODD].map(|op| m.vector(op, a, b))
 }
 
 /// A value from its low and high words.
@@ -143,7 +136,9 @@ impl Lowering<'_> {
                 each_vector(ty, |half| float::binary(m, op, ty, pair(a)[half], pair(b)[half]))
             }
             Op::Binary(op, a, b) if ty.size() == 8 => wide::binary(m, op, ty, pair(a), pair(b)),
-            Op::Binary(BinaryOp::Mul, a, b) if range(a).is_short() && range(b).is_short() => {
+            Op::Binary(BinaryOp::Mul, a, b)
+                if range(a).is_short() && range(b).is_short() && m.has(Feature::MulShort) =>
+            {
                 single(m.vector(VectorOp::MulShort, vector(a), vector(b)))
             }
             Op::Binary(op, a, b) => single(integer::binary(m, op, ty, vector(a), vector(b))),
@@ -162,10 +157,10 @@ impl Lowering<'_> {
             Op::Select(condition, a, b) => select(m, ty, vector(condition), pair(a), pair(b)),
             Op::Convert(a) => convert::convert(m, self.type_of(a), ty, pair(a), range(a)),
             Op::Bitcast(a) => from_words(m, ty, to_words(m, self.type_of(a), pair(a))),
-            Op::PackHalf(a) => {
-                single(m.unary(VectorOp::Widen(2), m.unary(VectorOp::SingleToHalf, vector(a))))
+            Op::PackHalf(a) => single(m.unary(VectorOp::SingleToHalf, vector(a))),
+            Op::UnpackHalf(a) => {
+                single(m.unary(VectorOp::HalfToSingle, m.vector(VectorOp::And, vector(a), 0xffff)))
             }
-            Op::UnpackHalf(a) => single(m.unary(VectorOp::HalfToSingle, narrow_to_low_half(m, vector(a), 2))),
             _ => unreachable!("{op:?} has been lowered or hoisted"),
         }
     }

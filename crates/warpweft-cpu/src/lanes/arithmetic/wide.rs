@@ -52,7 +52,7 @@ pub(super) fn unary(m: &Builder, op: UnaryOp, a: Pair) -> Pair {
             m.vector(
                 V::Add,
                 first,
-                m.vector(V::And, m.vector(V::Equal, first_word, zero), second),
+                m.vector(V::And, m.vector(V::EQUAL, first_word, zero), second),
             ),
             zero,
         ]
@@ -102,9 +102,9 @@ fn shift(m: &Builder, op: BinaryOp, signed: bool, [low, high]: Pair, count: Reg)
 }
 
 pub(super) fn compare(m: &Builder, op: CompareOp, ty: Scalar, a: Pair, b: Pair) -> Reg {
-    let is_high_equal = m.vector(V::Equal, a[1], b[1]);
+    let is_high_equal = m.vector(V::EQUAL, a[1], b[1]);
     match op {
-        CompareOp::Eq => m.vector(V::And, is_high_equal, m.vector(V::Equal, a[0], b[0])),
+        CompareOp::Eq => m.vector(V::And, is_high_equal, m.vector(V::EQUAL, a[0], b[0])),
         CompareOp::Ne => not(m, compare(m, CompareOp::Eq, ty, a, b)),
         CompareOp::Lt | CompareOp::Le => {
             let by_low = m.vector(V::And, is_high_equal, integer::compare(m, op, false, a[0], b[0]));

@@ -5,7 +5,7 @@ use warpweft_ir::{Access, AtomicOp, BinaryOp, Scalar, Value};
 use super::{FIRST_DATA_PLANE, Spaced};
 use crate::lanes::routine::plane;
 use crate::lanes::{Lowering, arithmetic, scalar, width_of};
-use crate::machine::{self, Atomic, Class, Condition, LANES, Load, Pointer, Reg, ScalarOp, Store, VectorOp};
+use crate::machine::{self, Atomic, Class, Condition, Load, Pointer, Reg, ScalarOp, Store, VectorOp};
 
 const EXPECTED_PLANE: usize = FIRST_DATA_PLANE + 2;
 const RESULT_PLANE: usize = FIRST_DATA_PLANE + 4;
@@ -35,7 +35,7 @@ impl Lowering<'_> {
         let words = match self.spaced(access, site).filter(is_dense).zip(op.operator()) {
             Some((spaced, operator)) => {
                 let together = |part| {
-                    let at = spaced.first.plus(4 * LANES * part);
+                    let at = spaced.first.plus(self.part_start(part));
                     let old = m.load(Load::Vector, at);
                     let new = arithmetic::combine_words(m, operator, ty, old, self.vector(operands[0], part));
                     m.store(

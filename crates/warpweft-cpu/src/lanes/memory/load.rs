@@ -6,7 +6,8 @@ use super::{FIRST_DATA_PLANE, Site, Spaced, guard_of, transpose};
 use crate::lanes::linear::any_of;
 use crate::lanes::routine::plane;
 use crate::lanes::{Lowering, arithmetic, width_of};
-use crate::machine::{Condition, LANES, Load, Op, Pointer, Reg, ScalarOp, Store, VectorOp, Width};
+use crate::layout::PLANE_COUNT;
+use crate::machine::{Condition, Feature, Load, Op, Pointer, QUAD, Reg, ScalarOp, Store, VectorOp, Width};
 
 impl Lowering<'_> {
     pub(in crate::lanes) fn load(&mut self, access: &Access, results: &[Value]) {
@@ -78,17 +79,17 @@ impl Lowering<'_> {
         };
         let guard_slack = guard_of(access).map_or(Some(m.immediate(0)), |guard| self.guess(guard).all);
         let load = || {
-            (0..self.plan.parts)
+            (0..self.plan.parts())
                 .flat_map(|part| self.load_spaced(spaced, bytes, part))
                 .collect()
         };
         // If some lanes do not load, nothing says that their addresses are good.
         let is_readable = self.is_always_readable(access, site);
-        let last_lane = spaced.step * (self.plan.width() - 1);
+        let last_lane = spaced.step * (self.plan.width - 1);
         let tail = if site.is_padded {
             0
         } else {
-            tail_of(spaced.step, bytes)
+            self.tail_of(spaced.step, bytes)
         };
         let range_slack = match is_readable {
             true => m.immediate(0),
@@ -111,7 +112,7 @@ impl Lowering<'_> {
 
     fn load_spaced(&self, Spaced { first, step, .. }: Spaced, bytes: usize, part: usize) -> Vec<Reg> {
         let (m, count) = (self.m, bytes.div_ceil(4));
-        let lane = |lane: usize| first.plus(step * (part * LANES + lane));
+        let lane = |lane: usize| first.plus(step * (part * self.plan.words + lane));
         let each_word = |load| {
             (0..count)
                 .map(|word| m.load(load, lane(0).plus(4 * word)))
@@ -120,16 +121,10 @@ impl Lowering<'_> {
         match step {
             0 => each_word(Load::Splat(Width::W32)),
             4 => each_word(Load::Vector),
-            1 | 2 if bytes <= step => {
-                let load = if step == 1 {
-                    Load::Splat(Width::W64)
-                } else {
-                    Load::LowHalf
-                };
-                vec![m.unary(VectorOp::Widen(step as u8), m.load(load, lane(0)))]
-            }
+            1 | 2 if bytes <= step => vec![m.load(Load::Widened(step as u8), lane(0))],
+            _ if self.permutes_records(step, bytes) => self.load_records(lane(0), step / 4, count),
             8 if count <= 2 => {
-                let pairs = [0, 2].map(|first| m.load_halves(lane(first), lane(first + 4)));
+                let pairs = [0, 2].map(|first| m.load_quads(|quad| lane(QUAD * quad + first)));
                 arithmetic::separate(m, pairs)[..count].to_vec()
             }
             _ => self.load_rows(count, lane),
@@ -140,7 +135,7 @@ impl Lowering<'_> {
     fn load_rows(&self, count: usize, lane: impl Fn(usize) -> Pointer) -> Vec<Reg> {
         let m = self.m;
         let four_words = |first: usize| {
-            let row = |row: usize| m.load_halves(lane(row).plus(4 * first), lane(row + 4).plus(4 * first));
+            let row = |row: usize| m.load_quads(|quad| lane(QUAD * quad + row).plus(4 * first));
             transpose(m, std::array::from_fn(row))
         };
         (0..count).step_by(4).flat_map(four_words).take(count).collect()
@@ -161,22 +156,41 @@ impl Lowering<'_> {
             self.offsets(access, part)
                 .map(|word| m.vector(VectorOp::And, word, mask))
         };
-        let parts = 0..self.plan.parts;
+        let parts = 0..self.plan.parts();
         // Most processors gather more slowly than they load lanes one by one, but the instruction is short.
-        let takes_a_word = count == 1 && (site.is_padded || bytes == 4);
-        if takes_a_word && !self.plan.is_large && m.is_cold() {
-            return parts
-                .map(|part| m.load(Load::Gather, m.indexed(site.start, offsets(part)[0])))
-                .collect();
+        let is_worth_gathering = match count {
+            1 => m.has(Feature::QuickGather) || m.has(Feature::Gather) && m.is_cold(),
+            _ => m.has(Feature::QuickGather) && (count == 2 || m.is_cold()),
+        };
+        if is_worth_gathering && !self.plan.is_large && (site.is_padded || bytes.is_multiple_of(4)) {
+            let gather = |part| {
+                let (offsets, mask) = (self.offsets(access, part)[0], self.permitted_mask(access, part));
+                (0..count).map(move |word| self.gather_word(site.start.plus(4 * word), offsets, mask))
+            };
+            return parts.flat_map(gather).collect();
         }
         self.write_offsets(offsets);
-        let lane =
-            |part: usize, lane: usize| self.lane_pointer(site, m.immediate((part * LANES + lane) as i64));
+        let lane = |part: usize, lane: usize| {
+            self.lane_pointer(site, m.immediate((part * self.plan.words + lane) as i64))
+        };
         let load = |part| match site.is_padded {
             true => self.load_rows(count, |number| lane(part, number)),
             false => self.load_exactly(bytes, part, |number| lane(part, number)),
         };
         parts.flat_map(load).collect()
+    }
+
+    /// For each lane of one part, the word at its offset from `start`, or zero where `mask` is clear. The word at
+    /// `start` itself must be readable.
+    pub(in crate::lanes) fn gather_word(&self, start: Pointer, offsets: Reg, mask: Reg) -> Reg {
+        let m = self.m;
+        if m.has(Feature::Gather) {
+            return m.load_with(Load::Gather, m.indexed(start, offsets), mask);
+        }
+        let scratch = plane(PLANE_COUNT - 1);
+        m.store(Store::Vector, scratch, m.vector(VectorOp::And, offsets, mask));
+        let lane = |lane: usize| m.indexed(start, m.load(Load::Scalar(4), scratch.plus(4 * lane)));
+        m.vector(VectorOp::And, m.load_each_word(lane), mask)
     }
 
     /// As [`load_rows`](Self::load_rows), but it reads only the bytes that are asked for.
@@ -185,13 +199,10 @@ impl Lowering<'_> {
         let mut words = self.load_rows(bytes / 16 * 4, &lane);
         for start in (bytes / 16 * 16..bytes).step_by(4) {
             let word = if start + 4 <= bytes {
-                let splat = |number| m.load(Load::Splat(Width::W32), lane(number).plus(start));
-                (1..LANES).fold(splat(0), |word, number| {
-                    m.vector(VectorOp::Merge(1 << number), word, splat(number))
-                })
+                m.load_each_word(|number| lane(number).plus(start))
             } else {
-                let words = plane(FIRST_DATA_PLANE).plus(4 * LANES * part);
-                for number in 0..LANES {
+                let words = plane(FIRST_DATA_PLANE).plus(self.part_start(part));
+                for number in 0..self.plan.words {
                     let word = self.load_part_of_word(lane(number).plus(start), bytes - start);
                     m.store(Store::Scalar(4), words.plus(4 * number), word);
                 }
@@ -212,14 +223,15 @@ impl Lowering<'_> {
         let high = m.int(ScalarOp::Shl, m.load(Load::Scalar(1), at.plus(2)), 16);
         m.int(ScalarOp::Or, low, high)
     }
-}
 
-/// How many bytes [`Lowering::load_spaced`] reads from the address of the last lane on.
-fn tail_of(step: usize, bytes: usize) -> usize {
-    match step {
-        0 | 4 => bytes.next_multiple_of(4),
-        1 | 2 if bytes <= step => step,
-        8 if bytes <= 8 => 8,
-        _ => bytes.next_multiple_of(16),
+    /// How many bytes [`load_spaced`](Self::load_spaced) reads from the address of the last lane on.
+    fn tail_of(&self, step: usize, bytes: usize) -> usize {
+        match step {
+            0 | 4 => bytes.next_multiple_of(4),
+            1 | 2 if bytes <= step => step,
+            _ if self.permutes_records(step, bytes) => step,
+            8 if bytes <= 8 => 8,
+            _ => bytes.next_multiple_of(16),
+        }
     }
 }

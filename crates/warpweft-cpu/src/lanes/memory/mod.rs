@@ -3,6 +3,7 @@
 mod atomic;
 mod load;
 mod private;
+mod records;
 mod store;
 
 use warpweft_ir::{Access, Bounds, ResourceKind, Scalar, Value};
@@ -42,7 +43,7 @@ struct Spaced {
     offset: Reg,
 }
 
-/// Turns four vectors into four others, within each half: word `j` of vector `i` becomes word `i` of vector
+/// Turns four vectors into four others, within each quad: word `j` of vector `i` becomes word `i` of vector
 /// `j`.
 fn transpose(m: &Builder, [a, b, c, d]: [Reg; 4]) -> [Reg; 4] {
     let [front, back] = [[a, b], [c, d]].map(|pair| arithmetic::interleave(m, Width::W32, pair));
@@ -139,7 +140,7 @@ impl Lowering<'_> {
 
     /// The slack of the guess that the lanes are consecutive words, which lie in their resource or its padding.
     fn slack_of_start(&self, spaced: Spaced, site: Site) -> Reg {
-        let margin = if site.is_padded { 0 } else { 4 * self.plan.width() };
+        let margin = if site.is_padded { 0 } else { 4 * self.plan.width };
         any_of(self.m, [spaced.slack, self.slack_of_within(spaced, site, margin)])
     }
 

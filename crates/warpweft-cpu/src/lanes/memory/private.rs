@@ -5,12 +5,12 @@ use warpweft_ir::{Access, Value};
 use super::{Site, guard_of};
 use crate::lanes::Lowering;
 use crate::lanes::arithmetic::Pair;
-use crate::machine::{Condition, LANES, Load, Pointer, ScalarOp, Store, VectorOp, Width};
+use crate::machine::{Condition, Load, Pointer, ScalarOp, Store, VectorOp, Width};
 
 impl Lowering<'_> {
     /// The bytes from one word of a thread to its next.
     pub(super) fn pitch(&self) -> usize {
-        4 * self.plan.width()
+        4 * self.plan.width
     }
 
     pub(in crate::lanes) fn zero_private_memory(&self) {
@@ -20,10 +20,10 @@ impl Lowering<'_> {
         }
         let end = m.new_label();
         m.repeat(&[m.immediate(private.start.into())], |row| {
-            for part in 0..self.plan.parts {
+            for part in 0..self.plan.parts() {
                 let at = m
                     .indexed(Pointer::new(self.frame, 0), row[0])
-                    .plus(4 * LANES * part);
+                    .plus(self.part_start(part));
                 m.store(Store::Vector, at, m.words(0));
             }
             let next = m.long(ScalarOp::Add, row[0], self.pitch() as i64);
@@ -49,7 +49,7 @@ impl Lowering<'_> {
             self.uniformity.is_uniform(guard).then_some(())?;
             offset = m.long(ScalarOp::And, offset, m.extend(self.base(guard), true));
         }
-        let row = m.long(ScalarOp::Mul, offset, self.plan.width() as i64);
+        let row = m.long(ScalarOp::Mul, offset, self.plan.width as i64);
         // A constant offset that no guard stands before may be in code that never runs.
         let is_sane = m
             .immediate_of(row)
@@ -64,7 +64,7 @@ impl Lowering<'_> {
         let row = m.vector(
             VectorOp::Mul,
             m.vector(VectorOp::And, offset, !3),
-            self.plan.width() as i64,
+            self.plan.width as i64,
         );
         let column = m.vector(
             VectorOp::Add,
@@ -83,12 +83,11 @@ impl Lowering<'_> {
                 let loaded = match row {
                     Some(row) => m.load(
                         Load::Vector,
-                        row.plus(skipped / 4 * self.pitch() + 4 * LANES * part),
+                        row.plus(skipped / 4 * self.pitch() + self.part_start(part)),
                     ),
                     None => {
                         let offsets = self.interleaved_offsets(access, skipped, part)[0];
-                        let offsets = m.vector(VectorOp::And, offsets, self.permitted_mask(access, part));
-                        m.load(Load::Gather, m.indexed(site.start, offsets))
+                        self.gather_word(site.start, offsets, self.permitted_mask(access, part))
                     }
                 };
                 m.vector(VectorOp::And, loaded, self.guard_mask(access, part))
@@ -104,9 +103,9 @@ impl Lowering<'_> {
     pub(super) fn store_private(&self, access: &Access, site: Site, values: &[Value]) {
         let size = access.element.size() as usize;
         if let Some(row) = self.uniform_row(access, site) {
-            for part in 0..self.plan.parts {
+            for part in 0..self.plan.parts() {
                 for (word, vector) in self.pack(access.element, values, part).into_iter().enumerate() {
-                    let at = row.plus(word * self.pitch() + 4 * LANES * part);
+                    let at = row.plus(word * self.pitch() + self.part_start(part));
                     self.store_blended(at, vector, self.permitted_mask(access, part));
                 }
             }

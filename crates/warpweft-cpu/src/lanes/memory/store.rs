@@ -6,7 +6,7 @@ use super::{FIRST_DATA_PLANE, Site, Spaced, guard_of, transpose};
 use crate::lanes::arithmetic::{self, Pair};
 use crate::lanes::linear::any_of;
 use crate::lanes::{Lowering, Parts};
-use crate::machine::{LANES, Load, Pointer, Reg, ScalarOp, Store, VectorOp, Width};
+use crate::machine::{Feature, Load, Pointer, QUAD, Reg, ScalarOp, Store, VectorOp, Width};
 
 impl Lowering<'_> {
     pub(in crate::lanes) fn store(&self, access: &Access, values: &[Value]) {
@@ -37,7 +37,7 @@ impl Lowering<'_> {
         };
         let store_some = || {
             let scatter = || scatter(self.permitted_bits(access));
-            if (spaced.step, bytes) != (4, 4) {
+            if (spaced.step, bytes) != (4, 4) || !(site.is_local || m.has(Feature::MaskedStore)) {
                 return scatter();
             }
             let slack = self.slack_of_start(spaced, site);
@@ -52,18 +52,20 @@ impl Lowering<'_> {
 
     fn store_spaced(&self, Spaced { first, step, .. }: Spaced, words: &[Reg], part: usize) {
         let m = self.m;
-        let lane = |lane: usize| first.plus(step * (part * LANES + lane));
+        let lane = |lane: usize| first.plus(step * (part * self.plan.words + lane));
         match (step, words) {
-            (1, &[word]) => m.store(Store::Pair, lane(0), arithmetic::narrow_to_low_half(m, word, 1)),
-            (2, &[word]) => m.store(
-                Store::LowHalf,
-                lane(0),
-                arithmetic::narrow_to_low_half(m, word, 2),
-            ),
+            (1 | 2, &[word]) => {
+                let low = m.vector(VectorOp::And, word, (1i64 << (8 * step)) - 1);
+                m.store(Store::Narrowed(step as u8), lane(0), low);
+            }
             (4, &[word]) => m.store(Store::Vector, lane(0), word),
+            _ if step == 4 * words.len() && self.permutes_records(step, step) => {
+                self.store_records(lane(0), words)
+            }
             (8, &[low, high]) => {
                 let pairs = arithmetic::interleave(m, Width::W32, [low, high]);
-                for (store, first) in [(Store::LowHalf, 0), (Store::HighHalf, 4)] {
+                for first in (0..self.plan.words).step_by(QUAD) {
+                    let store = Store::Quad((first / QUAD) as u8);
                     m.store(store, lane(first), pairs[0]);
                     m.store(store, lane(first + 2), pairs[1]);
                 }
@@ -80,22 +82,19 @@ impl Lowering<'_> {
     fn store_rows(&self, words: &[Reg], lane: impl Fn(usize) -> Pointer) {
         let m = self.m;
         let rows = transpose(m, std::array::from_fn(|word| words[word.min(words.len() - 1)]));
-        for number in 0..LANES {
-            let (at, row, is_high) = (lane(number), rows[number % 4], number >= 4);
-            let half = |vector| {
-                if is_high {
-                    m.unary(VectorOp::HighHalf, vector)
-                } else {
-                    vector
-                }
+        for number in 0..self.plan.words {
+            let (at, row, quad) = (lane(number), rows[number % QUAD], (number / QUAD) as u8);
+            let lowered = |vector| match quad {
+                0 => vector,
+                _ => m.unary(VectorOp::Quad(quad), vector),
             };
             match words.len() {
-                1 => m.store(Store::Word(number as u8 % 4), at, half(words[0])),
-                4 => m.store(if is_high { Store::HighHalf } else { Store::LowHalf }, at, row),
+                1 => m.store(Store::Word((number % QUAD) as u8), at, lowered(words[0])),
+                4 => m.store(Store::Quad(quad), at, row),
                 count => {
-                    m.store(Store::Pair, at, half(row));
+                    m.store(Store::Pair, at, lowered(row));
                     if count == 3 {
-                        m.store(Store::Word(2), at.plus(8), half(row));
+                        m.store(Store::Word(2), at.plus(8), lowered(row));
                     }
                 }
             }
@@ -104,14 +103,17 @@ impl Lowering<'_> {
 
     fn store_masked(&self, access: &Access, site: Site, first: Pointer, words: &Parts<Vec<Reg>>) {
         for (part, words) in words.iter().enumerate() {
-            let (at, mask) = (first.plus(4 * LANES * part), self.permitted_mask(access, part));
+            let (at, mask) = (
+                first.plus(self.part_start(part)),
+                self.permitted_mask(access, part),
+            );
             if self.m.word_of(mask) == Some(0) {
                 continue;
             }
             if site.is_local {
                 self.store_blended(at, words[0], mask);
             } else {
-                self.m.store_masked(at, words[0], mask);
+                self.m.store_masked(Store::Masked, at, words[0], mask);
             }
         }
     }
@@ -136,6 +138,19 @@ impl Lowering<'_> {
         pitch: usize,
     ) {
         let m = self.m;
+        // Word by word, a longer store would take more instructions, and another core could see half of a scalar.
+        if m.has(Feature::Scatter)
+            && !self.plan.is_large
+            && (bytes == 4 || site.is_private && bytes.is_multiple_of(4))
+        {
+            for (part, words) in words.iter().enumerate() {
+                let (at, mask) = (m.indexed(site.start, offsets(part)[0]), self.mask_of(bits, part));
+                for (position, &word) in words.iter().enumerate() {
+                    m.store_masked(Store::Scatter, at.plus(position * pitch), word, mask);
+                }
+            }
+            return;
+        }
         self.write_offsets(offsets);
         for word in 0..bytes.div_ceil(4) {
             self.write_plane(FIRST_DATA_PLANE + word, |part| words[part][word]);

@@ -19,10 +19,7 @@ use self::split::{Phase, Split, Step};
 use super::Lowering;
 use super::linear::Guess;
 use crate::layout;
-use crate::machine::{Class, Condition, LANES, Label, Load, Pointer, Reg, ScalarOp, Store, Width};
-
-/// The room of each register that a value is saved as.
-const SLOT_SIZE: usize = 4 * LANES;
+use crate::machine::{Class, Condition, Label, Load, Pointer, Reg, ScalarOp, Store, Width};
 
 /// Generated code reaches every frame with a 32-bit displacement.
 const FRAMES_LIMIT: usize = 1 << 30;
@@ -57,7 +54,7 @@ impl<'a> Lowering<'a> {
         let (mut slots, mut end) = (FxHashMap::default(), self.layout.private.end as usize);
         let mut in_use: FxHashMap<usize, BinaryHeap<Reverse<(usize, usize)>>> = FxHashMap::default();
         for (&value, lifetime) in saved {
-            let size = SLOT_SIZE * self.variable_classes(value).count();
+            let size = self.part_start(self.variable_classes(value).count());
             let in_use = in_use.entry(size).or_default();
             let slot = match in_use.peek() {
                 Some(&Reverse((last_phase, slot))) if last_phase < *lifetime.start() => {
@@ -223,14 +220,14 @@ impl<'a> Lowering<'a> {
     }
 
     fn in_slot(&self, slot: usize, position: usize) -> Pointer {
-        Pointer::new(self.frame, 0).plus(slot + position * SLOT_SIZE)
+        Pointer::new(self.frame, 0).plus(slot + self.part_start(position))
     }
 
     fn save(&self, slot: usize, registers: Vec<Reg>) {
         for (position, reg) in registers.into_iter().enumerate() {
             let store = match self.m.class_of(reg) {
                 Class::Scalar => Store::Scalar(8),
-                Class::Vector => Store::Vector,
+                Class::Vector | Class::Mask => Store::Vector,
             };
             self.m.store(store, self.in_slot(slot, position), reg);
         }
@@ -240,7 +237,7 @@ impl<'a> Lowering<'a> {
         let load = |(position, class)| {
             let load = match class {
                 Class::Scalar => Load::Scalar(8),
-                Class::Vector => Load::Vector,
+                Class::Vector | Class::Mask => Load::Vector,
             };
             self.m.load(load, self.in_slot(slot, position))
         };

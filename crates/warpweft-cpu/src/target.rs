@@ -1,0 +1,81 @@
+//! Instruction selection, behind one interface, and the choice among what a processor runs.
+
+use warpweft_backend::{Error, Result};
+
+use crate::allocate::{Allocated, Constraints};
+use crate::executable::Image;
+use crate::layout::Ring;
+use crate::machine::{Code, Description};
+use crate::x86;
+
+/// One instruction set at one width of vector.
+pub trait Target: Constraints + Sync {
+    fn description(&self) -> &Description;
+
+    fn emit(&self, code: &Code, allocated: &Allocated, ring: &Ring) -> Image;
+}
+
+pub struct InstructionSet {
+    /// As `WARPWEFT_CPU_TARGET` spells it.
+    pub name: &'static str,
+    /// From the widest vectors to those of one quad, each half as wide as the one before.
+    pub targets: &'static [&'static dyn Target],
+    pub is_supported: fn() -> bool,
+}
+
+/// Of those that one processor may run, the best comes first.
+static INSTRUCTION_SETS: [&InstructionSet; 2] = [&x86::AVX2, &x86::AVX512];
+
+const VARIABLE: &str = "WARPWEFT_CPU_TARGET";
+
+impl InstructionSet {
+    /// The one that the environment names, or else the best, if this processor runs any.
+    pub fn chosen() -> Result<Option<&'static Self>> {
+        let name = std::env::var_os(VARIABLE).unwrap_or_default();
+        Self::named(&name.to_string_lossy())
+    }
+
+    fn named(name: &str) -> Result<Option<&'static Self>> {
+        let supported = || INSTRUCTION_SETS.into_iter().filter(|set| (set.is_supported)());
+        if name.is_empty() {
+            return Ok(supported().next());
+        }
+        if let Some(set) = supported().find(|set| set.name.eq_ignore_ascii_case(name)) {
+            return Ok(Some(set));
+        }
+        let names: Vec<_> = supported().map(|set| format!("`{}`", set.name)).collect();
+        let choices = match names.is_empty() {
+            true => "no target".into(),
+            false => format!("only {}", names.join(" and ")),
+        };
+        Err(Error::Unavailable(format!(
+            "{VARIABLE} is {name:?}, but this processor runs {choices}"
+        )))
+    }
+
+    /// The words in its widest vectors.
+    pub fn words(&self) -> usize {
+        self.targets[0].description().words
+    }
+
+    pub fn target(&self, words: usize) -> &'static dyn Target {
+        self.targets[(self.words() / words).ilog2() as usize]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_picks_its_target_if_the_processor_runs_it() {
+        for set in INSTRUCTION_SETS {
+            match InstructionSet::named(set.name) {
+                Ok(found) => assert_eq!(found.map(|found| found.name), Some(set.name)),
+                Err(error) => assert!(!(set.is_supported)(), "{error}"),
+            }
+        }
+        let error = InstructionSet::named("avx3").err().unwrap().to_string();
+        assert!(error.contains("WARPWEFT_CPU_TARGET is \"avx3\""), "{error}");
+    }
+}
