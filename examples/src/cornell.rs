@@ -6,8 +6,8 @@ use std::f32::consts::PI;
 
 use warpweft::Result;
 use warpweft::prelude::*;
+use warpweft::random::Rng;
 
-use crate::random::Random;
 use crate::{Clock, Demo, Painter};
 
 pub const DEMO: Demo = Demo {
@@ -131,8 +131,8 @@ impl Ray {
 
 /// The light that a white surface reflects straight from the lamp, estimated from one point on it.
 #[callable]
-fn lamplight(origin: Vec3, normal: Vec3, random: &mut Random) -> Vec3 {
-    let spot = random.in_square() * LAMP_REACH;
+fn lamplight(origin: Vec3, normal: Vec3, rng: &mut Rng) -> Vec3 {
+    let spot = (2.0 * rng.uniform2() - 1.0) * LAMP_REACH;
     let offset = vec3(spot.x, 1.0, spot.y) - origin;
     let ray = Ray {
         origin,
@@ -148,8 +148,8 @@ fn lamplight(origin: Vec3, normal: Vec3, random: &mut Random) -> Vec3 {
 /// One estimate of the light that reaches a pixel.
 #[callable]
 pub fn sample(pixel: UVec2, size: UVec2, round: u32) -> Vec3 {
-    let mut random = Random::new(pixel.y * size.x + pixel.x, round);
-    let film = (2.0 * pixel.as_vec2() + 1.0 + random.in_square() - size.as_vec2()) / size.y as f32;
+    let mut rng = Rng::new(round, pixel);
+    let film = (2.0 * (pixel.as_vec2() + rng.uniform2()) - size.as_vec2()) / size.y as f32;
     let mut ray = Ray {
         origin: vec3(0.0, 0.0, 3.6),
         direction: vec3(film.x, -film.y, -2.7).normalize(),
@@ -161,9 +161,9 @@ pub fn sample(pixel: UVec2, size: UVec2, round: u32) -> Vec3 {
         let direction = match hit.surface {
             Surface::Matte(colour) => {
                 filter *= colour;
-                light += filter * lamplight(origin, hit.normal, &mut random);
+                light += filter * lamplight(origin, hit.normal, &mut rng);
                 counts_lamp = false;
-                (hit.normal + 0.999 * random.direction()).normalize()
+                rng.cosine_hemisphere(hit.normal)
             }
             Surface::Mirror => {
                 filter *= 0.9;

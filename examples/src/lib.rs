@@ -14,7 +14,6 @@ pub mod hello;
 pub mod julia;
 pub mod mandelbrot;
 pub mod particles;
-pub mod random;
 pub mod sdf;
 
 use warpweft::{Result, Texture};

@@ -4,8 +4,8 @@ use std::f32::consts::PI;
 
 use warpweft::Result;
 use warpweft::prelude::*;
+use warpweft::random::Rng;
 
-use crate::random::Random;
 use crate::{Clock, Demo, Painter};
 
 pub const DEMO: Demo = Demo {
@@ -32,15 +32,15 @@ fn gravity(position: Vec2) -> Vec2 {
 /// Starts the stars in a bar, which their orbits wind into a spiral.
 #[kernel]
 pub fn scatter(id: usize, stars: &mut [Star]) {
-    let mut random = Random::new(id as u32, 0);
-    let radius = 0.005 - 0.22 * (1.0 - 0.99 * random.unit()).ln();
-    let stray = random.unit() - random.unit();
+    let mut rng = Rng::new(0, id);
+    let radius = 0.005 - 0.22 * (1.0 - 0.99 * rng.uniform()).ln();
+    let stray = rng.uniform() - rng.uniform();
     let outwards = Vec2::from_angle(PI * (id % 2) as f32 + 1.9 * stray * stray.abs());
     let position = radius * outwards;
     let speed = (gravity(position).length() * radius).sqrt();
     stars[id] = Star {
         position,
-        velocity: speed * outwards.perp() + 0.03 * random.direction().xy(),
+        velocity: speed * outwards.perp() + 0.03 * rng.on_sphere().xy(),
     };
 }
 

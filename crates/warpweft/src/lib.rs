@@ -31,6 +31,7 @@ mod kernel;
 mod launch;
 pub mod math;
 mod printable;
+pub mod random;
 mod resource;
 mod shader;
 #[cfg(feature = "viewer")]

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use warpweft::prelude::*;
+use warpweft::random::Rng;
 use warpweft_gallery::downsample::{Lattice, downsample};
 use warpweft_gallery::hello;
-use warpweft_gallery::random::Random;
 
 use crate::each_device;
 
@@ -28,7 +28,7 @@ fn downsampling_keeps_the_mean_of_each_voxel() {
         side: 8,
     };
     let points: Vec<_> = (0..3000)
-        .map(|index| 1.2 * Random::new(index, 0).direction())
+        .map(|index| 1.2 * Rng::new(0, index).on_sphere())
         .collect();
     let voxel = |point: Vec3| ((point - lattice.corner) / lattice.spacing).floor().as_ivec3();
     let mut sums: HashMap<IVec3, Vec4> = HashMap::new();

@@ -1,4 +1,4 @@
-//! Reductions, prefix sums and sorting, for buffers of any length on any device.
+//! Reductions, scans, compaction and sorting, for buffers of any length on any device.
 //!
 //! They are ordinary kernels, queued like any other. Each takes a [`Scratch`], which keeps its temporary
 //! buffers for the next call. The order of operations depends only on the length, the device, and whether a
@@ -19,22 +19,29 @@
 //! # Ok::<(), warpweft::Error>(())
 //! ```
 
+mod chunks;
+mod compact;
 mod group;
+mod map;
+mod prefix_sum;
 mod reduce;
 mod scan;
 mod scratch;
 mod single_pass;
 mod sort;
 
-pub use reduce::{Max, Min, Reduction, Sum, reduce, reduce_into};
-pub use scan::{exclusive_sum, inclusive_sum};
+pub use compact::{Flag, compact, compact_by};
+pub use map::{Inputs, Map, Product};
+pub use prefix_sum::{exclusive_sum, inclusive_sum};
+pub use reduce::{Max, Min, PerComponent, Reduction, Sum, map_reduce, map_reduce_into, reduce, reduce_into};
+pub use scan::{exclusive_scan, inclusive_scan, map_exclusive_scan, map_inclusive_scan};
 pub use scratch::Scratch;
 pub use sort::{SortKey, sort, sort_pairs};
 
 use crate::{Buffer, Error, GpuData, Result};
 
 /// The elements that a buffer holds, which kernels count from zero even if it is a window.
-fn held<T: GpuData>(buffer: &Buffer<T>) -> Result<Buffer<T>> {
+pub(crate) fn held<T: GpuData>(buffer: &Buffer<T>) -> Result<Buffer<T>> {
     buffer.as_window(0, buffer.len())
 }
 
@@ -53,4 +60,19 @@ fn check_lengths(what: &str, first: usize, second: usize) -> Result<()> {
             "{what} must be equally long, but have {first} and {second} elements"
         )))
     }
+}
+
+/// `input`, or a copy of it if writing `output` could change it.
+fn apart_from<T: GpuData, U>(
+    output: &Buffer<U>,
+    input: Buffer<T>,
+    role: &'static str,
+    scratch: &mut Scratch,
+) -> Result<Buffer<T>> {
+    if !input.resource().shares_buffer(output.resource()) {
+        return Ok(input);
+    }
+    let copy = scratch.buffer(role, input.device(), input.len())?;
+    copy.copy_from(&input)?;
+    Ok(copy)
 }

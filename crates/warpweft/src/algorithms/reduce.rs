@@ -1,7 +1,8 @@
 //! Reductions: each group reduces one segment, and one more group reduces their results.
 
 use super::group::THREADS;
-use super::{Scratch, held};
+use super::map::{Inputs, Map, Read, Same, Source};
+use super::{Scratch, chunks, held};
 use crate::prelude::*;
 use crate::{Error, GpuData, Numeric, Result};
 
@@ -17,7 +18,8 @@ pub trait Reduction<T>: GpuData {
     /// The result for no values. Combining it with a value gives that value.
     fn identity(self) -> T;
 
-    /// Combines two values. Neither the order nor the grouping of the calls should matter.
+    /// Combines two values. The grouping of the calls should not matter. A scan keeps the values in their order, and
+    /// a reduction does not.
     fn combine(self, a: T, b: T) -> T;
 }
 
@@ -49,20 +51,69 @@ reductions! {
     Max: LEAST, greater;
 }
 
+/// Reduces each component of a vector on its own: `PerComponent(Sum)` adds up `Vec2`s, `Vec3`s or `Vec4`s.
+#[derive(Clone, Copy, Debug, GpuStruct)]
+pub struct PerComponent<R>(pub R);
+
+macro_rules! per_component {
+    ($($vector:ident: $($component:ident)*;)*) => {$(
+        #[callable]
+        impl<R: Reduction<f32>> Reduction<$vector> for PerComponent<R> {
+            fn identity(self) -> $vector {
+                $vector::splat(self.0.identity())
+            }
+
+            fn combine(self, a: $vector, b: $vector) -> $vector {
+                $vector::new($(self.0.combine(a.$component, b.$component)),*)
+            }
+        }
+    )*};
+}
+
+per_component! {
+    Vec2: x y;
+    Vec3: x y z;
+    Vec4: x y z w;
+}
+
 /// Combines all of `values`, and waits for the result.
 pub fn reduce<T: GpuData>(
     values: &Buffer<T>,
     reduction: impl Reduction<T>,
     scratch: &mut Scratch,
 ) -> Result<T> {
-    let result = scratch.buffer("result", values.device(), 1)?;
-    reduce_into(values, reduction, &result, scratch)?;
-    Ok(result.to_vec()?[0])
+    map_reduce(values, Same, reduction, scratch)
 }
 
 /// Combines all of `values` into `result`, a buffer of one element, without waiting.
 pub fn reduce_into<T: GpuData>(
     values: &Buffer<T>,
+    reduction: impl Reduction<T>,
+    result: &Buffer<T>,
+    scratch: &mut Scratch,
+) -> Result<()> {
+    map_reduce_into(values, Same, reduction, result, scratch)
+}
+
+/// Combines what `map` makes of each of `inputs`, which is stored nowhere, and waits for the result.
+///
+/// A dot product is `map_reduce((&x, &y), Product, Sum, scratch)`.
+pub fn map_reduce<I: GpuData, T: GpuData>(
+    inputs: impl Inputs<I>,
+    map: impl Map<I, T>,
+    reduction: impl Reduction<T>,
+    scratch: &mut Scratch,
+) -> Result<T> {
+    let source = inputs.source(map)?;
+    let result = scratch.buffer("result", source.device(), 1)?;
+    reduce_source(&source, reduction, &result, scratch)?;
+    Ok(result.to_vec()?[0])
+}
+
+/// The same into `result`, a buffer of one element, without waiting.
+pub fn map_reduce_into<I: GpuData, T: GpuData>(
+    inputs: impl Inputs<I>,
+    map: impl Map<I, T>,
     reduction: impl Reduction<T>,
     result: &Buffer<T>,
     scratch: &mut Scratch,
@@ -73,13 +124,23 @@ pub fn reduce_into<T: GpuData>(
             result.len()
         )));
     }
-    let (values, result) = (&held(values)?, &held(result)?);
-    let partial = if values.len() > TILE {
-        &reduce_segments(values, reduction, scratch)?
-    } else {
-        values
-    };
-    segments::launch(values.device(), THREADS, partial, TILE, reduction, result)
+    reduce_source(&inputs.source(map)?, reduction, &held(result)?, scratch)
+}
+
+fn reduce_source<A: GpuData, B: GpuData, T: GpuData>(
+    source: &Source<A, B, impl Read<A, B, T>>,
+    reduction: impl Reduction<T>,
+    result: &Buffer<T>,
+    scratch: &mut Scratch,
+) -> Result<()> {
+    if THREADS * Buffer::<T>::STRIDE > source.device().info().limits.shared_memory as usize {
+        return chunks::reduce(source, reduction, result, scratch);
+    }
+    if source.len() <= TILE {
+        return launch_segments(source, TILE, reduction, result);
+    }
+    let partial = reduce_segments(source, reduction, scratch)?;
+    launch_segments(&Source::plain(&partial)?, TILE, reduction, result)
 }
 
 /// The length of a segment: whole tiles, and enough that one tile holds the results of all segments.
@@ -88,28 +149,47 @@ pub(super) fn segment_length(length: usize) -> usize {
 }
 
 /// The result for each segment.
-pub(super) fn reduce_segments<T: GpuData>(
-    values: &Buffer<T>,
+pub(super) fn reduce_segments<A: GpuData, B: GpuData, T: GpuData>(
+    source: &Source<A, B, impl Read<A, B, T>>,
     reduction: impl Reduction<T>,
     scratch: &mut Scratch,
 ) -> Result<Buffer<T>> {
-    let (device, length) = (values.device(), segment_length(values.len()));
-    let results = scratch.buffer("segments", device, values.len().div_ceil(length))?;
-    segments::launch(
-        device,
-        Grid::groups(results.len()),
-        values,
-        length,
-        reduction,
-        &results,
-    )?;
+    let length = segment_length(source.len());
+    let results = scratch.buffer("segments", source.device(), source.len().div_ceil(length))?;
+    launch_segments(source, length, reduction, &results)?;
     Ok(results)
 }
 
+fn launch_segments<A: GpuData, B: GpuData, T: GpuData, M: Read<A, B, T>, R: Reduction<T>>(
+    source: &Source<A, B, M>,
+    length: usize,
+    reduction: R,
+    results: &Buffer<T>,
+) -> Result<()> {
+    let Source {
+        first,
+        second,
+        reader,
+    } = source;
+    let grid = Grid::groups(results.len());
+    segments::launch::<A, B, T, M, R>(
+        source.device(),
+        grid,
+        first,
+        second,
+        *reader,
+        length,
+        reduction,
+        results,
+    )
+}
+
 #[kernel(name = "reduce", group_size = THREADS)]
-fn segments<T: GpuData, R: Reduction<T>>(
+fn segments<A: GpuData, B: GpuData, T: GpuData, M: Read<A, B, T>, R: Reduction<T>>(
     _: usize,
-    values: &[T],
+    values: &[A],
+    others: &[B],
+    reader: M,
     length: usize,
     reduction: R,
     results: &mut [T],
@@ -123,7 +203,10 @@ fn segments<T: GpuData, R: Reduction<T>>(
         for item in 0..ITEMS {
             // Reading without a branch lets all the reads of a tile overlap.
             let index = first + (item * THREADS) as u32;
-            let combined = reduction.combine(result, values[index.min(last) as usize]);
+            let combined = reduction.combine(
+                result,
+                reader.read_input(values, others, index.min(last) as usize),
+            );
             result = if index <= last { combined } else { result };
         }
     }

@@ -17,7 +17,7 @@ impl Scratch {
     }
 
     /// The buffer for `role`, with whatever it held last.
-    pub(super) fn buffer<T: GpuData>(
+    pub(crate) fn buffer<T: GpuData>(
         &mut self,
         role: &'static str,
         device: &Device,

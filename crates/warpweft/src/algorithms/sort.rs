@@ -1,4 +1,4 @@
-//! A stable radix sort, in four passes of eight bits from the lowest.
+//! A stable radix sort, in passes of eight bits from the lowest. A key of 64 bits is sorted by one half, and then by the other.
 //!
 //! A pass counts each digit in each tile. The prefix sum of the counts, digit by digit, says where a tile's
 //! keys with a digit go. Each tile is then sorted in shared memory, so that it is written out in runs.
@@ -23,10 +23,10 @@ const fn room_for(items: usize) -> usize {
     items * THREADS + DIGITS
 }
 
-/// A type that can be sorted: `u32`, `i32` or `f32`. Floats are ordered as by [`f32::total_cmp`].
+/// A type that can be sorted: an integer or a float of 32 or 64 bits. Floats are ordered as by [`f32::total_cmp`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be sorted",
-    note = "a key is `u32`, `i32` or `f32`"
+    note = "a key is an integer or a float of 32 or 64 bits"
 )]
 pub trait SortKey: GpuData + sealed::Ordered {}
 
@@ -34,22 +34,28 @@ impl<T: GpuData + sealed::Ordered> SortKey for T {}
 
 mod sealed {
     pub trait Ordered {
-        /// The bits to flip for keys to be ordered as `u32`s are: where the top bit is clear, and where it is
-        /// set.
+        /// The bits of the highest word to flip for keys to be ordered as unsigned ones are: where the top bit is
+        /// clear, and where it is set. A lower word is flipped if the lowest of them is.
         const FLIPS: [u32; 2];
     }
 
-    impl Ordered for u32 {
-        const FLIPS: [u32; 2] = [0, 0];
+    macro_rules! ordered {
+        ($($($key:ty),*: $flips:expr;)*) => {$($(
+            impl Ordered for $key {
+                const FLIPS: [u32; 2] = $flips;
+            }
+        )*)*};
     }
 
-    impl Ordered for i32 {
-        const FLIPS: [u32; 2] = [1 << 31, 1 << 31];
+    ordered! {
+        u32, u64, usize: [0, 0];
+        i32, i64, isize: [1 << 31, 1 << 31];
+        f32, f64: [1 << 31, u32::MAX];
     }
+}
 
-    impl Ordered for f32 {
-        const FLIPS: [u32; 2] = [1 << 31, u32::MAX];
-    }
+const fn is_one_word<T: GpuData>() -> bool {
+    Buffer::<T>::STRIDE == size_of::<u32>()
 }
 
 /// Sorts `keys` in ascending order.
@@ -57,8 +63,11 @@ pub fn sort<K: SortKey>(keys: &Buffer<K>, scratch: &mut Scratch) -> Result<()> {
     if keys.device().is_taping() {
         return sort_on_tape(&held(keys)?, scratch).map(drop);
     }
+    if !is_one_word::<K>() {
+        return sort_and_number(&held(keys)?, scratch).map(drop);
+    }
     let none = scratch.buffer("no values", keys.device(), 0)?;
-    radix_sort::<K, false>(&held(keys)?, &none, scratch)
+    radix_sort::<false>(&held(keys)?.cast()?, &none, K::FLIPS, u32::BITS, scratch)
 }
 
 /// Sorts `keys` in ascending order, and moves each of `values` with its key. Equal keys keep their order.
@@ -72,8 +81,8 @@ pub fn sort_pairs<K: SortKey, V: GpuData>(
     if keys.device().is_taping() {
         return reorder(values, &sort_on_tape(keys, scratch)?, scratch);
     }
-    if Buffer::<V>::STRIDE == size_of::<u32>() {
-        return radix_sort::<K, true>(keys, &values.cast()?, scratch);
+    if is_one_word::<K>() && is_one_word::<V>() {
+        return radix_sort::<true>(&keys.cast()?, &values.cast()?, K::FLIPS, u32::BITS, scratch);
     }
     reorder(values, &sort_and_number(keys, scratch)?, scratch)
 }
@@ -82,8 +91,51 @@ pub fn sort_pairs<K: SortKey, V: GpuData>(
 fn sort_and_number<K: SortKey>(keys: &Buffer<K>, scratch: &mut Scratch) -> Result<Buffer<u32>> {
     let order = scratch.buffer("order", keys.device(), keys.len())?;
     number::launch(keys.device(), keys.len(), &order)?;
-    radix_sort::<K, true>(keys, &order, scratch)?;
+    if is_one_word::<K>() {
+        radix_sort::<true>(&keys.cast()?, &order, K::FLIPS, u32::BITS, scratch)?;
+        return Ok(order);
+    }
+    let (halves, words) = (keys.cast()?, scratch.buffer("words", keys.device(), keys.len())?);
+    for is_high in [false, true] {
+        take_half::launch(
+            keys.device(),
+            keys.len(),
+            &halves,
+            &order,
+            K::FLIPS,
+            is_high,
+            &words,
+        )?;
+        sort_by_low_bits(&words, &order, u32::BITS, scratch)?;
+    }
+    reorder::<UVec2>(&halves, &order, scratch)?;
     Ok(order)
+}
+
+/// Sorts pairs whose keys have just so many bits.
+pub(crate) fn sort_by_low_bits(
+    keys: &Buffer<u32>,
+    values: &Buffer<u32>,
+    bits: u32,
+    scratch: &mut Scratch,
+) -> Result<()> {
+    radix_sort::<true>(keys, values, [0, 0], bits, scratch)
+}
+
+/// One half of each key of 64 bits, flipped and in the order so far.
+#[kernel(name = "sort: take half")]
+fn take_half(id: usize, keys: &[UVec2], order: &[u32], flips: [u32; 2], is_high: bool, words: &mut [u32]) {
+    let key = keys[order[id] as usize];
+    let flip = if key.y.cast_signed() < 0 {
+        flips[1]
+    } else {
+        flips[0]
+    };
+    words[id] = if is_high {
+        key.y ^ flip
+    } else {
+        key.x ^ (flip & 1).wrapping_neg()
+    };
 }
 
 /// The same, in a way that has a derivative: the order is a constant, and the keys only move.
@@ -108,20 +160,22 @@ fn number(id: usize, order: &mut [u32]) {
 }
 
 #[kernel(name = "sort: gather")]
-fn gather<V: GpuData>(id: usize, order: &[u32], unsorted: &[V], sorted: &mut [V]) {
+pub(crate) fn gather<V: GpuData>(id: usize, order: &[u32], unsorted: &[V], sorted: &mut [V]) {
     sorted[id] = unsorted[order[id] as usize];
 }
 
-fn radix_sort<K: SortKey, const PAIRS: bool>(
-    keys: &Buffer<K>,
+fn radix_sort<const PAIRS: bool>(
+    keys: &Buffer<u32>,
     values: &Buffer<u32>,
+    flips: [u32; 2],
+    bits: u32,
     scratch: &mut Scratch,
 ) -> Result<()> {
     let sort = match has_warps(keys.device()) {
         true => passes::<PAIRS, true, MANY_ITEMS, { MANY_ITEMS * THREADS }, { room_for(MANY_ITEMS) }>,
         false => passes::<PAIRS, false, FEW_ITEMS, { FEW_ITEMS * THREADS }, { room_for(FEW_ITEMS) }>,
     };
-    sort(&keys.cast()?, values, K::FLIPS, scratch)
+    sort(keys, values, flips, bits, scratch)
 }
 
 /// A thread has `ITEMS` keys, a tile `TILE`, and shared memory `ROOM` words.
@@ -129,6 +183,7 @@ fn passes<const PAIRS: bool, const WARPS: bool, const ITEMS: usize, const TILE: 
     keys: &Buffer<u32>,
     values: &Buffer<u32>,
     flips: [u32; 2],
+    bits: u32,
     scratch: &mut Scratch,
 ) -> Result<()> {
     let (device, tiles) = (keys.device(), keys.len().div_ceil(TILE));
@@ -136,7 +191,7 @@ fn passes<const PAIRS: bool, const WARPS: bool, const ITEMS: usize, const TILE: 
     let mut values = [values.clone(), scratch.buffer("values", device, values.len())?];
     let counts = scratch.buffer::<u32>("counts", device, DIGITS * tiles)?;
     let grid = &Grid::groups(tiles);
-    for shift in (0..u32::BITS).step_by(DIGITS.ilog2() as usize) {
+    for shift in (0..bits).step_by(DIGITS.ilog2() as usize) {
         let digit = Digit { shift, flips };
         let ((key_tiles, last_keys), (value_tiles, last_values)) = (split(&keys[0])?, split(&values[0])?);
         count::launch::<ITEMS, TILE>(device, grid, digit, &key_tiles, &last_keys, &counts)?;
@@ -155,6 +210,10 @@ fn passes<const PAIRS: bool, const WARPS: bool, const ITEMS: usize, const TILE: 
         )?;
         keys.reverse();
         values.reverse();
+    }
+    if bits.div_ceil(DIGITS.ilog2()) % 2 == 1 {
+        keys[1].copy_from(&keys[0])?;
+        values[1].copy_from(&values[0])?;
     }
     Ok(())
 }

@@ -17,6 +17,7 @@ mod interrupts;
 mod lanes;
 mod language;
 mod launches;
+mod library;
 mod limits;
 mod math;
 mod memory;
