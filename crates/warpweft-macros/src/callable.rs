@@ -3,15 +3,14 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::punctuated::Punctuated;
-use syn::visit_mut::{self, VisitMut};
 use syn::{
     Attribute, Error, Generics, ImplItem, ImplItemFn, Item, ItemFn, ItemImpl, ItemTrait, Path, Result,
-    Signature, Token, TraitItem, Type, WherePredicate, parse_quote,
+    Signature, Token, TraitItem, WherePredicate, parse_quote,
 };
 
 use crate::body::Role;
 use crate::hiding::{self, Implementation};
-use crate::{names, signature};
+use crate::{names, signature, standard};
 
 /// Lints have their say about the function itself.
 pub fn quiet() -> TokenStream {
@@ -51,14 +50,10 @@ pub fn expand(item: Item) -> Result<TokenStream> {
     }
 }
 
-pub fn with_requirements(generics: &Generics, outer: &[WherePredicate]) -> Generics {
+pub fn with_requirements(generics: &Generics) -> Generics {
     let mut extended = generics.clone();
     let predicates = &mut extended.make_where_clause().predicates;
-    predicates.extend(
-        signature::requirements(generics)
-            .into_iter()
-            .chain(outer.iter().cloned()),
-    );
+    predicates.extend(signature::requirements(generics));
     extended
 }
 
@@ -70,7 +65,7 @@ pub fn companion_function(function: &ItemFn) -> Result<TokenStream> {
         Role::Function,
         &Generics::default(),
     )?;
-    let generics = with_requirements(&function.sig.generics, &[]);
+    let generics = signature::with_requirements(&function.sig, &[]);
     let (parameters, _, conditions) = generics.split_for_impl();
     let (phantoms, quiet) = (signature::phantoms_parameter(&function.sig, false), quiet());
     Ok(quote! {
@@ -106,7 +101,7 @@ impl ToTokens for CompanionMethod<'_> {
             .attributes
             .iter()
             .filter(|attribute| attribute.path().is_ident("cfg"));
-        let generics = with_requirements(&signature.generics, self.outer);
+        let generics = signature::with_requirements(signature, self.outer);
         let (parameters, _, conditions) = generics.split_for_impl();
         let (name, phantoms) = (
             names::companion(&signature.ident),
@@ -127,7 +122,7 @@ impl ToTokens for CompanionMethod<'_> {
     }
 }
 
-fn methods(block: &ItemImpl) -> impl Iterator<Item = &ImplItemFn> {
+pub fn methods(block: &ItemImpl) -> impl Iterator<Item = &ImplItemFn> {
     block.items.iter().filter_map(|item| match item {
         ImplItem::Fn(method) => Some(method),
         _ => None,
@@ -225,15 +220,15 @@ fn trait_impl(mut block: ItemImpl) -> Result<TokenStream> {
     match last.ident.to_string().as_str() {
         // Kernels evaluate `default()` on the host.
         "Default" | "Copy" | "Eq" => return Ok(block.into_token_stream()),
-        name @ ("Clone" | "PartialOrd" | "Ord" | "Index" | "IndexMut" | "Deref" | "DerefMut" | "Iterator"
-        | "Drop") => {
+        "Iterator" | "IntoIterator" | "Index" | "IndexMut" => return standard::own_impl(&block, &path),
+        name @ ("Clone" | "PartialOrd" | "Ord" | "Deref" | "DerefMut" | "Drop" | "DoubleEndedIterator") => {
             let message = format!("`{name}` cannot be implemented for kernels; write a method instead");
             return Err(Error::new(last.ident.span(), message));
         }
         _ => {}
     }
     if let Some(counterpart) = signature::counterpart(last, &block.self_ty.to_token_stream()) {
-        return operator_impl(&block, &path, &counterpart);
+        return standard::operator_impl(&block, &path, &counterpart);
     }
 
     let (defaults, quiet) = (hiding::ask_companion(&block, &path), quiet());
@@ -260,56 +255,8 @@ fn trait_impl(mut block: ItemImpl) -> Result<TokenStream> {
         .to_tokens(&mut companions);
     }
     block.items.push(ImplItem::Verbatim(companions));
-    block.generics = with_requirements(&block.generics, &[]);
+    block.generics = with_requirements(&block.generics);
     Ok(block.into_token_stream())
-}
-
-/// Replaces `Self::Output`, which means nothing outside the operator's own `impl`.
-struct ReplaceOutput<'a>(&'a Type);
-
-impl VisitMut for ReplaceOutput<'_> {
-    fn visit_type_mut(&mut self, ty: &mut Type) {
-        match ty {
-            Type::Path(path)
-                if path.qself.is_none() && path.to_token_stream().to_string() == "Self :: Output" =>
-            {
-                *ty = self.0.clone();
-            }
-            _ => visit_mut::visit_type_mut(self, ty),
-        }
-    }
-}
-
-fn operator_impl(block: &ItemImpl, path: &Path, counterpart: &TokenStream) -> Result<TokenStream> {
-    if let Some(second) = methods(block).nth(1) {
-        return Err(Error::new(
-            second.sig.ident.span(),
-            "a callable operator has exactly one method",
-        ));
-    }
-    let Some(mut method) = methods(block).next().cloned() else {
-        return Ok(block.to_token_stream());
-    };
-    for item in &block.items {
-        if let ImplItem::Type(output) = item {
-            ReplaceOutput(&output.ty).visit_impl_item_fn_mut(&mut method);
-        }
-    }
-    let quotation = signature::quotation(&method.sig, &method.block, Role::Trait, &block.generics)?;
-    let generics = with_requirements(&block.generics, &[]);
-    let ((parameters, _, conditions), ty, quiet) = (generics.split_for_impl(), &block.self_ty, quiet());
-    let name = &method.sig.ident;
-    let trait_name = path.segments.last().map(|last| last.ident.to_string());
-    Ok(quote! {
-        #block
-        #quiet
-        impl #parameters #counterpart for #ty #conditions {
-            fn witness() -> ::warpweft::__private::Witness {
-                use ::warpweft::__private as __ww;
-                __ww::overloaded(#trait_name, &<Self as #path>::#name, || #quotation)
-            }
-        }
-    })
 }
 
 /// `#[callable]` above `#[derive(PartialEq)]`: kernels compare the type field by field.

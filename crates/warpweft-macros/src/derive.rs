@@ -8,7 +8,7 @@ use syn::{
     Data, DataEnum, DeriveInput, Error, Fields, Generics, Member, Result, Type, Visibility, parse_quote,
 };
 
-use crate::source;
+use crate::{source, view};
 
 /// What differs between structs and enums.
 struct Parts {
@@ -71,6 +71,7 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
         }
     });
 
+    let view = view::expand(input)?;
     let equality = match &input.data {
         Data::Enum(data) if is_fieldless(data) && input.generics.params.is_empty() => {
             let variants = data.variants.iter().map(|variant| &variant.ident);
@@ -97,7 +98,7 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
 
                 fn describe() -> __ww::Type {
                     const { __ww::refuse_drop::<Self>() };
-                    __ww::Type { has_own_clone: #own_clone, has_own_debug: #own_debug, ..#describe }
+                    __ww::Type { path: ::core::any::type_name::<Self>(), has_own_clone: #own_clone, has_own_debug: #own_debug, ..#describe }
                 }
 
                 #[inline]
@@ -113,6 +114,7 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
 
             #data
             #equality
+            #view
         };
     })
 }

@@ -72,14 +72,46 @@ fn argument_trait(ty: &Type) -> Result<TokenStream> {
             ));
         }
         Type::Reference(reference) => {
-            let target = &reference.elem;
+            let target = without_elision(&reference.elem);
             match reference.mutability {
                 Some(_) => quote!(::warpweft::WriteArgument<#target>),
                 None => quote!(::warpweft::ReadArgument<#target>),
             }
         }
-        _ => quote!(::warpweft::ValueArgument<#ty>),
+        _ => {
+            let ty = without_elision(ty);
+            quote!(::warpweft::ValueArgument<#ty>)
+        }
     })
+}
+
+/// The `T` of a `&T`.
+fn shared_target(ty: &Type) -> Option<TokenStream> {
+    match ty {
+        Type::Group(inner) => shared_target(&inner.elem),
+        Type::Paren(inner) => shared_target(&inner.elem),
+        Type::Reference(reference) if reference.mutability.is_none() => {
+            Some(without_elision(&reference.elem))
+        }
+        _ => None,
+    }
+}
+
+/// `ty` as a bound can name it. A path may leave out a lifetime without showing it.
+fn without_elision(ty: &Type) -> TokenStream {
+    match ty {
+        Type::Group(inner) => without_elision(&inner.elem),
+        Type::Path(path)
+            if path
+                .path
+                .segments
+                .last()
+                .is_some_and(|last| names::may_borrow(&last.ident)) =>
+        {
+            quote_spanned!(ty.span()=> <fn(&'static ()) -> #ty as ::warpweft::__private::Elided>::Type)
+        }
+        _ => ty.to_token_stream(),
+    }
 }
 
 /// What `launch` calls a parameter.
@@ -118,7 +150,7 @@ pub fn function(options: &Options, function: &ItemFn) -> Result<TokenStream> {
         .split_first()
         .ok_or_else(|| Error::new(name.span(), NEEDS_ID))?;
 
-    let mut generics = callable::with_requirements(&signature.generics, &[]);
+    let mut generics = callable::with_requirements(&signature.generics);
     generics
         .type_params_mut()
         .for_each(|parameter| parameter.bounds.push(parse_quote!('static)));
@@ -135,7 +167,16 @@ pub fn function(options: &Options, function: &ItemFn) -> Result<TokenStream> {
         .iter()
         .map(|input| argument_trait(&input.ty))
         .collect::<Result<Vec<_>>>()?;
-    let types = inputs.iter().map(|input| &input.ty);
+    let (types, count) = (inputs.iter().map(|input| &input.ty), inputs.len());
+    let (positions, elements) = (0..count, Ident::new("elements", Span::mixed_site()));
+    let are_elements =
+        inputs
+            .iter()
+            .zip(&arguments)
+            .map(|(input, argument)| match shared_target(&input.ty) {
+                Some(target) => quote!(::warpweft::__private::is_element::<#target>(&#argument)),
+                None => quote!(false),
+            });
     let phantoms = (0..=inputs.len()).fold(quote!(()), |earlier, _| quote!((__ww::PhantomData, #earlier)));
     let quotation =
         quote!(__ww::function_of(|| Self::__quotation #turbofish((__ww::PhantomData::<()>, #phantoms))));
@@ -162,11 +203,11 @@ pub fn function(options: &Options, function: &ItemFn) -> Result<TokenStream> {
         impl #name {
             #quotation
 
-            fn __compiled #parameters() -> ::warpweft::Result<&'static ::warpweft::__private::Compiled>
+            fn __compiled #parameters(#elements: [bool; #count]) -> ::warpweft::Result<&'static ::warpweft::__private::Compiled>
             #conditions {
                 use ::warpweft::__private as __ww;
                 static INSTANCES: __ww::Instances = __ww::Instances::new();
-                INSTANCES.get(|| #definition #(.parameter::<#types>())*)
+                INSTANCES.get(&#elements, move || #definition #(.parameter::<#types>(#elements[#positions]))*)
             }
 
             /// Queues the kernel, to run once for each thread of `grid`.
@@ -175,7 +216,7 @@ pub fn function(options: &Options, function: &ItemFn) -> Result<TokenStream> {
                 #grid: impl ::core::convert::Into<::warpweft::Grid>,
                 #(#arguments: impl #traits),*
             ) -> ::warpweft::Result<()> #conditions {
-                let mut #launch = Self::__compiled #turbofish()?.start(#device);
+                let mut #launch = Self::__compiled #turbofish([#(#are_elements),*])?.start(#device);
                 #(<_ as #traits>::pass(#arguments, &mut #launch)?;)*
                 #launch.run(&#grid.into())
             }
@@ -184,7 +225,7 @@ pub fn function(options: &Options, function: &ItemFn) -> Result<TokenStream> {
             pub fn emit #parameters(
                 options: impl ::core::convert::Into<::warpweft::EmitOptions>,
             ) -> ::warpweft::Result<::std::vec::Vec<u8>> #conditions {
-                Self::__compiled #turbofish()?.emit(&options.into())
+                Self::__compiled #turbofish([false; #count])?.emit(&options.into())
             }
         }
     })
@@ -245,7 +286,7 @@ pub fn closure(Closure(options, closure): Closure) -> Result<TokenStream> {
     Ok(quote! {{
         #quiet
         let __kernel = {
-            use ::warpweft::__private::{self as __ww, Capture as _};
+            use ::warpweft::__private::{self as __ww, Capture as _, CaptureView as _};
             #(let #phantoms = __ww::PhantomData;)*
             let __captures = ::std::vec![#(#captures),*];
             #definition.capturing(__captures)

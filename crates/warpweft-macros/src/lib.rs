@@ -10,13 +10,15 @@ mod kernel;
 mod names;
 mod signature;
 mod source;
+mod standard;
+mod view;
 
 use proc_macro::TokenStream;
 use quote::quote;
 use syn::Error;
 
 /// Lets a struct or enum be used in kernels, buffers and uniforms.
-#[proc_macro_derive(GpuStruct)]
+#[proc_macro_derive(GpuStruct, attributes(on_device))]
 pub fn derive_gpu_struct(input: TokenStream) -> TokenStream {
     let input = syn::parse_macro_input!(input);
     derive::expand(&input)

@@ -77,6 +77,15 @@ pub const FLOAT_EXTENSIONS: &[&str] = &[
     "move_towards",
 ];
 
+/// The methods of `Iterator` that kernels know, and `into_iter`.
+#[rustfmt::skip]
+pub const ITERATOR_METHODS: &[&str] = &[
+    "all", "any", "by_ref", "chain", "cloned", "copied", "count", "enumerate", "filter", "filter_map", "find",
+    "find_map", "flat_map", "flatten", "fold", "for_each", "inspect", "into_iter", "last", "map", "map_while", "max",
+    "max_by", "max_by_key", "min", "min_by", "min_by_key", "next", "nth", "position", "product", "reduce", "rev",
+    "scan", "skip", "skip_while", "step_by", "sum", "take", "take_while", "zip",
+];
+
 pub fn text(name: &Ident) -> String {
     name.unraw().to_string()
 }
@@ -95,18 +104,30 @@ pub fn is_type(name: &Ident) -> bool {
     is_capitalised(name) || PRIMITIVES.contains(&text(name).as_str())
 }
 
+/// Whether this may name a struct with a lifetime.
+pub fn may_borrow(name: &Ident) -> bool {
+    is_capitalised(name) && !is_glam_constructor(&text(name).to_lowercase())
+}
+
 /// Whether glam or the standard library may have a function of this name that kernels know. Its whole path
 /// decides.
 pub fn may_be_foreign(name: &Ident) -> bool {
     let name = text(name);
-    let is_constructor = VECTOR_PREFIXES.iter().any(|prefix| {
+    is_glam_constructor(&name)
+        || matches!(
+            name.as_str(),
+            "swap" | "replace" | "min" | "max" | "from_fn" | "once" | "successors" | "repeat"
+        )
+}
+
+fn is_glam_constructor(name: &str) -> bool {
+    VECTOR_PREFIXES.iter().any(|prefix| {
         let shapes = [
             "vec2", "vec3", "vec3a", "vec4", "vec4a", "mat2", "mat3", "mat4", "quat",
         ];
         name.strip_prefix(prefix)
             .is_some_and(|shape| shapes.contains(&shape))
-    });
-    is_constructor || matches!(name.as_str(), "swap" | "replace" | "min" | "max" | "from_fn")
+    })
 }
 
 /// The hidden method that stands beside a callable one.

@@ -33,6 +33,45 @@ fn is_closure(bounds: &Bounds) -> bool {
     traits(bounds).any(|bound| ["Fn", "FnMut", "FnOnce"].iter().any(|name| bound.ident == name))
 }
 
+/// Whether `bounds` say that a type can be iterated, and nothing else. It may then be an `impl Iterator`, which is
+/// not known to be a kernel type.
+fn is_only_iterated(bounds: &Bounds) -> bool {
+    let names = [
+        "Iterator",
+        "IntoIterator",
+        "ExactSizeIterator",
+        "DoubleEndedIterator",
+    ];
+    let mut iterates = traits(bounds)
+        .map(|bound| names.iter().any(|name| bound.ident == name))
+        .peekable();
+    iterates.peek().is_some() && iterates.all(|iterates| iterates)
+}
+
+/// The generics of a function, with what its quotation needs of them and of the `outer` ones.
+pub fn with_requirements(signature: &Signature, outer: &[WherePredicate]) -> Generics {
+    let (mut generics, free) = (signature.generics.clone(), iterator_parameters(signature));
+    let own = requirements_but(&signature.generics, &free);
+    (generics.make_where_clause().predicates).extend(own.into_iter().chain(outer.iter().cloned()));
+    generics
+}
+
+/// The names of a function's type parameters that are only iterated, and that no struct is made with.
+fn iterator_parameters(signature: &Signature) -> Vec<String> {
+    let names = signature
+        .generics
+        .type_params()
+        .map(|parameter| parameter.ident.to_string());
+    let is_iterator = |name: &String| {
+        let own = predicates(&signature.generics)
+            .filter(|(ty, bounds)| ty.to_string() == *name && !bounds.is_empty());
+        let (own, names) = (Vec::from_iter(own), [name.clone()]);
+        let is_wrapped = output(signature).is_some_and(|ty| mentions(&ty, &names));
+        !own.is_empty() && own.iter().all(|(_, bounds)| is_only_iterated(bounds)) && !is_wrapped
+    };
+    names.filter(is_iterator).collect()
+}
+
 /// Each type that `generics` bound, with its bounds.
 fn predicates(generics: &Generics) -> impl Iterator<Item = (TokenStream, &Bounds)> {
     let inline = generics
@@ -97,7 +136,11 @@ pub fn counterparts(bounds: &Bounds, ty: &TokenStream) -> Vec<TokenStream> {
 
 /// What a quotation needs of `generics` beyond their own bounds: kernel types, and callable operators.
 pub fn requirements(generics: &Generics) -> Vec<WherePredicate> {
-    let closures = closure_parameters(generics);
+    requirements_but(generics, &[])
+}
+
+fn requirements_but(generics: &Generics, iterators: &[String]) -> Vec<WherePredicate> {
+    let closures = [&closure_parameters(generics), iterators].concat();
     let values = generics.type_params().map(|parameter| &parameter.ident);
     let values = values.filter(|name| !closures.contains(&name.to_string()));
     let mut requirements: Vec<_> = values
@@ -134,7 +177,7 @@ fn mentions(ty: &Type, names: &[String]) -> bool {
     finder.1
 }
 
-/// Makes every `impl Trait` but a closure a kernel type.
+/// Makes every `impl Trait` but a closure or an iterator a kernel type.
 struct RequireValues;
 
 impl VisitMut for RequireValues {
@@ -142,6 +185,7 @@ impl VisitMut for RequireValues {
         visit_mut::visit_type_mut(self, ty);
         if let Type::ImplTrait(TypeImplTrait { bounds, .. }) = ty
             && !is_closure(bounds)
+            && !is_only_iterated(bounds)
         {
             *ty = parse_quote!((impl ::warpweft::__private::KernelValue + #bounds));
         }
@@ -253,7 +297,12 @@ pub fn quotation(signature: &Signature, block: &Block, role: Role, outer: &Gener
             value,
         });
     }
-    let closures = [closure_parameters(&signature.generics), closure_parameters(outer)].concat();
+    let closures = [
+        closure_parameters(&signature.generics),
+        closure_parameters(outer),
+        iterator_parameters(signature),
+    ]
+    .concat();
     for (index, input) in typed_inputs(signature).enumerate() {
         if let Some(attribute) = input
             .attrs

@@ -45,8 +45,9 @@ pub use emit::{EmitOptions, Stage, Target};
 pub use error::{Diagnostic, Error, Finding, FindingKind, Place, Result};
 pub use kernel::macros::{callable, kernel, kernel_closure};
 pub use kernel::{
-    Append, Appender, Image1D, Image1DArray, Image2D, Image2DArray, Image3D, ImageCube, ImageCubeArray,
-    ImageView, Kernel, ReadArgument, Texel, ThreadId, ValueArgument, WriteArgument,
+    Append, Appender, Array2D, Array3D, Buffer2D, Buffer3D, Coordinates, Image1D, Image1DArray, Image2D,
+    Image2DArray, Image3D, ImageCube, ImageCubeArray, ImageView, Kernel, OnDevice, ReadArgument, Texel,
+    ThreadId, ValueArgument, WriteArgument,
 };
 pub use launch::{Dimensions, Grid};
 pub use printable::printable;
@@ -85,11 +86,12 @@ pub mod prelude {
         thread_count,
     };
     pub use crate::{
-        Append, Image1D, Image1DArray, Image2D, Image2DArray, Image3D, ImageCube, ImageCubeArray, atomic,
-        subgroup,
+        Append, Array2D, Array3D, Image1D, Image1DArray, Image2D, Image2DArray, Image3D, ImageCube,
+        ImageCubeArray, atomic, subgroup,
     };
     pub use crate::{
-        Buffer, Device, Format, GpuStruct, Grid, Sampler, Shader, Texture, TextureShape, Uniform,
+        Buffer, Buffer2D, Buffer3D, Device, Format, GpuStruct, Grid, OnDevice, Sampler, Shader, Texture,
+        TextureShape, Uniform,
     };
 }
 
@@ -98,5 +100,8 @@ pub mod prelude {
 pub mod __private {
     pub use warpweft_rust::__private::*;
 
-    pub use crate::kernel::{Capture, Compiled, Definition, Instances};
+    pub use crate::kernel::{
+        Arguments, Capture, CaptureView, Captured, Compiled, Definition, Elided, Instances, Referent,
+        Supplies, Supply, View, capture_view, is_element,
+    };
 }

@@ -24,13 +24,18 @@ pub(super) fn fallback_trait<'a>(methods: impl ExactSizeIterator<Item = &'a Iden
     }
     let methods = methods.map(|name| {
         let (companion, key) = (names::companion(name), names::key(name));
+        // These need not know their result, which may be an `impl Iterator`.
+        let signature = match ["by_ref", "into_iter"].iter().any(|each| name == each) {
+            true => quote!((__ww::PhantomData<()>, ())),
+            false => quote!(__S),
+        };
         quote! {
-            fn #companion<__S>(self: &&Self, _: __S) -> __ww::Fallback<Self, __S, #key> { loop {} }
+            fn #companion<__S>(self: &&Self, _: __S) -> __ww::Fallback<Self, #signature, #key> { loop {} }
             fn #name(self) -> __ww::Unique where Self: Sized { loop {} }
         }
     });
     quote! {
-        use __ww::{BuiltinMethod as _, FloatMethod as _, IntegerMethod as _};
+        use __ww::{BuiltinMethod as _, FloatMethod as _, IntegerMethod as _, IteratorMethod as _};
         trait TheCallableMethod { #(#methods)* }
         impl<__T: ?Sized> TheCallableMethod for __T {}
     }
@@ -96,6 +101,9 @@ impl Body {
             if names::is_capitalised(&name) && !is_local {
                 let arguments = self.expressions(&mut call.args)?;
                 let (callee, result) = (self.tag(&mut call.func, span), self.tag(expression, span));
+                if name != "Some" {
+                    self.iteration_witness(&result, span);
+                }
                 let witness = self.witness(quote_spanned!(span=> __ww::constructor(#callee, #result)));
                 return Ok(node!("Construct", text(names::text(&name)), arguments, witness));
             }
@@ -204,16 +212,26 @@ impl Body {
         let receiver = self.expression(&mut call.receiver)?;
         let arguments = self.expressions(&mut call.args)?;
         let (receiver_phantom, original) = (self.phantom(span), &call.receiver);
-        *call.receiver =
-            Expr::Verbatim(quote_spanned!(span=> (*__ww::receiver(#receiver_phantom, &#original))));
+        *call.receiver = Expr::Verbatim(quote_spanned!(span=> (*__ww::place(#receiver_phantom, &#original))));
 
         let mut signature = quote_spanned!(span=> ());
+        let is_of_numbers = (name == "min" || name == "max") && !call.args.is_empty();
+        if names::ITERATOR_METHODS.contains(&names::text(&name).as_str()) && !is_of_numbers {
+            self.iteration_witness(&receiver_phantom, span);
+        }
         for argument in &mut call.args {
             let phantom = self.tag(argument, span);
+            if name == "zip" || name == "chain" {
+                self.iteration_witness(&phantom, span);
+            }
             signature = quote_spanned!(span=> (#phantom, #signature));
         }
         let has_arguments = !call.args.is_empty();
         let result = self.tag_exactly(expression, span);
+        if name == "flat_map" || name == "flatten" {
+            let inner = quote_spanned!(span=> { use __ww::NotNested as _; __ww::Nested(#result).__inner() });
+            self.iteration_witness(inner, span);
+        }
 
         let witness = if name == "into" && !has_arguments {
             self.resolve(quote_spanned!(span=> {

@@ -61,6 +61,8 @@ impl Body {
     }
 
     fn declaration(&mut self, local: &mut Local) -> Result<String> {
+        let is_array =
+            (local.init.as_ref()).is_some_and(|init| matches!(*init.expr, Expr::Array(_) | Expr::Repeat(_)));
         let value = self.optional_expression(local.init.as_mut().map(|init| &mut *init.expr))?;
         let otherwise = local
             .init
@@ -74,6 +76,9 @@ impl Body {
         } else {
             self.irrefutable_pattern(&mut local.pat)?
         };
+        if is_array && !is_refutable {
+            self.note_slice(&local.pat);
+        }
         Ok(node!("Let", pattern, value, otherwise))
     }
 
@@ -142,9 +147,20 @@ impl Body {
             }
             Expr::ForLoop(repeat) => {
                 let sequence = self.expression(&mut repeat.expr)?;
+                let witness = (!matches!(*repeat.expr, Expr::Range(_))).then(|| {
+                    let span = repeat.in_token.span;
+                    let phantom = self.tag(&mut repeat.expr, span);
+                    self.iteration_witness(phantom, span)
+                });
                 let pattern = self.irrefutable_pattern(&mut repeat.pat)?;
                 self.enter(repeat.label.as_ref(), true);
-                node!("For", pattern, sequence, self.loop_body(&mut repeat.body)?)
+                node!(
+                    "For",
+                    pattern,
+                    sequence,
+                    optional(witness),
+                    self.loop_body(&mut repeat.body)?
+                )
             }
             Expr::Break(leave) => {
                 let number = self.target(leave.label.as_ref(), leave.break_token)?.number;

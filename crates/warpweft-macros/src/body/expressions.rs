@@ -5,7 +5,9 @@ use proc_macro2::Span;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
-use syn::{BinOp, Expr, ExprBinary, ExprStruct, ExprUnary, Lit, Member, RangeLimits, Result, UnOp};
+use syn::{
+    BinOp, Expr, ExprBinary, ExprIndex, ExprStruct, ExprUnary, Lit, Member, RangeLimits, Result, UnOp,
+};
 
 use super::captures::is_fixed_place;
 use super::patterns::variant_name;
@@ -162,13 +164,7 @@ impl Body {
                 }
                 node!("Field", base, name)
             }
-            Expr::Index(index) => {
-                node!(
-                    "Index",
-                    self.expression(&mut index.expr)?,
-                    self.expression(&mut index.index)?
-                )
-            }
+            Expr::Index(index) => self.index(index)?,
             Expr::Tuple(tuple) => node!("Tuple", self.expressions(&mut tuple.elems)?),
             Expr::Array(array) => node!("Array", self.expressions(&mut array.elems)?),
             Expr::Repeat(repeat) => {
@@ -187,7 +183,13 @@ impl Body {
             }
             Expr::Struct(literal) => {
                 let fields = self.struct_fields(literal)?;
-                node!("Struct", fields, self.type_witness(expression, span))
+                let phantom = self.tag(expression, span);
+                self.iteration_witness(&phantom, span);
+                node!(
+                    "Struct",
+                    fields,
+                    self.witness(quote_spanned!(span=> __ww::type_of(#phantom)))
+                )
             }
             Expr::Call(_) => self.call(expression, span)?,
             Expr::MethodCall(_) => self.method_call(expression, span)?,
@@ -241,6 +243,23 @@ impl Body {
             None if single && self.role == Role::Closure => node!("Local", self.capture(&last)),
             None => self.function(expression, span, false)?,
         })
+    }
+
+    fn index(&mut self, index: &mut ExprIndex) -> Result<String> {
+        let (is_variable, first_use) = (matches!(*index.expr, Expr::Path(_)), self.uses.len());
+        let base = self.expression(&mut index.expr)?;
+        let is_slice =
+            is_variable && (self.uses.get(first_use)).is_some_and(|used| self.slices.contains(&used.local));
+        let position = self.expression(&mut index.index)?;
+        let witness = (!is_slice).then(|| {
+            let span = index.bracket_token.span.join();
+            let (base, position) = (
+                self.tag_exactly(&mut index.expr, span),
+                self.tag(&mut index.index, span),
+            );
+            self.witness(quote_spanned!(span=> __ww::Sought(__ww::op::Index, #base, #position).__own()))
+        });
+        Ok(node!("Index", base, position, optional(witness)))
     }
 
     fn unary(&mut self, unary: &mut ExprUnary) -> Result<String> {

@@ -72,6 +72,8 @@ struct Body {
     /// The variables in scope, with their numbers.
     scope: Vec<(Ident, usize)>,
     local_count: usize,
+    /// The variables that are written as arrays or slices.
+    slices: Vec<usize>,
     /// Each use of a variable so far.
     uses: Vec<captures::Use>,
     borrowers: Vec<captures::Borrower>,
@@ -107,6 +109,9 @@ pub fn quotation(source: Source) -> Result<Quotation> {
     let mut patterns = Vec::new();
     for parameter in &mut parameters {
         let pattern = body.irrefutable_pattern(&mut parameter.pattern)?;
+        if parameter.ty.as_ref().is_some_and(is_slice) {
+            body.note_slice(&parameter.pattern);
+        }
         patterns.push(body.typed(pattern, parameter.ty.as_ref()));
     }
     body.enter_items(&items)?;
@@ -149,6 +154,7 @@ pub fn quotation(source: Source) -> Result<Quotation> {
     let (constants, module) = (constants(Span::call_site()), crate::source::module_path());
     let remarks = crate::source::remarks(block.brace_token.span);
     let function = quote! {{
+        use __ww::NotOwn as _;
         #(#items)*
         #(let #phantoms = __ww::PhantomData;)*
         let mut #constants = __ww::Constants::default();
@@ -161,7 +167,7 @@ pub fn quotation(source: Source) -> Result<Quotation> {
                 #(#parameters)*
                 #block
             };
-            { use __ww::{IsAbstract as _, IsConcrete as _, Owner as _, Peel as _}; #fallback #resolutions }
+            { use __ww::{IsAbstract as _, IsConcrete as _, Owner as _, Peel as _, PeelIterator as _, PeelUnknown as _}; #fallback #resolutions }
         }
         __ww::Function::new(#text, #file, #module, #tree, &[#(#witnesses),*], #constants).with_remarks(#remarks)
     }};
@@ -196,6 +202,13 @@ fn refuse_conditional_code(block: &Block) -> Result<()> {
     finder.0.map_or(Ok(()), Err)
 }
 
+fn is_slice(ty: &Type) -> bool {
+    match ty {
+        Type::Reference(reference) => is_slice(&reference.elem),
+        _ => matches!(ty, Type::Array(_) | Type::Slice(_)),
+    }
+}
+
 fn unsupported<T>(tokens: impl ToTokens, what: &str) -> Result<T> {
     Err(Error::new_spanned(
         tokens,
@@ -214,6 +227,7 @@ impl Body {
             methods: BTreeMap::new(),
             scope: Vec::new(),
             local_count: 0,
+            slices: Vec::new(),
             uses: Vec::new(),
             borrowers: Vec::new(),
             overwrites: Vec::new(),
@@ -276,11 +290,25 @@ impl Body {
         self.witness(quote_spanned!(span=> __ww::type_of(#phantom)))
     }
 
+    /// A witness of the callable `Iterator` or `IntoIterator` of a type, if it has one.
+    fn iteration_witness(&mut self, phantom: impl ToTokens, span: Span) -> usize {
+        self.witness(quote_spanned! {span=>
+            __ww::Sought(__ww::op::IntoIterator, #phantom, __ww::PhantomData::<()>).__own()
+        })
+    }
+
     /// A witness of the value that `expression` has on the host.
     fn constant_witness(&mut self, expression: &mut Expr, span: Span) -> usize {
         let original = expression.to_token_stream();
         let (phantom, constants) = (self.tag_exactly(expression, span), constants(span));
         self.witness(quote_spanned!(span=> #constants.add(#phantom, &#original)))
+    }
+
+    /// Notes that `pattern`, which has just been read, holds an array or a slice.
+    fn note_slice(&mut self, pattern: &Pat) {
+        if matches!(pattern, Pat::Ident(named) if named.subpat.is_none()) {
+            self.slices.push(self.local_count - 1);
+        }
     }
 
     fn declare(&mut self, name: &Ident) -> usize {

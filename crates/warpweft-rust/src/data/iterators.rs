@@ -1,8 +1,11 @@
 //! Ranges and iterators as kernel types.
 
-use std::iter::{Cloned, Copied, Enumerate, Filter, FilterMap, Map, Rev, Skip, StepBy, Take, TakeWhile, Zip};
+use std::iter::{
+    Chain, Cloned, Copied, Enumerate, Filter, FilterMap, FlatMap, Flatten, FromFn, Inspect, Map, MapWhile,
+    Once, Repeat, Rev, Scan, Skip, SkipWhile, StepBy, Successors, Take, TakeWhile, Zip,
+};
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
-use std::{array, slice};
+use std::{array, option, slice};
 
 use super::{Footprint, KernelType, KernelValue, Kind, Placement, Type, family};
 
@@ -71,6 +74,18 @@ iterators! {
     [I, F] Filter<I, F>;
     [I, F] FilterMap<I, F>;
     [I, F] TakeWhile<I, F>;
+    [I, F] SkipWhile<I, F>;
+    [I, F] MapWhile<I, F>;
+    [I, F] Inspect<I, F>;
+    [I, State, F] Scan<I, State, F>;
+    [I, J] Chain<I, J>;
+    [I, U: IntoIterator, F] FlatMap<I, U, F>;
+    [I: Iterator<Item: IntoIterator>] Flatten<I>;
+    [F] FromFn<F>;
+    [T] Once<T>;
+    [T] Repeat<T>;
+    [T, F] Successors<T, F>;
+    [T] option::IntoIter<T>;
 }
 
 impl<I: Iterator<Item: KernelType>> KernelType for Cloned<I> {

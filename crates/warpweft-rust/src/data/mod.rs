@@ -18,7 +18,7 @@ pub use types::{Field, Kind, PrivateField, Type};
     message = "`{Self}` cannot be used in a kernel",
     label = "not a kernel type",
     note = "kernels use numbers, `bool`, glam's types, arrays, slices, tuples, `Option`, and structs and \
-            enums with `#[derive(GpuStruct)]`"
+            enums with `#[derive(GpuStruct)]`; they see a `Buffer<T>` as a slice `&[T]`"
 )]
 pub trait KernelType {
     /// The room that a value takes on a device.
@@ -126,6 +126,6 @@ pub mod family {
 
     families! {
         Bool Integer Float Half Mask IntegerVector FloatVector Matrix Quaternion
-        Slice Optional Sequence Image Append Other
+        Slice Optional Sequence Image Append Shaped Other
     }
 }

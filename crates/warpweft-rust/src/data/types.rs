@@ -12,6 +12,8 @@ use super::Footprint;
 pub struct Type {
     /// The name of a struct, enum, variant or handle, or of `usize` or `isize`.
     pub name: &'static str,
+    /// The whole path of a user's type, with its generic arguments.
+    pub path: &'static str,
     pub size: usize,
     pub align: usize,
     pub kind: Kind,
@@ -73,6 +75,8 @@ pub enum Kind {
     Sampler(Option<SamplerState>),
     /// Its fields are references to its items and to their count.
     Append,
+    /// An array with two or three axes. Its fields are a reference to its elements, and its size.
+    Shaped,
     /// Something that exists only while the kernel is compiled: an iterator or a closure.
     Handle,
 }
@@ -98,6 +102,7 @@ impl Type {
     fn leaf(kind: Kind, size: usize, align: usize) -> Self {
         Self {
             name: "",
+            path: "",
             size,
             align,
             kind,
@@ -214,6 +219,14 @@ impl Type {
         }
     }
 
+    pub fn shaped(name: &'static str, element: Self, size: Self) -> Self {
+        let elements = Self::mutable_reference(Self::slice(element));
+        Self {
+            name,
+            ..Self::in_order(Kind::Shaped, [("elements", elements), ("size", size)])
+        }
+    }
+
     pub(crate) fn handle(name: &'static str, kind: Kind) -> Self {
         Self {
             name,
@@ -303,7 +316,7 @@ impl Type {
     /// shared, and a handle never does. That keeps `Option<&T>` in registers.
     pub(crate) fn is_kept_as_copy(&self) -> bool {
         self.referent().is_some_and(|target| match target.kind {
-            Kind::Image(_) | Kind::Append | Kind::Handle => true,
+            Kind::Image(_) | Kind::Append | Kind::Shaped | Kind::Handle => true,
             Kind::Array(..) | Kind::Slice(_) => false,
             _ => matches!(self.kind, Kind::Reference(_)) && target.size <= Footprint::LARGEST_COPIED,
         })
@@ -312,7 +325,7 @@ impl Type {
     /// Whether a value can be kept in memory.
     pub(crate) fn is_storable(&self) -> bool {
         let inner = self.element().or(self.referent());
-        !matches!(self.kind, Kind::Handle | Kind::Append)
+        !matches!(self.kind, Kind::Handle | Kind::Append | Kind::Shaped)
             && inner
                 .into_iter()
                 .chain(self.fields.iter().map(|field| &field.ty))
@@ -332,6 +345,10 @@ impl Type {
 
     pub(crate) fn is_iterator(&self) -> bool {
         matches!(self.kind, Kind::Range { .. } | Kind::Handle)
+    }
+
+    pub(crate) fn is_option(&self) -> bool {
+        matches!(self.kind, Kind::Enum(_)) && self.name == "Option" && self.path.is_empty()
     }
 
     pub(crate) fn option(inner: Self) -> Self {

@@ -2,13 +2,34 @@
 
 use std::collections::HashSet;
 
-use crate::quotation::tree::{Arm, Pattern};
+use super::value::Borrow;
+use crate::quotation::tree::{Arm, Mode, Pattern};
 
 /// The patterns to try in turn for an arm, each with the arm's guard.
 pub(super) fn attempts(arm: &Arm) -> Vec<Pattern> {
     match arm.guard {
         Some(_) => expand(arm.pattern.clone()),
         None => vec![arm.pattern.clone()],
+    }
+}
+
+/// How `patterns` use the place that they match.
+pub(super) fn borrow_in<'a>(patterns: impl IntoIterator<Item = &'a Pattern>) -> Borrow {
+    fn has_ref_mut(pattern: &mut Pattern) -> bool {
+        matches!(
+            pattern,
+            Pattern::Bind {
+                mode: Mode::BorrowMutably,
+                ..
+            }
+        ) || parts(pattern).into_iter().any(has_ref_mut)
+    }
+    match patterns
+        .into_iter()
+        .any(|pattern| has_ref_mut(&mut pattern.clone()))
+    {
+        true => Borrow::Mutable,
+        false => Borrow::Shared,
     }
 }
 

@@ -4,14 +4,13 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::builtin::Call;
+use super::builtin::{Call, borrow_by, is_iterator};
 use super::control::Jump;
-use super::sequence::ADVANCED_BY_REFERENCE;
 use super::value::{Borrow, Place, Value};
 use super::{Flow, Frame, Lowering};
-use crate::data::{Kind, Type};
+use crate::data::{KernelType, Kind, Type};
 use crate::quotation::tree::{Definition, Expression, Receiver, Routine};
-use crate::quotation::{Function, Hiding, Origin, Target, Witness};
+use crate::quotation::{AnyIterator, Function, Hiding, Origin, Target, Unknown, Witness};
 
 /// How often one function may be among the calls in progress. Generic code can nest without recursing.
 const MAX_REENTRIES: usize = 16;
@@ -82,7 +81,9 @@ impl Lowering {
                 .locals
                 .get(local)
                 .and_then(|cell| cell.as_ref()?.get().cloned());
-            if let Some(place @ (Place::Memory(_) | Place::Value(Value::Callable(_)))) = place {
+            if let Some(place @ (Place::Memory(_) | Place::Fields(..) | Place::Value(Value::Callable(_)))) =
+                place
+            {
                 let value = self.copy(&place)?;
                 frame.locals[local] = Some(Rc::new(OnceCell::from(self.variable("capture", value)?)));
             }
@@ -172,12 +173,17 @@ impl Lowering {
             let source = self.evaluate(receiver)?;
             return self.conversion(witness, source);
         };
-        let written = self.place(receiver)?;
-        let place = self.peel(written.clone())?;
         match target {
             Target::Callable(quotation) => {
                 let callee = self.method_callee(quotation, owner, self.frame.callee.function.module)?;
-                let receiver = match callee.definition.receiver {
+                let form = callee.definition.receiver;
+                let borrow = if form == Receiver::Mutable {
+                    Borrow::Mutable
+                } else {
+                    Borrow::Shared
+                };
+                let place = self.peeled_place(receiver, borrow)?;
+                let receiver = match form {
                     Receiver::Mutable => self.borrow_mutably(place)?,
                     Receiver::Shared => Value::reference(Borrow::Shared, place),
                     Receiver::Value | Receiver::Absent => self.read(&place)?,
@@ -186,43 +192,72 @@ impl Lowering {
                 self.call_callee(&callee, arguments)
             }
             Target::Builtin(result) => {
-                // Only the witness tells a `usize` from a `u32`.
-                let witnessed = owner
-                    .map(|owner| owner())
-                    .filter(|owner| owner.number().is_some());
-                let owner = witnessed.unwrap_or_else(|| self.type_at(&place));
-                let receiver = match name {
-                    // What this gives depends on whether it is called on a reference.
-                    "into_iter" => return Ok(Value::Sequence(self.sequence(written)?)),
-                    "any" | "all" | "find" | "find_map" | "position"
-                        if owner.is_iterator() && !receiver.is_temporary() =>
-                    {
-                        return self.fail(format!(
-                            "in a kernel, `{name}` cannot advance an iterator that is kept in a variable; \
-                             call it where the iterator is made"
-                        ));
-                    }
-                    "len" | "contains" | "clone" if owner.is_iterator() => self.read(&place)?,
-                    _ if owner.is_iterator() && self.type_at(&written).referent().is_some() => {
-                        return self.fail(ADVANCED_BY_REFERENCE);
-                    }
-                    "take" | "as_ref" | "as_mut" => Value::reference(Borrow::Mutable, place),
-                    // The receiver is copied before the arguments, which may change it, are evaluated.
-                    _ if owner.number().is_some() || matches!(owner.kind, Kind::Enum(_)) => {
-                        self.read(&place)?
-                    }
-                    _ => Value::reference(Borrow::Mutable, place),
-                };
-                let arguments = [vec![receiver], self.evaluate_all(arguments)?].concat();
-                self.builtin(
-                    &owner,
-                    &Call {
-                        name,
-                        result: result(),
-                        arguments,
-                    },
-                )
+                self.builtin_method(name, owner.map(|owner| owner()), result(), receiver, arguments)
             }
+        }
+    }
+
+    fn builtin_method(
+        &mut self,
+        name: &str,
+        witnessed: Option<Type>,
+        result: Type,
+        receiver: &Expression,
+        arguments: &[Expression],
+    ) -> Flow<Value> {
+        let borrow = witnessed
+            .as_ref()
+            .map_or(Borrow::Shared, |owner| borrow_by(owner, name));
+        let written = self.place_for(receiver, borrow)?;
+        // What this gives depends on whether it is called on a reference.
+        if name == "into_iter" {
+            return self.stream(written, None).map(Value::Iterator);
+        }
+        if witnessed == Some(Unknown::describe()) {
+            return self.fail(format!(
+                "a kernel cannot call `{name}` on this, since it is not known to be a kernel type; \
+                 name its type as a parameter of the function"
+            ));
+        }
+        let place = self.peel(written.clone())?;
+        // Only the witness tells a `usize` from a `u32`.
+        let witnessed = witnessed.filter(|owner| owner.number().is_some());
+        let mut owner = witnessed.unwrap_or_else(|| self.type_at(&place));
+        let receiver = match name {
+            "len" | "contains" | "clone" if owner.is_iterator() => self.read(&place)?,
+            _ if is_iterator(&owner, name) => {
+                self.refuse_own_adaptor(&owner, name)?;
+                let is_kept = borrow_by(&owner, name) == Borrow::Mutable && !receiver.is_temporary();
+                let stream = match is_kept || name == "by_ref" || self.type_at(&written).referent().is_some()
+                {
+                    true => self.lent(place)?,
+                    false => self.stream(place, None)?,
+                };
+                owner = AnyIterator::describe();
+                Value::Iterator(stream)
+            }
+            "take" | "as_ref" | "as_mut" => Value::reference(Borrow::Mutable, place),
+            // The receiver is copied before the arguments, which may change it, are evaluated.
+            _ if owner.number().is_some() || matches!(owner.kind, Kind::Enum(_)) => self.read(&place)?,
+            _ => Value::reference(Borrow::Mutable, place),
+        };
+        let arguments = [vec![receiver], self.evaluate_all(arguments)?].concat();
+        self.builtin(
+            &owner,
+            &Call {
+                name,
+                result,
+                arguments,
+            },
+        )
+    }
+
+    /// The quotation of a method of a standard trait's callable `impl`.
+    pub(super) fn own_method(&self, witness: Witness) -> Flow<fn() -> Function> {
+        match witness {
+            Witness::Operator(quotation) => Ok(quotation),
+            Witness::Refused(reason) => self.fail(reason),
+            _ => self.fail("this changes an element, so the `impl IndexMut` needs `#[callable]`"),
         }
     }
 
@@ -272,6 +307,7 @@ impl Lowering {
                 function.name
             ));
         }
+        self.learn_iterations(&function);
         Ok(self
             .callees
             .entry(quotation as usize)

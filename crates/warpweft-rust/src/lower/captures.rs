@@ -47,6 +47,10 @@ fn find_references(place: &Place, fields: &[String], found: &mut Vec<Option<Memo
                 }
             }
         },
+        Place::Fields(ty, parts) => match position_in(ty) {
+            Some(position) => find_references(&parts[position], &fields[1..], found),
+            None => parts.iter().for_each(|part| find_references(part, &[], found)),
+        },
         Place::Memory(memory) if has_reference(&memory.ty) => match position_in(&memory.ty) {
             Some(position) => {
                 let field = &memory.ty.fields[position];

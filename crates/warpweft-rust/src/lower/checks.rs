@@ -85,19 +85,20 @@ impl Lowering {
     /// `base[index]`, for a position or a range.
     pub(super) fn index(&mut self, base: &Place, index: &Value) -> Flow<Place> {
         let (ty, index_type) = (self.type_at(base), self.type_of(index));
+        if ty.kind == Kind::Shaped {
+            return self.index_axes(base, index);
+        }
         let is_position = matches!(index_type.kind, Kind::Scalar(Scalar::U64) | Kind::Range { .. });
         if !is_position || !matches!(ty.kind, Kind::Array(..) | Kind::Slice(_) | Kind::Vector) {
             return self.fail(format!(
-                "a kernel cannot index `{ty}` by `{index_type}`; write a `#[callable]` method instead"
+                "a kernel cannot index `{ty}` by `{index_type}`; put `#[callable]` on its `impl Index`"
             ));
         }
         let length = match ty.kind {
             Kind::Vector => self.builder.constant(ty.fields.len() as u32),
             _ => self.length(base)?,
         };
-        let within = self
-            .name_of(base)
-            .map_or(String::new(), |name| format!(" in `{name}`"));
+        let within = self.within(base);
         if let Value::Aggregate(..) = index {
             let (part, [start, end]) = self.subrange(index, length)?;
             let details = ("the len is {} but the range is {}..{}", &[length, start, end][..]);
@@ -109,6 +110,12 @@ impl Lowering {
         let details = ("the len is {} but the index is {}", &[length, index][..]);
         self.require(exists, format!("index out of bounds{within}"), details);
         self.element(base, position)
+    }
+
+    /// For a message, the words that name the parameter which `place` is a part of.
+    pub(super) fn within(&self, place: &Place) -> String {
+        self.name_of(place)
+            .map_or(String::new(), |name| format!(" in `{name}`"))
     }
 
     /// The parameter that `place` is a part of.

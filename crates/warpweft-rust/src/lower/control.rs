@@ -2,7 +2,7 @@
 
 use warpweft_ir::{self as ir, Label};
 
-use super::alternatives::attempts;
+use super::alternatives::{attempts, borrow_in};
 use super::value::{Place, Value};
 use super::{Flow, Lowering, Stop, caught, unit};
 use crate::data::Type;
@@ -165,6 +165,26 @@ impl Lowering {
             .map(drop)
     }
 
+    /// An `if` without an `else`.
+    pub(super) fn when(
+        &mut self,
+        condition: ir::Value,
+        then: impl FnOnce(&mut Self) -> Flow<()>,
+    ) -> Flow<()> {
+        self.branch(condition, |this| then(this).map(|()| unit()), |_| Ok(unit()))
+            .map(drop)
+    }
+
+    /// A [`scope`](Self::scope) without a value.
+    pub(super) fn region(
+        &mut self,
+        jump: Option<Jump>,
+        body: impl FnOnce(&mut Self, Jump) -> Flow<()>,
+    ) -> Flow<()> {
+        self.scope(jump, |this, jump| body(this, jump).map(|()| unit()))
+            .map(drop)
+    }
+
     pub(super) fn control(&mut self, syntax: &Syntax) -> Flow<Value> {
         match syntax {
             Syntax::Group { inner } => self.evaluate(inner),
@@ -189,7 +209,7 @@ impl Lowering {
                 self.branch(left, |_| Ok(Value::Scalar(always)), |this| this.evaluate(right))
             }
             Syntax::Matches { pattern, value } => {
-                let place = self.place(value)?;
+                let place = self.place_for(value, borrow_in([pattern]))?;
                 self.match_pattern(pattern, place).map(Value::Scalar)
             }
             Syntax::If {
@@ -204,7 +224,7 @@ impl Lowering {
                 })
             }
             Syntax::Match { value, arms } => {
-                let place = self.place(value)?;
+                let place = self.place_for(value, borrow_in(arms.iter().map(|arm| &arm.pattern)))?;
                 let arms = arms
                     .iter()
                     .flat_map(|arm| attempts(arm).into_iter().map(move |pattern| (pattern, arm)));
@@ -222,11 +242,12 @@ impl Lowering {
             Syntax::For {
                 pattern,
                 sequence,
+                witness,
                 body,
             } => {
                 let sequence = self.place(sequence)?;
-                let sequence = self.sequence(sequence)?;
-                self.for_each(&sequence, Some(Jump::Break(body.target)), &mut |this, item, _| {
+                let sequence = self.stream(sequence, witness.map(|witness| self.witness(witness)))?;
+                self.drive(&sequence, Some(Jump::Break(body.target)), &mut |this, item, _| {
                     this.match_pattern(pattern, Place::Value(item))?;
                     this.loop_body(body)
                 })
@@ -274,7 +295,7 @@ impl Lowering {
                     value: Some(value),
                     otherwise,
                 } => {
-                    let place = self.place(value)?;
+                    let place = self.place_for(value, borrow_in([pattern]))?;
                     let matches = self.match_pattern(pattern, place)?;
                     if let Some(otherwise) = otherwise {
                         self.branch(matches, |_| Ok(unit()), |this| this.evaluate(otherwise))?;

@@ -6,6 +6,7 @@ use warpweft_ir::{self as ir, Axis, Builder, ResourceKind};
 
 use super::call::Callee;
 use super::value::{Borrow, Memory, Place, Value, borrow_of};
+use super::variables::Storage;
 use super::{Flow, Frame, LowerError, Lowering, Stop, caught};
 use crate::data::{HostValue, Kind, Type};
 use crate::quotation::Function;
@@ -32,11 +33,21 @@ pub enum Input {
     /// - a buffer for a reference to a slice, or for a mutable reference to one element;
     /// - a texture for a reference to an image;
     /// - a buffer of items and one of their count for a reference to an append buffer;
+    /// - a buffer and uniform bytes for its size, for a reference to an array with axes;
     /// - a sampler's state;
+    /// - the same for each field of a struct that holds any of these, where every `&T` is a buffer;
     /// - and for anything else uniform bytes, at the next multiple of the type's alignment.
     Launch(Type),
+    /// As `Launch`, for a shared reference to the one element of a buffer.
+    Element(Type),
     /// From the host, once.
     Constant(HostValue),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Uniform,
+    Buffer,
 }
 
 /// The IR of a kernel. A resource that it never writes is read-only, whatever its parameter says.
@@ -69,26 +80,29 @@ fn lower_here(entry: Entry) -> Result<ir::Kernel, LowerError> {
         2 => [16, 16, 1],
         _ => [8, 8, 4],
     });
-    let mut lowering = Lowering {
-        builder: Builder::new(name, group_size),
-        frame: Frame {
-            callee: Rc::new(Callee::new(function)),
-            locals: Vec::new(),
-        },
-        exits: Vec::new(),
-        calls: Vec::new(),
-        callees: Default::default(),
-        tables: Default::default(),
-        written: Default::default(),
-        borrowers: Vec::new(),
-    };
-    if let Err(Stop::Failed(error)) = caught(lowering.kernel(&id, &inputs)) {
-        return Err(*error);
+    let (callee, mut storage) = (Rc::new(Callee::new(function)), Storage::default());
+    loop {
+        let mut lowering = Lowering {
+            builder: Builder::new(&name, group_size),
+            frame: Frame {
+                callee: callee.clone(),
+                locals: Vec::new(),
+            },
+            exits: Vec::new(),
+            calls: Vec::new(),
+            callees: Default::default(),
+            tables: Default::default(),
+            written: Default::default(),
+            borrowers: Vec::new(),
+            storage,
+            iterations: Vec::new(),
+        };
+        match lowering.kernel(&id, &inputs) {
+            Err(Stop::Restart) => storage = lowering.storage,
+            Err(Stop::Failed(error)) => return Err(*error),
+            _ => return (lowering.builder.finish()).map_err(|error| unplaced(error.to_string())),
+        }
     }
-    lowering
-        .builder
-        .finish()
-        .map_err(|error| unplaced(error.to_string()))
 }
 
 fn name_of(parameter: &Pattern) -> Option<&str> {
@@ -103,6 +117,7 @@ impl Lowering {
     fn kernel(&mut self, id: &Type, inputs: &[Input]) -> Flow<()> {
         let callee = self.frame.callee.clone();
         let routine = &callee.definition.routine;
+        self.learn_iterations(&callee.function);
         let axes = Axis::ALL[..id.scalar_count()].iter();
         let coordinates: Vec<_> = axes
             .map(|&axis| self.builder.input(ir::Input::GlobalId(axis)))
@@ -114,7 +129,8 @@ impl Lowering {
         for (position, (pattern, input)) in routine.parameters[1..].iter().zip(inputs).enumerate() {
             let name = name_of(pattern).map_or_else(|| format!("argument {}", position + 1), String::from);
             let place = match input {
-                Input::Launch(ty) => self.parameter(&name, ty, &mut uniform_size)?,
+                Input::Launch(ty) => self.parameter(&name, ty, Source::Uniform, &mut uniform_size)?,
+                Input::Element(ty) => self.parameter(&name, ty, Source::Buffer, &mut uniform_size)?,
                 Input::Constant(constant) => self.place_of_constant(constant),
             };
             self.match_pattern(pattern, place)?;
@@ -125,19 +141,10 @@ impl Lowering {
         Ok(())
     }
 
-    fn parameter(&mut self, name: &str, ty: &Type, uniform_size: &mut usize) -> Flow<Place> {
+    /// `source` says where a `&T` of plain data leads.
+    fn parameter(&mut self, name: &str, ty: &Type, source: Source, uniform_size: &mut usize) -> Flow<Place> {
         let Some(referent) = ty.referent() else {
-            if let Kind::Sampler(_) = ty.kind {
-                return Ok(Place::Value(Value::Resource(
-                    ty.clone(),
-                    self.builder.sampler(name, None).into(),
-                )));
-            }
-            let offset = uniform_size.next_multiple_of(ty.align);
-            *uniform_size = offset + ty.size;
-            self.note_sizes(ty, offset);
-            let uniform = self.builder.uniform(name, offset as u32, ty.size as u32);
-            return Ok(Place::Memory(Memory::whole(uniform, ty.clone())));
+            return self.value_parameter(name, ty, uniform_size);
         };
         let borrow = borrow_of(ty);
         let target = match &referent.kind {
@@ -145,19 +152,45 @@ impl Lowering {
                 let texture = self.builder.texture(name, borrow == Borrow::Mutable, texture);
                 Place::Value(Value::Resource(referent.clone(), texture.into()))
             }
-            Kind::Append => {
-                let names = [name.to_string(), format!("the count of {name}")];
-                let parts = names.iter().zip(referent.parts()).map(|(name, (_, ty))| {
-                    let part = self.parameter(name, ty, uniform_size)?;
-                    self.read(&part)
-                });
-                Place::Value(Value::Aggregate(referent.clone(), parts.collect::<Flow<_>>()?))
+            Kind::Append | Kind::Shaped => {
+                let [elements, other] = [0, 1].map(|position| &referent.fields[position]);
+                let slice = elements.ty.innermost();
+                let elements = self.buffer(name, borrow, slice.element().unwrap_or(slice), slice);
+                let other_name = format!("the {} of {name}", other.name);
+                let other = self.parameter(&other_name, &other.ty, Source::Buffer, uniform_size)?;
+                let parts = [Value::reference(Borrow::Mutable, elements), self.read(&other)?];
+                Place::Fields(referent.clone(), parts.map(Place::Value).into())
             }
             Kind::Slice(element) => self.buffer(name, borrow, element, referent),
-            _ if borrow == Borrow::Mutable => self.buffer(name, borrow, referent, referent),
-            _ => self.parameter(name, referent, uniform_size)?,
+            _ if referent.is_data() && (borrow == Borrow::Mutable || source == Source::Buffer) => {
+                self.buffer(name, borrow, referent, referent)
+            }
+            _ => self.parameter(name, referent, source, uniform_size)?,
         };
         Ok(Place::Value(Value::reference(borrow, target)))
+    }
+
+    fn value_parameter(&mut self, name: &str, ty: &Type, uniform_size: &mut usize) -> Flow<Place> {
+        if let Kind::Sampler(_) = ty.kind {
+            let sampler = self.builder.sampler(name, None);
+            return Ok(Place::Value(Value::Resource(ty.clone(), sampler.into())));
+        }
+        if !ty.is_data() {
+            let fields = ty.fields.iter().map(|field| {
+                self.parameter(
+                    &format!("{name}.{}", field.name),
+                    &field.ty,
+                    Source::Buffer,
+                    uniform_size,
+                )
+            });
+            return Ok(Place::Fields(ty.clone(), fields.collect::<Flow<_>>()?));
+        }
+        let offset = uniform_size.next_multiple_of(ty.align);
+        *uniform_size = offset + ty.size;
+        self.note_sizes(ty, offset);
+        let uniform = self.builder.uniform(name, offset as u32, ty.size as u32);
+        Ok(Place::Memory(Memory::whole(uniform, ty.clone())))
     }
 
     /// Notes where the `usize`s and `isize`s lie in a uniform value, outside its arrays.

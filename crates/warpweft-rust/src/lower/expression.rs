@@ -98,9 +98,9 @@ impl Lowering {
                 let order = order.map(|order| self.witness(order));
                 let (place, right) = if let Some(Witness::RightFirst(true)) = order {
                     let right = self.evaluate(right)?;
-                    (self.place(left)?, right)
+                    (self.place_for(left, Borrow::Mutable)?, right)
                 } else {
-                    (self.place(left)?, self.evaluate(right)?)
+                    (self.place_for(left, Borrow::Mutable)?, self.evaluate(right)?)
                 };
                 let witness = self.witness(*witness);
                 self.at(left, |this| this.compound(*operator, witness, place, right))?;
@@ -112,11 +112,11 @@ impl Lowering {
             }
             Syntax::Cast { value, ty } => self.cast(value, &self.witnessed_type(*ty)),
             Syntax::Borrow { is_mutable, target } => {
-                let place = self.place(target)?;
                 if *is_mutable {
+                    let place = self.place_for(target, Borrow::Mutable)?;
                     self.borrow_mutably(place)
                 } else {
-                    Ok(Value::reference(Borrow::Shared, place))
+                    Ok(Value::reference(Borrow::Shared, self.place(target)?))
                 }
             }
 
@@ -195,6 +195,11 @@ impl Lowering {
     }
 
     pub(super) fn place(&mut self, expression: &Expression) -> Flow<Place> {
+        self.place_for(expression, Borrow::Shared)
+    }
+
+    /// `borrow` decides between a user's `Index` and `IndexMut`.
+    pub(super) fn place_for(&mut self, expression: &Expression, borrow: Borrow) -> Flow<Place> {
         self.at(expression, |this| match &expression.kind {
             Syntax::Local { local } => match this.local(*local).and_then(|cell| cell.get()) {
                 Some(place) => Ok(place.clone()),
@@ -202,18 +207,28 @@ impl Lowering {
             },
             Syntax::Constant { witness } => this.constant(*witness),
             Syntax::Dereference { pointer, ty } => {
-                let pointer = this.evaluate(pointer)?;
+                let pointer = this.place_for(pointer, borrow)?;
+                let pointer = this.read(&pointer)?;
                 let pointer = this.coerce(pointer, &this.witnessed_type(*ty))?;
                 this.follow(&Place::Value(pointer))
             }
             Syntax::Field { base, name } => {
-                let base = this.peeled_place(base)?;
+                let base = this.peeled_place(base, borrow)?;
                 this.refuse_hidden_field(&this.type_at(&base), name)?;
                 this.field(&base, name)
             }
-            Syntax::Index { base, index } => {
-                let (base, index) = (this.peeled_place(base)?, this.evaluate(index)?);
-                this.index(&base, &index)
+            Syntax::Index { base, index, witness } => {
+                let (base, index) = (this.peeled_place(base, borrow)?, this.evaluate(index)?);
+                let Some(Witness::Index(shared, mutable)) = witness.map(|witness| this.witness(witness))
+                else {
+                    return this.index(&base, &index);
+                };
+                let (method, base) = match borrow {
+                    Borrow::Shared => (shared(), Value::reference(borrow, base)),
+                    _ => (mutable(), this.borrow_mutably(base)?),
+                };
+                let element = this.call_quoted(this.own_method(method)?, vec![base, index])?;
+                this.follow(&Place::Value(element))
             }
             _ => this.value_of(expression).map(Place::Value),
         })
@@ -231,8 +246,8 @@ impl Lowering {
         Ok(())
     }
 
-    pub(super) fn peeled_place(&mut self, expression: &Expression) -> Flow<Place> {
-        let place = self.place(expression)?;
+    pub(super) fn peeled_place(&mut self, expression: &Expression, borrow: Borrow) -> Flow<Place> {
+        let place = self.place_for(expression, borrow)?;
         self.peel(place)
     }
 
@@ -339,12 +354,13 @@ impl Lowering {
                 self.assign(target, field)
             }),
             Syntax::Local { local } if self.local(*local).is_some_and(|cell| cell.get().is_none()) => {
-                let variable = self.variable("variable", value)?;
+                // Each branch may assign it, so nothing of this value can stay outside memory.
+                let variable = self.whole_variable("variable", value)?;
                 self.local(*local).map(|cell| cell.get_or_init(|| variable));
                 Ok(())
             }
             _ => {
-                let place = self.place(target)?;
+                let place = self.place_for(target, Borrow::Mutable)?;
                 self.at(target, |this| this.write(&place, value))
             }
         }

@@ -42,7 +42,16 @@ impl Lowering {
                 self.check_size(&memory.ty)?;
                 Ok(self.load(memory))
             }
+            Place::Fields(ty, parts) => {
+                let parts = parts.iter().map(|part| self.read(part));
+                Ok(Value::Aggregate(ty.clone(), parts.collect::<Flow<_>>()?))
+            }
         }
+    }
+
+    pub(super) fn read_scalar(&mut self, place: &Place) -> Flow<ir::Value> {
+        let value = self.read(place)?;
+        self.scalar(&value)
     }
 
     fn load(&mut self, memory: &Memory) -> Value {
@@ -121,10 +130,9 @@ impl Lowering {
     /// The memory behind `place`, once it is known that the kernel may write to it.
     pub(super) fn writable(&mut self, place: &Place) -> Flow<Memory> {
         let Place::Memory(memory) = place else {
-            return self.fail(format!(
-                "a kernel cannot assign to this `{}`",
-                self.type_at(place)
-            ));
+            let ty = self.type_at(place);
+            self.storage.thaw(&ty)?;
+            return self.fail(format!("a kernel cannot assign to this `{ty}`"));
         };
         if let Some(ResourceKind::Constant(_) | ResourceKind::Uniform { .. }) =
             self.kind_of(memory.address.target)
@@ -139,12 +147,17 @@ impl Lowering {
     }
 
     pub(super) fn write(&mut self, place: &Place, value: Value) -> Flow<()> {
+        if let Place::Fields(_, targets) = place {
+            let parts = self.parts(&value)?;
+            let mut pairs = targets.iter().zip(parts.iter());
+            return pairs.try_for_each(|(target, part)| self.write(target, part.clone()));
+        }
         let memory = self.writable(place)?;
         self.note_write(&memory);
         self.store(&memory, value)
     }
 
-    fn store(&mut self, memory: &Memory, value: Value) -> Flow<()> {
+    pub(super) fn store(&mut self, memory: &Memory, value: Value) -> Flow<()> {
         let Memory { address, ty, .. } = memory;
         match (self.coerce(value, ty)?, ty.referent()) {
             (Value::Scalar(scalar), None) => self.store_run(address, &[scalar]),
@@ -185,17 +198,6 @@ impl Lowering {
         self.builder.store(address, &values);
     }
 
-    /// A place that can be assigned to, which starts as `value`. What has no form in memory stays as it is.
-    pub(super) fn variable(&mut self, name: &str, value: Value) -> Flow<Place> {
-        let ty = self.type_of(&value);
-        if !ty.is_storable() || matches!(value, Value::Reference(Borrow::Owner, _)) {
-            return Ok(Place::Value(value));
-        }
-        let memory = Memory::whole(self.builder.private(name, ty.size as u32), ty);
-        self.store(&memory, value)?;
-        Ok(Place::Memory(memory))
-    }
-
     /// A copy of `source` that never changes. Arrays go to memory, where an index can reach them.
     pub(super) fn immutable(&mut self, name: &str, source: &Place) -> Flow<Place> {
         let has_array = self
@@ -210,27 +212,30 @@ impl Lowering {
         }
         let value = self.copy(source)?;
         if has_array {
-            self.spill(name, value)
+            match self.as_table(name, &value)? {
+                Some(table) => Ok(table),
+                None => self.variable(name, value),
+            }
         } else {
             Ok(Place::Value(value))
         }
     }
 
-    /// Puts a value in memory to be read: in a table if it is constant.
-    fn spill(&mut self, name: &str, value: Value) -> Flow<Place> {
-        let ty = self.type_of(&value);
+    /// A table that holds `value`, if that is constant.
+    fn as_table(&mut self, name: &str, value: &Value) -> Flow<Option<Place>> {
+        let ty = self.type_of(value);
         if ty.is_data() {
-            let scalars = self.flatten(&value)?;
+            let scalars = self.flatten(value)?;
             let constants = scalars.iter().map(|&scalar| self.builder.constant_of(scalar));
             if let Some(constants) = constants.collect::<Option<Vec<_>>>() {
                 let mut bytes = vec![0; ty.size];
                 for (leaf, constant) in ty.layout().leaves().iter().zip(constants) {
                     leaf.write(&mut bytes, constant);
                 }
-                return Ok(self.table(name, ty, &bytes));
+                return Ok(Some(self.table(name, ty, &bytes)));
             }
         }
-        self.variable(name, value)
+        Ok(None)
     }
 
     pub(super) fn table(&mut self, name: &str, ty: Type, bytes: &[u8]) -> Place {
@@ -260,18 +265,25 @@ impl Lowering {
 
     pub(super) fn in_memory(&mut self, place: &Place) -> Flow<Memory> {
         match place {
-            Place::Memory(memory) => Ok(memory.clone()),
-            Place::Value(value) => match self.spill("temporary", value.clone())? {
-                Place::Memory(memory) => Ok(memory),
-                place => self.unexpected("data", &self.type_at(&place)),
-            },
+            Place::Memory(memory) => return Ok(memory.clone()),
+            Place::Fields(ty, _) => self.storage.keep_whole(ty)?,
+            Place::Value(_) => {}
+        }
+        let value = self.read(place)?;
+        let copy = match self.as_table("temporary", &value)? {
+            Some(table) => table,
+            None => self.whole_variable("temporary", value)?,
+        };
+        match copy {
+            Place::Memory(memory) => Ok(memory),
+            place => self.unexpected("data", &self.type_at(&place)),
         }
     }
 
     /// `&mut place`. A temporary gets memory of its own, for the borrower to change.
     pub(super) fn borrow_mutably(&mut self, place: Place) -> Flow<Value> {
         let place = match place {
-            Place::Value(value @ (Value::Scalar(_) | Value::Aggregate(..))) => {
+            Place::Value(value @ (Value::Scalar(_) | Value::Aggregate(..) | Value::Iterator(_))) => {
                 self.variable("temporary", value)?
             }
             place => place,
@@ -308,6 +320,7 @@ impl Lowering {
                 .parts()
                 .nth(position)
                 .map(|(offset, ty)| Place::Memory(memory.part(offset, ty))),
+            Place::Fields(_, parts) => parts.get(position).cloned(),
             Place::Value(_) => None,
         };
         part.map_or_else(

@@ -18,7 +18,9 @@ mod operator;
 mod pattern;
 mod print;
 mod sequence;
+mod stream;
 mod value;
+mod variables;
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
@@ -33,7 +35,7 @@ use self::call::Callee;
 use self::control::Exit;
 use self::value::{Place, Value};
 use crate::data::Type;
-use crate::quotation::Witness;
+use crate::quotation::{Iteration, Witness};
 
 /// Why a kernel that rustc accepted cannot be compiled, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -47,6 +49,8 @@ pub struct LowerError {
 enum Stop {
     /// It always leaves by a `break`, a `continue`, a `return` or a panic.
     Diverged,
+    /// A guess about a variable's storage was wrong.
+    Restart,
     Failed(Box<LowerError>),
 }
 
@@ -73,6 +77,9 @@ struct Lowering {
     /// The targets of all writes so far.
     written: HashSet<ir::Target>,
     borrowers: Vec<captures::Borrower>,
+    storage: variables::Storage,
+    /// The callable `Iterator` or `IntoIterator` of each type that the functions so far have come across.
+    iterations: Vec<(Type, Iteration)>,
 }
 
 impl Lowering {

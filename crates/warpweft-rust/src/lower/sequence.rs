@@ -1,4 +1,4 @@
-//! Iterators. A chain of adaptors becomes one counted loop that computes each item from its position.
+//! Iterators whose items can be computed from their positions. A chain of them becomes one counted loop.
 
 use std::rc::Rc;
 
@@ -8,10 +8,6 @@ use warpweft_ir::{self as ir, BinaryOp, Scalar};
 use super::control::Jump;
 use super::value::{Borrow, Memory, Place, Value};
 use super::{Flow, Lowering, unit};
-use crate::data::Kind;
-
-pub(super) const ADVANCED_BY_REFERENCE: &str =
-    "a kernel cannot advance an iterator through a reference; pass the iterator itself";
 
 const OVERFLOW: &str = "attempt to add with overflow";
 
@@ -50,27 +46,11 @@ pub(super) enum Source {
     Enumerate(Rc<Sequence>),
     Zip(Rc<Sequence>, Rc<Sequence>),
     Copied(Rc<Sequence>),
-    Adapted(Adaptor, Rc<Sequence>, Value),
-}
-
-/// What is done with a closure's result.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Adaptor {
-    Map,
-    Filter,
-    FilterMap,
-    TakeWhile,
-}
-
-/// The ways out of one iteration.
-#[derive(Clone, Copy)]
-struct Exits {
-    next: Jump,
-    done: Jump,
+    Mapped(Rc<Sequence>, Value),
 }
 
 /// The body of a loop, given an item and the jump that ends the loop.
-type Body<'a> = dyn FnMut(&mut Lowering, Value, Jump) -> Flow<()> + 'a;
+pub(super) type Body<'a> = dyn FnMut(&mut Lowering, Value, Jump) -> Flow<()> + 'a;
 
 impl Sequence {
     pub fn new(length: ir::Value, source: Source) -> Rc<Self> {
@@ -98,60 +78,34 @@ impl Sequence {
             Source::Range { .. } | Source::Endless(_) | Source::Elements(..) | Source::Windows { .. } => {
                 false
             }
-            Source::Reindexed { .. } | Source::Zip(..) => self.has(&|_| true),
-            Source::Enumerate(inner) | Source::Copied(inner) | Source::Adapted(_, inner, _) => {
+            Source::Reindexed { .. } | Source::Zip(..) => self.has_closure(),
+            Source::Enumerate(inner) | Source::Copied(inner) | Source::Mapped(inner, _) => {
                 inner.cuts_closure_short()
             }
         }
     }
 
-    /// Whether `test` holds for an adaptor of the chain.
-    pub fn has(&self, test: &impl Fn(Adaptor) -> bool) -> bool {
+    pub fn has_closure(&self) -> bool {
         match &self.source {
             Source::Range { .. } | Source::Endless(_) | Source::Elements(..) | Source::Windows { .. } => {
                 false
             }
             Source::Reindexed { inner, .. } | Source::Enumerate(inner) | Source::Copied(inner) => {
-                inner.has(test)
+                inner.has_closure()
             }
-            Source::Zip(left, right) => left.has(test) || right.has(test),
-            Source::Adapted(adaptor, inner, _) => test(*adaptor) || inner.has(test),
+            Source::Zip(left, right) => left.has_closure() || right.has_closure(),
+            Source::Mapped(..) => true,
         }
     }
 }
 
 impl Lowering {
-    /// `IntoIterator::into_iter`.
-    pub(super) fn sequence(&mut self, place: Place) -> Flow<Rc<Sequence>> {
-        let outer = self.type_at(&place);
-        let target = self.peel(place)?;
-        let ty = self.type_at(&target);
-        if ty.element().is_some() {
-            return match outer.kind {
-                Kind::Reference(_) => self.elements(&target, Some(Borrow::Shared)),
-                Kind::MutableReference(_) => self.elements(&target, Some(Borrow::Mutable)),
-                _ => {
-                    let copy = self.immutable("array", &target)?;
-                    self.elements(&copy, None)
-                }
-            };
-        }
-        if matches!(outer.kind, Kind::MutableReference(_)) {
-            return self.fail(ADVANCED_BY_REFERENCE);
-        }
-        match self.read(&target)? {
-            Value::Sequence(sequence) => Ok(sequence),
-            range if matches!(ty.kind, Kind::Range { .. }) => self.range_sequence(&range),
-            _ => self.unexpected("a range, an array, a slice or an iterator over one", &ty),
-        }
-    }
-
     pub(super) fn elements(&mut self, place: &Place, borrow: Option<Borrow>) -> Flow<Rc<Sequence>> {
         let (length, memory) = (self.length(place)?, self.in_memory(place)?);
         Ok(Sequence::new(length, Source::Elements(memory, borrow)))
     }
 
-    fn range_sequence(&mut self, range: &Value) -> Flow<Rc<Sequence>> {
+    pub(super) fn range_sequence(&mut self, range: &Value) -> Flow<Rc<Sequence>> {
         let (Some(start), end, is_inclusive) = self.range_parts(range)? else {
             return self.fail("a range without a start cannot be iterated");
         };
@@ -212,10 +166,10 @@ impl Lowering {
         let ty = self.builder.type_of(sequence.length);
         let zero = self.builder.zero(ty);
         let mut visit = |this: &mut Self, position, done| {
-            this.scope(None, |this, next| {
+            this.scope(None, |this, _| {
                 let item = match sequence.source {
                     Source::Range { end: Some(_), .. } => Value::Scalar(position),
-                    _ => this.item(sequence, position, Exits { next, done })?,
+                    _ => this.item(sequence, position)?,
                 };
                 body(this, item, done).map(|()| unit())
             })
@@ -264,7 +218,7 @@ impl Lowering {
         })
     }
 
-    fn item(&mut self, sequence: &Sequence, position: ir::Value, exits: Exits) -> Flow<Value> {
+    pub(super) fn item(&mut self, sequence: &Sequence, position: ir::Value) -> Flow<Value> {
         let position = self
             .builder
             .convert(position, self.builder.type_of(sequence.length));
@@ -312,27 +266,24 @@ impl Lowering {
                     self.check_position(position, *step, *first);
                 }
                 let position = self.builder.fma(position, *step, *first);
-                self.item(inner, position, exits)
+                self.item(inner, position)
             }
             Source::Enumerate(inner) => {
                 let number = self.size(position);
-                self.item(inner, position, exits)
+                self.item(inner, position)
                     .map(|item| self.tuple(vec![number, item]))
             }
             Source::Zip(left, right) => {
-                let items = vec![
-                    self.item(left, position, exits)?,
-                    self.item(right, position, exits)?,
-                ];
+                let items = vec![self.item(left, position)?, self.item(right, position)?];
                 Ok(self.tuple(items))
             }
-            Source::Copied(inner) => match self.item(inner, position, exits)? {
+            Source::Copied(inner) => match self.item(inner, position)? {
                 Value::Reference(_, target) => self.read(&target),
                 other => Ok(other),
             },
-            Source::Adapted(adaptor, inner, function) => {
-                let item = self.item(inner, position, exits)?;
-                self.adapt(*adaptor, function, item, exits)
+            Source::Mapped(inner, function) => {
+                let item = self.item(inner, position)?;
+                self.call(function, vec![item])
             }
         }
     }
@@ -344,26 +295,6 @@ impl Lowering {
         let last = b.div(room, step);
         let is_within = b.le(position, last);
         b.check(is_within, CheckKind::Debug, OVERFLOW, ("", &[]));
-    }
-
-    fn adapt(&mut self, adaptor: Adaptor, function: &Value, item: Value, exits: Exits) -> Flow<Value> {
-        let (keeps, item) = match adaptor {
-            Adaptor::Map => return self.call(function, vec![item]),
-            Adaptor::FilterMap => {
-                let option = self.call(function, vec![item])?;
-                self.unwrapped(&option)?
-            }
-            Adaptor::Filter | Adaptor::TakeWhile => (self.holds(function, item.clone().borrowed())?, item),
-        };
-        self.leave_unless(
-            keeps,
-            if adaptor == Adaptor::TakeWhile {
-                exits.done
-            } else {
-                exits.next
-            },
-        )?;
-        Ok(item)
     }
 
     /// What a predicate says of `item`.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use warpweft_ir::{self as ir, Address, Scalar, Target};
 
 use super::call::Callable;
-use super::sequence::Sequence;
+use super::stream::Stream;
 use super::{Flow, Lowering};
 use crate::data::{Kind, Type};
 
@@ -21,7 +21,7 @@ pub(super) enum Value {
     /// An image or a sampler.
     Resource(Type, Target),
     Callable(Rc<Callable>),
-    Sequence(Rc<Sequence>),
+    Iterator(Rc<Stream>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,6 +38,8 @@ pub(super) enum Place {
     /// A temporary, or a variable that never changes.
     Value(Value),
     Memory(Memory),
+    /// A struct or tuple whose fields each have a place of their own.
+    Fields(Type, Rc<[Place]>),
 }
 
 #[derive(Clone)]
@@ -86,7 +88,7 @@ impl Lowering {
             Value::Reference(Borrow::Shared, place) => Type::reference(self.type_at(place)),
             Value::Reference(_, place) => Type::mutable_reference(self.type_at(place)),
             Value::Callable(_) => Type::handle("closure", Kind::Handle),
-            Value::Sequence(_) => Type::handle("iterator", Kind::Handle),
+            Value::Iterator(_) => Type::handle("iterator", Kind::Handle),
         }
     }
 
@@ -94,6 +96,7 @@ impl Lowering {
         match place {
             Place::Value(value) => self.type_of(value),
             Place::Memory(memory) => memory.ty.clone(),
+            Place::Fields(ty, _) => ty.clone(),
         }
     }
 
@@ -201,7 +204,7 @@ impl Lowering {
                 self.flatten_into(&target, scalars)?;
             }
             Value::Reference(_, place) => scalars.extend(self.pointer(place)?),
-            Value::Callable(_) | Value::Sequence(_) => {
+            Value::Callable(_) | Value::Iterator(_) => {
                 return self.fail(
                     "a closure or an iterator cannot be chosen while a kernel runs; \
                      move the code that uses it into each branch",

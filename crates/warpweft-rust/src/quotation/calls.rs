@@ -51,6 +51,10 @@ impl<Family> Has<{ key("clone") }> for Family {
     type Receiver = Takes<{ receiver::FORWARDED }>;
 }
 
+impl<Family> Has<{ key("into_iter") }> for Family {
+    type Receiver = Takes<{ receiver::ANY }>;
+}
+
 /// What stands in for the result of a companion, for a method of `T` that has none.
 pub type Fallback<T, Signature, const KEY: u64> = (OfBuiltin<T, KEY>, Foreign<Signature>);
 

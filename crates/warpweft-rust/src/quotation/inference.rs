@@ -3,7 +3,8 @@
 pub use std::marker::PhantomData;
 
 use super::{Function, OfCallable, Quoted};
-use crate::data::{KernelType, KernelValue, Type, family};
+use crate::data::{KernelType, KernelValue, Kind, Type, family};
+use crate::device::thread::Shared;
 
 pub(super) fn never() -> ! {
     unreachable!("an inference copy is type-checked but never run")
@@ -18,10 +19,6 @@ pub fn first<T>(value: T, (): ()) -> T {
 }
 
 pub fn place<'a, T: ?Sized>(_: PhantomData<T>, _: &T) -> &'a mut T {
-    never()
-}
-
-pub fn receiver<'a, T: KernelType + ?Sized>(_: PhantomData<T>, _: &T) -> &'a mut T {
     never()
 }
 
@@ -62,14 +59,57 @@ impl Unhidden for Variable {}
 
 pub fn unhidden<T: Unhidden>(_: &T) {}
 
-/// Looks through references, by the compiler's own dereferencing.
-pub trait Peel: KernelValue {
-    fn __peel(&self) -> &Self {
-        self
+/// Looks through the references and shared memory around a `T`. `Depth` keeps the `impl`s apart.
+pub trait Peel<T: ?Sized, Depth> {
+    fn __peel(&self) -> &T {
+        never()
     }
 }
 
-impl<T: KernelValue + ?Sized> Peel for T {}
+impl<T: KernelValue + ?Sized> Peel<T, ()> for T {}
+impl<R: Peel<T, Depth> + ?Sized, T: ?Sized, Depth> Peel<T, [Depth; 1]> for &R {}
+impl<R: Peel<T, Depth> + ?Sized, T: ?Sized, Depth> Peel<T, [Depth; 1]> for &mut R {}
+impl<T: KernelValue> Peel<T, [(); 1]> for Shared<T> {}
+
+/// Stands for an iterator whose type is not known, such as an `impl Iterator`.
+pub enum AnyIterator {}
+
+/// Stands for any other receiver that is no kernel type. Where that is a mistake, it is reported where the value
+/// comes from, and not again at each call.
+pub enum Unknown {}
+
+macro_rules! stand_ins {
+    ($($ty:ident $name:literal $family:ident),*) => {$(
+        impl KernelType for $ty {
+            fn describe() -> Type {
+                Type::handle($name, Kind::Handle)
+            }
+        }
+
+        impl KernelValue for $ty {
+            type Family = family::$family;
+        }
+    )*};
+}
+
+stand_ins!(AnyIterator "iterator" Sequence, Unknown "unknown" Other);
+
+/// Method lookup tries this after [`Peel`], and [`PeelUnknown`] last.
+pub trait PeelIterator {
+    fn __peel(self: &&Self) -> &'static AnyIterator {
+        never()
+    }
+}
+
+impl<I: Iterator + ?Sized> PeelIterator for I {}
+
+pub trait PeelUnknown {
+    fn __peel(self: &mut &Self) -> &'static Unknown {
+        never()
+    }
+}
+
+impl<T: ?Sized> PeelUnknown for T {}
 
 /// Stands in for a receiver where a path names the type.
 pub trait Owner {

@@ -6,6 +6,7 @@ mod calls;
 mod captures;
 mod inference;
 mod operators;
+mod own;
 mod resolution;
 pub(crate) mod tree;
 
@@ -13,6 +14,7 @@ pub use calls::*;
 pub use captures::*;
 pub use inference::*;
 pub use operators::*;
+pub use own::*;
 pub use resolution::*;
 
 use crate::data::{DataError, HostValue, KernelType, Type};
@@ -113,6 +115,9 @@ pub enum Witness {
     /// An operator of a built-in type, or `From` for it.
     Primitive(fn() -> Type),
     Operator(fn() -> Function),
+    /// A callable `Index`, and the `IndexMut` beside it.
+    Index(fn() -> Witness, fn() -> Witness),
+    Iteration(fn() -> Iteration),
     /// A free function, with the path of the one that the host calls.
     Function(Target, &'static str),
     /// A method or associated function, with the type that has it unless that is a type parameter.

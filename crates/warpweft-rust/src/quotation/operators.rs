@@ -13,7 +13,7 @@ pub mod op {
     }
 
     markers! {
-        Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not From
+        Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not From Index IndexMut IntoIterator
         AddAssign SubAssign MulAssign DivAssign RemAssign
         BitAndAssign BitOrAssign BitXorAssign ShlAssign ShrAssign
     }

@@ -6,7 +6,7 @@
 
 use std::any::type_name;
 
-use super::{Has, PhantomData, Signature, Unique, never};
+use super::{AnyIterator, Has, PhantomData, Signature, Unique, Unknown, never};
 use crate::data::{KernelValue, Type, family};
 use crate::device::thread::Shared;
 
@@ -281,6 +281,36 @@ macro_rules! number_methods {
 number_methods! {
     IntegerMethod Integer: i8 u8 i16 u16 i32 u32 i64 u64 isize usize;
     FloatMethod Float: f32 f64;
+}
+
+/// Any iterator has the methods of `Iterator`, whatever its family.
+pub trait IteratorMethod<T, const KEY: u64>: Sized {
+    fn other_receivers<'a>(self) -> T::Forms
+    where
+        T: Provides<'a, family::Sequence, KEY>,
+    {
+        never()
+    }
+}
+
+impl<T: Iterator, const KEY: u64> IteratorMethod<T, KEY> for OfBuiltin<T, KEY> {}
+
+/// What is probed for a stand-in: nothing.
+type NoForms = (Unique, Unique, Unique, Unique, Takes<{ receiver::ANY }>);
+
+impl<const KEY: u64> OfBuiltin<AnyIterator, KEY> {
+    pub fn other_receivers<'a>(self) -> NoForms
+    where
+        AnyIterator: Provides<'a, family::Sequence, KEY>,
+    {
+        never()
+    }
+}
+
+impl<const KEY: u64> OfBuiltin<Unknown, KEY> {
+    pub fn other_receivers(self) -> NoForms {
+        never()
+    }
 }
 
 pub trait BuiltinMethod<T: ?Sized, const KEY: u64> {

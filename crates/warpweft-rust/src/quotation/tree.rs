@@ -101,7 +101,8 @@ grammar! {
         Borrow { is_mutable: bool, target: Child },
         Dereference { pointer: Child, ty: usize },
         Field { base: Child, name: String },
-        Index { base: Child, index: Child },
+        /// Without a witness, the base is known to be an array or a slice.
+        Index { base: Child, index: Child, witness: Option<usize> },
 
         Tuple { elements: Vec<Expression> },
         Array { elements: Vec<Expression> },
@@ -126,7 +127,8 @@ grammar! {
         Matches { pattern: Pattern, value: Child },
         Match { value: Child, arms: Vec<Arm> },
         Loop { condition: Option<Child>, body: LoopBody },
-        For { pattern: Pattern, sequence: Child, body: LoopBody },
+        /// Without a witness, the sequence is written as a range.
+        For { pattern: Pattern, sequence: Child, witness: Option<usize>, body: LoopBody },
         Break { target: usize, value: Option<Child> },
         Continue { target: usize },
         Return { value: Option<Child> },

@@ -1,6 +1,6 @@
 //! What a launch may pass for each kind of parameter.
 //!
-//! The traits are sealed by their method, since no other crate can name [`Arguments`].
+//! The traits are sealed by their method, which is hidden.
 
 use warpweft_rust::GpuData;
 
@@ -9,12 +9,14 @@ use super::{Append, Compiled};
 use crate::launch::Launch;
 use crate::{Buffer, Device, Error, Grid, Result, Sampler, Slot, Texture, Uniform};
 
-/// An argument for a kernel's parameter of type `T`: a `T`, or a [`&Uniform<T>`](Uniform).
+/// An argument for a kernel's parameter of type `T`: a `T`, or a [`&Uniform<T>`](Uniform). A struct that borrows
+/// takes a reference to its [`OnDevice`](crate::OnDevice).
 ///
 /// It is implemented by warpweft alone.
 #[diagnostic::on_unimplemented(
     message = "the kernel takes `{T}` here, not `{Self}`",
-    label = "expected `{T}` or `&Uniform<{T}>`"
+    label = "expected `{T}` or `&Uniform<{T}>`",
+    note = "for a struct that holds slices, pass its buffers: `&OnDevice::<Name> {{ .. }}`"
 )]
 pub trait ValueArgument<T> {
     #[doc(hidden)]
@@ -24,7 +26,8 @@ pub trait ValueArgument<T> {
 /// An argument for a kernel's parameter of type `&T`.
 ///
 /// A slice takes a [`&Buffer`](Buffer), an image takes a [`&Texture`](Texture), and either takes a
-/// [`&Slot`](Slot) that holds one. Any other `&T` takes a `&T` or a [`&Uniform<T>`](Uniform).
+/// [`&Slot`](Slot) that holds one. Any other `&T` takes a `&T`, a [`&Uniform<T>`](Uniform) or a buffer of one
+/// element.
 ///
 /// It is implemented by warpweft alone.
 #[diagnostic::on_unimplemented(
@@ -34,7 +37,17 @@ pub trait ValueArgument<T> {
 )]
 pub trait ReadArgument<T: ?Sized> {
     #[doc(hidden)]
+    fn is_element(&self) -> bool {
+        false
+    }
+
+    #[doc(hidden)]
     fn pass(self, arguments: &mut Arguments) -> Result<()>;
+}
+
+/// Whether a `&T` leads to a buffer and not to uniform bytes, which takes another kernel.
+pub fn is_element<T: ?Sized>(argument: &impl ReadArgument<T>) -> bool {
+    argument.is_element()
 }
 
 /// An argument for a kernel's parameter of type `&mut T`.
@@ -99,12 +112,12 @@ impl<'a> Arguments<'a> {
         offset as u32
     }
 
-    fn value<T: GpuData>(&mut self, value: &T) -> Result<()> {
+    pub(super) fn value<T: GpuData>(&mut self, value: &T) -> Result<()> {
         let offset = self.uniform_offset::<T>();
         self.launch.uniform(offset, value)
     }
 
-    fn uniform<T: GpuData>(&mut self, uniform: &Uniform<T>) -> Result<()> {
+    pub(super) fn uniform<T: GpuData>(&mut self, uniform: &Uniform<T>) -> Result<()> {
         let offset = self.uniform_offset::<T>();
         self.launch.live_uniform(offset, uniform)
     }
@@ -170,9 +183,11 @@ impl<T: GpuData> ValueArgument<T> for T {
 
 /// Each line gives the generic, the trait with its parameter, the argument, and the method that takes it.
 macro_rules! references {
-    ($([$($generic:tt)*] $trait:ty: $argument:ty => $method:ident;)*) => {$(
+    ($([$($generic:tt)*] $trait:ty: $argument:ty => $method:ident $(, $item:item)?;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<$($generic)*> $trait for $argument {
+            $($item)?
+
             fn pass(self, arguments: &mut Arguments) -> Result<()> {
                 arguments.$method(self)
             }
@@ -182,15 +197,17 @@ macro_rules! references {
 
 /// The same, for a resource: borrowed in any way, or in a slot.
 macro_rules! resources {
-    ($([$($generic:tt)*] $trait:ty: $resource:ty => $method:ident;)*) => {$(
+    ($([$($generic:tt)*] $trait:ty: $resource:ty => $method:ident $(, $item:item)?;)*) => {$(
         references! {
-            [$($generic)*] $trait: &$resource => $method;
-            [$($generic)*] $trait: &&$resource => $method;
-            [$($generic)*] $trait: &mut $resource => $method;
+            [$($generic)*] $trait: &$resource => $method $(, $item)?;
+            [$($generic)*] $trait: &&$resource => $method $(, $item)?;
+            [$($generic)*] $trait: &mut $resource => $method $(, $item)?;
         }
 
         #[diagnostic::do_not_recommend]
         impl<$($generic)*> $trait for &Slot<$resource> {
+            $($item)?
+
             fn pass(self, arguments: &mut Arguments) -> Result<()> {
                 arguments.$method(&arguments.attached(self)?)
             }
@@ -207,6 +224,7 @@ references! {
 resources! {
     [T: GpuData] ReadArgument<[T]>: Buffer<T> => buffer;
     [T: GpuData] WriteArgument<[T]>: Buffer<T> => buffer;
+    [T: GpuData] ReadArgument<T>: Buffer<T> => element, fn is_element(&self) -> bool { true };
     [T: GpuData] WriteArgument<T>: Buffer<T> => element;
     [T: GpuData] WriteArgument<Append<T>>: Buffer<T> => append;
     [I: Image] ReadArgument<I>: Texture => texture;

@@ -14,7 +14,7 @@ use super::{Append, Appender, Compiled, Definition, Image2D, ImageView, ValueArg
 use crate::{Buffer, Device, EmitOptions, Error, Grid, Result, Sampler, Slot, Texture, Uniform};
 
 /// Passes a captured resource to a launch.
-pub(super) type Pass = Arc<dyn Fn(&mut Arguments) -> Result<()> + Send + Sync>;
+pub type Pass = Arc<dyn Fn(&mut Arguments) -> Result<()> + Send + Sync>;
 
 /// A kernel with everything that it needs, from [`kernel_closure!`](crate::kernel_closure).
 ///
@@ -69,7 +69,7 @@ impl Captured {
         }
     }
 
-    fn at_launch<View: KernelType>(pass: Pass) -> Self {
+    pub(super) fn at_launch<View: KernelType>(pass: Pass) -> Self {
         Self {
             input: Ok(Input::Launch(View::describe())),
             pass: Some(pass),

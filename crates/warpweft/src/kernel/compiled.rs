@@ -79,9 +79,10 @@ impl Definition {
         }
     }
 
-    /// Adds a parameter.
-    pub fn parameter<T: KernelType>(self) -> Self {
-        self.input(Input::Launch(T::describe()))
+    /// Adds a parameter, which may be a `&T` that a launch gives the one element of a buffer.
+    pub fn parameter<T: KernelType>(self, is_element: bool) -> Self {
+        let input = if is_element { Input::Element } else { Input::Launch };
+        self.input(input(T::describe()))
     }
 
     pub(super) fn input(mut self, input: Input) -> Self {
@@ -162,9 +163,17 @@ impl Compiled {
     }
 }
 
-/// The compiled forms of a function kernel: a list that only grows, with one for each choice of its generics.
+/// The compiled forms of a function kernel: a list that only grows, with one for each choice of its generics
+/// and of the parameters that are a buffer's element.
 #[derive(Default)]
-pub struct Instances(OnceLock<Box<(TypeId, Result<Compiled>, Instances)>>);
+pub struct Instances(OnceLock<Box<Instance>>);
+
+struct Instance {
+    generics: TypeId,
+    elements: Box<[bool]>,
+    compiled: Result<Compiled>,
+    next: Instances,
+}
 
 impl Instances {
     /// An empty list.
@@ -173,16 +182,21 @@ impl Instances {
     }
 
     /// The kernel that `define` describes. A closure's type depends on the generics around it.
-    pub fn get<F: Fn() -> Definition + 'static>(&self, define: F) -> Result<&Compiled> {
-        let (wanted, mut rest) = (TypeId::of::<F>(), self);
+    pub fn get<F: Fn() -> Definition + 'static>(&self, elements: &[bool], define: F) -> Result<&Compiled> {
+        let (generics, mut rest) = (TypeId::of::<F>(), self);
         loop {
-            let (key, compiled, next) = &**rest
-                .0
-                .get_or_init(|| Box::new((wanted, define().compile(), Self::new())));
-            if *key == wanted {
-                return compiled.as_ref().map_err(Error::clone);
+            let instance = rest.0.get_or_init(|| {
+                Box::new(Instance {
+                    generics,
+                    elements: elements.into(),
+                    compiled: define().compile(),
+                    next: Self::new(),
+                })
+            });
+            if instance.generics == generics && *instance.elements == *elements {
+                return instance.compiled.as_ref().map_err(Error::clone);
             }
-            rest = next;
+            rest = &instance.next;
         }
     }
 }

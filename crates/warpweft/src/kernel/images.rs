@@ -127,6 +127,10 @@ macro_rules! images {
 
         impl<T: Texel> Image for $name<T> {}
 
+        impl<T: Texel> super::Referent for $name<T> {
+            type OnDevice = Texture;
+        }
+
         impl<T: Texel> KernelType for $name<T> {
             fn describe() -> Type {
                 let texture =

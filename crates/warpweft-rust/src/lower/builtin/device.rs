@@ -158,6 +158,7 @@ impl Lowering {
                 let elements = elements.collect::<Flow<_>>()?;
                 Some(self.structure(result, elements)?)
             }
+            ["core", "iter", .., name] => self.iterator_function(name, call)?,
             ["warpweft_rust", .., "atomic", name] => Some(self.atomic(name, arguments)?),
             ["warpweft_rust", .., "derivative", _] => Some(self.with_derivative(call)?),
             ["warpweft_rust", .., "subgroup", name] => self.subgroup(name, call)?,
@@ -238,7 +239,20 @@ impl Lowering {
                 self.builder.load_value(&address, &ty.layout(), true)[0],
             ));
         }
-        let (Memory { address, ty, .. }, mut operand) = (self.writable(&place)?, self.scalar(&arguments[1])?);
+        let Memory { address, ty, .. } = self.writable(&place)?;
+        if !ty.fields.is_empty() {
+            let olds =
+                self.parts(&arguments[1])?
+                    .to_vec()
+                    .into_iter()
+                    .enumerate()
+                    .map(|(position, operand)| {
+                        let component = Value::reference(Borrow::Mutable, self.part(&place, position)?);
+                        self.atomic(name, &[component, operand])
+                    });
+            return Ok(Value::Aggregate(ty, olds.collect::<Flow<_>>()?));
+        }
+        let mut operand = self.scalar(&arguments[1])?;
         let op = match name {
             "store" => {
                 self.builder.store_value(&address, &ty.layout(), &[operand], true);
@@ -262,7 +276,16 @@ impl Lowering {
             "xor" => AtomicOp::Xor,
             _ => AtomicOp::Exchange,
         };
-        Ok(Value::Scalar(self.builder.atomic(op, &address, operand)))
+        Ok(Value::Scalar(
+            match (self.builder.type_of(operand), op.operator()) {
+                (Scalar::F64, Some(operator)) => {
+                    (self.builder)
+                        .atomic_update(&address, Scalar::F64, |b, old| b.binary(operator, old, operand))
+                }
+                (Scalar::F64, None) => self.builder.atomic_update(&address, Scalar::F64, |_, _| operand),
+                _ => self.builder.atomic(op, &address, operand),
+            },
+        ))
     }
 
     fn subgroup(&mut self, name: &str, call: &Call) -> Flow<Option<Value>> {

@@ -6,8 +6,9 @@ use warpweft_ir::{self as ir, BinaryOp, Scalar};
 
 use super::{Call, table};
 use crate::data::{Kind, Type};
-use crate::lower::sequence::{Adaptor, Sequence, Source};
-use crate::lower::value::{Memory, Place, Value};
+use crate::lower::sequence::{Sequence, Source};
+use crate::lower::stream::{Adaptor, Step, Stream};
+use crate::lower::value::{Borrow, Memory, Place, Value};
 use crate::lower::{Flow, Lowering, unit};
 
 table! {
@@ -20,29 +21,65 @@ table! {
             Value::Scalar(this.is_between(number, start, end, is_inclusive))
         },
         len => {
-            let items = source(this, call)?;
-            refuse(this, call, &items, |adaptor| adaptor != Adaptor::Map)?;
+            let Some(items) = source(this, call)?.as_sequence() else {
+                return this.fail("a kernel does not know the `len` of this iterator; use `count`");
+            };
             Value::Scalar(this.wide_length(&items).0)
         },
 
-        into_iter => Value::Sequence(source(this, call)?),
-        map => adapted(this, call, Adaptor::Map)?,
-        filter => adapted(this, call, Adaptor::Filter)?,
-        filter_map => adapted(this, call, Adaptor::FilterMap)?,
-        take_while => adapted(this, call, Adaptor::TakeWhile)?,
-        copied | cloned => wrapped(source(this, call)?, Source::Copied),
-        enumerate => wrapped(counted(this, call)?, Source::Enumerate),
-        zip => {
-            let left = counted(this, call)?;
-            let right = this.sequence(Place::Value(call.arguments[1].clone()))?;
-            refuse(this, call, &right, drops_items)?;
-            Value::Sequence(this.zip(left, right))
+        by_ref => Value::reference(Borrow::Mutable, Place::Value(call.arguments[0].clone())),
+        map => Value::Iterator(mapped(this, call)?),
+        copied | cloned => match source(this, call)?.as_sequence() {
+            Some(items) => counted(wrapped(items, Source::Copied)),
+            None => adapted(this, call, Adaptor::Copied, None)?,
         },
-        rev | skip | take | step_by => reindexed(this, call)?,
+        enumerate => match source(this, call)?.as_sequence() {
+            Some(items) => counted(wrapped(items, Source::Enumerate)),
+            None => {
+                let first = Value::Scalar(this.builder.zero(Scalar::U64));
+                adapted(this, call, Adaptor::Enumerate, Some(first))?
+            }
+        },
+        inspect => adapted(this, call, Adaptor::Inspect, None)?,
+        filter => adapted(this, call, Adaptor::Filter, None)?,
+        filter_map => adapted(this, call, Adaptor::FilterMap, None)?,
+        map_while => adapted(this, call, Adaptor::MapWhile, None)?,
+        scan => adapted(this, call, Adaptor::Scan, Some(call.arguments[1].clone()))?,
+        take_while | skip_while => {
+            let adaptor = if call.name == "take_while" { Adaptor::TakeWhile } else { Adaptor::SkipWhile };
+            let has_held = Value::Scalar(this.builder.constant(true));
+            adapted(this, call, adaptor, Some(has_held))?
+        },
+        skip | take | step_by => {
+            let items = source(this, call)?;
+            Value::Iterator(shortened(this, call.name, items, &call.arguments[1])?)
+        },
+        rev => {
+            let items = source(this, call)?;
+            Value::Iterator(reversed(this, &items)?)
+        },
+        flat_map => Value::Iterator(Stream::new(Step::Flatten, [mapped(this, call)?], None)),
+        flatten => Value::Iterator(Stream::new(Step::Flatten, [source(this, call)?], None)),
+        chain => {
+            let inputs = [source(this, call)?, this.stream(Place::Value(call.arguments[1].clone()), None)?];
+            let may_have_more = Value::Scalar(this.builder.constant(true));
+            Value::Iterator(Stream::new(Step::Chain, inputs, Some(this.variable("chain", may_have_more)?)))
+        },
+        zip => Value::Iterator(zipped(this, call)?),
 
+        next => {
+            let items = source(this, call)?;
+            first(this, &items, &call.result)?
+        },
+        nth => {
+            let items = source(this, call)?;
+            let rest = shortened(this, "skip", items, &call.arguments[1])?;
+            first(this, &rest, &call.result)?
+        },
+        last => reduce(this, call, &|_, _, later| Ok(later))?,
         for_each => {
             let items = source(this, call)?;
-            this.for_each(&items, None, &mut |this, item, _| {
+            this.drive(&items, None, &mut |this, item, _| {
                 this.call(&call.arguments[1], vec![item]).map(drop)
             })?;
             unit()
@@ -74,7 +111,7 @@ table! {
     }
 }
 
-type Step<'a> = dyn Fn(&mut Lowering, Value, Value) -> Flow<Value> + 'a;
+type Combine<'a> = dyn Fn(&mut Lowering, Value, Value) -> Flow<Value> + 'a;
 
 impl Lowering {
     pub(super) fn zip(&mut self, left: Rc<Sequence>, right: Rc<Sequence>) -> Rc<Sequence> {
@@ -93,6 +130,24 @@ impl Lowering {
         })
     }
 
+    /// A free function of `std::iter`.
+    pub(super) fn iterator_function(&mut self, name: &str, call: &Call) -> Flow<Option<Value>> {
+        let first = call.arguments[0].clone();
+        Ok(Some(Value::Iterator(match name {
+            "from_fn" => Stream::new(Step::FromFn(first), [], None),
+            "once" => Stream::new(Step::Optional(self.builder.constant(true), first), [], None),
+            "repeat" => {
+                self.refuse_own_clone(name, &self.type_of(&first))?;
+                Stream::new(Step::Repeat(first), [], None)
+            }
+            "successors" => {
+                let next = self.variable("successor", first)?;
+                Stream::new(Step::Successors(call.arguments[1].clone()), [], Some(next))
+            }
+            _ => return Ok(None),
+        })))
+    }
+
     pub(super) fn quotient_rounded_up(&mut self, dividend: ir::Value, divisor: ir::Value) -> ir::Value {
         let before_last = self.builder.binary_with(BinaryOp::Max, dividend, 1);
         let before_last = self.builder.binary_with(BinaryOp::Sub, before_last, 1);
@@ -104,105 +159,176 @@ impl Lowering {
 }
 
 /// The iterator that a method is called on.
-fn source(this: &mut Lowering, call: &Call) -> Flow<Rc<Sequence>> {
+fn source(this: &mut Lowering, call: &Call) -> Flow<Rc<Stream>> {
     let receiver = this.receiver(call)?;
-    this.sequence(receiver)
+    this.stream(receiver, None)
 }
 
-fn drops_items(adaptor: Adaptor) -> bool {
-    matches!(adaptor, Adaptor::Filter | Adaptor::FilterMap)
+fn counted(sequence: Rc<Sequence>) -> Value {
+    Value::Iterator(Stream::counted(sequence))
 }
 
-fn refuse(this: &Lowering, call: &Call, sequence: &Sequence, is_refused: fn(Adaptor) -> bool) -> Flow<()> {
-    if sequence.has(&is_refused) {
-        let name = call.name;
-        return this.fail(format!(
-            "in a kernel, `{name}` has to come before the adaptors that take a closure"
-        ));
-    }
-    Ok(())
-}
-
-/// The same, for a method that needs each item's position.
-fn counted(this: &mut Lowering, call: &Call) -> Flow<Rc<Sequence>> {
-    let sequence = source(this, call)?;
-    refuse(this, call, &sequence, drops_items).map(|()| sequence)
-}
-
-fn wrapped(inner: Rc<Sequence>, wrap: impl FnOnce(Rc<Sequence>) -> Source) -> Value {
-    Value::Sequence(Rc::new(Sequence {
+fn wrapped(inner: Rc<Sequence>, wrap: impl FnOnce(Rc<Sequence>) -> Source) -> Rc<Sequence> {
+    Rc::new(Sequence {
         length: inner.length,
         has_one_more: inner.has_one_more,
         source: wrap(inner),
-    }))
+    })
 }
 
-fn adapted(this: &mut Lowering, call: &Call, adaptor: Adaptor) -> Flow<Value> {
-    Ok(wrapped(source(this, call)?, |inner| {
-        Source::Adapted(adaptor, inner, call.arguments[1].clone())
-    }))
+/// An adaptor of the call's last argument, whose state starts as `start`.
+fn adapted(this: &mut Lowering, call: &Call, adaptor: Adaptor, start: Option<Value>) -> Flow<Value> {
+    let (items, operand) = (source(this, call)?, call.arguments[1..].last().cloned());
+    let state = start.map(|start| this.variable(call.name, start)).transpose()?;
+    let step = Step::Adapted(adaptor, operand.unwrap_or_else(unit));
+    Ok(Value::Iterator(Stream::new(step, [items], state)))
 }
 
-fn reindexed(this: &mut Lowering, call: &Call) -> Flow<Value> {
-    let inner = source(this, call)?;
-    match call.name {
-        "rev" if !inner.cuts_closure_short() => {}
-        "take" => refuse(this, call, &inner, drops_items)?,
-        // The host runs a closure for the items that these pass over, too.
-        _ => refuse(this, call, &inner, |_| true)?,
-    }
-    let Some(amount) = call.arguments.get(1) else {
-        return Ok(reversed(this, inner));
-    };
-    let mut amount = this.scalar(amount)?;
-    if call.name == "step_by" {
-        this.require_nonzero(amount, "the step of `step_by` must be non-zero");
-    }
-    let (mut total, mut has_one_more) = (inner.length, None);
-    if this.builder.type_of(total) == Scalar::U32 && inner.has_one_more.is_none() {
-        amount = this.saturated(amount);
-    } else {
-        (total, has_one_more) = this.wide_length(&inner);
-    }
+fn mapped(this: &mut Lowering, call: &Call) -> Flow<Rc<Stream>> {
+    let (items, function) = (source(this, call)?, call.arguments[1].clone());
+    Ok(match items.as_sequence() {
+        Some(items) => Stream::counted(wrapped(items, |inner| Source::Mapped(inner, function))),
+        None => Stream::new(Step::Adapted(Adaptor::Map, function), [items], None),
+    })
+}
 
-    let b = &mut this.builder;
-    let (zero, one) = (b.constant_like(total, 0.0), b.constant_like(total, 1.0));
-    let within = b.min(amount, total);
-    // `unchanged` is the amount that keeps every item. With any other, one past the length may be among the rest.
-    let (mut length, first, step, unchanged) = match call.name {
-        "take" => (within, zero, one, None),
-        "skip" | "step_by" if inner.is_endless() => {
-            let (first, step) = if call.name == "skip" {
-                (amount, one)
-            } else {
-                (zero, amount)
-            };
-            return Ok(wrapped(inner, |inner| Source::Reindexed { inner, first, step }));
+fn zipped(this: &mut Lowering, call: &Call) -> Flow<Rc<Stream>> {
+    let (left, right) = (
+        source(this, call)?,
+        this.stream(Place::Value(call.arguments[1].clone()), None)?,
+    );
+    Ok(match (left.as_sequence(), right.as_sequence()) {
+        (Some(left), Some(right)) => Stream::counted(this.zip(left, right)),
+        // Nothing shows in which order the sides give their items.
+        (Some(items), None) if right.is_nested() && !items.has_closure() => {
+            let length = Value::Scalar(this.wide_length(&items).0);
+            let inputs = [this.resumable(&left)?, shortened(this, "take", right, &length)?];
+            Stream::new(Step::ZipBySecond, inputs, None)
         }
-        "skip" => (b.sub(total, within), amount, one, Some(zero)),
-        _ => {
-            let step = b.max(amount, one);
-            (this.quotient_rounded_up(total, step), zero, step, Some(one))
-        }
-    };
-    let has_one_more = has_one_more.zip(unchanged).map(|(has_one_more, unchanged)| {
-        let b = &mut this.builder;
-        let (passed, is_cut) = (b.rem(total, step), b.ne(amount, unchanged));
-        let is_hit = b.eq(passed, zero);
-        let is_kept = b.and(has_one_more, is_hit);
-        let is_counted = b.and(is_kept, is_cut);
-        let counted = b.convert(is_counted, Scalar::U64);
-        length = b.add(length, counted);
-        b.xor(is_kept, is_counted)
-    });
-    Ok(Value::Sequence(Rc::new(Sequence {
-        length,
-        has_one_more,
-        source: Source::Reindexed { inner, first, step },
-    })))
+        _ => Stream::new(Step::Zip, [left, this.resumable(&right)?], None),
+    })
 }
 
-fn reversed(this: &mut Lowering, inner: Rc<Sequence>) -> Value {
+/// `skip`, `take` or `step_by`.
+fn shortened(this: &mut Lowering, name: &str, items: Rc<Stream>, amount: &Value) -> Flow<Rc<Stream>> {
+    let number = this.scalar(amount)?;
+    if name == "step_by" {
+        this.require_nonzero(number, "the step of `step_by` must be non-zero");
+    }
+    // The host runs a closure for the items that it passes over, too.
+    if let Some(items) = items
+        .as_sequence()
+        .filter(|items| name == "take" || !items.has_closure())
+    {
+        return Ok(Stream::counted(this.reindexed(name, items, number)));
+    }
+    let (adaptor, start) = match name {
+        "take" => (Adaptor::Take, number),
+        "skip" => (Adaptor::Skip, number),
+        _ => (Adaptor::StepBy, this.builder.zero(Scalar::U64)),
+    };
+    let state = this.variable(name, Value::Scalar(start))?;
+    Ok(Stream::new(
+        Step::Adapted(adaptor, Value::Scalar(number)),
+        [items],
+        Some(state),
+    ))
+}
+
+/// The first item, as the `Option` type `ty`.
+fn first(this: &mut Lowering, items: &Stream, ty: &Type) -> Flow<Value> {
+    this.scope(None, |this, found| {
+        let mut give = |this: &mut Lowering, item, _| {
+            let some = this.variant(ty, 1, vec![item])?;
+            this.leave(found, some).map(drop)
+        };
+        match items.step {
+            Step::Lent => this.region(None, |this, done| {
+                let item = this.pull_item(items, done)?;
+                give(this, item, done)
+            })?,
+            _ => this.drive(items, None, &mut give)?,
+        }
+        Ok(this.zeroed(ty))
+    })
+}
+
+impl Lowering {
+    /// `skip`, `take` or `step_by`, by positions.
+    pub(in crate::lower) fn reindexed(
+        &mut self,
+        name: &str,
+        inner: Rc<Sequence>,
+        mut amount: ir::Value,
+    ) -> Rc<Sequence> {
+        let (mut total, mut has_one_more) = (inner.length, None);
+        if self.builder.type_of(total) == Scalar::U32 && inner.has_one_more.is_none() {
+            amount = self.saturated(amount);
+        } else {
+            (total, has_one_more) = self.wide_length(&inner);
+        }
+
+        let b = &mut self.builder;
+        let (zero, one) = (b.constant_like(total, 0.0), b.constant_like(total, 1.0));
+        let within = b.min(amount, total);
+        // `unchanged` is the amount that keeps every item. With any other, one past the length may be among the rest.
+        let (mut length, first, step, unchanged) = match name {
+            "take" => (within, zero, one, None),
+            "skip" | "step_by" if inner.is_endless() => {
+                let (first, step) = if name == "skip" {
+                    (amount, one)
+                } else {
+                    (zero, amount)
+                };
+                return wrapped(inner, |inner| Source::Reindexed { inner, first, step });
+            }
+            "skip" => (b.sub(total, within), amount, one, Some(zero)),
+            _ => {
+                let step = b.max(amount, one);
+                (self.quotient_rounded_up(total, step), zero, step, Some(one))
+            }
+        };
+        let has_one_more = has_one_more.zip(unchanged).map(|(has_one_more, unchanged)| {
+            let b = &mut self.builder;
+            let (passed, is_cut) = (b.rem(total, step), b.ne(amount, unchanged));
+            let is_hit = b.eq(passed, zero);
+            let is_kept = b.and(has_one_more, is_hit);
+            let is_counted = b.and(is_kept, is_cut);
+            let counted = b.convert(is_counted, Scalar::U64);
+            length = b.add(length, counted);
+            b.xor(is_kept, is_counted)
+        });
+        Rc::new(Sequence {
+            length,
+            has_one_more,
+            source: Source::Reindexed { inner, first, step },
+        })
+    }
+}
+
+fn reversed(this: &mut Lowering, items: &Rc<Stream>) -> Flow<Rc<Stream>> {
+    use Adaptor::{Copied, Filter, FilterMap, Inspect, Map};
+    let items = this.rest_of(items)?;
+    match &items.step {
+        Step::Counted(sequence) if !sequence.cuts_closure_short() => {
+            Ok(Stream::counted(backwards(this, sequence.clone())))
+        }
+        Step::Optional(..) | Step::Repeat(_) => Ok(items),
+        Step::Adapted(Map | Copied | Inspect | Filter | FilterMap, _) | Step::Chain => {
+            let inputs = items.inputs.iter().rev().map(|input| reversed(this, input));
+            let inputs = inputs.collect::<Flow<Vec<_>>>()?;
+            let may_have_more = Value::Scalar(this.builder.constant(true));
+            let state = items
+                .state
+                .as_ref()
+                .map(|_| this.variable("chain", may_have_more));
+            Ok(Stream::new(items.step.clone(), inputs, state.transpose()?))
+        }
+        _ => this.fail("a kernel cannot reverse this iterator; put `rev` earlier, on a range or a slice"),
+    }
+}
+
+fn backwards(this: &mut Lowering, inner: Rc<Sequence>) -> Rc<Sequence> {
     let b = &mut this.builder;
     let (before_last, zero) = (
         b.binary_with(BinaryOp::Sub, inner.length, 1),
@@ -213,10 +339,10 @@ fn reversed(this: &mut Lowering, inner: Rc<Sequence>) -> Value {
     wrapped(inner, |inner| Source::Reindexed { inner, first, step })
 }
 
-fn fold(this: &mut Lowering, call: &Call, initial: Value, step: &Step) -> Flow<Value> {
+fn fold(this: &mut Lowering, call: &Call, initial: Value, step: &Combine) -> Flow<Value> {
     let (items, initial) = (source(this, call)?, this.coerce(initial, &call.result)?);
     let accumulator = this.variable("accumulator", initial)?;
-    this.for_each(&items, None, &mut |this, item, _| {
+    this.drive(&items, None, &mut |this, item, _| {
         let so_far = this.read(&accumulator)?;
         let next = step(this, so_far, item)?;
         this.write(&accumulator, next)
@@ -249,7 +375,7 @@ fn total(this: &mut Lowering, call: &Call, op: BinaryOp, start: f64) -> Flow<Val
     this.converted(&total, result)
 }
 
-fn reduce(this: &mut Lowering, call: &Call, combine: &Step) -> Flow<Value> {
+fn reduce(this: &mut Lowering, call: &Call, combine: &Combine) -> Flow<Value> {
     let none = this.zeroed(&call.result);
     fold(this, call, none, &|this, so_far, item| {
         let (is_some, so_far) = this.unwrapped(&so_far)?;
@@ -307,7 +433,7 @@ fn search(this: &mut Lowering, call: &Call) -> Flow<Value> {
     let start = Value::Scalar(this.builder.zero(Scalar::U64));
     let position = this.variable("position", start)?;
     this.scope(None, |this, found| {
-        this.for_each(&items, None, &mut |this, item, _| {
+        this.drive(&items, None, &mut |this, item, _| {
             let argument = if call.name == "find" {
                 item.clone().borrowed()
             } else {

@@ -13,6 +13,7 @@ mod matrices;
 mod numbers;
 mod options;
 mod panics;
+mod shaped;
 mod slices;
 #[cfg(test)]
 mod tests;
@@ -26,9 +27,10 @@ pub(super) use floats::whole;
 pub(super) use matrices::{matrix_product, quaternion_product};
 
 use self::numbers::Numbers;
-use super::value::Value;
+use super::value::{Borrow, Value};
 use super::{Flow, Lowering};
 use crate::data::{Kind, Type};
+use crate::quotation::receiver::{MUTABLE, MUTABLE_SLICE};
 
 /// A call of something built in. A receiver is the first argument.
 pub(super) struct Call<'a> {
@@ -54,6 +56,7 @@ enum Family {
     Sequence,
     Image,
     Append,
+    Shaped,
     Other,
 }
 
@@ -70,13 +73,32 @@ impl Family {
             (Kind::Matrix, _) => Self::Matrix,
             (Kind::Quaternion, _) => Self::Quaternion,
             (Kind::Array(..) | Kind::Slice(_), _) => Self::Slice,
-            (Kind::Enum(_), _) if ty.name == "Option" => Self::Optional,
+            _ if ty.is_option() => Self::Optional,
             (Kind::Range { .. } | Kind::Handle, _) => Self::Sequence,
             (Kind::Image(_), _) => Self::Image,
             (Kind::Append, _) => Self::Append,
+            (Kind::Shaped, _) => Self::Shaped,
             _ => Self::Other,
         }
     }
+}
+
+/// How the built-in method `name` of `owner` uses its receiver.
+pub(super) fn borrow_by(owner: &Type, name: &str) -> Borrow {
+    let family = if is_iterator(owner, name) {
+        Family::Sequence
+    } else {
+        Family::of(owner)
+    };
+    match host::receiver(family, name) {
+        MUTABLE | MUTABLE_SLICE => Borrow::Mutable,
+        _ => Borrow::Shared,
+    }
+}
+
+/// Whether `name` is a method of `Iterator`. A user's type has no other that is built in, but `clone`.
+pub(super) fn is_iterator(owner: &Type, name: &str) -> bool {
+    name != "clone" && matches!(Family::of(owner), Family::Sequence | Family::Other)
 }
 
 /// Defines `find`, which gives the result of the method that a family has under a name.
@@ -122,26 +144,27 @@ impl Lowering {
     /// A method or associated function of `owner`.
     pub(super) fn builtin(&mut self, owner: &Type, call: &Call) -> Flow<Value> {
         let (family, name) = (Family::of(owner), call.name);
-        let cloned = match name {
-            "clone" | "cloned" => call.result.with_own_clone(),
-            "fill" => owner.with_own_clone(),
-            _ => None,
-        };
-        if let Some(ty) = cloned {
-            return self.fail(format!(
-                "`{name}` needs the `clone` of `{ty}`, and a kernel knows only a derived one; copy the value, \
-                 or derive `Clone` beside `GpuStruct`"
-            ));
+        match name {
+            "clone" | "cloned" => self.refuse_own_clone(name, &call.result)?,
+            "fill" => self.refuse_own_clone(name, owner)?,
+            _ => {}
         }
         if name == "clone" {
-            return self.coerce(call.arguments[0].clone(), &call.result);
+            let copy = self.coerce(call.arguments[0].clone(), &call.result)?;
+            return self.duplicate(&copy);
         }
         if !host::has_method(owner, name) {
             return self.fail(format!(
                 "`{name}` of `{owner}` comes from a trait that needs `#[callable]`"
             ));
         }
-        for find in [device::find, iterators::find, options::find, slices::find] {
+        for find in [
+            device::find,
+            iterators::find,
+            options::find,
+            shaped::find,
+            slices::find,
+        ] {
             if let Some(result) = find(family, name, self, call)? {
                 return Ok(result);
             }
@@ -149,6 +172,16 @@ impl Lowering {
         match self.formula(family, call)? {
             Some(result) => Ok(result),
             None => self.fail(format!("`{name}` of `{owner}` cannot be called from a kernel")),
+        }
+    }
+
+    pub(super) fn refuse_own_clone(&self, name: &str, ty: &Type) -> Flow<()> {
+        match ty.with_own_clone() {
+            Some(ty) => self.fail(format!(
+                "`{name}` needs the `clone` of `{ty}`, and a kernel knows only a derived one; copy the value, \
+                 or derive `Clone` beside `GpuStruct`"
+            )),
+            None => Ok(()),
         }
     }
 

@@ -6,6 +6,7 @@ use warpweft_ir::{self as ir, BinaryOp, Scalar};
 
 use super::{Call, table};
 use crate::lower::sequence::{Sequence, Source};
+use crate::lower::stream::Stream;
 use crate::lower::value::{Borrow, Place, Value};
 use crate::lower::{Flow, Lowering, unit};
 
@@ -68,8 +69,8 @@ table! {
             })?;
             unit()
         },
-        iter | into_iter => Value::Sequence(elements(this, call, Borrow::Shared)?),
-        iter_mut => Value::Sequence(elements(this, call, Borrow::Mutable)?),
+        iter => Value::Iterator(Stream::counted(elements(this, call, Borrow::Shared)?)),
+        iter_mut => Value::Iterator(Stream::counted(elements(this, call, Borrow::Mutable)?)),
         chunks | chunks_mut | chunks_exact | chunks_exact_mut | windows => windows(this, call)?,
     }
 
@@ -132,8 +133,7 @@ fn leading(this: &mut Lowering, slice: &Value, count: usize) -> Flow<Vec<Place>>
     (0..count).map(element).collect()
 }
 
-/// `slice.get(index)`. The element is reached only if it exists, so that the checking device has no
-/// complaint.
+/// `slice.get(index)`.
 fn get(this: &mut Lowering, call: &Call, index: &Value) -> Flow<Value> {
     let (slice, length) = (this.receiver(call)?, length(this, call)?);
     let (exists, start, end) = match index {
@@ -151,19 +151,7 @@ fn get(this: &mut Lowering, call: &Call, index: &Value) -> Flow<Value> {
         Some(_) => this.slice(&slice, start, end),
         None => this.element(&slice, start),
     };
-    let some = |this: &mut Lowering| {
-        let found = reach(this)?;
-        this.variant(&call.result, 1, vec![Value::reference(Borrow::Mutable, found)])
-    };
-    // `None` points into the same resource, which is then known whichever of the two it is.
-    let none = |this: &mut Lowering| {
-        if call.result.fields[2].ty.fields[0].ty.is_kept_as_copy() {
-            return Ok(this.zeroed(&call.result));
-        }
-        let (found, never) = (reach(this)?, this.builder.constant(false));
-        this.optional(&call.result, never, Value::reference(Borrow::Mutable, found))
-    };
-    this.branch(exists, some, none)
+    this.reference_if(&call.result, exists, &reach)
 }
 
 fn windows(this: &mut Lowering, call: &Call) -> Flow<Value> {
@@ -197,5 +185,5 @@ fn windows(this: &mut Lowering, call: &Call) -> Flow<Value> {
         step,
         is_exact,
     };
-    Ok(Value::Sequence(Sequence::new(length, source)))
+    Ok(Value::Iterator(Stream::counted(Sequence::new(length, source))))
 }

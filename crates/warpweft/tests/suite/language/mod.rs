@@ -8,13 +8,16 @@ mod data;
 mod groups;
 mod images;
 mod imports;
+mod iterators;
 mod kernels;
 mod names;
 mod own_impls;
 mod panics;
 mod refusals;
 mod resolution;
+mod shaped;
 mod sizes;
+mod views;
 
 use std::fmt::Debug;
 

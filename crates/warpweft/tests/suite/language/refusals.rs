@@ -19,6 +19,14 @@ impl Index<usize> for Pair {
     }
 }
 
+impl Iterator for Pair {
+    type Item = u32;
+
+    fn next(&mut self) -> Option<u32> {
+        None
+    }
+}
+
 impl Sum<Pair> for u16 {
     fn sum<I: Iterator<Item = Pair>>(pairs: I) -> Self {
         pairs.map(|pair| (pair.0 * pair.1) as u16).sum()
@@ -96,21 +104,44 @@ fn an_impl_that_is_not_callable() {
 }
 
 #[test]
-fn iterators_that_keep_state() {
-    let kept = kernel_closure!(|id: u32| {
-        let mut numbers = 0..id;
+fn iterators_that_cannot_be_paused_or_reversed() {
+    let paused = kernel_closure!(|id: u32| {
+        let mut numbers = (0..id).flat_map(|n| 0..n);
         assert!(numbers.any(|n| n > 3) && numbers.any(|n| n > 3));
     });
-    assert_refused(&kept, "kept in a variable");
-    let lent = kernel_closure!(|id: u32| {
-        let mut numbers = 0..id;
-        assert!((&mut numbers).take(2).count() <= numbers.count());
-    });
-    assert_refused(&lent, "through a reference");
-    let late = kernel_closure!(|id: u32| assert!((0..id).filter(|&n| n > 2).skip(1).count() > 0));
-    assert_refused(&late, "`skip` has to come before");
+    assert_refused(&paused, "cannot pause");
     let cut = kernel_closure!(|id: u32| assert!((0..id).map(|n| n + 1).take(3).rev().count() > 0));
-    assert_refused(&cut, "`rev` has to come before");
+    assert_refused(&cut, "put `rev` earlier");
+}
+
+#[test]
+fn an_iterator_that_is_not_callable() {
+    assert_refused(
+        &kernel_closure!(|id: u32| assert!(Pair(id, 1).count() > 0)),
+        "its `impl Iterator`",
+    );
+
+    #[derive(GpuStruct)]
+    struct Endless;
+
+    #[callable]
+    impl Iterator for Endless {
+        type Item = u32;
+
+        fn next(&mut self) -> Option<u32> {
+            Some(1)
+        }
+    }
+
+    impl Endless {
+        fn last(self) -> Option<u32> {
+            None
+        }
+    }
+    assert_refused(
+        &kernel_closure!(|id: u32| assert!(Endless.last() == Some(id))),
+        "hides the trait's",
+    );
 }
 
 #[test]
