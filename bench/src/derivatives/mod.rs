@@ -1,4 +1,4 @@
-//! What gradients cost: beside the same work without them, and beside JAX.
+//! What gradients cost: beside the same work without them, and beside JAX and Dr.Jit.
 
 mod programs;
 
@@ -7,7 +7,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use warpweft::{Device, Trials};
+use warpweft::Device;
 
 use self::programs::{PROGRAMS, Program};
 use crate::report::{Report, Row, Table, median};
@@ -28,12 +28,15 @@ pub struct Options {
     /// Run the same programs under `jax.jit`, with `python3`
     #[arg(long)]
     jax: bool,
+    /// The same in Dr.Jit
+    #[arg(long)]
+    drjit: bool,
     /// Show the time of each kernel
     #[arg(long)]
     profile: bool,
 }
 
-/// The median milliseconds of some work, by the host's clock. The first run compiles.
+/// The median milliseconds of some work, by the host's clock. The first runs compile, and try schedules.
 fn time(device: &Device, work: impl Fn() -> Result<()>) -> Result<f64> {
     let sample = |runs: usize| {
         device.wait()?;
@@ -42,7 +45,7 @@ fn time(device: &Device, work: impl Fn() -> Result<()>) -> Result<f64> {
         device.wait()?;
         Ok(start.elapsed().as_secs_f64() * 1e3 / runs as f64)
     };
-    sample(1)?;
+    device.finish_trials(&work)?;
     Ok(median((0..5).map(|_| sample(QUEUED)).collect::<Result<_>>()?))
 }
 
@@ -55,13 +58,23 @@ fn differentiate(device: &Device, program: &Program) -> Result<u64> {
 
 pub fn run(options: &Options) -> Result<()> {
     let device = &Device::open(&options.device)?;
-    device.set_trials(Trials::Off);
     let is_wanted = |name: &str| options.only.is_empty() || options.only.iter().any(|it| it == name);
-    let peer = if options.jax {
-        jax(options)?
-    } else {
-        HashMap::new()
-    };
+    let scripts = [
+        (
+            "× JAX",
+            options.jax,
+            include_str!("../../peers/jax/derivatives.py"),
+        ),
+        (
+            "× Dr.Jit",
+            options.drjit,
+            include_str!("../../peers/drjit/derivatives.py"),
+        ),
+    ];
+    let mut peers = Vec::new();
+    for (column, _, script) in scripts.into_iter().filter(|(_, is_wanted, _)| *is_wanted) {
+        peers.push((column, peer(script, options)?));
+    }
     let (mut report, mut table) = (Report::new(device.to_string()), Table::new("Gradients"));
     for (name, start) in PROGRAMS.into_iter().filter(|(name, _)| is_wanted(name)) {
         let (program, mut row) = (start(device, options.divisor)?, Row::new(name));
@@ -70,9 +83,12 @@ pub fn run(options: &Options) -> Result<()> {
         row.set("forward, ms", forward);
         row.set("with backward, ms", both);
         row.set("÷ forward", both / forward);
-        peer.get(name)
-            .into_iter()
-            .for_each(|jax| row.set("× JAX", jax / both));
+        for (column, times) in &peers {
+            times
+                .get(name)
+                .into_iter()
+                .for_each(|time| row.set(column, time / both));
+        }
         table.rows.push(row);
         if options.profile {
             let profiler = device.profiler()?;
@@ -82,7 +98,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     table
         .rows
-        .push(table.mean("geometric mean", &["÷ forward", "× JAX"], |_| true));
+        .push(table.mean("geometric mean", &["÷ forward", "× JAX", "× Dr.Jit"], |_| true));
     report.add(table);
 
     let (mut table, shrink) = (
@@ -107,6 +123,7 @@ fn constant(device: &Device, threads: usize) -> Result<Row> {
         .record(&program.run)?;
     // The pass is over sooner than the host can queue another, so this is by the device's clock.
     let [without, with] = [without, with].map(|tape| {
+        device.finish_trials(|| tape.backward(&program.seed).map(drop))?;
         let sample = |_| {
             let profiler = device.profiler()?;
             tape.backward(&program.seed)?;
@@ -138,13 +155,9 @@ fn long_tape(device: &Device, count: usize) -> Result<Row> {
 }
 
 /// The milliseconds of each program, forward and backward.
-fn jax(options: &Options) -> Result<HashMap<String, f64>> {
+fn peer(script: &str, options: &Options) -> Result<HashMap<String, f64>> {
     let mut python = Command::new("python3");
-    python.args([
-        "-c",
-        include_str!("../../peers/jax/derivatives.py"),
-        &options.divisor.to_string(),
-    ]);
+    python.args(["-c", script, &options.divisor.to_string()]);
     let output = python
         .args(&options.only)
         .output()

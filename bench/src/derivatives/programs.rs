@@ -1,4 +1,4 @@
-//! The programs that are differentiated. `peers/jax/derivatives.py` has the same, at the same sizes.
+//! The programs that are differentiated. `derivatives.py` in `peers/jax` and `peers/drjit` has the same, at the same sizes.
 
 use warpweft::derivatives::{Derivatives, TapeBuilder};
 use warpweft::prelude::*;
@@ -56,11 +56,14 @@ fn launch_of(
     }
     let buffers: Vec<_> = buffers.into_iter().map(|(_, buffer)| buffer).collect();
     let output = buffers[buffers.len() - 1].clone();
-    let device = output.device().clone();
+    let (device, seed) = (
+        output.device().clone(),
+        random(output.device(), output.len(), 0.5, 1.5)?,
+    );
     Ok(Program {
         run: Box::new(move || kernel.dispatch(&device, grid.clone())),
         track: Box::new(move |tape| buffers[..inputs].iter().fold(tape, TapeBuilder::track)),
-        seed: Box::new(move |seeds| seeds.of(&output)?.fill(1.0)),
+        seed: Box::new(move |seeds| seeds.set(&output, &seed)),
     })
 }
 
@@ -199,11 +202,11 @@ fn warp(device: &Device, divisor: usize) -> Result<Program> {
         .set_texture("Source", &source)?
         .set_texture("Flow", &flow)?;
     kernel.set_texture("Target", &target)?.set("Size", size as f32)?;
-    let (device, extent) = (device.clone(), target.extent());
+    let (seed, device, extent) = (texture(Format::R32Float)?, device.clone(), target.extent());
     Ok(Program {
         run: Box::new(move || kernel.dispatch(&device, extent)),
         track: Box::new(move |tape| tape.track(&source).track(&flow)),
-        seed: Box::new(move |seeds| seeds.of(&target)?.fill(1.0f32)),
+        seed: Box::new(move |seeds| seeds.set(&target, &seed)),
     })
 }
 

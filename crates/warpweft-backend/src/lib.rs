@@ -92,6 +92,11 @@ pub trait Backend: Any + Send + Sync {
     /// Zeroed memory, aligned to 16 bytes at least. The size may be zero.
     fn allocate(&self, size: u64) -> Result<Arc<dyn Memory>>;
 
+    /// The same with any contents, for a caller that overwrites all of it.
+    fn allocate_unset(&self, size: u64) -> Result<Arc<dyn Memory>> {
+        self.allocate(size)
+    }
+
     /// Memory that others have allocated. `owner` is dropped once the commands that use it have run.
     ///
     /// # Safety

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail};
-use warpweft::derivatives::{Derivatives, TapeBuilder};
+use warpweft::derivatives::{Derivatives, TapeBuilder, detached};
 use warpweft::{Buffer, Device, Layout, Number, ParameterKind, Texture};
 
 use super::resource::{self, Resource};
@@ -275,7 +275,11 @@ impl Session {
         let tape = tape.record(|| {
             // Again, so that the gradients of the other levels come back to the first.
             let derived = with_derived_levels.into_iter().try_for_each(mips::derive);
-            keep(derived.and_then(|()| self.run(steps, progress)), &mut ran)
+            // What a job reads back goes to its files and its tests, and never to a kernel.
+            keep(
+                derived.and_then(|()| detached(|| self.run(steps, progress))),
+                &mut ran,
+            )
         });
         let tape = ran.and(tape.map_err(Into::into))?;
         // A kernel that has failed must be reported before its derivative runs.

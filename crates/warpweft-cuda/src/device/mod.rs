@@ -133,6 +133,10 @@ impl Backend for Cuda {
         Ok(Arc::new(allocation))
     }
 
+    fn allocate_unset(&self, size: u64) -> Result<Arc<dyn Memory>> {
+        Ok(Arc::new(self.allocator.allocate(size)?))
+    }
+
     unsafe fn borrow(&self, address: u64, size: u64, owner: Option<Owner>) -> Result<Arc<dyn Memory>> {
         Ok(Arc::new(Borrowed {
             address,

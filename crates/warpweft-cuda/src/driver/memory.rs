@@ -9,8 +9,8 @@ use warpweft_backend::{Error, Result};
 use super::sys::{self, CUresult};
 use super::{Adapter, Context, DeviceAddress, Handle, Stream, check};
 
-/// How much freed memory is kept for reuse, since getting it from the system takes milliseconds.
-const KEPT_BYTES: u64 = 256 << 20;
+/// Freed memory is kept for reuse up to this part of the GPU's, since getting it from the system takes milliseconds.
+const KEPT_PART: u64 = 16;
 
 /// Allocates and frees in the order of a stream, so that neither has to wait for it.
 pub struct Allocator {
@@ -25,7 +25,7 @@ impl Allocator {
         Ok(Arc::new(Self {
             pool: adapter
                 .has_pools
-                .then(|| new_pool(stream.context()))
+                .then(|| new_pool(stream.context(), adapter.memory / KEPT_PART))
                 .transpose()?,
             capacity: adapter.memory,
             stream: stream.clone(),
@@ -66,7 +66,7 @@ impl Allocator {
     }
 }
 
-fn new_pool(context: &Context) -> Result<Handle<sys::CUmemPoolHandle_st>> {
+fn new_pool(context: &Context, mut threshold: u64) -> Result<Handle<sys::CUmemPoolHandle_st>> {
     let properties = sys::CUmemPoolProps {
         allocType: sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
         handleTypes: sys::CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_NONE,
@@ -77,10 +77,7 @@ fn new_pool(context: &Context) -> Result<Handle<sys::CUmemPoolHandle_st>> {
         win32SecurityAttributes: std::ptr::null_mut(),
         reserved: [0; 64],
     };
-    let (attribute, mut threshold) = (
-        sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
-        KEPT_BYTES,
-    );
+    let attribute = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
     // SAFETY: both pointers are to locals of the types that the driver expects.
     context.enter(|| unsafe {
         let pool = create!(cuMemPoolCreate(&raw const properties))?;

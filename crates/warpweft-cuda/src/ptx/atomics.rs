@@ -1,6 +1,6 @@
 //! Atomics, and what stands in for those that the hardware lacks or rounds otherwise.
 
-use warpweft_ir::{AtomicOp, Bounds, Instruction, MathMode, Op, Scalar};
+use warpweft_ir::{AtomicOp, Bounds, Instruction, Op, Scalar};
 
 use super::Writer;
 use super::memory::Location;
@@ -137,7 +137,7 @@ impl Writer<'_> {
         let addends: Vec<_> = (0..).zip(quad).map(addend).collect::<Option<_>>()?;
         self.kernel.resource(quad[0].op.resource()?).slot()?;
         let (location, addends, end) = (self.locate(first)?, self.operands(&addends), self.new_target());
-        if self.options.math == MathMode::Precise {
+        if !self.kernel.is_relaxed {
             let together = self.new_target();
             let (size, are_safe) = (self.temporary(Scalar::F32), self.temporary(Scalar::Bool));
             emit!(self, "mov.pred {are_safe}, %true");

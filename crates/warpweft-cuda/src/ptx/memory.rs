@@ -4,9 +4,7 @@ use std::fmt;
 
 use warpweft_ir::analysis::Resources;
 use warpweft_ir::passes::schedule::reads_fresh_shared_memory;
-use warpweft_ir::{
-    Access, AtomicOp, BinaryOp, Bounds, Constant, Kernel, MathMode, Op, ResourceKind, Scalar, Value,
-};
+use warpweft_ir::{Access, AtomicOp, BinaryOp, Bounds, Constant, Kernel, Op, ResourceKind, Scalar, Value};
 
 use super::Writer;
 use super::operand::{Operand, typed, untyped};
@@ -208,9 +206,12 @@ impl Writer<'_> {
             Op::Atomic(op, access, operands) => {
                 let (d, operands) = (self.operand(results[0]), self.operands(operands));
                 let old = (self.is_used[results[0].index()] || op.operator().is_none()).then_some(d);
-                let is_precise = self.options.math == MathMode::Precise;
+                let is_precise = !self.kernel.is_relaxed;
+                let is_identity = operands[0].constant() == Some((-0.0f32).into());
                 match (location.space, op, access.element) {
                     ("local", ..) => self.private_atomic(*op, access.element, &location, d, &operands),
+                    // What fills up a vector is not worth an instruction of its own.
+                    (_, AtomicOp::Add, _) if is_identity && old.is_none() => {}
                     ("global", AtomicOp::Add, Scalar::F32) if is_precise => {
                         self.add_keeping_subnormals(&location, old, operands[0]);
                     }

@@ -18,6 +18,9 @@ const ATOMIC: &str = "of the atomic operations on floats, only an addition whose
 const CONTESTED: &str = "what happens to this float depends on which thread comes first";
 const FIXED_POINT: &str = "this sums floats as integers, which have none. Use an atomic addition of floats";
 
+/// Threads that each clear more than this of a shadow are slower than a fill.
+const MAX_OWN_BYTES: u32 = 64;
+
 /// How a value depends on what is being differentiated.
 #[derive(Clone, Default)]
 struct Dependence {
@@ -88,7 +91,7 @@ impl<'a> Activity<'a> {
         this.shadowed_accesses(|access| {
             let id = target(access);
             let memory = frame.memory(kernel, id);
-            let is_own = kernel.resource(id).is_private() || frame.owned.contains(&memory);
+            let is_own = kernel.resource(id).is_private() || frame.owned.contains_key(&memory);
             needs_barriers |= !is_own && this.hazards.written.contains(&memory);
         });
         this.needs_barriers = needs_barriers;
@@ -123,22 +126,24 @@ impl<'a> Activity<'a> {
         }
     }
 
-    /// Whether a resource has derivatives only from one store that runs once, so that nothing before it has a use for
-    /// its shadow.
+    /// Whether a resource has derivatives only from one store that runs once, and in one thread for each place. Nothing
+    /// before that has a use for its shadow.
     pub fn is_only_output(&self, id: ResourceId) -> bool {
-        let Memory::Bound(first) = self.frame.memory(self.kernel, id) else {
-            return false;
-        };
-        let is_here = |op: &Op| {
-            op.resource()
-                .is_some_and(|id| self.frame.memory(self.kernel, id) == Memory::Bound(first))
-        };
+        let memory = self.frame.memory(self.kernel, id);
+        let had_none = matches!(memory, Memory::Bound(first) if self.frame.request.slots[first as usize].content.is_empty());
+        had_none && self.frame.owned.contains_key(&memory) && self.is_accessed_once(id)
+    }
+
+    /// Whether one instruction, which is in no loop, is all that touches a resource's memory.
+    pub fn is_accessed_once(&self, id: ResourceId) -> bool {
+        let memory = |id| self.frame.memory(self.kernel, id);
+        let is_here = |op: &Op| op.resource().is_some_and(|other| memory(other) == memory(id));
         let mut accesses = 0;
         self.kernel.body.walk(&mut |Instruction { op, .. }| {
             let repeats = matches!(op, Op::Loop { .. }) && op.any(&is_here);
             accesses += usize::from(is_here(op) || repeats);
         });
-        accesses == 1 && self.frame.request.slots[first as usize].content.is_empty()
+        accesses == 1
     }
 
     /// Whether a thread cannot work out the results again by itself.
@@ -159,7 +164,9 @@ impl<'a> Activity<'a> {
         for (slot, usage) in slots.iter().zip(&mut uses) {
             let memory = Memory::Bound(slot.first);
             let is_written = self.hazards.written.contains(&memory);
-            usage.can_spread = !is_written && !self.frame.owned.contains(&memory);
+            usage.can_spread = !is_written && !self.frame.owned.contains_key(&memory);
+            let own_bytes = self.frame.owned.get(&memory).copied().flatten();
+            usage.own_bytes = own_bytes.filter(|&bytes| bytes % 4 == 0 && bytes <= MAX_OWN_BYTES);
             if is_written {
                 usage.written = self.contents[&memory].clone();
             }
@@ -170,6 +177,7 @@ impl<'a> Activity<'a> {
                     .format
                     .is_none();
                 uses[slot as usize].needs_shadow = true;
+                uses[slot as usize].keeps_shadow = self.is_only_output(target(access));
                 uses[slot as usize].can_spread &= is_buffer && access.element.size() == 4;
             }
         });
@@ -280,7 +288,8 @@ impl<'a> Activity<'a> {
 
     fn access(&mut self, instruction @ Instruction { op, results, span }: &Instruction, access: &Access) {
         let (memory, places) = self.frame.places(self.kernel, access, instruction.moved().len());
-        let is_own = self.frame.owned.contains(&memory) || self.kernel.resource(target(access)).is_private();
+        let is_own =
+            self.frame.owned.contains_key(&memory) || self.kernel.resource(target(access)).is_private();
         match op {
             Op::Load(_) => {
                 for (&result, place) in results.iter().zip(places) {

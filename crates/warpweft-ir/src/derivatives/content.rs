@@ -180,6 +180,12 @@ impl Content {
         }
     }
 
+    /// Whether any of `bytes` may hold a float that depends on what is being differentiated.
+    pub fn has_floats_in(&self, bytes: &std::ops::Range<u64>) -> bool {
+        let range = Place::new(0, bytes.start as i64, (bytes.end - bytes.start) as i64);
+        !bytes.is_empty() && self.at(range).any(|holding| *holding != Holding::Rounded)
+    }
+
     /// A loss in any of the places that `wanted` has.
     pub fn loss_in(&self, wanted: &Self) -> Option<&Loss> {
         let mut held = wanted.0.iter().flat_map(|(place, _)| self.at(*place));

@@ -13,7 +13,7 @@ pub(super) fn tangent(kernel: &Kernel, frame: &Frame) -> Result<Kernel, Error> {
     let activity = Activity::of(kernel, frame);
     let mut forward = Forward {
         needs: Needs::of(&kernel.body, &activity),
-        replay: Replay::new(&activity, None),
+        replay: Replay::new(&activity, &[]),
         tangents: FxHashMap::default(),
         labels: FxHashMap::default(),
     };

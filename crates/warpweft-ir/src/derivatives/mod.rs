@@ -12,11 +12,12 @@
 //! of the uniform bytes.
 
 mod activity;
-mod combine;
+mod additions;
 mod content;
 mod forward;
 mod journal;
 mod lanes;
+mod loads;
 mod marker;
 mod needs;
 mod prepare;
@@ -49,6 +50,8 @@ pub struct Request {
     pub axes: [bool; 3],
     /// The lanes of the device's own subgroups, or 0 if it has none.
     pub subgroup_size: u32,
+    /// Whether the device takes a subgroup's atomic additions a sector of memory at a time, and may add a vector at once.
+    pub adds_by_sector: bool,
     /// Whether to write the zeros that shared shadows start as, for a device that reports reads of fresh memory.
     pub initialises_shared: bool,
 }
@@ -71,8 +74,22 @@ pub struct SlotUse {
     /// Whether they read the values from before the launch.
     pub needs_values: bool,
     pub needs_shadow: bool,
-    /// Whether the adjoint only adds `f32`s to the shadow, which can then be [spread](Derivative::adjoint).
+    /// Whether the adjoint only reads the shadow.
+    pub keeps_shadow: bool,
+    /// Whether it only adds `f32`s to it, so that it can be [spread](Shadow::Spread).
     pub can_spread: bool,
+    /// The bytes of it that each thread has to itself, if those lie in the order of the threads' ids.
+    pub own_bytes: Option<u32>,
+}
+
+/// What an adjoint is given as the shadow of a slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Shadow {
+    Plain,
+    /// Rows that the caller adds up: any power of two. Groups take turns among them, so that few threads add to one place.
+    Spread,
+    /// Memory with any contents, which stands for zeros. The threads' [own bytes](SlotUse::own_bytes) must cover it.
+    Unset,
 }
 
 /// A kernel, studied for one [`Request`].
@@ -138,12 +155,11 @@ impl Derivative {
     /// Reverse mode: turns a gradient with respect to the memory after the launch into one with respect to the memory
     /// before it.
     ///
-    /// The shadows of the `spread` slots, and that of the uniform bytes, are several rows that the caller adds up: any
-    /// power of two. Groups take turns among them, so that few threads add to one place.
-    pub fn adjoint(&self, spread: &[bool]) -> Result<Kernel, Error> {
-        let kernel = reverse::adjoint(&self.replayed("adjoint")?, &self.frame, spread)?;
+    /// There is one of `shadows` for each slot. That of the uniform bytes is always spread.
+    pub fn adjoint(&self, shadows: &[Shadow]) -> Result<Kernel, Error> {
+        let kernel = reverse::adjoint(&self.replayed("adjoint")?, &self.frame, shadows)?;
         let mut kernel = prepare::finish(kernel)?;
-        combine::combine_atomics(&mut kernel, self.frame.request.subgroup_size);
+        additions::arrange(&mut kernel, &self.frame, &self.slots);
         Ok(kernel)
     }
 

@@ -3,17 +3,20 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::content::Place;
-use super::{Content, Request, marker, retries, sharing, textures};
-use crate::analysis::{Cooperation, Resources};
+use super::{Content, Request, loads, marker, retries, sharing, textures};
+use crate::analysis::Cooperation;
 use crate::check::Report;
 use crate::passes::{promote_and_unroll, rewrite, simplify};
 use crate::{
-    Access, Axis, BinaryOp, Block, Bounds, Builder, Error, Input, Instruction, Kernel, Op, Query, ResourceId,
-    ResourceKind, Scalar, Value, Values,
+    Access, Axis, BinaryOp, Builder, Error, Input, Kernel, Op, Query, ResourceId, ResourceKind, Scalar,
+    Value, Values,
 };
 
 /// A loop that is unrolled needs no checkpoints, and what it loads from a table is at fixed places.
 const UNROLL_BUDGET: usize = 640;
+
+/// Atomics on one line wait for one another, so rows of a shadow that are meant to spread them share none.
+const CACHE_LINE: u32 = 128;
 
 /// The resources of a prepared kernel, and the memories behind them.
 pub(super) struct Frame {
@@ -27,8 +30,9 @@ pub(super) struct Frame {
     pub log: Option<ResourceId>,
     /// The slots whose texels have a [twin](textures).
     pub twinned: FxHashSet<u32>,
-    /// The memories in which no two threads touch one place.
-    pub owned: FxHashSet<Memory>,
+    /// The memories in which no two threads touch one place. Where the threads' parts lie in the order of their ids,
+    /// each is with the bytes that one has in the shadow.
+    pub owned: FxHashMap<Memory, Option<u32>>,
     /// For each resource that stands for a slot's derivatives, that slot.
     slots: FxHashMap<ResourceId, u32>,
 }
@@ -126,8 +130,8 @@ pub(super) fn prepare(source: &Kernel, request: &Request) -> Result<(Kernel, Fra
     retries::find_additions(&mut kernel);
     let mut kernel = simplify(kernel)?;
     frame.owned.extend(sharing::owned_buffers(&kernel, &frame));
-    hoist_loads(&mut kernel, &frame);
-    Ok((kernel, frame))
+    loads::gather(&mut kernel, &frame);
+    Ok((simplify(kernel)?, frame))
 }
 
 fn add_resources(kernel: &mut Kernel, request: &Request, uniform_size: u32) -> Frame {
@@ -156,10 +160,10 @@ fn add_resources(kernel: &mut Kernel, request: &Request, uniform_size: u32) -> F
         shadows,
         journal: kernel.add_resource("the journal", buffer(2 * count, 4)),
         uniform_shadow: kernel.add_resource("grad:the constants", buffer(2 * count + 1, 4)),
-        uniform_row: uniform_size.max(1).next_multiple_of(16),
+        uniform_row: uniform_size.max(1).next_multiple_of(CACHE_LINE),
         log: kernel.log.as_ref().map(|log| log.buffer),
         twinned,
-        owned: FxHashSet::default(),
+        owned: FxHashMap::default(),
         slots,
     }
 }
@@ -169,69 +173,6 @@ fn buffer(slot: u32, element_size: u32) -> ResourceKind {
         slot,
         writable: true,
         element_size,
-    }
-}
-
-/// Moves loads of one fixed place out of loops, so that their gradients are summed in a register.
-fn hoist_loads(kernel: &mut Kernel, frame: &Frame) {
-    let (resources, contents) = (Resources::of(kernel), frame.contents(kernel));
-    let written = resources
-        .accessed(kernel)
-        .filter(|&(id, _)| resources[id].is_written);
-    let written: FxHashSet<_> = written.map(|(id, _)| frame.memory(kernel, id)).collect();
-    let can_move = |kernel: &Kernel, op: &Op| {
-        let Op::Load(access) = op else { return false };
-        let memory = frame.memory(kernel, target(access));
-        access.address.terms.is_empty()
-            && access.address.offset >= 0
-            && access.address.offset % i64::from(access.element.size()) == 0
-            && access.bounds != Bounds::Proved
-            && op
-                .operands()
-                .iter()
-                .all(|&guard| kernel.constant_of(guard).is_some())
-            && !written.contains(&memory)
-            && contents.get(&memory).is_some_and(Content::has_derivative)
-    };
-    let mut body = std::mem::take(&mut kernel.body);
-    hoist_from_loops(kernel, &mut body, &can_move);
-    kernel.body = body;
-}
-
-fn hoist_from_loops(kernel: &mut Kernel, block: &mut Block, can_move: &impl Fn(&Kernel, &Op) -> bool) {
-    for mut instruction in block.take_instructions() {
-        let mut loads = Vec::new();
-        match &mut instruction.op {
-            Op::Loop { body, .. } => extract(body, &|op| can_move(kernel, op), &mut loads),
-            op => op
-                .blocks_mut()
-                .for_each(|inner| hoist_from_loops(kernel, inner, can_move)),
-        }
-        for mut load in loads {
-            // The loop may never have come to it, so being out of range is no fault here.
-            if let Op::Load(access) = &mut load.op
-                && access.bounds == Bounds::Checked
-            {
-                let end = access.address.offset as u64
-                    + load.results.len() as u64 * u64::from(access.element.size());
-                access.bounds = Bounds::Guarded(Builder::append(kernel, block, |b| {
-                    let (end, size) = (b.constant(end), size_of(b, target(access)));
-                    b.le(end, size)
-                }));
-            }
-            block.instructions.push(load);
-        }
-        block.instructions.push(instruction);
-    }
-}
-
-fn extract(block: &mut Block, is_wanted: &impl Fn(&Op) -> bool, found: &mut Vec<Instruction>) {
-    found.extend(block.instructions.extract_if(.., |it| is_wanted(&it.op)));
-    for instruction in &mut block.instructions {
-        instruction
-            .op
-            .blocks_mut()
-            .for_each(|inner| extract(inner, is_wanted, found));
     }
 }
 
@@ -246,6 +187,7 @@ pub(super) fn size_of(b: &mut Builder, id: ResourceId) -> Value {
 /// Drops what only the launch itself does. Threads that do not cooperate get groups that fill subgroups.
 pub(super) fn for_replay(mut kernel: Kernel, frame: &Frame) -> Result<Kernel, Error> {
     kernel.log = None;
+    kernel.is_relaxed = true;
     kernel.needs_32_lanes &= kernel.body.any(&Op::sees_lanes);
     let regroups = !Cooperation::of(&kernel).keeps_groups;
     let declared = kernel.group_size;

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Shadow;
 use super::activity::Activity;
 use super::rules::{Factor, Slope, derivative_type};
 use super::shadow::Shadows;
@@ -17,12 +18,12 @@ pub(super) struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    pub fn new(activity: &'a Activity<'a>, spread: Option<&[bool]>) -> Self {
+    pub fn new(activity: &'a Activity<'a>, shadows: &[Shadow]) -> Self {
         let mut tables = activity.kernel.clone();
         tables.body = Block::default();
         let mut b = Builder::resume(tables);
         Self {
-            shadows: Shadows::declare(&mut b, activity, spread),
+            shadows: Shadows::declare(&mut b, activity, shadows),
             b,
             activity,
             values: FxHashMap::default(),

@@ -22,6 +22,8 @@ pub(super) enum Slope {
     One,
     MinusOne,
     Value(Value),
+    /// Of a square.
+    Twice(Value),
     Over(Value),
     /// One if this is the value of the condition, or else zero.
     When(Value, bool),
@@ -145,6 +147,7 @@ fn float_slopes(op: &Op, result: Value) -> Slopes {
         Op::Unary(UnaryOp::Sqrt, a) => smallvec![(a, Slope::Sqrt { root: result })],
         Op::Binary(BinaryOp::Add, a, b) => smallvec![(a, Slope::One), (b, Slope::One)],
         Op::Binary(BinaryOp::Sub, a, b) => smallvec![(a, Slope::One), (b, Slope::MinusOne)],
+        Op::Binary(BinaryOp::Mul, a, b) if a == b => smallvec![(a, Slope::Twice(a))],
         Op::Binary(BinaryOp::Mul, a, b) => smallvec![(a, Slope::Value(b)), (b, Slope::Value(a))],
         Op::Binary(BinaryOp::Div, a, divisor) => smallvec![
             (a, Slope::Over(divisor)),
@@ -157,6 +160,7 @@ fn float_slopes(op: &Op, result: Value) -> Slopes {
             ),
         ],
         Op::Binary(BinaryOp::Min | BinaryOp::Max, a, b) => smallvec![extreme(a, b), extreme(b, a)],
+        Op::Fma(a, b, c) if a == b => smallvec![(a, Slope::Twice(a)), (c, Slope::One)],
         Op::Fma(a, b, c) => smallvec![(a, Slope::Value(b)), (b, Slope::Value(a)), (c, Slope::One)],
         Op::Math(function, ref values) => {
             let operands = [values[0], values[values.len() - 1]];
@@ -183,7 +187,12 @@ impl Slope {
     pub fn reads(self) -> Values {
         match self {
             Self::One | Self::MinusOne => smallvec![],
-            Self::Value(a) | Self::Over(a) | Self::When(a, _) | Self::Abs(a) | Self::Sqrt { root: a } => {
+            Self::Value(a)
+            | Self::Twice(a)
+            | Self::Over(a)
+            | Self::When(a, _)
+            | Self::Abs(a)
+            | Self::Sqrt { root: a } => {
                 smallvec![a]
             }
             Self::Divisor {
@@ -205,11 +214,9 @@ impl Slope {
     pub fn evaluate(self, b: &mut Builder, values: &[Value]) -> Factor {
         match self {
             Self::One => Factor::ONE,
-            Self::MinusOne => Factor {
-                is_negated: true,
-                ..Factor::ONE
-            },
+            Self::MinusOne => Factor::ONE.negated(),
             Self::Value(_) => Factor::of(values[0]),
+            Self::Twice(_) => Factor::of(values[0]).times(2.0),
             Self::Over(_) => Factor::of(b.reciprocal(values[0])),
             Self::When(_, true) => Factor::ONE.only_if(values[0]),
             Self::When(_, false) => Factor::ONE.only_if(b.not(values[0])),
@@ -217,11 +224,16 @@ impl Slope {
                 let reciprocal = b.reciprocal(values[1]);
                 Factor::of(b.mul(values[0], reciprocal)).negated()
             }
-            Self::Abs(_) => Factor::finite(b.sign(values[0])).only_if(is_not(b, values[0], 0.0)),
-            Self::Sqrt { .. } => {
-                let half = b.constant_like(values[0], 0.5);
-                Factor::of(b.div(half, values[0])).only_if(is_not(b, values[0], 0.0))
+            Self::Abs(_) => {
+                let ([zero, one], size) = (
+                    [0.0, 1.0].map(|it| b.constant_like(values[0], it)),
+                    b.abs(values[0]),
+                );
+                Factor::finite(b.copy_sign(one, values[0])).only_if(b.gt(size, zero))
             }
+            Self::Sqrt { .. } => Factor::of(b.reciprocal(values[0]))
+                .times(0.5)
+                .only_if(is_not(b, values[0], 0.0)),
             Self::Extreme { .. } => {
                 let [half, one] = [0.5, 1.0].map(|number| b.constant_like(values[0], number));
                 let (is_tie, is_chosen) = (b.eq(values[0], values[1]), b.eq(values[0], values[2]));
@@ -369,7 +381,8 @@ fn binary_factor(
 #[derive(Clone, Copy)]
 pub(super) struct Factor {
     value: Option<Value>,
-    is_negated: bool,
+    /// A constant that goes into the derivative first, where the terms of a dot product share it.
+    scale: f32,
     is_finite: bool,
     /// Unless this holds, the factor is zero.
     condition: Option<Value>,
@@ -378,7 +391,7 @@ pub(super) struct Factor {
 impl Factor {
     pub const ONE: Self = Self {
         value: None,
-        is_negated: false,
+        scale: 1.0,
         is_finite: true,
         condition: None,
     };
@@ -398,10 +411,11 @@ impl Factor {
     }
 
     fn negated(self) -> Self {
-        Self {
-            is_negated: true,
-            ..self
-        }
+        self.times(-1.0)
+    }
+
+    fn times(self, scale: f32) -> Self {
+        Self { scale, ..self }
     }
 
     pub fn only_if(self, condition: Value) -> Self {
@@ -414,16 +428,16 @@ impl Factor {
     /// `sum + factor * derivative`, where a missing sum is zero.
     pub fn add_to(self, b: &mut Builder, sum: Option<Value>, derivative: Value) -> Value {
         let zero = b.zero(b.type_of(derivative));
-        let signed = if self.is_negated {
-            b.neg(derivative)
-        } else {
-            derivative
+        let scaled = match self.scale {
+            1.0 => derivative,
+            -1.0 => b.neg(derivative),
+            scale => b.binary_with(BinaryOp::Mul, derivative, scale),
         };
         let total = match (self.value, sum) {
-            (Some(value), Some(sum)) => b.fma(signed, value, sum),
-            (Some(value), None) => b.mul(signed, value),
-            (None, Some(sum)) => b.add(sum, signed),
-            (None, None) => signed,
+            (Some(value), Some(sum)) => b.fma(scaled, value, sum),
+            (Some(value), None) => b.mul(scaled, value),
+            (None, Some(sum)) => b.add(sum, scaled),
+            (None, None) => scaled,
         };
         let constant = self.value.and_then(|value| b.constant_of(value));
         let is_finite = self.is_finite || constant.is_some_and(|it| it.as_f64().is_finite());

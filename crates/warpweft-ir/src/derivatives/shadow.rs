@@ -2,15 +2,16 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Shadow;
 use super::activity::{Activity, stored_type};
-use super::prepare::{flat_id, size_of, target};
+use super::prepare::{Frame, Memory, flat_id, size_of, target};
 use super::rules::derivative_type;
 use crate::{
     Access, Address, AtomicOp, BinaryOp, Bounds, Builder, Input, Op, Query, ResourceId, ResourceKind, Scalar,
     Value, Values,
 };
 
-struct Shadow {
+struct Home {
     start: Address,
     /// Whether no other thread touches the places that this one does.
     is_own: bool,
@@ -18,9 +19,11 @@ struct Shadow {
     is_part: bool,
     /// Whether a gradient that is taken from it can stay, since nothing reads it again.
     is_spent: bool,
+    /// Whether it is still zero at the only access to it.
+    is_zero: bool,
 }
 
-pub(super) struct Shadows(FxHashMap<ResourceId, Shadow>);
+pub(super) struct Shadows(FxHashMap<ResourceId, Home>);
 
 /// The shadow of an access, which happens only if `condition` holds.
 struct Site {
@@ -30,9 +33,13 @@ struct Site {
 }
 
 impl Shadows {
-    /// Declares the shadows at the start of a kernel. `spread` is for an adjoint, and says which slots have rows.
-    pub fn declare(b: &mut Builder, activity: &Activity<'_>, spread: Option<&[bool]>) -> Self {
+    /// Declares the shadows at the start of a kernel. The slots past `given` have plain ones.
+    pub fn declare(b: &mut Builder, activity: &Activity<'_>, given: &[Shadow]) -> Self {
         let (kernel, frame) = (activity.kernel, activity.frame);
+        let is = |slot: u32, kind: Shadow| given.get(slot as usize) == Some(&kind);
+        for slot in (0..given.len() as u32).filter(|&slot| is(slot, Shadow::Unset)) {
+            clear_own_part(b, frame, slot);
+        }
         let (mut shadows, mut shared) = (FxHashMap::default(), Vec::new());
         activity.shadowed_accesses(|access| {
             let id = target(access);
@@ -40,9 +47,7 @@ impl Shadows {
             let name = format!("grad:{}", resource.name);
             shadows.entry(id).or_insert_with(|| {
                 let (start, is_part) = match (frame.slot_of(id), &resource.kind) {
-                    (Some(slot), &ResourceKind::Buffer { element_size, .. })
-                        if spread.is_some_and(|spread| spread[slot as usize]) =>
-                    {
+                    (Some(slot), &ResourceKind::Buffer { element_size, .. }) if is(slot, Shadow::Spread) => {
                         let row = size_of(b, id);
                         (own_row(b, frame.shadows[slot as usize], row, element_size), true)
                     }
@@ -62,12 +67,14 @@ impl Shadows {
                         (Address::start_of(shadow), false)
                     }
                 };
-                let is_own = resource.is_private() || frame.owned.contains(&frame.memory(kernel, id));
-                Shadow {
+                let is_own = resource.is_private() || frame.owned.contains_key(&frame.memory(kernel, id));
+                Home {
                     start,
                     is_own,
                     is_part,
-                    is_spent: is_own && activity.is_only_output(id),
+                    is_spent: activity.is_only_output(id),
+                    is_zero: frame.slot_of(id).is_some_and(|slot| is(slot, Shadow::Unset))
+                        && activity.is_accessed_once(id),
                 }
             });
         });
@@ -115,7 +122,10 @@ impl Shadows {
 
     /// Adds to the scalars that are given one.
     pub fn add(&self, b: &mut Builder, access: &Access, derivatives: &[Option<Value>]) {
-        let site = self.site(b, access, derivatives.len());
+        let (site, is_zero) = (
+            self.site(b, access, derivatives.len()),
+            self.0[&target(access)].is_zero,
+        );
         site.give(b, 0, |b| {
             let given = derivatives
                 .iter()
@@ -127,7 +137,10 @@ impl Shadows {
                 }
                 return Values::new();
             }
-            let mut held = b.load_through(site.access.clone(), derivatives.len());
+            let mut held = match is_zero {
+                true => Values::from_elem(b.zero(site.access.element), derivatives.len()),
+                false => b.load_through(site.access.clone(), derivatives.len()),
+            };
             for (at, derivative) in given {
                 held[at] = combined(b, AtomicOp::Add, held[at], derivative);
             }
@@ -141,7 +154,7 @@ impl Shadows {
         address.terms.extend(access.address.terms.iter().copied());
         let bytes = access.element.size() * count as u32;
         let has_own_bounds = !shadow.is_part && !may_straddle(b, access, bytes);
-        let condition =
+        let mut condition =
             (access.bounds == Bounds::Checked && !has_own_bounds).then(|| is_in_range(b, access, bytes));
         // A narrow integer is never a float, so there is only its part of a shadow to clear.
         let is_fragment = access.element.is_narrow() && !access.element.is_float();
@@ -152,11 +165,9 @@ impl Shadows {
         };
         Site {
             access: Access {
-                bounds: if condition.is_some() && is_simple(access) {
-                    Bounds::Proved
-                } else {
-                    access.bounds
-                },
+                bounds: condition
+                    .take_if(|_| is_simple(access))
+                    .map_or(access.bounds, Bounds::Guarded),
                 align: if shadow.is_part {
                     element.size()
                 } else {
@@ -202,6 +213,17 @@ fn own_row(b: &mut Builder, shadow: ResourceId, row_size: Value, element_size: u
     let row = b.and(group, last);
     let first = b.mul(row, units);
     b.element(&Address::start_of(shadow), first, unit, None)
+}
+
+fn clear_own_part(b: &mut Builder, frame: &Frame, slot: u32) {
+    let memory = Memory::Bound(frame.request.slots[slot as usize].first);
+    let bytes = frame.owned[&memory].expect("only a shadow whose parts are in order comes unset");
+    let id = flat_id(b, Input::GlobalId, Input::ThreadCount);
+    let own = b.element(&Address::start_of(frame.shadows[slot as usize]), id, bytes, None);
+    let zeros = vec![b.zero(Scalar::F32); bytes as usize / 4];
+    for (offset, zeros) in (0..bytes).step_by(16).zip(zeros.chunks(4)) {
+        b.store(&own.offset_by(offset), zeros);
+    }
 }
 
 fn initialise(b: &mut Builder, shared: &[(ResourceId, u32)]) {

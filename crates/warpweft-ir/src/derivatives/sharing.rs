@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::content::Place;
 use super::prepare::{Frame, Memory, target};
+use super::shadow_format;
 use crate::analysis::{Resources, used_values};
 use crate::{
     Access, AtomicOp, Axis, Block, Input, Instruction, Kernel, Op, ResourceKind, Span, TextureAction, Value,
@@ -59,7 +60,7 @@ fn owned<F: PartialEq>(
     kernel: &Kernel,
     frame: &Frame,
     form: impl Fn(&Op) -> Option<(u32, Option<F>)>,
-) -> FxHashSet<Memory> {
+) -> FxHashMap<Memory, F> {
     let mut forms = FxHashMap::default();
     kernel.body.walk(&mut |instruction| {
         let Some((slot, form)) = form(&instruction.op) else {
@@ -72,8 +73,9 @@ fn owned<F: PartialEq>(
             Some(_) => None,
         };
     });
-    forms.retain(|&memory, form| form.is_some() && !frame.is_displaced(memory));
-    forms.into_keys().collect()
+    forms.retain(|&memory, _| !frame.is_displaced(memory));
+    let agreed = |(memory, form): (Memory, Option<F>)| Some((memory, form?));
+    forms.into_iter().filter_map(agreed).collect()
 }
 
 fn tells_threads_apart(frame: &Frame, axes: &[Axis]) -> bool {
@@ -82,9 +84,9 @@ fn tells_threads_apart(frame: &Frame, axes: &[Axis]) -> bool {
 }
 
 /// The textures of which each thread touches only the texel at its id.
-pub(super) fn owned_textures(kernel: &Kernel, frame: &Frame) -> FxHashSet<Memory> {
+pub(super) fn owned_textures(kernel: &Kernel, frame: &Frame) -> FxHashMap<Memory, Option<u32>> {
     let ids = global_ids(kernel);
-    owned(kernel, frame, |op| {
+    let forms = owned(kernel, frame, |op| {
         let Op::Texture(op) = op else {
             // The same memory may be a buffer too.
             return Some((kernel.resource(op.resource()?).slot()?, None));
@@ -101,11 +103,24 @@ pub(super) fn owned_textures(kernel: &Kernel, frame: &Frame) -> FxHashSet<Memory
         let axes: Option<Vec<_>> = axes.collect();
         let axes = axes.filter(|axes| is_on_one_level && tells_threads_apart(frame, axes));
         Some((slot, axes.map(|axes| (slot, axes))))
-    })
+    });
+    let texel_size = |(slot, axes): (u32, Vec<Axis>)| {
+        let format = frame.request.specialisation.slots[slot as usize].format?;
+        let format = if frame.twinned.contains(&slot) {
+            shadow_format(format)
+        } else {
+            format
+        };
+        Axis::ALL.starts_with(&axes).then(|| format.size())
+    };
+    forms
+        .into_iter()
+        .map(|(memory, form)| (memory, texel_size(form)))
+        .collect()
 }
 
 /// The buffers of which each thread touches only the element at its id.
-pub(super) fn owned_buffers(kernel: &Kernel, frame: &Frame) -> FxHashSet<Memory> {
+pub(super) fn owned_buffers(kernel: &Kernel, frame: &Frame) -> FxHashMap<Memory, Option<u32>> {
     let ids = global_ids(kernel);
     let own_stride = |access: &Access| {
         let (own, rest) = access.address.terms.split_first()?;
@@ -126,12 +141,16 @@ pub(super) fn owned_buffers(kernel: &Kernel, frame: &Frame) -> FxHashSet<Memory>
             spilling.insert(target(access));
         }
     });
-    owned(kernel, frame, |op| {
+    let strides = owned(kernel, frame, |op| {
         let (access, id) = (op.access()?, op.resource()?);
         let is_buffer = matches!(kernel.resource(id).kind, ResourceKind::Buffer { .. }) && !frame.is_twin(id);
         let stride = own_stride(access).filter(|_| is_buffer && !spilling.contains(&id));
         Some((frame.slot_of(id)?, stride.map(|(stride, _)| stride)))
-    })
+    });
+    strides
+        .into_iter()
+        .map(|(memory, stride)| (memory, Some(stride)))
+        .collect()
 }
 
 /// What the other threads of a launch may do to the memory that one reads.
@@ -260,7 +279,7 @@ impl Walk<'_> {
     fn access(&mut self, instruction: &Instruction, access: &Access) {
         let (memory, places) = self.frame.places(self.kernel, access, instruction.moved().len());
         let resource = self.kernel.resource(target(access));
-        let is_shared = !resource.is_private() && !self.frame.owned.contains(&memory);
+        let is_shared = !resource.is_private() && !self.frame.owned.contains_key(&memory);
         if let Op::Load(_) = instruction.op {
             let mut stored = self.stored.get(&memory).into_iter().flatten();
             let follows_store = stored.any(|stored| places.iter().any(|place| place.overlaps(*stored)));

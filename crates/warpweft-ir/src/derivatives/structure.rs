@@ -1,8 +1,10 @@
 //! Takes the jumps out of a kernel, so that it can be read backwards.
 //!
-//! No scope or return is left, and the only break is the last instruction of its loop. A block that used to leave
-//! yields a *code* that says where to, and the code after it runs only if that is zero. Every value keeps its name.
+//! No scope or return is left, and a loop has one break: its last instruction, or the test that it opens with. A block
+//! that used to leave yields a *code* that says where to, and the code after it runs only if that is zero. Every value
+//! keeps its name.
 
+use crate::analysis::ExitTest;
 use crate::{
     Block, Builder, CompareOp, Constant, Exit, Instruction, Kernel, Label, Op, Scalar, Span, Value, Values,
 };
@@ -28,7 +30,9 @@ pub(super) struct Plain<'a> {
     pub parameters: &'a [Value],
     pub initial: &'a [Value],
     pub body: &'a [Instruction],
-    /// Whether another iteration follows, with `next`. If not, `last` are the results.
+    /// Where in the body the test is, unless it follows it. The code before it is then pure, and gives none of `last`.
+    pub opening_test: Option<usize>,
+    /// Whether the loop goes on, with `next`. If not, `last` are the results.
     pub goes_on: Value,
     pub next: &'a [Value],
     pub last: &'a [Value],
@@ -45,18 +49,20 @@ impl<'a> Plain<'a> {
         else {
             return None;
         };
-        let (test, rest) = body.instructions.split_last()?;
-        let Op::If {
-            condition, otherwise, ..
-        } = &test.op
-        else {
-            return None;
-        };
+        let mut numbered = body.ops().enumerate();
+        let (position, condition, otherwise) = numbered.find_map(|(position, op)| match op {
+            Op::If {
+                condition, otherwise, ..
+            } if !otherwise.yields() => Some((position, condition, otherwise)),
+            _ => None,
+        })?;
+        let opening_test = (position + 1 < body.instructions.len()).then_some(position);
         Some(Self {
             label: *label,
             parameters,
             initial,
-            body: rest,
+            body: &body.instructions[..opening_test.map_or(position, |_| body.instructions.len())],
+            opening_test,
             goes_on: *condition,
             next: body.exit.values(),
             last: otherwise.exit.values(),
@@ -104,6 +110,16 @@ fn escapes(op: &Op) -> Vec<Target> {
     targets.sort_unstable();
     targets.dedup();
     targets
+}
+
+/// The test that a loop opens with, if that is its only way out and gives nothing that the iteration has computed.
+pub(super) fn only_exit(label: Label, body: &Block) -> Option<ExitTest<'_>> {
+    let test = ExitTest::opening(&body.instructions, usize::MAX)?;
+    let is_computed = |value| test.before.iter().any(|it| it.results.contains(value));
+    let is_plain = test.leaving.instructions.is_empty()
+        && matches!(&test.leaving.exit, Exit::Break(own, last) if *own == label && !last.iter().any(is_computed));
+    let stays = body.yields() && test.after.iter().all(|it| escapes(&it.op).is_empty());
+    (is_plain && stays && !test.after.is_empty()).then_some(test)
 }
 
 fn copies(results: &[Value], values: &[Value]) -> Vec<Instruction> {
@@ -278,6 +294,21 @@ impl Structurer<'_> {
         self.results
             .extend(op.label().map(|label| (label, outcome.yields.clone())));
         let parts = match op {
+            Op::Loop {
+                label,
+                parameters,
+                initial,
+                body,
+            } if only_exit(label, &body).is_some() => {
+                let repeated = Op::Loop {
+                    label,
+                    body: self.tested_first(label, body, self.types(&parameters), span),
+                    parameters,
+                    initial,
+                };
+                let values = self.append(block, repeated, &results, span);
+                self.split(&outcome, &values)
+            }
             Op::If {
                 condition,
                 then,
@@ -335,6 +366,31 @@ impl Structurer<'_> {
         };
         block.instructions.extend(copies(&results, &parts.yields));
         parts
+    }
+
+    /// The body of a loop that has an [`only_exit`].
+    fn tested_first(&mut self, label: Label, mut body: Block, yields: Vec<Scalar>, span: Span) -> Block {
+        let test = only_exit(label, &body).expect("the caller has found it");
+        let (position, condition, stays_if) = (test.before.len(), test.condition, test.stays_if);
+        let otherwise = test.leaving.clone();
+        let rest = Block {
+            instructions: body.instructions.split_off(position + 1),
+            exit: std::mem::take(&mut body.exit),
+        };
+        body.instructions.pop();
+        let test = Op::If {
+            condition: Builder::append(self.kernel, &mut body, |b| {
+                if stays_if { condition } else { b.not(condition) }
+            }),
+            then: Block::default(),
+            otherwise,
+        };
+        self.append(&mut body, test, &[], span);
+        let targets = Vec::new();
+        let rest = self.block(rest, &Outcome { yields, targets });
+        body.instructions.extend(rest.instructions);
+        body.exit = rest.exit;
+        body
     }
 
     /// The body of a loop or scope, whose first jump is the one to its own label.

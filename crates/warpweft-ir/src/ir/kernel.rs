@@ -167,7 +167,7 @@ pub struct Kernel {
     pub scratch: Option<ResourceId>,
     /// Whether a pass has seen to it that no private memory is read before it is written. It then needs no zeroing.
     pub fills_private: bool,
-    /// Whether it has been optimised for fast math, so that later passes may round differently too.
+    /// Whether atomic sums of floats may be regrouped, and may flush subnormals: in fast math, and for derivatives.
     pub is_relaxed: bool,
     /// What each [`Op::Check`] tests.
     pub checks: Vec<Check>,

@@ -8,7 +8,7 @@ use warpweft_ir::derivatives::{JOURNAL_HEADER, JournalSize};
 use warpweft_ir::{Extent, Grid};
 
 use super::source::{Derived, Form, Source};
-use super::versions::{Loan, Pool, Version, copy_whole};
+use super::versions::{Loan, MemoryId, Pool, Version, copy_whole};
 use crate::launch::{Prepared, Runnable};
 use crate::{Device, Error, FindingKind, Result};
 
@@ -71,6 +71,11 @@ impl TapedLaunch {
             .threads
             .iter()
             .fold(1, |threads, &side| threads.saturating_mul(side.into()))
+    }
+
+    pub fn writes(&self, memory: MemoryId) -> bool {
+        let mut used = self.source.used_slots();
+        used.any(|(slot, is_written)| is_written && MemoryId::of(&self.bindings[slot].memory) == memory)
     }
 
     /// The slots whose values its derivatives read.

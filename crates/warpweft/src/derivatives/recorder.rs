@@ -64,6 +64,8 @@ pub(super) struct Recorder {
     /// While a user's rule stands for the work: the memories that it names.
     pub ruled: Option<Vec<MemoryId>>,
     is_disturbed: bool,
+    /// What the host has read that has a derivative.
+    seen_by_host: Option<String>,
 }
 
 pub(super) fn refusal(message: impl Into<String>) -> Error {
@@ -83,6 +85,7 @@ impl Recorder {
             is_single_precision: true,
             ruled: None,
             is_disturbed: false,
+            seen_by_host: None,
         }
     }
 
@@ -113,6 +116,53 @@ impl Recorder {
             let known = self.known.get(&MemoryId::of(memory));
             known.is_some_and(|known| *is_written || !known.content.is_empty())
         });
+    }
+
+    pub fn note_download(&mut self, memory: &Arc<dyn Memory>, bytes: &Range<u64>) {
+        let id = MemoryId::of(memory);
+        let is_ruled = self.ruled.as_ref().is_some_and(|named| named.contains(&id));
+        if is_ruled
+            || !self
+                .known
+                .get(&id)
+                .is_some_and(|known| known.content.has_floats_in(bytes))
+        {
+            return;
+        }
+        let writer = self.steps.iter().rev().find_map(|step| match step {
+            Step::Launch(launch) if launch.writes(id) => Some(&launch.source.kernel.name),
+            _ => None,
+        });
+        self.seen_by_host.get_or_insert(match writer {
+            Some(kernel) => {
+                format!("downloaded floats that kernel `{kernel}` wrote, which have a derivative")
+            }
+            None => "downloaded floats that have a derivative".into(),
+        });
+    }
+
+    pub fn note_get(&mut self, uniform: &LiveUniform) {
+        let mut constants = self.constants.iter();
+        if constants.any(|it| matches!(&it.0, Constant::Uniform(tracked, _) if tracked.is_same(uniform))) {
+            self.seen_by_host.get_or_insert("read a tracked uniform".into());
+        }
+    }
+
+    /// Refuses a launch of `source`, or else a transfer, that may be given what the host made of a derivative's value.
+    pub fn check_host(&self, source: Option<&Source>) -> Result<()> {
+        let Some(seen) = &self.seen_by_host else {
+            return Ok(());
+        };
+        let reason = format!(
+            "before it the host {seen}, and a tape cannot follow a value through the host. Keep it on the device, \
+             as `reduce_into` does, give that step a `Rule`, or read it in `detached` to make it a constant"
+        );
+        Err(match source {
+            Some(source) => source.refusal(reason),
+            None => refusal(format!(
+                "cannot differentiate an upload, a fill or a copy: {reason}"
+            )),
+        })
     }
 
     /// Refuses a tape that may have missed something.
@@ -421,6 +471,8 @@ impl Recorder {
             uniforms,
             axes: launch.grid.threads.map(|threads| threads > 1),
             subgroup_size: info.limits.subgroup_size,
+            // `checked` is given the most intricate kernels, so that it checks them.
+            adds_by_sector: matches!(info.kind, DeviceKind::Cuda | DeviceKind::Checked),
             initialises_shared: info.kind == DeviceKind::Checked,
         })?;
         for (slot, _) in source.used_slots() {

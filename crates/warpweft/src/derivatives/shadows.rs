@@ -1,26 +1,20 @@
-//! The derivatives of one pass over a tape, and what each step does to them.
+//! The derivatives of one pass over a tape.
 
+use std::collections::hash_map::Entry;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
-use warpweft_backend::{Binding, lock};
-use warpweft_ir::Scalar;
+use warpweft_backend::lock;
 use warpweft_rust::data::{encode, layout_of};
 
-use super::launches::{PlacedConstant, Saved, TapedLaunch, whole, without_repeats};
-use super::recorder::{Change, Copied, Recorder, Step, refusal};
-use super::source::{Derived, Form};
-use super::subjects::{Constant, Part, Scale, read_floats, write_floats};
-use super::versions::MemoryId;
-use super::{Differentiable, helpers};
-use crate::{Buffer, Diagnostic, Error, FindingKind, GpuData, Place, Result, Uniform};
-
-/// A shadow is spread over rows if this many threads add to each word of it. That is faster, and loses fewer digits.
-const CROWD: u64 = 256;
-const MAX_ROWS: u64 = 256;
-const MAX_SPREAD_BYTES: u64 = 4 << 20;
+use super::launches::{PlacedConstant, Saved};
+use super::recorder::{Recorder, Step, refusal};
+use super::subjects::{Constant, Part, Scale, read_floats};
+use super::versions::{MemoryId, unset_memory};
+use super::{Differentiable, Stored, helpers};
+use crate::{Buffer, Diagnostic, Error, GpuData, Place, Result, Uniform};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -37,23 +31,25 @@ enum Phase {
 
 /// The launches that share a shadow of their uniform bytes.
 #[derive(PartialEq, Eq, Hash)]
-struct UniformShape {
-    constants: Vec<PlacedConstant>,
-    row: usize,
-    rows: usize,
+pub(super) struct UniformShape {
+    pub constants: Vec<PlacedConstant>,
+    pub row: usize,
+    pub rows: usize,
 }
 
 /// The seeds of a pass over a [`Tape`](super::Tape), and then its results.
 pub struct Derivatives<'a> {
     pub(super) tape: &'a Recorder,
-    mode: Mode,
+    pub(super) mode: Mode,
     phase: Phase,
     /// Those that are missing are zero.
     shadows: Mutex<FxHashMap<MemoryId, Buffer<u8>>>,
-    uniforms: Mutex<FxHashMap<UniformShape, Buffer<u8>>>,
+    /// The user's seeds that stand for shadows, until something would write one.
+    lent: Mutex<FxHashMap<MemoryId, Buffer<u8>>>,
+    pub(super) uniforms: Mutex<FxHashMap<UniformShape, Buffer<u8>>>,
     seeded: Mutex<Vec<Part>>,
     /// By the number of the constant.
-    seeded_constants: Mutex<FxHashMap<usize, Vec<f64>>>,
+    pub(super) seeded_constants: Mutex<FxHashMap<usize, Vec<f64>>>,
 }
 
 impl<'a> Derivatives<'a> {
@@ -63,6 +59,7 @@ impl<'a> Derivatives<'a> {
             mode,
             phase: Phase::Seeding,
             shadows: Mutex::default(),
+            lent: Mutex::default(),
             uniforms: Mutex::default(),
             seeded: Mutex::default(),
             seeded_constants: Mutex::default(),
@@ -75,6 +72,32 @@ impl<'a> Derivatives<'a> {
     /// [lost](Error::NoDerivative).
     pub fn of<S: Differentiable>(&self, subject: S) -> Result<S::Derivative> {
         subject.derivative_in(self)
+    }
+
+    /// Seeds a buffer or a texture with `seed`, which has the bytes of its derivative.
+    ///
+    /// `seed` is copied only if the pass has to change it, so leave it alone until the pass returns.
+    pub fn set(&self, resource: impl Stored, seed: impl Stored) -> Result<()> {
+        let (part, seed) = (resource.part(), seed.part());
+        if self.phase != Phase::Seeding {
+            return Err(Error::argument("a seed is set only at the start of a pass"));
+        }
+        seed.check(&self.tape.device)?;
+        let (size, given) = (part.scale.apply(part.resource.size()), seed.resource.size());
+        if given != size || seed.scale != Scale::Same {
+            return Err(Error::argument(format!(
+                "the derivative has {size} bytes, with any texels as 32-bit floats, and its seed has {given}"
+            )));
+        }
+        let (scale, seed) = (self.check_part(&part)?, seed.as_bytes()?);
+        let is_tracked = self.tape.parts.iter().any(|tracked| tracked.id() == part.id());
+        let is_all_floats =
+            part.resource.size() == part.memory().size() && size.is_multiple_of(4) && !part.has_integers();
+        if scale.is_some() && is_all_floats && !is_tracked && !self.has_shadow(part.id()) {
+            lock(&self.lent).insert(part.id(), seed);
+            return Ok(());
+        }
+        self.of_part(&part)?.copy_from(&seed)
     }
 
     /// Seeds forward mode with the change of a tracked uniform.
@@ -143,7 +166,8 @@ impl<'a> Derivatives<'a> {
         Ok(sums)
     }
 
-    pub(super) fn of_part(&self, part: &Part) -> Result<Buffer<u8>> {
+    /// Refuses a part that has no derivative now. Gives none if nothing in it ever had one.
+    fn check_part(&self, part: &Part) -> Result<Option<Scale>> {
         part.check(&self.tape.device)?;
         let known = self.tape.known.get(&part.id());
         let is_input = (self.mode == Mode::Forward) == (self.phase == Phase::Seeding);
@@ -164,15 +188,18 @@ impl<'a> Derivatives<'a> {
                 place,
             )));
         }
-        let bytes = part.scale.range(&part.bytes());
-        let Some(scale) = known.and_then(|known| known.scale) else {
-            // Nothing in it ever had a derivative.
-            return self.tape.device.buffer_zeroed((bytes.end - bytes.start) as usize);
-        };
-        if scale != part.scale {
-            return Err(refusal(
+        match known.and_then(|known| known.scale) {
+            Some(scale) if scale != part.scale => Err(refusal(
                 "this memory has its derivatives as narrow texels on the tape, or the reverse",
-            ));
+            )),
+            scale => Ok(scale),
+        }
+    }
+
+    pub(super) fn of_part(&self, part: &Part) -> Result<Buffer<u8>> {
+        if self.check_part(part)?.is_none() {
+            let size = part.scale.apply(part.resource.size());
+            return self.tape.device.buffer_zeroed(size as usize);
         }
         let shadow = self.shadow(part.id(), &part.bytes())?;
         match self.phase {
@@ -183,19 +210,48 @@ impl<'a> Derivatives<'a> {
     }
 
     pub(super) fn has_shadow(&self, memory: MemoryId) -> bool {
-        lock(&self.shadows).contains_key(&memory)
+        lock(&self.shadows).contains_key(&memory) || lock(&self.lent).contains_key(&memory)
     }
 
-    /// It is whole words, with one to spare for a range that ends within a word.
-    fn whole_shadow(&self, memory: MemoryId) -> Result<(Buffer<u8>, Scale)> {
-        let (known, mut shadows) = (&self.tape.known[&memory], lock(&self.shadows));
-        let scale = known.scale.unwrap_or_default();
-        if let Some(shadow) = shadows.get(&memory) {
-            return Ok((shadow.clone(), scale));
+    pub(super) fn lent_seed(&self, memory: MemoryId) -> Option<Buffer<u8>> {
+        lock(&self.lent).get(&memory).cloned()
+    }
+
+    /// A shadow is whole words, with one to spare for a range that ends within a word.
+    fn shadow_size(&self, memory: MemoryId) -> u64 {
+        let known = &self.tape.known[&memory];
+        known
+            .scale
+            .unwrap_or_default()
+            .apply(known.memory.size())
+            .next_multiple_of(4)
+            + 4
+    }
+
+    /// A new shadow, which the caller fills.
+    pub(super) fn unset_shadow(&self, memory: MemoryId) -> Result<Buffer<u8>> {
+        let device = &self.tape.device;
+        let shadow = Buffer::of_memory(device, unset_memory(device, self.shadow_size(memory))?);
+        lock(&self.shadows).insert(memory, shadow.clone());
+        Ok(shadow)
+    }
+
+    pub(super) fn whole_shadow(&self, memory: MemoryId) -> Result<(Buffer<u8>, Scale)> {
+        let scale = self.tape.known[&memory].scale.unwrap_or_default();
+        let lent = lock(&self.lent).remove(&memory);
+        if let Some(seed) = lent {
+            self.unset_shadow(memory)?.copy_range_from(&seed, .., 0)?;
         }
-        let size = scale.apply(known.memory.size()).next_multiple_of(4) + 4;
-        let shadow = self.tape.device.buffer_zeroed(size as usize)?;
-        shadows.insert(memory, shadow.clone());
+        let shadow = match lock(&self.shadows).entry(memory) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(place) => {
+                let zeros = self
+                    .tape
+                    .device
+                    .buffer_zeroed(self.shadow_size(memory) as usize)?;
+                place.insert(zeros).clone()
+            }
+        };
         Ok((shadow, scale))
     }
 
@@ -211,165 +267,15 @@ impl<'a> Derivatives<'a> {
         for part in lock(&self.seeded).iter() {
             helpers::keep_floats(&self.shadow(part.id(), &part.bytes())?, part.element.as_ref())?;
         }
-        let visit = &mut |step: &Step, saved: &Saved| match (step, self.mode) {
-            (Step::Launch(launch), _) => self.launch(launch, saved),
-            (Step::Transfer(_, Some(change)) | Step::Stop(change), _) => self.change(change),
-            (Step::Transfer(_, None), _) => Ok(()),
-            (Step::Rule(rule), Mode::Reverse) => rule.apply(self),
-            (Step::Rule(_), Mode::Forward) => Err(refusal(
-                "a `Rule` gives gradients only, so its tape has no forward mode",
-            )),
-        };
+        let visit = &mut |step: &Step, saved: &Saved| self.pass_through(step, saved);
         match self.mode {
             Mode::Forward => self.tape.sweep_forward(visit)?,
             Mode::Reverse => self.tape.sweep_backward(visit)?,
         }
+        lock(&self.lent).clear();
         self.phase = Phase::Done;
         Ok(())
     }
-
-    fn change(
-        &self,
-        Change {
-            memory,
-            bytes,
-            source,
-        }: &Change,
-    ) -> Result<()> {
-        let copied = source
-            .as_ref()
-            .filter(|it| self.mode == Mode::Reverse || self.has_shadow(it.memory));
-        if !self.has_shadow(*memory) && (self.mode == Mode::Reverse || copied.is_none()) {
-            return Ok(());
-        }
-        let target = self.shadow(*memory, bytes)?;
-        match (copied, self.mode) {
-            (Some(from), Mode::Forward) => return target.copy_from(&self.shadow(from.memory, &from.bytes)?),
-            (Some(from), Mode::Reverse) if self.has_shadow(from.memory) => {
-                helpers::add_rows(
-                    &self.shadow(from.memory, &from.bytes)?,
-                    &target,
-                    self.float_type(from)?,
-                )?;
-            }
-            (Some(from), Mode::Reverse) => self.shadow(from.memory, &from.bytes)?.copy_from(&target)?,
-            (None, _) => {}
-        }
-        target.fill(0)
-    }
-
-    fn float_type(&self, copied: &Copied) -> Result<Scalar> {
-        let is_single =
-            |ty: &Option<Scalar>| ty.map_or(self.tape.is_single_precision, |ty| ty == Scalar::F32);
-        match copied.types[..] {
-            [Some(ty)] => Ok(ty),
-            _ if copied.types.iter().all(is_single) => Ok(Scalar::F32),
-            _ => Err(refusal(
-                "cannot add up the gradients of a copy that may hold floats of several sizes: copy it with a kernel",
-            )),
-        }
-    }
-
-    fn launch(&self, launch: &TapedLaunch, saved: &Saved) -> Result<()> {
-        let Some(derived) = &launch.derived else {
-            return Ok(());
-        };
-        let id = |slot: usize| MemoryId::of(&launch.bindings[slot].memory);
-        let mut used = launch.source.used_slots();
-        let has_seed = used.any(|(slot, is_written)| {
-            (is_written || self.mode == Mode::Forward) && self.has_shadow(id(slot))
-        });
-        if !has_seed && (self.mode == Mode::Reverse || launch.constants.is_empty()) {
-            return Ok(());
-        }
-
-        let (device, mut bindings) = (&self.tape.device, launch.bindings.clone());
-        for (slot, version) in &saved.values {
-            bindings[*slot].memory = version.memory();
-        }
-        let (unused, mut spread) = (whole(device.scratch()?), Vec::new());
-        for (slot, usage) in derived.study.slots.iter().enumerate() {
-            if !usage.needs_shadow {
-                bindings.push(unused.clone());
-                continue;
-            }
-            let (extent, (shadow, scale)) = (&launch.bindings[slot].extent, self.whole_shadow(id(slot))?);
-            let (start, size) = (
-                scale.apply(extent.offset),
-                scale.apply(extent.size).next_multiple_of(4),
-            );
-            let mut shadow = shadow.slice(start as usize..(start + size) as usize)?;
-            let rows = rows_for(launch, size);
-            if self.mode == Mode::Reverse && usage.can_spread && rows > 1 && size == extent.size {
-                let rows = device.buffer_zeroed(rows * size as usize)?;
-                spread.push((slot, std::mem::replace(&mut shadow, rows.clone()), rows));
-            }
-            bindings.push(shadow.resource().binding());
-        }
-        bindings.push(
-            saved
-                .journal
-                .as_ref()
-                .map_or(unused, |journal| whole(&journal.memory)),
-        );
-        if derived.study.needs_uniform_shadow {
-            bindings.push(self.uniform_shadow(launch, derived)?);
-        }
-
-        let is_spread = |slot| spread.iter().any(|it| it.0 == slot);
-        let form = match self.mode {
-            Mode::Forward => Form::Tangent,
-            Mode::Reverse => Form::Adjoint((0..launch.bindings.len()).map(is_spread).collect()),
-        };
-        let outcome = launch.queue(device, &*derived.kernel(&launch.source, form)?, bindings, false);
-        let spoilers = [
-            FindingKind::DataRace,
-            FindingKind::DivergentBarrier,
-            FindingKind::StepBudget,
-        ];
-        without_repeats(outcome, &spoilers)?;
-        spread
-            .iter()
-            .try_for_each(|(_, shadow, rows)| helpers::add_rows(shadow, rows, Scalar::F32))
-    }
-
-    fn uniform_shadow(&self, launch: &TapedLaunch, derived: &Derived) -> Result<Binding> {
-        let row = derived.study.uniform_row() as usize;
-        let most = 1 << (MAX_SPREAD_BYTES / row as u64).max(1).ilog2();
-        let shape = UniformShape {
-            constants: launch.constants.clone(),
-            row,
-            rows: if self.mode == Mode::Reverse {
-                rows_for(launch, 4).min(most)
-            } else {
-                1
-            },
-        };
-        let mut uniforms = lock(&self.uniforms);
-        if let Some(shadow) = uniforms.get(&shape) {
-            return Ok(shadow.resource().binding());
-        }
-        let shadow = if self.mode == Mode::Reverse {
-            self.tape.device.buffer_zeroed(row * shape.rows)?
-        } else {
-            let (seeds, mut bytes) = (lock(&self.seeded_constants), vec![0; row]);
-            for placed in &shape.constants {
-                let numbers = seeds.get(&placed.number).map_or(&[][..], Vec::as_slice);
-                write_floats(&placed.layout, &mut bytes[placed.offset as usize..], numbers);
-            }
-            self.tape.device.buffer(&bytes)?
-        };
-        Ok(uniforms.entry(shape).or_insert(shadow).resource().binding())
-    }
-}
-
-/// Over how many rows a launch spreads the gradients of `size` bytes.
-fn rows_for(launch: &TapedLaunch, size: u64) -> usize {
-    let crowds = launch.threads() / size.div_ceil(4).max(1) / CROWD;
-    1 << crowds
-        .min(MAX_SPREAD_BYTES / size.max(1))
-        .clamp(1, MAX_ROWS)
-        .ilog2()
 }
 
 impl fmt::Debug for Derivatives<'_> {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::FxHashMap;
 use warpweft_backend::lock;
 use warpweft_ir::analysis::Resources;
-use warpweft_ir::derivatives::{Derivative, Request, depends_on_order};
+use warpweft_ir::derivatives::{Derivative, Request, Shadow, depends_on_order};
 use warpweft_ir::{Kernel, Layout, Specialisation, with_default_float_modes};
 
 use crate::launch::{GroupSize, Runnable};
@@ -104,8 +104,7 @@ impl Source {
 pub(super) enum Form {
     Journaling,
     Tangent,
-    /// With the slots whose shadows are spread.
-    Adjoint(Vec<bool>),
+    Adjoint(Vec<Shadow>),
 }
 
 pub(super) struct Derived {
@@ -123,7 +122,7 @@ impl Derived {
         let built = with_default_float_modes(|| match &form {
             Form::Journaling => self.study.journaling(),
             Form::Tangent => self.study.tangent(),
-            Form::Adjoint(spread) => self.study.adjoint(spread),
+            Form::Adjoint(shadows) => self.study.adjoint(shadows),
         });
         let kernel = built.map_err(|error| source.refusal(error))?;
         let runnable = Arc::new(Runnable::new(kernel, GroupSize::Fixed));

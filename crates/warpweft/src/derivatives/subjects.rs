@@ -121,6 +121,20 @@ impl Part {
         self.id() == other.id() && others.start <= own.start && own.end <= others.end
     }
 
+    pub(super) fn has_integers(&self) -> bool {
+        let is_mixed =
+            |element: &warpweft_ir::Layout| element.leaves().iter().any(|leaf| !leaf.ty.is_float());
+        self.element.as_ref().is_some_and(is_mixed)
+    }
+
+    pub(super) fn as_bytes(&self) -> Result<Buffer<u8>> {
+        let (all, bytes) = (
+            Buffer::of_memory(self.resource.device(), self.memory().clone()),
+            self.bytes(),
+        );
+        all.slice(bytes.start as usize..bytes.end as usize)
+    }
+
     /// Its floats, counted from the start of the memory.
     pub(super) fn floats(&self) -> Content {
         let floats = self

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use warpweft_backend::{self as backend, Command, Memory, Transfer, lock};
 
-use crate::{Device, Result};
+use crate::{Device, DeviceKind, Result};
 
 /// Names a memory while a handle to it lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,7 +41,7 @@ impl Pool {
             Some(position) => counts.spare.swap_remove(position),
             None => {
                 counts.spare.clear();
-                device.backend().allocate(size)?
+                unset_memory(device, size)?
             }
         };
         counts.held += size;
@@ -77,6 +77,16 @@ impl Drop for Loan {
         counts.held -= self.memory.size();
         counts.spare.push(self.memory.clone());
     }
+}
+
+/// Memory that its user overwrites. On `checked` it holds NaNs, so that a word which is missed shows.
+pub(super) fn unset_memory(device: &Device, size: u64) -> Result<Arc<dyn Memory>> {
+    let memory = device.backend().allocate_unset(size)?;
+    if device.info().kind == DeviceKind::Checked && size > 0 {
+        let fill = Transfer::fill(&memory, 0..size, &[u8::MAX]);
+        device.backend().submit(&Command::Transfer(&fill))?;
+    }
+    Ok(memory)
 }
 
 /// A copy that no tape sees.

@@ -1,6 +1,7 @@
 //! Shows a device's work to its tapes.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
@@ -11,11 +12,40 @@ use super::recorder::Recorder;
 use super::versions::{MemoryId, Pool, Version};
 use crate::launch::Program;
 use crate::resource::LiveUniform;
-use crate::{Device, Error, Result};
+use crate::{Device, Error, GpuData, Result, Uniform};
 
 thread_local! {
     /// The tapes that this thread is recording, one for a device at most.
     static OPEN: RefCell<Vec<(Device, Arc<Mutex<Recorder>>)>> = const { RefCell::new(Vec::new()) };
+    static IS_DETACHED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `read`, whose downloads are constants for any tape that is being recorded: a loss to print, or an error to test.
+///
+/// A tape cannot follow a value through the host. So without this it refuses the work that follows a download of floats
+/// that have a derivative, or [`Uniform::get`] of one that it tracks.
+pub fn detached<T>(read: impl FnOnce() -> T) -> T {
+    /// Ends it, even if `read` panics.
+    struct Restore(bool);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_DETACHED.set(self.0);
+        }
+    }
+
+    let _restore = Restore(IS_DETACHED.replace(true));
+    read()
+}
+
+/// Shows this thread's tapes that the host reads a uniform.
+pub(crate) fn before_get<T: GpuData>(uniform: &Uniform<T>) {
+    let note = |open: &RefCell<Vec<(Device, Arc<Mutex<Recorder>>)>>| {
+        for (_, recorder) in open.borrow().iter().filter(|_| !IS_DETACHED.get()) {
+            lock(recorder).note_get(&uniform.live_at(0));
+        }
+    };
+    OPEN.try_with(note).ok();
 }
 
 /// What a device knows of its tapes.
@@ -96,6 +126,15 @@ impl Device {
         }
     }
 
+    /// Shows the tapes that are being recorded, by any thread, that the host reads some bytes.
+    pub(crate) fn before_download(&self, memory: &Arc<dyn Memory>, bytes: &Range<u64>) {
+        if self.shared.watch.is_on() && !IS_DETACHED.get() {
+            let open = lock(&self.shared.watch.open).clone();
+            open.iter()
+                .for_each(|recorder| lock(recorder).note_download(memory, bytes));
+        }
+    }
+
     fn before_untaped(&self, touched: &[(Arc<dyn Memory>, bool)]) -> Result<()> {
         let open = lock(&self.shared.watch.open).clone();
         for recorder in open {
@@ -170,6 +209,7 @@ pub(crate) fn intercept(
             .map(|()| false);
     };
     let mut recorder = lock(&recorder);
+    recorder.check_host(program.map(|program| &**program.source()))?;
     match (command, program) {
         (Command::Launch(launch), Some(program)) => recorder.launch(launch, program, live_uniforms)?,
         (Command::Transfer(transfer), _) => recorder.transfer(transfer)?,

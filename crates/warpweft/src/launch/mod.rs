@@ -92,7 +92,7 @@ impl<'a> Launch<'a> {
 
     /// Puts a value in the uniform block, which a recording reads again at each replay.
     pub(crate) fn live_uniform<T: GpuData>(&mut self, offset: u32, uniform: &Uniform<T>) -> Result<()> {
-        self.uniform(offset, &uniform.get())?;
+        self.uniform(offset, &uniform.value())?;
         self.lists.live_uniforms.push(uniform.live_at(offset));
         Ok(())
     }

@@ -130,6 +130,8 @@ impl Allocation {
         if bytes.is_empty() {
             return self.device.wait();
         }
+        self.device
+            .before_download(&self.memory, &self.in_memory(offset..offset + bytes.len() as u64));
         let backend = self.device.backend();
         backend.read(&self.memory, self.bytes.start + offset, bytes)?;
         self.device.flush_logs()
@@ -141,7 +143,9 @@ impl Allocation {
         decode: impl FnOnce(Vec<u8>) -> Result<T> + Send + 'static,
     ) -> Result<Pending<T>> {
         self.device.refuse_while_recording("read back")?;
-        Pending::new(&self.device, &self.memory, self.in_memory(range), decode)
+        let range = self.in_memory(range);
+        self.device.before_download(&self.memory, &range);
+        Pending::new(&self.device, &self.memory, range, decode)
     }
 
     pub(super) fn fill(&self, range: Range<u64>, pattern: &[u8]) -> Result<()> {

@@ -46,6 +46,13 @@ impl Device {
     }
 }
 
+impl Buffer<u8> {
+    pub(crate) fn of_memory(device: &Device, memory: std::sync::Arc<dyn warpweft_backend::Memory>) -> Self {
+        let length = memory.size() as usize;
+        Self::new(Resource::whole_buffer(Allocation::new(device, memory)), length)
+    }
+}
+
 impl<T> Buffer<T> {
     pub(super) fn new(resource: Resource, length: usize) -> Self {
         Self {

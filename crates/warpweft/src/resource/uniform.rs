@@ -25,6 +25,12 @@ impl<T: GpuData> Uniform<T> {
 
     /// The present value.
     pub fn get(&self) -> T {
+        crate::derivatives::before_get(self);
+        self.value()
+    }
+
+    /// The same, for a launch, which a tape sees.
+    pub(crate) fn value(&self) -> T {
         *lock(&self.0)
     }
 

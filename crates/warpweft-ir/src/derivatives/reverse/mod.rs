@@ -1,6 +1,7 @@
 //! Reverse mode: a replay of the kernel, then its instructions from the last to the first.
 //!
-//! A replay keeps the values of the branches that it takes. Those of a loop's body are replayed for each iteration.
+//! A replay keeps the values of the branches that it takes, or leaves a branch until it is reversed if nothing after it
+//! needs them. Those of a loop's body are replayed for each iteration.
 //!
 //! Threads that had returned, or left a loop, must still meet the others at every barrier on the way back. So code
 //! that holds a barrier is not branched around. All threads go through it, with a *mask* that says which count.
@@ -14,17 +15,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::loops::Facts;
 use super::activity::Activity;
-use super::lanes;
 use super::needs::Needs;
-use super::prepare::Frame;
+use super::prepare::{Frame, target};
 use super::replay::{Replay, pick};
 use super::rules::Factor;
 use super::sharing::Hazards;
 use super::structure::{Plain, remove_jumps};
+use super::{Shadow, lanes};
 use crate::analysis::Uniformity;
 use crate::{Block, Error, Instruction, Kernel, Label, Op, Value, Values};
 
-pub(super) fn adjoint(source: &Kernel, frame: &Frame, spread: &[bool]) -> Result<Kernel, Error> {
+pub(super) fn adjoint(source: &Kernel, frame: &Frame, shadows: &[Shadow]) -> Result<Kernel, Error> {
     let mut kernel = source.clone();
     let uniformity = Uniformity::within_group(source);
     let loops = Facts::of_each_loop(source, &uniformity, &mut kernel);
@@ -34,7 +35,7 @@ pub(super) fn adjoint(source: &Kernel, frame: &Frame, spread: &[bool]) -> Result
     }
     let activity = Activity::with_hazards(&kernel, frame, Hazards::of(source, frame));
     let mut reverse = Reverse {
-        replay: Replay::new(&activity, Some(spread)),
+        replay: Replay::new(&activity, shadows),
         needs: Rc::new(Needs::of(&kernel.body, &activity)),
         uniform: source
             .values()
@@ -45,7 +46,12 @@ pub(super) fn adjoint(source: &Kernel, frame: &Frame, spread: &[bool]) -> Result
     };
     reverse.run(&kernel.body.instructions, true);
     reverse.undo(&kernel.body.instructions, None);
-    reverse.replay.finish()
+    // A checkpoint is used only once it is stored. A shadow has to start as zeros.
+    let mut fills_private = true;
+    activity.shadowed_accesses(|access| fills_private &= !kernel.resource(target(access)).is_private());
+    let mut adjoint = reverse.replay.finish()?;
+    adjoint.fills_private = fills_private;
+    Ok(adjoint)
 }
 
 struct Reverse<'a> {
@@ -65,7 +71,7 @@ impl<'a> Reverse<'a> {
     fn run(&mut self, instructions: &'a [Instruction], keeps: bool) {
         for instruction @ Instruction { op, results, .. } in instructions {
             self.replay.b.set_span(instruction.span);
-            let keeps = keeps && op.is_region() && self.holds_work(instruction);
+            let keeps = keeps && self.is_kept(instruction);
             if !keeps && self.needs.among(results).is_empty() {
                 continue;
             }
@@ -126,7 +132,7 @@ impl<'a> Reverse<'a> {
         for instruction @ Instruction { op, results, .. } in instructions {
             kept.extend(pick(results, &self.needs.among(results)));
             match op {
-                _ if !op.is_region() || !self.holds_work(instruction) => {}
+                _ if !self.is_kept(instruction) => {}
                 Op::Loop { label, .. } => kept.push(self.loops[label].count),
                 _ => op
                     .blocks()
@@ -134,6 +140,18 @@ impl<'a> Reverse<'a> {
             }
         }
         kept
+    }
+
+    /// Whether this is a region whose replay prepares for its reversal.
+    fn is_kept(&self, instruction: &Instruction) -> bool {
+        instruction.op.is_region() && self.holds_work(instruction) && !self.is_put_off(instruction)
+    }
+
+    /// Whether this is a branch that is replayed only as it is reversed, so that its values need no registers meanwhile.
+    fn is_put_off(&self, instruction: &Instruction) -> bool {
+        matches!(instruction.op, Op::If { .. })
+            && self.needs.among(&instruction.results).is_empty()
+            && !self.holds_barrier(instruction)
     }
 
     fn holds(&self, instruction: &Instruction, test: impl Fn(&Op) -> bool) -> bool {
@@ -236,15 +254,21 @@ impl<'a> Reverse<'a> {
                 instructions: &rest[meeting.map_or(0, |at| at + 1)..],
                 yields: &[],
             };
-            self.undo_branch(mask, [own, Side::default()], &[]);
+            self.undo_branch(mask, [own, Side::default()], &[], false);
             let Some(at) = meeting else { return };
             self.undo_one(&rest[at], Some(mask));
             rest = &rest[..at];
         }
     }
 
-    /// `gradients` are with respect to what the sides yield.
-    fn undo_branch(&mut self, condition: Value, sides: [Side<'a>; 2], gradients: &[Option<Value>]) {
+    /// `gradients` are with respect to what the sides yield. If it `replays`, that is still to be done.
+    fn undo_branch(
+        &mut self,
+        condition: Value,
+        sides: [Side<'a>; 2],
+        gradients: &[Option<Value>],
+        replays: bool,
+    ) {
         let free = self.free_values(&sides);
         let before = self.take(&free);
         self.replay.b.begin_if(condition);
@@ -252,6 +276,9 @@ impl<'a> Reverse<'a> {
         for (number, side) in sides.into_iter().enumerate() {
             if number == 1 {
                 self.replay.b.begin_else(&after);
+            }
+            if replays {
+                self.run(side.instructions, true);
             }
             self.add_each(&free, Factor::ONE, &before);
             self.add_each(side.yields, Factor::ONE, gradients);
@@ -285,7 +312,7 @@ impl<'a> Reverse<'a> {
             ) => {
                 let (holds, sides) = (self.replay.value(*condition), [then, otherwise].map(Side::of));
                 if !self.holds_barrier(instruction) || (mask.is_none() && self.uniform.contains(condition)) {
-                    return self.undo_branch(holds, sides, &gradients);
+                    return self.undo_branch(holds, sides, &gradients, self.is_put_off(instruction));
                 }
                 for (side, holds) in sides.into_iter().zip([holds, self.replay.b.not(holds)]) {
                     let mask = mask.map_or(holds, |mask| self.replay.b.and(mask, holds));

@@ -22,6 +22,7 @@ mod search;
 mod threads;
 mod zeroing;
 
+pub(crate) use atomics::spread::transpose;
 pub use choices::Schedule;
 pub use indirect::{IndirectGrid, indirect_kernel};
 pub use plan::Plan;

@@ -202,13 +202,17 @@ fn loops_cross_every_kind_of_checkpoint() {
     // Each trip weighs its state by its number, so a state from another trip would show.
     let body = "float v = X[id], sum = 0; uint n = uint(floor(X[id]));
         for (uint k = 0; k < n; k++) { v -= 0.999; sum += v * v * (k % 3); } Y[id] = sum;";
-    let x = [0.5f32, 1.5, 31.5, 32.5, 33.5, 128.5, 161.5, 700.5];
+    let x = [0.5f32, 1.5, 127.5, 128.5, 129.5, 512.5, 641.5, 700.5];
     let slope = |x: f32| {
         (0..x as u32)
             .map(|k| 2.0 * (x - 0.999 * (k + 1) as f32) * (k % 3) as f32)
             .sum::<f32>()
     };
-    assert_gradients(&[(body, &x, &x.map(slope))], |body| hlsl("", body));
+    // A loop with a second way out is reversed in another form.
+    let with_break = body.replace("k < n; k++) {", "k < 999; k++) { if (k == n) break;");
+    for body in [body, &with_break] {
+        assert_gradients(&[(body, &x, &x.map(slope))], |body| hlsl("", body));
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod kernels;
 mod programs;
 mod random;
 mod refusals;
+mod shadows;
 mod tapes;
 
 use warpweft::prelude::*;

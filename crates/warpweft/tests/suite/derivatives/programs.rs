@@ -92,6 +92,13 @@ impl Writer {
                 0 => format!("X[{}]", self.index(cx, self.group)),
                 1 => format!("K[{}]", self.index(cx, 2)),
                 2 => format!("K[{}]", self.random.below(2)),
+                3 if self.random.below(2) == 0 => {
+                    format!(
+                        "X[(uint(5.4321 * abs(X[id])) + {}) % {}]",
+                        self.index(cx, 3),
+                        self.group
+                    )
+                }
                 _ => self.place(cx),
             };
         }

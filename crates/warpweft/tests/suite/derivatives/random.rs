@@ -3,9 +3,10 @@
 //! `WARPWEFT_TEST_SEEDS=0..20000` runs other programs than the usual few.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use warpweft::prelude::*;
-use warpweft::{DeviceKind, GpuData, Result};
+use warpweft::{GpuData, Result};
 
 use super::programs::{Program, ROW, Random, generate};
 use crate::harness::{each_device, kernel_of};
@@ -118,9 +119,23 @@ fn is_near(a: f64, b: f64, tolerance: f64) -> bool {
     (a - b).abs() <= tolerance * (1.0 + a.abs())
 }
 
-fn check_each(seeds: Range<u64>, mut fault: impl FnMut(u64) -> Result<Option<String>>) {
-    let describe = |seed| Some((seed, fault(seed).unwrap_or_else(|error| Some(error.to_string()))?));
-    let faults: Vec<_> = seeds.filter_map(describe).collect();
+/// Gives the seeds to every core, each with a `checked` device of its own.
+fn check_each(seeds: Range<u64>, fault: impl Fn(&Device, u64) -> Result<Option<String>> + Sync) {
+    let (seeds, faults) = (Mutex::new(seeds), Mutex::new(Vec::new()));
+    let work = || {
+        let (checked, next) = (Device::open("checked").unwrap(), || seeds.lock().unwrap().next());
+        for seed in std::iter::from_fn(next) {
+            let found = fault(&checked, seed).unwrap_or_else(|error| Some(error.to_string()));
+            faults.lock().unwrap().extend(found.map(|found| (seed, found)));
+        }
+    };
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(work);
+        }
+    });
+    let mut faults = faults.into_inner().unwrap();
+    faults.sort();
     if let Some((seed, _)) = faults.first() {
         panic!("{faults:#?}\nThe first is:\n{}", generate(*seed, "double").source);
     }
@@ -128,8 +143,7 @@ fn check_each(seeds: Range<u64>, mut fault: impl FnMut(u64) -> Result<Option<Str
 
 #[test]
 fn the_modes_agree_with_each_other_and_with_differences() {
-    let device = &Device::open("checked").unwrap();
-    check_each(seeds(0..60), |seed| {
+    check_each(seeds(0..60), |device, seed| {
         let trial = Trial::new(seed, "double", |number| number)?;
         let [forward, reverse] = trial.slopes(device)?;
         if !is_near(forward, reverse, 1e-10) {
@@ -155,19 +169,12 @@ fn the_modes_agree_with_each_other_and_with_differences() {
 }
 
 #[test]
-fn every_device_gives_what_checked_does() {
-    let checked = &Device::open("checked").unwrap();
+fn every_device_gives_in_both_modes_what_checked_does() {
     each_device(|device| {
-        check_each(seeds(100..105), |seed| {
-            if device.info().kind == DeviceKind::Checked {
-                return Ok(None);
-            }
+        check_each(seeds(100..105), |checked, seed| {
             let trial = Trial::new(seed, "float", |number| number as f32)?;
-            let (expected, found) = (trial.slopes(checked)?, trial.slopes(device)?);
-            let agrees = expected
-                .iter()
-                .zip(found)
-                .all(|(&expected, found)| is_near(expected, found, 1e-3));
+            let ([expected, _], found) = (trial.slopes(checked)?, trial.slopes(device)?);
+            let agrees = found.iter().all(|&found| is_near(expected, found, 1e-3));
             Ok((!agrees).then(|| format!("{found:?} is not {expected:?}")))
         });
         Ok(())

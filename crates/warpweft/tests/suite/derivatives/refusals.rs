@@ -1,6 +1,7 @@
 //! What has no right derivative is an error, and nothing else is.
 
-use warpweft::derivatives::Rule;
+use warpweft::algorithms::{Scratch, Sum, reduce};
+use warpweft::derivatives::{Rule, detached, stop_gradient};
 use warpweft::prelude::*;
 
 use super::{gradient_of_sum, hlsl, metal};
@@ -113,6 +114,60 @@ fn a_tape_refuses_what_it_has_not_seen() {
         );
         let without_input = || Rule::new(|_| Ok(())).output(&y).run(device, launch);
         assert_fails(tracked().record(without_input), &["neither an input"]);
+        Ok(())
+    });
+}
+
+#[kernel]
+fn scale(id: usize, values: &mut [f32], factor: f32) {
+    values[id] *= factor;
+}
+
+#[test]
+fn a_value_that_passes_through_the_host_is_refused() {
+    each_device(|device| {
+        let (x, y, rate) = (
+            device.buffer(&[1.0f32])?,
+            device.buffer(&[0.0f32])?,
+            Uniform::new(3.0),
+        );
+        let after_double = |work: &dyn Fn() -> warpweft::Result<()>| {
+            let tape = device.tape().track(&x).track(&rate);
+            let tape = tape.record(|| double::launch(device, 1, &x, &y).and_then(|()| work()))?;
+            tape.backward(|seeds| seeds.of(&y)?.fill(1.0))?.of(&x)?.to_vec()
+        };
+        let scale_by = |factor: f32| scale::launch(device, 1, &y, factor);
+        let elsewhere = || std::thread::scope(|scope| scope.spawn(|| y.to_vec()).join().unwrap());
+        assert_fails(
+            after_double(&|| scale_by(y.to_vec()?[0])),
+            &["`scale`", "`double` wrote", "detached"],
+        );
+        assert_fails(after_double(&|| scale_by(elsewhere()?[0])), &["through the host"]);
+        assert_fails(
+            after_double(&|| y.write(&x.to_vec()?)),
+            &["an upload", "through the host"],
+        );
+        assert_fails(
+            after_double(&|| y.fill(y.read_async(..)?.wait()?[0])),
+            &["through the host"],
+        );
+        assert_fails(
+            after_double(&|| scale_by(reduce(&y, Sum, &mut Scratch::new())?)),
+            &["`reduce` wrote"],
+        );
+        assert_fails(after_double(&|| scale_by(2.0 * rate.get())), &["tracked uniform"]);
+
+        // What comes last, has no derivative or is detached does no harm.
+        let other = device.buffer(&[5.0f32])?;
+        assert_eq!(after_double(&|| y.to_vec().map(drop))?, [2.0]);
+        assert_eq!(after_double(&|| scale_by(other.to_vec()?[0]))?, [10.0]);
+        assert_eq!(after_double(&|| scale_by(detached(|| y.to_vec())?[0]))?, [4.0]);
+        let stopped = || {
+            other.copy_from(&y)?;
+            stop_gradient(&other);
+            scale_by(other.to_vec()?[0])
+        };
+        assert_eq!(after_double(&stopped)?, [4.0]);
         Ok(())
     });
 }

@@ -25,7 +25,9 @@ struct Array {
 
 pub(in crate::passes::schedule) fn can_zero_lazily(kernel: &Kernel) -> bool {
     let arrays = arrays(kernel);
-    !arrays.is_empty() && arrays.iter().all(|&(id, _)| element_size(kernel, id).is_some())
+    !kernel.fills_private
+        && !arrays.is_empty()
+        && arrays.iter().all(|&(id, _)| element_size(kernel, id).is_some())
 }
 
 fn element_size(kernel: &Kernel, array: ResourceId) -> Option<u32> {

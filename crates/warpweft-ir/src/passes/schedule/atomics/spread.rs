@@ -126,7 +126,7 @@ fn spread(b: &mut Builder, adds: &[&Instruction]) {
 }
 
 /// Among four lanes, gives the `i`th the `i`th value of each.
-fn transpose(b: &mut Builder, mut values: [Value; QUAD], lane: Value) -> [Value; QUAD] {
+pub(crate) fn transpose(b: &mut Builder, mut values: [Value; QUAD], lane: Value) -> [Value; QUAD] {
     for distance in [1, 2] {
         let bit = b.binary_with(BinaryOp::And, lane, distance as u32);
         let (is_upper, partner) = (
