@@ -23,7 +23,10 @@ impl Interpreter {
             true => (DeviceKind::Checked, "checking interpreter"),
             false => (DeviceKind::Cpu, "interpreter"),
         };
-        let info = Info::of_host(kind, name.into(), options.subgroup_size);
+        let name = options
+            .reason
+            .map_or(name.into(), |reason| format!("{name}, since {reason}"));
+        let info = Info::of_host(kind, name, options.subgroup_size);
         options.cores = options
             .cores
             .or_else(|| std::thread::available_parallelism().ok());

@@ -33,6 +33,8 @@ pub type Printer = Box<dyn Fn(&str) + Send + Sync>;
 pub struct Options {
     /// Whether to look for bugs. Otherwise this is the `cpu` device.
     pub checks: bool,
+    /// Why it is the `cpu` device, if users could not guess that. Its name says so.
+    pub reason: Option<&'static str>,
     /// The most cores that a launch runs on, if not all.
     pub cores: Option<NonZero<usize>>,
     /// The threads in a subgroup: a power of two up to 64. Compiling refuses any other number.
@@ -61,6 +63,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             checks: true,
+            reason: None,
             cores: None,
             subgroup_size: 32,
             step_budget: 10_000_000,

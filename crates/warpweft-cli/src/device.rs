@@ -3,7 +3,7 @@
 use anyhow::Result;
 use warpweft::{CheckOptions, Device, DeviceInfo, DeviceKind, MathMode, Trials};
 
-use crate::report::UsageError;
+use crate::report::{self, UsageError};
 
 const ALL: &str = "all";
 
@@ -103,6 +103,9 @@ impl DeviceFlags {
         {
             let message = "--subgroup-size, --step-budget, --report-nan and --trace need `--device checked`";
             return Err(UsageError(message.into()).into());
+        }
+        if device.info().name.starts_with("interpreter") {
+            report::warn(format_args!("{} is far slower than machine code", device.info()));
         }
         if let Some(trials) = self.trials {
             device.set_trials(trials);

@@ -20,7 +20,7 @@ pub struct Processor {
 impl Processor {
     pub fn new(instructions: &'static InstructionSet, cores: Option<NonZero<usize>>) -> Self {
         Self {
-            info: Info::of_host(DeviceKind::Cpu, x86::processor_name(), MAX_WIDTH as u32),
+            info: Info::of_host(DeviceKind::Cpu, processor_name(), MAX_WIDTH as u32),
             instructions,
             team: Team::new(cores),
         }
@@ -56,5 +56,13 @@ impl Engine for Processor {
     ) -> Result<()> {
         // SAFETY: its conditions are this method's.
         unsafe { launch::run(&self.team, program, launch, grid, memories) }
+    }
+}
+
+/// An Arm processor cannot be asked for its name.
+fn processor_name() -> String {
+    match cfg!(target_arch = "aarch64") {
+        true => "AArch64".into(),
+        false => x86::processor_name(),
     }
 }

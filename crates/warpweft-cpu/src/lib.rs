@@ -7,7 +7,9 @@
 //! Internal to `warpweft`, which is the only stable API.
 
 mod allocate;
+mod arm;
 mod device;
+mod encode;
 mod executable;
 mod gang;
 mod lanes;
@@ -23,6 +25,8 @@ use std::sync::Arc;
 
 use warpweft_backend::{Backend, Host, Limits, Result};
 use warpweft_ir::{Grid, Kernel, Specialisation};
+
+pub use self::executable::check_permission;
 
 /// The device, on this many cores or else on all. There is none if no target suits the processor.
 ///

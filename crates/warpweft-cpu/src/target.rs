@@ -6,7 +6,7 @@ use crate::allocate::{Allocated, Constraints};
 use crate::executable::Image;
 use crate::layout::Ring;
 use crate::machine::{Code, Description};
-use crate::x86;
+use crate::{arm, x86};
 
 /// One instruction set at one width of vector.
 pub trait Target: Constraints + Sync {
@@ -24,7 +24,7 @@ pub struct InstructionSet {
 }
 
 /// Of those that one processor may run, the best comes first.
-static INSTRUCTION_SETS: [&InstructionSet; 2] = [&x86::AVX2, &x86::AVX512];
+static INSTRUCTION_SETS: [&InstructionSet; 4] = [&x86::AVX2, &x86::AVX512, &arm::NEON, &arm::ARMV8];
 
 const VARIABLE: &str = "WARPWEFT_CPU_TARGET";
 

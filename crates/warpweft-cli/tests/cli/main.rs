@@ -14,6 +14,8 @@ mod layers;
 mod memory;
 mod meshes;
 mod pictures;
+#[cfg(target_os = "linux")]
+mod policy;
 mod projects;
 mod repeats;
 mod run;
@@ -25,6 +27,8 @@ mod updates;
 mod view;
 #[cfg(all(feature = "viewer", target_os = "linux"))]
 mod window;
+#[cfg(windows)]
+mod windows;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -37,6 +41,11 @@ float Gain = 1;
 [numthreads(4, 1, 1)]
 void Square(uint id : SV_DispatchThreadID) { Data[id] = Data[id] * Data[id] * Gain; }
 ";
+
+/// Text with this system's separator in its paths.
+fn native(text: &str) -> String {
+    text.replace('/', std::path::MAIN_SEPARATOR_STR)
+}
 
 /// A folder to run commands in.
 struct Folder(TempDir);

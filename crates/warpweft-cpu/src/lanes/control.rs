@@ -6,7 +6,7 @@ use warpweft_ir::{BinaryOp, Block, Exit, Instruction, Op, Scalar, Value};
 use super::arithmetic::{self, Pair};
 use super::{Lowering, Parts};
 use crate::gang::Arrangement;
-use crate::machine::{self, Class, Condition, Label, MaskOp, Reg, ScalarOp, VectorOp, Width};
+use crate::machine::{self, Class, Condition, Feature, Label, MaskOp, Reg, ScalarOp, VectorOp, Width};
 
 /// A side that does no more than this is run without a look at whether it has lanes.
 const UNSKIPPED_SIZE: usize = 6;
@@ -323,6 +323,16 @@ impl Lowering<'_> {
     pub(super) fn exact_bits(&self, condition: Value) -> Reg {
         let m = self.m;
         self.scalar_bits(condition).unwrap_or_else(|| {
+            if m.has(Feature::Sum) {
+                let own_bits = |part| {
+                    let lane_bits = self.by_lane(part, |lane| 1 << lane);
+                    m.vector(VectorOp::And, self.vector(condition, part), lane_bits)
+                };
+                let bits = (0..self.plan.parts())
+                    .map(own_bits)
+                    .fold(m.words(0), |all, bits| m.vector(VectorOp::Or, all, bits));
+                return m.unary(VectorOp::Sum, bits);
+            }
             (0..self.plan.parts()).fold(m.immediate(0), |bits, part| {
                 let part_bits = m.unary(VectorOp::SignBits, self.vector(condition, part));
                 m.int(

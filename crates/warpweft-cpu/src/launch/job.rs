@@ -75,6 +75,7 @@ impl Job {
             units.start / along % across,
             units.start / along / across,
         ];
+        compiled.executable.synchronise();
         let most = GANGS_PER_CALL / self.gangs_per_unit;
         while !units.is_empty() && !workspace.is_interrupted() {
             let count = (along - place[0]).min(units.end - units.start).min(most);

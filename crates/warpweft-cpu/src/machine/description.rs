@@ -36,6 +36,16 @@ pub enum Feature {
     Rotate,
     /// [`VectorOp::PermuteTwo`](super::VectorOp::PermuteTwo).
     PermuteTwo,
+    /// [`VectorOp::MulHigh`](super::VectorOp::MulHigh), in place of `MulEven`.
+    MulHigh,
+    /// [`VectorOp::CountOnes`](super::VectorOp::CountOnes), `LeadingZeros` and `ReverseBits`.
+    BitOperations,
+    /// [`VectorOp::UnsignedToFloat`](super::VectorOp::UnsignedToFloat), and `Saturate` in place of `ToInteger`.
+    FullConversions,
+    /// [`FloatOp::MinNumber`](super::FloatOp::MinNumber) and `MaxNumber`.
+    NumberExtremes,
+    /// [`VectorOp::Sum`](super::VectorOp::Sum), which is quicker than `SignBits`.
+    Sum,
 }
 
 impl Description {

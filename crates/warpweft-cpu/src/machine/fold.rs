@@ -87,7 +87,8 @@ fn vector(m: &Builder, op: VectorOp, a: Reg, b: Reg) -> Option<Reg> {
         (Add | Or | Xor, Some(0), _) => b,
         (VectorOp::EQUAL, Some(x), Some(y)) => m.words(if x == y { u32::MAX } else { 0 }),
         (Add | Sub | Or | Xor, _, Some(0)) | (And, _, Some(u32::MAX)) => a,
-        (Mul | MulEven { .. } | And | AndNot, _, Some(0)) | (AndNot, Some(0), _) => b,
+        (Mul | MulEven { .. } | VectorOp::MulHigh { .. } | And | AndNot, _, Some(0))
+        | (AndNot, Some(0), _) => b,
         (ShlBy(0) | ShrBy { count: 0, .. }, ..) | (ShlBy(_) | ShrBy { .. }, Some(0), _) => a,
         (And, _, Some(field @ (0xff | 0xffff))) => return extract_field(m, a, field),
         (Or | Xor, ..) if m.has(Feature::Rotate) => return rotation(m, a, b).or_else(|| rotation(m, b, a)),

@@ -52,9 +52,8 @@ impl Op {
     pub(super) fn result_class(self) -> Class {
         match self {
             Self::Copy(class) => class,
-            Self::Vector(VectorOp::FirstWord | VectorOp::SignBits) | Self::Load(Load::Scalar(_), _) => {
-                Class::Scalar
-            }
+            Self::Vector(VectorOp::FirstWord | VectorOp::SignBits | VectorOp::Sum)
+            | Self::Load(Load::Scalar(_), _) => Class::Scalar,
             Self::Vector(_) | Self::Load(..) | Self::Mask(MaskOp::ToVector) => Class::Vector,
             Self::Mask(MaskOp::ToBits) => Class::Scalar,
             Self::Mask(_) => Class::Mask,
@@ -184,6 +183,10 @@ pub enum VectorOp {
     MulEven {
         signed: bool,
     },
+    /// The high words of the 64-bit products.
+    MulHigh {
+        signed: bool,
+    },
     Min {
         signed: bool,
     },
@@ -208,6 +211,9 @@ pub enum VectorOp {
     },
     /// To the left.
     RotateBy(u8),
+    CountOnes,
+    LeadingZeros,
+    ReverseBits,
     /// Every processor has [`EQUAL`](Self::EQUAL) and [`GREATER`](Self::GREATER).
     Compare(Condition),
     /// The second operand where the third, a mask, is set, and the first elsewhere.
@@ -224,15 +230,20 @@ pub enum VectorOp {
     },
     /// From signed words to `f32`.
     ToFloat,
+    UnsignedToFloat,
     /// Truncates `f32` to signed words, and gives the least one for a float that is out of range.
     ToInteger,
+    /// Truncates `f32` to words. A float that is out of range gives the nearest one, and NaN gives zero.
+    Saturate {
+        signed: bool,
+    },
     /// Within each quad, the two low or high words as `f64`. They are signed integers, or else `f32`.
     ToDouble {
         from_integers: bool,
         high: bool,
     },
-    /// Within each quad, the two `f64` of one vector and then those of another: truncated as by `ToInteger`, or
-    /// else rounded to `f32`.
+    /// Within each quad, the two `f64` of one vector and then those of another: rounded to `f32`, or else truncated
+    /// to signed words. Then 2³¹ gives the least one, and any other float that is out of range may give any.
     FromDoubles {
         to_integers: bool,
     },
@@ -246,6 +257,8 @@ pub enum VectorOp {
     FirstWord,
     /// The top bit of each word, as a scalar.
     SignBits,
+    /// The sum of the words, as a scalar.
+    Sum,
     /// Within each quad, interleaves the low or the high elements of two vectors.
     Interleave {
         high: bool,
@@ -257,7 +270,7 @@ pub enum VectorOp {
     Permute,
     /// The words of the second and third operands, end to end, that the first's name.
     PermuteTwo,
-    /// Within each quad, the bytes of the first operand that the second's name, or zero for a negative name.
+    /// Within each quad, the bytes of the first operand that the second's name: 0 to 15, or negative for zero.
     PermuteBytes,
     /// Moves this quad, which is not the first, to the start.
     Quad(u8),
@@ -298,6 +311,9 @@ pub enum FloatOp {
     Min,
     /// `a > b ? a : b`.
     Max,
+    /// The lesser, where -0 is less than 0. A quiet NaN loses to a number, and a signalling one wins but is made quiet.
+    MinNumber,
+    MaxNumber,
     Sqrt,
     Round(Rounding),
     Compare(Relation),

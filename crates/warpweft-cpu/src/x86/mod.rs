@@ -18,10 +18,11 @@ use iced_x86::{Code, Register};
 use self::assembler::{Assembler, Operand};
 use self::forms::{Forms, Size};
 pub use self::targets::{AVX2, AVX512};
-use crate::allocate::{Allocated, Move, Step};
+use crate::allocate::{Allocated, Step};
+use crate::encode::{Encoder, encode};
 use crate::executable::Image;
 use crate::layout::{self, Ring};
-use crate::machine::{self, Class, Label, Location, Op, Width};
+use crate::machine::{self, Class, Condition, Label, Location, Op, Width};
 
 const RAX: Location = Location::Register(Class::Scalar, 0);
 const RDX: Location = Location::Register(Class::Scalar, 2);
@@ -42,7 +43,7 @@ pub fn processor_name() -> String {
     String::from_utf8_lossy(&bytes).trim().into()
 }
 
-/// The image holds the constants, then the hot code, then the cold.
+/// The image holds the constants, and then the code.
 fn emit(size: Size, code: &machine::Code, allocated: &Allocated, ring: &Ring) -> Image {
     let mut data: Vec<_> = code
         .constants
@@ -63,31 +64,11 @@ fn emit(size: Size, code: &machine::Code, allocated: &Allocated, ring: &Ring) ->
         assembler,
         size,
         code,
-        detours: Vec::new(),
         flags: None,
     };
     let entry = emitter.assembler.position();
     emitter.enter(ring.first_frame);
-    let start_group = ring.runs_groups.then(|| emitter.start_group(ring));
-    for is_cold in [false, true] {
-        let steps: Vec<_> = allocated
-            .steps
-            .iter()
-            .filter(|step| step.is_cold == is_cold)
-            .collect();
-        emitter.steps(&steps);
-        if !is_cold {
-            if let Some(start_group) = start_group {
-                emitter.end_group(ring, start_group);
-            }
-            emitter.exit();
-        }
-    }
-    for (label, moves, to) in std::mem::take(&mut emitter.detours) {
-        emitter.assembler.place(label);
-        emitter.moves(moves);
-        emitter.assembler.jump(Code::Jmp_rel32_64, to);
-    }
+    encode(&mut emitter, allocated, ring);
     Image {
         bytes: emitter.assembler.finish(),
         entry,
@@ -102,8 +83,6 @@ struct Emitter<'a> {
     code: &'a machine::Code,
     /// After a logical operation: where it ends, and the result that the flags describe as a test would.
     flags: Option<(usize, Width, Location)>,
-    /// The moves that branches make on their way: where they are, and where they lead.
-    detours: Vec<(Label, &'a [Move], Label)>,
 }
 
 /// A register by its number, counted from `first`, or a place in memory.
@@ -149,14 +128,7 @@ fn is_register(place: Location) -> bool {
     )
 }
 
-fn comes_next(label: Label, steps: &[&Step]) -> bool {
-    steps
-        .iter()
-        .take_while(|step| matches!(step.op, Op::Label(_)))
-        .any(|step| step.op == Op::Label(label))
-}
-
-impl<'a> Emitter<'a> {
+impl Emitter<'_> {
     fn emit(&mut self, code: Code, operands: &[Operand]) {
         self.assembler.emit(code, operands);
     }
@@ -180,74 +152,20 @@ impl<'a> Emitter<'a> {
         Location::Register(Class::Vector, if self.size == Size::Zmm { 31 } else { 15 })
     }
 
-    fn steps(&mut self, mut steps: &[&'a Step]) {
-        while let Some((step, following)) = steps.split_first() {
-            steps = following;
-            // A branch around a jump is the opposite branch.
-            if let (Op::Branch(condition, width, past), [jump, rest @ ..]) = (step.op, following)
-                && let Op::Jump(to) | Op::Repeat(to) = jump.op
-                && step.moves.is_empty()
-                && jump.moves.is_empty()
-                && comes_next(past, rest)
-            {
-                self.branch(condition.negated(), width, step.operands[0], step.operands[1], to);
-                steps = rest;
-            } else {
-                self.step(step, following);
-            }
-        }
+    fn call(&mut self, function: Location, routine: Location, lanes: Location) {
+        self.move_scalar(Width::W32, RDX, lanes);
+        self.move_scalar(Width::W64, RDI, routine);
+        self.move_scalar(Width::W64, RAX, function);
+        let planes = r64(Location::Context(layout::PLANES));
+        self.emit(Code::Lea_r64_m, &[Operand::Register(Register::RSI), planes]);
+        self.emit(Code::VEX_Vzeroupper, &[]);
+        self.emit(Code::Call_rm64, &[r64(RAX)]);
     }
+}
 
-    fn step(&mut self, step: &'a Step, following: &[&Step]) {
-        let [a, b, c, _] = step.operands;
-        match step.op {
-            Op::Copy(class) => self.copy(class, step.result, a),
-            Op::Scalar(op, width) => self.scalar(op, width, step.result, [a, b, c]),
-            Op::Vector(op) => self.vector(op, step.result, [a, b, c]),
-            Op::Mask(op) => self.mask(op, step.result, [a, b, c]),
-            Op::Load(load, reach) => self.load(load, reach, step),
-            Op::Store(store, reach) => self.store(store, reach, step),
-            Op::Atomic(op, width, reach) => self.atomic(op, width, reach, step),
-            Op::Fence => self.emit(Code::Mfence, &[]),
-            Op::Poll => self.poll(),
-            Op::Carry => {}
-            Op::Label(label) => self.place(label),
-            Op::Loop(label) => {
-                self.moves(&step.moves);
-                self.assembler.align(if step.is_cold { 1 } else { 16 });
-                self.place(label);
-            }
-            Op::Jump(to) | Op::Repeat(to) => {
-                self.moves(&step.moves);
-                if !comes_next(to, following) {
-                    self.assembler.jump(Code::Jmp_rel32_64, to);
-                }
-            }
-            Op::Branch(condition, width, mut to) => {
-                if !step.moves.is_empty() {
-                    let detour = self.assembler.new_label();
-                    self.detours
-                        .push((detour, &step.moves, std::mem::replace(&mut to, detour)));
-                }
-                self.branch(condition, width, a, b, to);
-            }
-            Op::Arrive => self.arrive(),
-            Op::Wait => self.wait(),
-            Op::Call => {
-                self.move_scalar(Width::W32, RDX, c);
-                self.move_scalar(Width::W64, RDI, b);
-                self.move_scalar(Width::W64, RAX, a);
-                self.emit(
-                    Code::Lea_r64_m,
-                    &[
-                        Operand::Register(Register::RSI),
-                        r64(Location::Context(layout::PLANES)),
-                    ],
-                );
-                self.emit(Code::VEX_Vzeroupper, &[]);
-                self.emit(Code::Call_rm64, &[r64(RAX)]);
-            }
-        }
+impl Encoder for Emitter<'_> {
+    fn new_label(&mut self) -> Label {
+        self.assembler.new_label()
     }
 
     fn place(&mut self, label: Label) {
@@ -255,10 +173,17 @@ impl<'a> Emitter<'a> {
         self.assembler.place(label);
     }
 
-    fn moves(&mut self, moves: &[Move]) {
-        for step in moves {
-            self.copy(step.class, step.to, step.from);
-        }
+    fn align(&mut self) {
+        self.assembler.align(16);
+    }
+
+    fn jump(&mut self, to: Label) {
+        self.assembler.jump(Code::Jmp_rel32_64, to);
+    }
+
+    fn branch(&mut self, condition: Condition, width: Width, a: Location, b: Location, to: Label) {
+        self.compare(width, a, b);
+        self.assembler.jump(scalar::conditional(condition).0, to);
     }
 
     fn copy(&mut self, class: Class, to: Location, from: Location) {
@@ -267,5 +192,53 @@ impl<'a> Emitter<'a> {
             Class::Vector => self.move_vector(to, from),
             Class::Mask => self.move_mask(to, from),
         }
+    }
+
+    fn compute(&mut self, step: &Step, _: &[&Step]) -> usize {
+        let [a, b, c, _] = step.operands;
+        match step.op {
+            Op::Scalar(op, width) => self.scalar(op, width, step.result, [a, b, c]),
+            Op::Vector(op) => self.vector(op, step.result, [a, b, c]),
+            Op::Mask(op) => self.mask(op, step.result, [a, b, c]),
+            Op::Load(load, reach) => self.load(load, reach, step),
+            Op::Store(store, reach) => self.store(store, reach, step),
+            Op::Atomic(op, width, reach) => self.atomic(op, width, reach, step),
+            Op::Fence => self.emit(Code::Mfence, &[]),
+            Op::Poll => self.poll(),
+            Op::Arrive => self.arrive(),
+            Op::Wait => self.wait(),
+            Op::Call => self.call(a, b, c),
+            Op::Copy(_)
+            | Op::Carry
+            | Op::Label(_)
+            | Op::Loop(_)
+            | Op::Jump(_)
+            | Op::Repeat(_)
+            | Op::Branch(..) => {
+                unreachable!("{:?} has a method of its own", step.op)
+            }
+        }
+        0
+    }
+
+    fn start_group(&mut self, ring: &Ring) {
+        self.zero_shared_memory(ring);
+        if ring.takes_turns {
+            self.link_ring(ring);
+        }
+    }
+
+    fn end_group(&mut self, ring: &Ring, start: Label) {
+        if ring.takes_turns {
+            self.leave_ring();
+        }
+        self.emit(Code::Inc_rm64, &[r64(Location::Context(layout::IDS))]);
+        self.emit(Code::Dec_rm64, &[r64(Location::Context(layout::ROW_LENGTH))]);
+        self.assembler.jump(Code::Jne_rel32_64, start);
+    }
+
+    fn exit(&mut self) {
+        self.assembler.place(self.end);
+        self.leave();
     }
 }

@@ -6,7 +6,7 @@ use super::assembler::{Memory, Operand};
 use super::memory::register_of;
 use super::{Emitter, RAX, is_register, r32, r64};
 use crate::layout;
-use crate::machine::{Condition, Label, Location, ScalarOp, Width};
+use crate::machine::{Condition, Location, ScalarOp, Width};
 
 /// The 32- and the 64-bit form of an instruction.
 pub(super) type Forms = [Code; 2];
@@ -34,7 +34,7 @@ fn arithmetic(op: ScalarOp) -> [Forms; 2] {
 }
 
 /// The jump, the set and the conditional moves for a condition.
-fn conditional(condition: Condition) -> (Code, Code, Forms) {
+pub(super) fn conditional(condition: Condition) -> (Code, Code, Forms) {
     use {Code::*, Condition::*};
     match condition {
         Equal => (Je_rel32_64, Sete_rm8, [Cmove_r32_rm32, Cmove_r64_rm64]),
@@ -132,7 +132,7 @@ impl Emitter<'_> {
         self.emit_sized(forms, width, register, b);
     }
 
-    fn compare(&mut self, width: Width, mut a: Location, mut b: Location) {
+    pub(super) fn compare(&mut self, width: Width, mut a: Location, mut b: Location) {
         let short = short_immediate(width, b);
         if short == Some(0) && self.flags == Some((self.assembler.position(), width, a)) {
             return;
@@ -150,11 +150,6 @@ impl Emitter<'_> {
             a = self.in_register(width, a);
         }
         self.apply(CMP, width, a, b);
-    }
-
-    pub(super) fn branch(&mut self, condition: Condition, width: Width, a: Location, b: Location, to: Label) {
-        self.compare(width, a, b);
-        self.assembler.jump(conditional(condition).0, to);
     }
 
     pub(super) fn scalar(&mut self, op: ScalarOp, width: Width, result: Location, [a, b, c]: [Location; 3]) {

@@ -8,6 +8,7 @@ use iced_x86::{OpKind, Register};
 
 use super::assembler::Operand;
 use super::{Emitter, RAX, RDI, RDX, forms, r64};
+use crate::encode::Encoder;
 use crate::layout::{self, Ring};
 use crate::machine::{Condition, Label, Location, ScalarOp, Width};
 
@@ -40,8 +41,7 @@ impl Emitter<'_> {
         self.assembler.jump(Jne_rel32_64, self.end);
     }
 
-    pub(super) fn exit(&mut self) {
-        self.assembler.place(self.end);
+    pub(super) fn leave(&mut self) {
         for register in SAVED.into_iter().rev() {
             self.emit(Pop_r64, &[Operand::Register(register)]);
         }
@@ -59,9 +59,7 @@ impl Emitter<'_> {
         label
     }
 
-    /// Zeroes shared memory, and goes on as the first gang. Returns where this starts.
-    pub(super) fn start_group(&mut self, ring: &Ring) -> Label {
-        let start = self.place_new_label();
+    pub(super) fn zero_shared_memory(&mut self, ring: &Ring) {
         if !ring.shared.is_empty() {
             self.clear(self.scratch());
             self.point_into_context(RAX, ring.shared.start);
@@ -76,13 +74,9 @@ impl Emitter<'_> {
             self.advance(RAX, layout::SHARED_GRANULE);
             self.branch(Condition::NotEqual, Width::W64, RAX, RDX, again);
         }
-        if ring.takes_turns {
-            self.link_ring(ring);
-        }
-        start
     }
 
-    fn link_ring(&mut self, ring: &Ring) {
+    pub(super) fn link_ring(&mut self, ring: &Ring) {
         let body = self.assembler.new_label();
         self.assembler.load_address(r64(RDI), body);
         self.point_into_context(RDX, ring.frame(ring.gangs - 1));
@@ -130,18 +124,8 @@ impl Emitter<'_> {
         );
     }
 
-    /// Goes on to the next group of the row, once every gang has ended.
-    pub(super) fn end_group(&mut self, ring: &Ring, start_group: Label) {
-        if ring.takes_turns {
-            self.leave_ring();
-        }
-        self.emit(Inc_rm64, &[r64(Location::Context(layout::IDS))]);
-        self.emit(Dec_rm64, &[r64(Location::Context(layout::ROW_LENGTH))]);
-        self.assembler.jump(Jne_rel32_64, start_group);
-    }
-
     /// Only the last gang to leave gets past this.
-    fn leave_ring(&mut self) {
+    pub(super) fn leave_ring(&mut self) {
         let group_done = self.assembler.new_label();
         self.move_scalar(Width::W64, RAX, Location::Frame(layout::NEXT_FRAME));
         self.branch(Condition::Equal, Width::W64, RAX, FRAME, group_done);

@@ -45,11 +45,18 @@ pub(super) fn open(kind: DeviceKind, index: u32) -> Result<Arc<dyn Backend>> {
     })
 }
 
-/// Machine code where the processor has a target, and otherwise the interpreter.
+/// Machine code where the processor has a target and the system allows it, and otherwise the interpreter.
 fn open_cpu() -> Result<Arc<dyn Backend>> {
     #[cfg(feature = "cpu")]
     if let Some(processor) = warpweft_cpu::open(cpu_threads()?)? {
-        return Ok(processor);
+        let Err(refusal) = warpweft_cpu::check_permission() else {
+            return Ok(processor);
+        };
+        tracing::warn!("`cpu` is an interpreter, and far slower: {refusal}");
+        return open_interpreter(Options {
+            reason: Some("the system refuses memory for machine code"),
+            ..Options::unchecked()
+        });
     }
     open_interpreter(Options::unchecked())
 }

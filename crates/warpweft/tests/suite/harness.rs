@@ -21,7 +21,7 @@ fn open_all() -> Result<Vec<Device>> {
     for &kind in DeviceKind::ALL.iter().rev() {
         let is_required = is_ci && kind == DeviceKind::Vulkan && cfg!(feature = "wgpu");
         match Device::open(kind.name()) {
-            Ok(device) if is_ci && cfg!(feature = "cpu") && device.info().name == "interpreter" => {
+            Ok(device) if is_ci && cfg!(feature = "cpu") && device.info().name.starts_with("interpreter") => {
                 return Err(Error::NoDevice(
                     "this processor has no compiled target to test".into(),
                 ));

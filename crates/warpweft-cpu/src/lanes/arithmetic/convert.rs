@@ -6,7 +6,7 @@ use warpweft_ir::{CompareOp, UnaryOp};
 use super::float::{self, apply, number};
 use super::integer::{self, SIGN};
 use super::{Pair, each_vector, select, shift_right, single, wide};
-use crate::machine::{Builder, FloatOp, Reg, Relation, VectorOp as V};
+use crate::machine::{Builder, Feature, FloatOp, Reg, Relation, VectorOp as V};
 use warpweft_ir::analysis::Range;
 
 const TWO_TO_31: f64 = SIGN as f64;
@@ -45,6 +45,7 @@ pub(super) fn convert(m: &Builder, from: Scalar, to: Scalar, a: Pair, range: Ran
         }
 
         (_, F32) if signed => single(m.unary(V::ToFloat, a[0])),
+        (_, F32) if m.has(Feature::FullConversions) => single(m.unary(V::UnsignedToFloat, a[0])),
         (_, F32) => {
             let halves = [shift_right(m, a[0], 16, false), m.vector(V::And, a[0], 0xffff)];
             let [high, low] = halves.map(|half| m.unary(V::ToFloat, half));
@@ -67,6 +68,9 @@ pub(super) fn convert(m: &Builder, from: Scalar, to: Scalar, a: Pair, range: Ran
 }
 
 fn single_to_word(m: &Builder, a: Reg, signed: bool, range: Range) -> Reg {
+    if m.has(Feature::FullConversions) {
+        return m.unary(V::Saturate { signed }, a);
+    }
     let truncate = |float| m.unary(V::ToInteger, float);
     let reaches = |float, bound| {
         apply(

@@ -3,7 +3,7 @@
 use warpweft_ir::{BinaryOp, CompareOp, MathMode, Scalar, UnaryOp};
 
 use super::{Pair, double, each_vector};
-use crate::machine::{Builder, FloatOp, Op, Precision, Reg, Relation, Rounding, VectorOp as V};
+use crate::machine::{Builder, Feature, FloatOp, Op, Precision, Reg, Relation, Rounding, VectorOp as V};
 use warpweft_ir::analysis::Range;
 
 fn precision(ty: Scalar) -> Precision {
@@ -69,7 +69,7 @@ pub(super) fn fma(m: &Builder, ty: Scalar, operands: [Reg; 3]) -> Reg {
     m.pure(Op::Vector(op), &[a.0, b.0, c.0])
 }
 
-/// A minimum or maximum. The machine's gives its second operand for a NaN and for two zeros, so this picks
+/// A minimum or maximum. The plain one gives its second operand for a NaN and for two zeros, so this picks
 /// the order that leaves the least to repair.
 pub(super) fn extreme(
     m: &Builder,
@@ -85,6 +85,21 @@ pub(super) fn extreme(
         if !range.may_be_nan && zeros_agree && lower.high <= upper.low {
             return winner;
         }
+    }
+    if m.has(Feature::NumberExtremes) {
+        let op = if is_min {
+            FloatOp::MinNumber
+        } else {
+            FloatOp::MaxNumber
+        };
+        let [a, b] = [a, b].map(|(float, range)| {
+            if range.may_be_nan {
+                quiet(m, ty, float)
+            } else {
+                float
+            }
+        });
+        return apply(m, op, ty, a, b);
     }
     let faults = |first: Range, second: Range| {
         let wrong_zero = if is_min {
@@ -119,6 +134,19 @@ pub(super) fn extreme(
         );
     }
     result
+}
+
+/// The same float, but never a signalling NaN. No arithmetic gives one.
+fn quiet(m: &Builder, ty: Scalar, float: Reg) -> Reg {
+    match m.definition_of(float) {
+        Some((Op::Vector(V::Float(op, own)), _))
+            if own == precision(ty) && !matches!(op, FloatOp::Min | FloatOp::Max | FloatOp::Compare(_)) =>
+        {
+            float
+        }
+        Some((Op::Vector(V::Fma { precision: own, .. }), _)) if own == precision(ty) => float,
+        _ => apply(m, FloatOp::MaxNumber, ty, float, float),
+    }
 }
 
 pub(super) fn compare(m: &Builder, op: CompareOp, ty: Scalar, a: Pair, b: Pair) -> Reg {

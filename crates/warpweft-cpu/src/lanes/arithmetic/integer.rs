@@ -10,10 +10,15 @@ use crate::machine::{Builder, Feature, FloatOp, Precision, Reg, VectorOp as V};
 pub(super) const SIGN: i64 = 1 << 31;
 
 pub(super) fn unary(m: &Builder, op: UnaryOp, a: Reg) -> Reg {
+    let is_native = m.has(Feature::BitOperations);
     match op {
         UnaryOp::Neg => m.vector(V::Sub, 0, a),
         UnaryOp::Not => not(m, a),
         UnaryOp::Abs => m.unary(V::Abs, a),
+        UnaryOp::CountOnes if is_native => m.unary(V::CountOnes, a),
+        UnaryOp::LeadingZeros if is_native => m.unary(V::LeadingZeros, a),
+        UnaryOp::TrailingZeros if is_native => m.unary(V::LeadingZeros, m.unary(V::ReverseBits, a)),
+        UnaryOp::ReverseBits if is_native => m.unary(V::ReverseBits, a),
         UnaryOp::CountOnes => count_ones(m, a),
         UnaryOp::TrailingZeros => count_ones(m, m.vector(V::AndNot, a, m.vector(V::Add, a, -1))),
         UnaryOp::LeadingZeros => {
@@ -97,6 +102,9 @@ fn multiply(m: &Builder, a: Reg, b: Reg) -> Reg {
 }
 
 pub(super) fn multiply_high(m: &Builder, signed: bool, a: Reg, b: Reg) -> Reg {
+    if m.has(Feature::MulHigh) {
+        return m.vector(V::MulHigh { signed }, a, b);
+    }
     let odd_words = |words| match m.word_of(words) {
         Some(_) => words,
         None => m.vector(V::Shuffle(0b11_11_01_01), words, words),
