@@ -153,13 +153,28 @@ pub fn compare(op: CompareOp, ty: Scalar, a: u64, b: u64) -> bool {
     }
 }
 
+/// `a * b + c`, rounded once. `mul_add` calls the C library, and MinGW's does not do that.
+#[inline]
+pub(crate) fn fused(a: f32, b: f32, c: f32) -> f32 {
+    cfg_select! {
+        all(windows, target_env = "gnu") => libm::fmaf(a, b, c),
+        _ => a.mul_add(b, c),
+    }
+}
+
+#[inline]
+fn fused_double(a: f64, b: f64, c: f64) -> f64 {
+    cfg_select! {
+        all(windows, target_env = "gnu") => libm::fma(a, b, c),
+        _ => a.mul_add(b, c),
+    }
+}
+
 #[inline]
 pub fn fma(ty: Scalar, a: u64, b: u64, c: u64) -> u64 {
     match ty {
-        Scalar::F32 => single(a).mul_add(single(b), single(c)).to_bits().into(),
-        _ => f64::from_bits(a)
-            .mul_add(f64::from_bits(b), f64::from_bits(c))
-            .to_bits(),
+        Scalar::F32 => fused(single(a), single(b), single(c)).to_bits().into(),
+        _ => fused_double(f64::from_bits(a), f64::from_bits(b), f64::from_bits(c)).to_bits(),
     }
 }
 

@@ -85,7 +85,9 @@ impl Cache {
         if digest(&[key.as_bytes(), contents]) != *checksum {
             return None;
         }
-        file.set_modified(SystemTime::now()).ok();
+        // Windows lets only a writer change a file's time.
+        let writer = File::options().write(true).open(path);
+        writer.and_then(|file| file.set_modified(SystemTime::now())).ok();
         Some(contents.to_vec())
     }
 

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 
 use anyhow::{Context, Result, bail};
 use atomic_write_file::AtomicWriteFile;
@@ -26,6 +26,17 @@ pub fn is_stream(path: &Path) -> bool {
     is_stdout(path)
         || DESCRIPTORS.iter().any(|folder| path.starts_with(folder))
         || fs::metadata(path).is_ok_and(|file| !file.is_file())
+        || is_windows_device(path)
+}
+
+/// `NUL`, `CON` and named pipes, which have no metadata.
+fn is_windows_device(path: &Path) -> bool {
+    let whole = std::path::absolute(path).unwrap_or_default();
+    let Some(Component::Prefix(prefix)) = whole.components().next() else {
+        return false;
+    };
+    // A drive may be spelt as a device too.
+    matches!(prefix.kind(), Prefix::DeviceNS(name) if !name.as_encoded_bytes().ends_with(b":"))
 }
 
 /// What all the spellings of a file's path have in common. The file need not exist.

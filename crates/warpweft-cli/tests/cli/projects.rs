@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Folder, SQUARE};
+use crate::{Folder, SQUARE, native};
 
 const KEYWORDS: &str = "#pragma kernel Main
 #pragma multi_compile _ WIND
@@ -48,12 +48,12 @@ fn a_unity_project_is_searched() {
     let printed = folder.run("check .", 0);
     assert_eq!(
         printed.stdout,
-        "Assets/Square.compute: ok (Square)\nTests/good.toml: ok (Square)\n"
+        native("Assets/Square.compute: ok (Square)\nTests/good.toml: ok (Square)\n")
     );
     let summary =
         "checked 1 shader (1 kernel, 1 variant) and 1 job: 2 passed, 0 failed, with 0 errors and 1 warning";
     assert!(
-        printed.stderr.contains(summary) && printed.stderr.contains("no file Tests/gone.csv"),
+        printed.stderr.contains(summary) && printed.stderr.contains(&native("no file Tests/gone.csv")),
         "{}",
         printed.stderr
     );
@@ -65,7 +65,7 @@ fn a_unity_project_is_searched() {
     folder.assert_says(
         "check Tests",
         1,
-        "Tests/good.toml:3:1: kernel `Square` has no parameter `Gian`",
+        &native("Tests/good.toml:3:1: kernel `Square` has no parameter `Gian`"),
     );
     folder.run("check . --exclude Tests", 0);
     folder.assert_says("check Assets/Lib/Part.hlsl", 1, "SIZE");
@@ -87,7 +87,7 @@ fn an_xcode_project_finds_its_headers_by_name() {
     ]);
     assert_eq!(
         folder.run("check .", 0).stdout,
-        "App/Shaders/Fill.metal: ok (fill)\n"
+        native("App/Shaders/Fill.metal: ok (fill)\n")
     );
 }
 

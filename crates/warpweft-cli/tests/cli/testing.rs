@@ -1,6 +1,6 @@
 //! `warpweft test`.
 
-use crate::{Folder, SQUARE};
+use crate::{Folder, SQUARE, native};
 
 /// Fills `Image` from `Data`.
 pub const PAINT: &str = "#pragma kernel Paint
@@ -154,7 +154,11 @@ fn a_broken_job_fails_and_other_toml_is_passed_over() {
         assert_fails(
             &folder,
             "test",
-            &["FAILED  deep/typo.toml", "ok      job.toml", "1 passed, 1 failed"],
+            &[
+                &native("FAILED  deep/typo.toml"),
+                "ok      job.toml",
+                "1 passed, 1 failed",
+            ],
         );
     }
 }

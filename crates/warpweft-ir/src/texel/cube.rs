@@ -2,6 +2,8 @@
 
 use std::ops::Neg;
 
+use crate::eval::fused;
+
 /// The face that a direction points at, the direction along that face's two axes, and towards the face.
 fn project<T: Copy + Default + PartialOrd + Neg<Output = T>>([x, y, z]: [T; 3]) -> (u32, [T; 2], T) {
     let is_negative = |value: T| value < T::default();
@@ -29,7 +31,7 @@ fn project<T: Copy + Default + PartialOrd + Neg<Output = T>>([x, y, z]: [T; 3]) 
 pub(super) fn locate(direction: [f32; 3]) -> (u32, [f32; 3]) {
     let (face, along, towards) = project(direction);
     let scale = 0.5 / towards.abs();
-    let [u, v] = along.map(|along| along.mul_add(scale, 0.5));
+    let [u, v] = along.map(|along| fused(along, scale, 0.5));
     (face, [u, v, 0.0])
 }
 

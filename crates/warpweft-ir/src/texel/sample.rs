@@ -175,7 +175,7 @@ impl Footprint {
 fn lerp(lower: [u32; 4], upper: [u32; 4], weight: f32) -> [u32; 4] {
     std::array::from_fn(|channel| {
         let (lower, upper) = (f32::from_bits(lower[channel]), f32::from_bits(upper[channel]));
-        weight.mul_add(upper - lower, lower).to_bits()
+        eval::fused(weight, upper - lower, lower).to_bits()
     })
 }
 
@@ -191,7 +191,7 @@ fn texel_position(lookup: &Lookup, filter: Filter, axis: usize, size: i32) -> f3
     };
     let position = match filter {
         Filter::Nearest => coordinate * scale as f32,
-        Filter::Linear => coordinate.mul_add(scale as f32, -0.5),
+        Filter::Linear => eval::fused(coordinate, scale as f32, -0.5),
     };
     if position.is_nan() {
         -FARTHEST

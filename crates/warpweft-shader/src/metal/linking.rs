@@ -74,7 +74,7 @@ fn defining_files(input: &Input, parsed: &Parsed) -> Vec<PathBuf> {
         .map(|&span| Path::new(parsed.sources.locate(span).file));
     let mut files: Vec<_> = headers
         .chain([top])
-        .filter_map(|file| file.canonicalize().ok())
+        .filter_map(|file| dunce::canonicalize(file).ok())
         .collect();
     files.sort();
     let mut folders: Vec<_> = files.iter().flat_map(|file| folders_to_search(file)).collect();
@@ -84,7 +84,7 @@ fn defining_files(input: &Input, parsed: &Parsed) -> Vec<PathBuf> {
         .included_files
         .iter()
         .cloned()
-        .chain(top.canonicalize())
+        .chain(dunce::canonicalize(top))
         .collect();
     let candidates = folders.iter().flat_map(|folder| entries_below(folder));
     let mut found = Vec::new();

@@ -33,7 +33,8 @@ pub struct Includes<'a> {
 impl<'a> Includes<'a> {
     /// The rules for a top file.
     pub fn new(top: &Input, language: Language, include_dirs: &'a [PathBuf]) -> Self {
-        let top = top.path().and_then(|path| path.canonicalize().ok());
+        // Unlike the standard library, this leaves out Windows's `\\?\`, which editors do not understand.
+        let top = top.path().and_then(|path| dunce::canonicalize(path).ok());
         let enclosing = top
             .iter()
             .flat_map(|path| path.ancestors().skip(1))
@@ -72,7 +73,7 @@ impl<'a> Includes<'a> {
                 }
             }));
         };
-        let identity = path.canonicalize()?;
+        let identity = dunce::canonicalize(&path)?;
         if !self.read.contains_key(&identity) {
             self.read.insert(identity.clone(), Input::from_path(&path)?);
         }

@@ -45,7 +45,7 @@ impl<'a> Preprocessor<'a> {
     pub(super) fn open_top_file(&mut self, input: &Input) -> Fatal<()> {
         let identity: PathBuf = input
             .path()
-            .and_then(|path| path.canonicalize().ok())
+            .and_then(|path| dunce::canonicalize(path).ok())
             .unwrap_or_default();
         self.open(
             Include {
