@@ -57,6 +57,11 @@ impl Target {
         !matches!(self.language, Language::Wgsl | Language::Msl) && !self.is_lavapipe
     }
 
+    /// Whether the compiler may be Microsoft's old one, which is all that DX12 has without `dxcompiler.dll`.
+    pub fn may_be_fxc(&self) -> bool {
+        self.language == Language::Hlsl && (self.is_exported || !self.has(Capabilities::SHADER_INT64))
+    }
+
     /// Whether a compare-exchange may fail although it found the expected value.
     pub fn has_weak_exchange(&self) -> bool {
         matches!(self.language, Language::Wgsl | Language::Msl)

@@ -82,13 +82,22 @@ fn enumerate(kind: DeviceKind) -> Vec<Found> {
     }
     #[cfg(target_os = "linux")]
     super::quiet::silence_missing_display();
+    let find = |flags: wgpu::InstanceFlags| {
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+            backends,
+            flags: flags.with_env(),
+            ..wgpu::InstanceDescriptor::new_without_display_handle()
+        });
+        pollster::block_on(instance.enumerate_adapters(backends))
+    };
     // Indirect counts come from a kernel of ours, so wgpu need not spend a dispatch on checking them.
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-        backends,
-        flags: wgpu::InstanceFlags::empty().with_env(),
-        ..wgpu::InstanceDescriptor::new_without_display_handle()
-    });
-    let mut adapters = pollster::block_on(instance.enumerate_adapters(backends));
+    let mut adapters = find(wgpu::InstanceFlags::empty());
+    let has_fxc =
+        |adapter: &wgpu::Adapter| target(kind, &adapter.get_info(), adapter.features()).may_be_fxc();
+    if !adapters.is_empty() && adapters.iter().all(has_fxc) {
+        // This turns off FXC's optimiser, which is slow and changes results. The driver has one of its own.
+        adapters = find(wgpu::InstanceFlags::DEBUG);
+    }
     adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
         DeviceType::DiscreteGpu => 0,
         DeviceType::IntegratedGpu => 1,
@@ -217,7 +226,12 @@ pub(super) fn target(kind: DeviceKind, adapter: &wgpu::AdapterInfo, features: Fe
             _ => Language::Spirv,
         },
         capabilities,
-        name: format!("{} on {}", api_name(kind), adapter.name),
+        name: match kind {
+            DeviceKind::Dx12 if !features.contains(Features::SHADER_INT64) => {
+                format!("DX12 on {} (Shader Model 6 takes `dxcompiler.dll`)", adapter.name)
+            }
+            _ => format!("{} on {}", api_name(kind), adapter.name),
+        },
         is_exported: false,
         lanes: adapter.subgroup_min_size..=adapter.subgroup_max_size,
         may_reorder_floats: kind != DeviceKind::Vulkan || !features.contains(Features::PASSTHROUGH_SHADERS),

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use warpweft_backend::{Compiler, Info, Program, Quantity, Result, Tuner};
+use naga::valid::Capabilities;
+use warpweft_backend::{Compiler, Error, Info, Program, Quantity, Result, Tuner};
 use warpweft_ir::passes::schedule::{Hardware, IndirectGrid, Plan};
 use warpweft_ir::passes::{self, Prologue, Tuning};
 use warpweft_ir::{
@@ -70,7 +71,12 @@ impl GpuProgram {
     pub fn new(factory: &Factory, kernel: &Kernel, specialisation: &Specialisation) -> Result<Self> {
         let mut factory = factory.clone();
         factory.target.math = specialisation.math;
-        Tuner::new(factory, kernel, specialisation).map(Self)
+        let mut kernel = Cow::Borrowed(kernel);
+        // An adapter without subgroups, such as DX12's with FXC, emulates them.
+        if !factory.target.has(Capabilities::SUBGROUP) && kernel.body.any(&Op::sees_lanes) {
+            kernel.to_mut().needs_32_lanes = true;
+        }
+        Tuner::new(factory, &kernel, specialisation).map(Self)
     }
 }
 
@@ -206,7 +212,8 @@ impl Factory {
                 },
                 cache: None,
             })
-        })?;
+        });
+        let raw = raw.map_err(|error| explain_fxc(&optimised.name, &error).unwrap_or(error))?;
         Ok(Pipeline {
             raw,
             layout,
@@ -259,6 +266,24 @@ impl Factory {
         self.context
             .create(|device| unsafe { device.create_shader_module_trusted(descriptor, checks) })
     }
+}
+
+/// FXC refuses some valid shaders, such as one whose arrays pass 16 KiB, and tells why among pages of warnings.
+fn explain_fxc(kernel: &str, error: &Error) -> Option<Error> {
+    let report = error.to_string();
+    let (_, from_code) = report
+        .split_once("FXC D3DCompile error")?
+        .1
+        .split_once("error X")?;
+    // The next message starts with the path that FXC makes of the kernel's name.
+    let words = from_code
+        .split(' ')
+        .take_while(|word| !word.contains(['\\', '\0']));
+    Some(Error::Unsupported(format!(
+        "`{kernel}` is refused by FXC, the old compiler that DX12 uses without `dxcompiler.dll`: X{}; \
+         put that file beside the program, or use the `vulkan` or `cpu` device",
+        words.collect::<Vec<_>>().join(" ")
+    )))
 }
 
 /// After `hoist`, only the kernel of an indirect launch still asks about the grid.

@@ -15,6 +15,9 @@ use crate::stack::with_large_stack;
 use crate::target::{Language, Target};
 use crate::translate::{ARGUMENT_GROUP, ENTRY_POINT, Shader, internal_error};
 
+/// FXC has 4,096 registers, and may need one for each word of an array. Half are left for the rest.
+const FXC_PRIVATE_MEMORY: u64 = 8 << 10;
+
 /// A front end's kernel in `language`: little-endian words for SPIR-V, and otherwise UTF-8 that starts with a
 /// comment on how to bind it. The kernel keeps its own groups, and reads all it needs from an argument block.
 pub fn export(kernel: &Kernel, specialisation: &Specialisation, language: Language) -> Result<Vec<u8>> {
@@ -47,8 +50,37 @@ fn write_shader(kernel: &Kernel, specialisation: &Specialisation, language: Lang
     } else {
         0
     };
-    text.insert_str(start, &interface.describe(&optimised, &shader));
+    let head = interface.describe(&optimised, &shader) + requirements(&shader, &target);
+    text.insert_str(start, &head);
     Ok(text.into_bytes())
+}
+
+/// What the shader asks of its compiler.
+fn requirements(shader: &Shader, target: &Target) -> &'static str {
+    let needs = |capabilities| {
+        let lesser = Target {
+            capabilities: target.capabilities - capabilities,
+            ..target.clone()
+        };
+        shader.validate(&lesser).is_err()
+    };
+    match target.language {
+        // In the IR, a subgroup operation is among the lanes that reach it.
+        Language::Wgsl if needs(Capabilities::SUBGROUP) => {
+            "enable subgroups; // wgpu has them without this line, and refuses it.\n\
+             diagnostic(off, subgroup_uniformity);\n\n"
+        }
+        Language::Hlsl
+            if shader.private_memory > FXC_PRIVATE_MEMORY
+                || needs(Capabilities::SUBGROUP | Capabilities::SHADER_INT64) =>
+        {
+            "// This needs Shader Model 6.6.\n\n"
+        }
+        Language::Hlsl => {
+            "// This needs only Shader Model 5.1, but compile it with DXC: FXC assumes that integers never wrap.\n\n"
+        }
+        _ => "",
+    }
 }
 
 /// WGSL and GLSL keep to their standards, which have no 64-bit integers.

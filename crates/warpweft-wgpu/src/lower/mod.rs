@@ -84,7 +84,6 @@ fn requirement(kernel: &Kernel, instruction: &Instruction) -> Option<(Capabiliti
             Capabilities::SHADER_INT64 | Capabilities::SHADER_INT64_ATOMIC_ALL_OPS,
             "64-bit atomics",
         ),
-        op if op.sees_lanes() => (Capabilities::SUBGROUP, "subgroup operations"),
         _ => return None,
     })
 }

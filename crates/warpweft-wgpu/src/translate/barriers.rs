@@ -3,17 +3,41 @@
 use naga::valid::Capabilities;
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpweft_ir::analysis::{Resources, Uniformity};
-use warpweft_ir::{Block, Exit, Kernel, Op, ResourceId};
+use warpweft_ir::{Block, Exit, Input, Kernel, Op, ResourceId, ResourceKind};
 
 use crate::target::{Language, Target};
 
 /// Whether only some of a group's threads may reach a barrier, which shader languages leave undefined.
 pub(super) fn may_diverge(kernel: &Kernel) -> bool {
-    if !kernel.body.ops().any(Op::holds_barrier) {
+    kernel.body.ops().any(Op::holds_barrier) && diverges(kernel, Uniformity::within_group(kernel))
+}
+
+/// Whether a compiler may believe that, and refuse the shader. FXC and WGSL's rules take what is read from writable
+/// memory to vary. They also lose track of the one variable that says where any thread is jumping to.
+pub(super) fn seems_to_diverge(kernel: &Kernel, target: &Target) -> bool {
+    let is_strict = target.language == Language::Wgsl || target.may_be_fxc();
+    if !is_strict || !kernel.body.ops().any(Op::holds_barrier) {
         return false;
     }
+    let resources = Resources::of(kernel);
+    let uniformity = Uniformity::with_own_memory(
+        kernel,
+        |input| input.is_id() && !matches!(input, Input::GroupId(_)),
+        |id| resources[id].is_written || matches!(kernel.resource(id).kind, ResourceKind::Constant(_)),
+    );
+    diverges(kernel, uniformity) || kernel.body.any(&|op| op.holds_barrier() && is_left_from_afar(op))
+}
+
+/// Whether a region is left from within another that it holds.
+fn is_left_from_afar(region: &Op) -> bool {
+    let leaves = |exit: &Exit| matches!(*exit, Exit::Break(label, _) if Some(label) == region.label());
+    let mut inner = region.blocks();
+    inner.any(|block| block.any(&|op| op.label().is_some() && op.any_exit(&leaves)))
+}
+
+fn diverges(kernel: &Kernel, uniformity: Uniformity) -> bool {
     let mut search = Divergence {
-        uniformity: Uniformity::within_group(kernel),
+        uniformity,
         some_have_returned: false,
     };
     search.finds_barrier(&kernel.body, false)

@@ -4,6 +4,7 @@ use naga::{BinaryOperator, BuiltIn, Expression, Literal, MathFunction, UnaryOper
 use warpweft_ir::{BinaryOp, CompareOp, Constant, Input, MathFn, Op, Scalar, UnaryOp, Value};
 
 use super::{Expr, Translator, naga_scalar};
+use crate::target::Language;
 
 impl Translator<'_> {
     pub(super) fn pure(&mut self, op: &Op, ty: Scalar) -> Expr {
@@ -64,7 +65,11 @@ impl Translator<'_> {
     }
 
     pub(super) fn constant(&mut self, constant: Constant) -> Expr {
-        if let Some(literal) = literal(constant) {
+        // naga rounds the greatest float up when it prints it, and in WGSL that is out of range.
+        let is_misprinted = self.target.language == Language::Wgsl
+            && constant.ty == Scalar::F32
+            && constant.as_f64().abs() == f32::MAX.into();
+        if let Some(literal) = literal(constant).filter(|_| !is_misprinted) {
             return self.append(Expression::Literal(literal));
         }
         // Infinity and NaN have no literals, and WGSL refuses them in any expression that it can fold.
@@ -79,7 +84,7 @@ impl Translator<'_> {
         self.bitcast(bits, constant.ty)
     }
 
-    fn input(&mut self, input: Input) -> Expr {
+    pub(super) fn input(&mut self, input: Input) -> Expr {
         let (built_in, name, axis) = match input {
             Input::GlobalId(axis) => (BuiltIn::GlobalInvocationId, "global_id", Some(axis)),
             Input::LocalId(axis) => (BuiltIn::LocalInvocationId, "local_id", Some(axis)),
@@ -225,7 +230,7 @@ impl Translator<'_> {
         self.emit(Expression::Binary { op, left, right })
     }
 
-    fn call(&mut self, fun: MathFunction, arguments: &[Expr]) -> Expr {
+    pub(super) fn call(&mut self, fun: MathFunction, arguments: &[Expr]) -> Expr {
         self.emit(Expression::Math {
             fun,
             arg: arguments[0],

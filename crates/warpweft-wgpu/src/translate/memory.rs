@@ -4,8 +4,8 @@ use std::num::NonZeroU32;
 
 use naga::valid::Capabilities;
 use naga::{
-    AddressSpace, ArraySize, AtomicFunction, BinaryOperator, Expression, Handle, Literal, MemoryDecorations,
-    ResourceBinding, Span, Statement, StorageAccess, TypeInner,
+    AddressSpace, ArraySize, AtomicFunction, BinaryOperator, Expression, Handle, Literal, MathFunction,
+    MemoryDecorations, ResourceBinding, Span, Statement, StorageAccess, TypeInner,
 };
 use warpweft_ir::{Access, AtomicOp, Resource, ResourceId, ResourceKind, Scalar, Value};
 
@@ -288,21 +288,22 @@ impl Translator<'_> {
         }
         match index {
             None => self.known_cell(id, view, first),
-            Some(index) if first == 0 => self.computed_cell(id, index),
+            Some(index) if first == 0 => self.computed_cell(id, view, index),
             Some(index) => {
                 let index = self.with_word(BinaryOperator::Add, index, first);
-                self.computed_cell(id, index)
+                self.computed_cell(id, view, index)
             }
         }
     }
 
     /// A constant index that is out of range is never reached, but naga would refuse it.
     fn known_cell(&mut self, id: ResourceId, view: View, index: u32) -> Expr {
+        let most = (u32::MAX / view.cell_size()).min(i32::MAX as u32);
         let count = self
             .kernel
             .resource(id)
             .fixed_size()
-            .map_or(i32::MAX as u32, |size| view.cells_in(size));
+            .map_or(most, |size| view.cells_in(size));
         let (base, index) = (self.arrays[&id], index.min(count - 1));
         if !self.has_rows(id) {
             return self.emit(Expression::AccessIndex { base, index });
@@ -317,7 +318,14 @@ impl Translator<'_> {
         })
     }
 
-    fn computed_cell(&mut self, id: ResourceId, index: Expr) -> Expr {
+    fn computed_cell(&mut self, id: ResourceId, view: View, mut index: Expr) -> Expr {
+        // FXC refuses an index that it finds to be out of range, even where a guard keeps it from being used.
+        if let Some(size) = self.kernel.resource(id).fixed_size()
+            && self.target.may_be_fxc()
+        {
+            let last = self.word(view.cells_in(size) - 1);
+            index = self.call(MathFunction::Min, &[index, last]);
+        }
         let base = self.arrays[&id];
         if !self.has_rows(id) {
             return self.emit(Expression::Access { base, index });

@@ -4,6 +4,7 @@ mod barriers;
 mod control;
 mod convergence;
 mod expressions;
+mod fxc;
 mod lavapipe;
 mod memory;
 mod subgroup;
@@ -14,7 +15,7 @@ use naga::valid::{ModuleInfo, ValidationFlags, Validator};
 use naga::{Expression, Handle, Span, Statement, TypeInner};
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpweft_backend::Result;
-use warpweft_ir::analysis::PackedBytes;
+use warpweft_ir::analysis::{PackedBytes, Ranges};
 use warpweft_ir::{Instruction, Kernel, Op, Physical, ResourceId, Scalar, Value};
 
 use self::control::Jumps;
@@ -118,6 +119,8 @@ struct Translator<'a> {
     jumps: Jumps,
     /// Present if the target has dot products of bytes.
     bytes: Option<PackedBytes<'a>>,
+    /// Present if a device compiles the shader with FXC.
+    ranges_for_fxc: Option<Ranges>,
     /// The memory that a barrier orders.
     ordered: naga::Barrier,
     settled_barriers: FxHashSet<*const Op>,
@@ -143,6 +146,8 @@ impl<'a> Translator<'a> {
             built_ins: FxHashMap::default(),
             jumps: Jumps::default(),
             bytes: target.is_nvidia.then(|| PackedBytes::of(kernel)),
+            ranges_for_fxc: (target.may_be_fxc() && !target.is_exported)
+                .then(|| Ranges::of(kernel, |_, _| None)),
             ordered: barriers::ordered_memory(kernel),
             settled_barriers: barriers::settled_barriers(kernel),
         }
@@ -151,7 +156,7 @@ impl<'a> Translator<'a> {
     fn body(&mut self) {
         let body = &self.kernel.body;
         let may_be_cut = self.target.is_lavapipe && body.holds_loop();
-        if barriers::may_diverge(self.kernel) {
+        if barriers::may_diverge(self.kernel) || barriers::seems_to_diverge(self.kernel, self.target) {
             self.converged_body();
         } else if may_be_cut {
             self.jumps.defers_returns = true;
@@ -207,6 +212,7 @@ impl<'a> Translator<'a> {
                     Some(product) => product,
                     None => self.pure(op, self.kernel.type_of(results[0])),
                 };
+                let expression = self.hide_wrapping(op, results[0], expression);
                 self.define(results[0], expression);
             }
         }

@@ -10,7 +10,6 @@ use crate::target::Language;
 impl Translator<'_> {
     pub(super) fn subgroup(&mut self, op: SubgroupOp, operands: &[Value], value: Value) {
         let argument = self.value(operands[0]);
-        let ty = self.vector_type(self.kernel.type_of(value), 1);
         let (collective_op, operator) = match op {
             SubgroupOp::Ballot => {
                 let lanes = self.ballot(argument);
@@ -18,6 +17,7 @@ impl Translator<'_> {
             }
             SubgroupOp::Shuffle => {
                 let mode = naga::GatherMode::Shuffle(self.value(operands[1]));
+                let ty = self.vector_type(self.kernel.type_of(value), 1);
                 let result = self.append(Expression::SubgroupOperationResult { ty });
                 self.push(Statement::SubgroupGather {
                     mode,
@@ -39,6 +39,18 @@ impl Translator<'_> {
             BinaryOp::Or => SubgroupOperation::Or,
             _ => SubgroupOperation::Xor,
         };
+        // HLSL has the bitwise ones only for unsigned integers.
+        let own = self.kernel.type_of(value);
+        let is_bitwise = matches!(operator, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor);
+        let combined = if is_bitwise && own.is_signed() {
+            own.unsigned()
+        } else {
+            own
+        };
+        let (argument, ty) = (
+            self.convert(argument, own, combined),
+            self.vector_type(combined, 1),
+        );
         let result = self.append(Expression::SubgroupOperationResult { ty });
         self.push(Statement::SubgroupCollectiveOperation {
             op,
@@ -46,6 +58,7 @@ impl Translator<'_> {
             argument,
             result,
         });
+        let result = self.convert(result, combined, own);
         self.define(value, result);
     }
 

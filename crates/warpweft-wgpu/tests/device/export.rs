@@ -88,6 +88,7 @@ fn spirv_passes_the_khronos_validator() {
 fn wgsl_parses_and_needs_no_extension_but_subgroups() {
     for case in all_cases() {
         let text = String::from_utf8(exported(&case, Language::Wgsl)).unwrap();
+        let text = text.replace("enable subgroups;", "");
         let module = naga::front::wgsl::parse_str(&text)
             .unwrap_or_else(|error| panic!("{}", error.emit_to_string(&text)));
         let mut validator = naga::valid::Validator::new(

@@ -22,6 +22,14 @@ fn a_kernel_that_needs_32_lanes_gets_them() {
 }
 
 #[test]
+fn an_adapter_without_subgroups_emulates_them() {
+    let trial = subgroup_trial();
+    if let Some(gpu) = gpus_with_and_without_subgroups().pop() {
+        trial.check(&trial.case.run(&gpu).unwrap()[1], 32);
+    }
+}
+
+#[test]
 fn random_programs_on_32_lanes_agree_with_the_interpreter() {
     for (gpu, first) in gpus_with_and_without_subgroups()
         .into_iter()

@@ -33,8 +33,8 @@ pub struct Limits {
     pub shared_memory: u32,
     /// The most bytes in a buffer or texture that a kernel uses.
     pub binding_size: u64,
-    /// The threads in a subgroup, or 0 without subgroup operations. Metal kernels, and HLSL with `[WaveSize(32)]`,
-    /// get 32 on any device.
+    /// The threads in a subgroup, or 0 if the device has none of its own and slowly emulates subgroups of 32. Metal
+    /// kernels, and HLSL with `[WaveSize(32)]`, get 32 on any device.
     pub subgroup_size: u32,
     /// Whether kernels can compute with `f64`.
     pub has_f64: bool,
