@@ -6,6 +6,7 @@ mod chart;
 mod cpu;
 mod derivatives;
 mod gpu;
+mod library;
 mod report;
 mod suite;
 
@@ -24,6 +25,8 @@ enum Command {
     Cpu(cpu::Options),
     /// Time gradients, beside the same work without them
     Derivatives(derivatives::Options),
+    /// Time programs that use the library, beside CUDA ports or Warp
+    Library(library::Options),
     /// Measure the error of each `f32` function for every operand, as docs/math.md describes
     Accuracy(accuracy::Options),
     /// Draw the saved results of `gpu` as SVG
@@ -73,6 +76,7 @@ fn main() -> Result<()> {
         Command::Gpu(options) => gpu::run(&options),
         Command::Cpu(options) => cpu::run(&options),
         Command::Derivatives(options) => derivatives::run(&options),
+        Command::Library(options) => library::run(&options),
         Command::Accuracy(options) => accuracy::run(&options),
         Command::Chart { results, output } => chart::draw(&results, &output),
         Command::FirstLaunches(choice) => gpu::print_first_launches(&choice.cases(Scale::Gpu)?),

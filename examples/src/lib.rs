@@ -2,6 +2,7 @@
 //!
 //! They are here to be read and copied, and are no stable API.
 
+pub mod beads;
 pub mod blur;
 pub mod cloth;
 pub mod cornell;
@@ -12,9 +13,12 @@ pub mod fluid;
 pub mod fog;
 pub mod hello;
 pub mod julia;
+pub mod knot;
 pub mod mandelbrot;
+pub mod mpm;
 pub mod particles;
 pub mod sdf;
+pub mod sph;
 
 use warpweft::{Result, Texture};
 
@@ -36,12 +40,15 @@ pub const DEMOS: &[Demo] = &[
     mandelbrot::DEMO,
     julia::DEMO,
     cornell::DEMO,
+    knot::DEMO,
     fog::DEMO,
     particles::DEMO,
     edges::DEMO,
     blur::DEMO,
     fluid::DEMO,
     cloth::DEMO,
+    mpm::DEMO,
+    sph::DEMO,
     fit::scene::DEMO,
     fit::waves::DEMO,
 ];

@@ -34,6 +34,7 @@ mod printable;
 pub mod random;
 mod resource;
 mod shader;
+pub mod spatial;
 #[cfg(feature = "viewer")]
 pub mod viewer;
 

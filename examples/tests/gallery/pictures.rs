@@ -2,7 +2,10 @@
 
 use warpweft::Result;
 use warpweft::prelude::*;
+use warpweft_gallery::beads::Canvas;
 use warpweft_gallery::blur::Blur;
+use warpweft_gallery::knot::{self, Knot};
+use warpweft_gallery::sph::Droplet;
 use warpweft_gallery::{Demo, cornell, edges, fog, julia, mandelbrot, sdf};
 
 use crate::each_device;
@@ -109,6 +112,47 @@ fn the_cornell_box_has_its_walls_and_matches_the_host() {
         let sums = Picture(sums.to_vec()?.into_iter().map(|sum| sum.extend(0.0)).collect());
         let on_host = |pixel| (0..3).map(|round| cornell::sample(pixel, SIZE, round)).sum();
         assert!(sums.pixels_unlike(0.02, on_host) < 10);
+        Ok(())
+    });
+}
+
+#[test]
+fn the_knot_is_orange_and_shades_the_floor() {
+    each_device(|device| {
+        let mut knot = Knot::new(device, uvec2(5, 36))?;
+        knot.ripple(0.5)?;
+        let picture = Picture::drawn(device, |image| {
+            knot::render::launch(device, SIZE, &knot.mesh, image, 1)
+        })?;
+        let count = |test: fn(Vec3) -> bool| pixels().filter(|&pixel| test(picture.at(pixel))).count();
+        let (orange, shaded) = (count(|c| c.x > 1.3 * c.z), count(|c| c.z > c.x && c.x < 0.62));
+        assert!(
+            (70..200).contains(&orange) && (10..100).contains(&shaded),
+            "{orange} {shaded}"
+        );
+        assert!(
+            picture.at(UVec2::ZERO).min_element() > 0.75,
+            "the corner is sunlit floor"
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn the_nearer_of_two_beads_is_drawn() {
+    let towards_camera = Vec3::Z.rotate_x(-0.45).rotate_y(0.5);
+    let drop = |distance: f32, speed: f32| Droplet {
+        position: vec3(0.5, 0.25, 0.5) + distance * towards_camera,
+        velocity: speed * Vec3::X,
+    };
+    each_device(|device| {
+        let drops = device.buffer(&[drop(-0.2, 9.0), drop(0.2, 0.0), drop(0.0, 9.0)])?;
+        let picture = Picture::drawn(device, |image| Canvas::new(image.clone())?.draw(&drops, 0.1))?;
+        let (middle, corner) = (picture.at(SIZE / 2), picture.at(UVec2::ZERO));
+        assert!(
+            middle.z > 0.5 && middle.x < 0.2 && corner.z < 0.2,
+            "{middle} {corner}"
+        );
         Ok(())
     });
 }

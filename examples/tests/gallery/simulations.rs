@@ -1,9 +1,12 @@
 //! The examples that step through time, held to the laws that they model.
 
+use warpweft::DeviceKind;
 use warpweft::prelude::*;
 use warpweft_gallery::cloth::{self, Cloth};
 use warpweft_gallery::fluid::Fluid;
+use warpweft_gallery::mpm::{self, Material, Mpm};
 use warpweft_gallery::particles::{self, Star};
+use warpweft_gallery::sph::{self, Sph};
 
 use crate::each_device;
 
@@ -115,6 +118,80 @@ fn cloth_is_drawn_above_the_ball() {
             cloth.x > cloth.z && ball.z > 2.0 * ball.x && ball.z > 0.4,
             "{cloth} {ball}"
         );
+        Ok(())
+    });
+}
+
+#[test]
+fn material_points_keep_their_mass_and_momentum_until_they_land() {
+    each_device(|device| {
+        let mpm = Mpm::new(device, 16)?;
+        // Lifts the blocks clear of the floor, and squeezes them so that their stress has work to do.
+        let mut particles = mpm.particles.to_vec()?;
+        for particle in &mut particles {
+            particle.position = particle.position * vec3(0.8, 0.5, 0.8) + vec3(0.1, 0.3, 0.1);
+            particle.deformation = Mat3::from_diagonal(vec3(0.9, 1.0, 0.95));
+        }
+        mpm.particles.write(&particles)?;
+        (0..3).try_for_each(|_| mpm.step())?;
+        let (moved, count) = (mpm.particles.to_vec()?, particles.len() as f32);
+        let mass: f32 = mpm.grid.to_vec()?.iter().map(|node| node.w).sum();
+        let mean = moved.iter().map(|particle| particle.velocity).sum::<Vec3>() / count;
+        assert!((mass - count).abs() < 0.01, "{mass}");
+        assert!(
+            mean.abs_diff_eq(particles[0].velocity + 3.0 * mpm.dt * mpm::GRAVITY, 1e-3),
+            "{mean}"
+        );
+        assert!(moved.iter().any(|particle| particle.velocity.x.abs() > 0.05));
+
+        if device.info().kind != DeviceKind::Checked {
+            (0..300).try_for_each(|_| mpm.step())?;
+            let landed = mpm.particles.to_vec()?;
+            assert!(
+                landed
+                    .iter()
+                    .all(|particle| particle.position.min_element() > 0.08)
+            );
+            let width = |material| {
+                let sides = landed.iter().filter(|particle| particle.material == material);
+                let (low, high) = sides.fold((1.0, 0.0), |(low, high), particle| {
+                    (particle.position.x.min(low), particle.position.x.max(high))
+                });
+                high - low
+            };
+            assert!(
+                width(Material::Water) > 1.3 * width(Material::Jelly),
+                "water spreads, and jelly does not"
+            );
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn water_has_its_density_and_runs_out_along_the_floor() {
+    each_device(|device| {
+        let mut sph = Sph::new(device, 6)?;
+        sph.step()?;
+        let densest = sph.densities.to_vec()?.into_iter().fold(0.0, f32::max);
+        let mean = sph.drops.to_vec()?.iter().map(|drop| drop.velocity).sum::<Vec3>() / 216.0;
+        assert!((densest - 1.0).abs() < 0.05, "{densest}");
+        assert!(
+            mean.abs_diff_eq(sph.dt * sph::GRAVITY, 1e-4),
+            "the forces between drops cancel: {mean}"
+        );
+
+        if device.info().kind != DeviceKind::Checked {
+            (0..120).try_for_each(|_| sph.step())?;
+            let positions = Vec::from_iter(sph.drops.to_vec()?.iter().map(|drop| drop.position));
+            assert!(
+                positions
+                    .iter()
+                    .all(|position| position.distance(position.saturate()) < 0.05)
+            );
+            assert!(positions.iter().any(|position| position.x > 0.9));
+            assert!(positions.iter().map(|position| position.y).sum::<f32>() < 0.15 * 216.0);
+        }
         Ok(())
     });
 }

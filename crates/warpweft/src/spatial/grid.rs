@@ -1,0 +1,264 @@
+//! A uniform grid, as a list of the points that is sorted by cell, and a table of where each cell starts.
+//!
+//! The table has the shape of the box around the points, and space wraps around it if the box has too many cells. Cells
+//! that follow one another along x also do so in the list, so a query reads a row of them as one run. That makes
+//! thin cells along x free, and they leave fewer points to test.
+
+use super::aabb::Extent;
+use super::{Aabb, Position, check_count, resized};
+use crate::algorithms::{Scratch, exclusive_sum, gather, held, map_reduce_into, sort_by_low_bits};
+use crate::prelude::*;
+use crate::{Error, Result, Slot};
+
+/// Along x, a cell is cut into two to the power of this many slices.
+const SLICE_BITS: u32 = 2;
+
+/// The table has several slots for each point, until it has two to the power of this many.
+const ROOMY_BITS: u32 = 24;
+
+/// The coordinates of cells stop here, so that their differences fit.
+const FURTHEST_CELL: f32 = 536_870_912.0;
+
+/// Finds the points that are near a place, in two dimensions or three. Space has no bounds.
+///
+/// It holds a copy of the positions, so rebuild it when they have changed. A point that is not finite is left out.
+#[derive(Debug)]
+pub struct NeighbourGrid {
+    cell_size: f32,
+    layout: Slot<Buffer<Layout>>,
+    starts: Slot<Buffer<u32>>,
+    entries: Slot<Buffer<Entry>>,
+    scratch: Scratch,
+    /// Apart from the rest, since a sort has prefix sums of another length.
+    sort_scratch: Scratch,
+}
+
+/// A [`NeighbourGrid`] as a kernel sees it.
+#[derive(Clone, Copy, GpuStruct)]
+#[on_device(NeighbourGrid)]
+pub struct NeighbourGridView<'a> {
+    layout: &'a [Layout],
+    starts: &'a [u32],
+    entries: &'a [Entry],
+}
+
+/// A point that a query has found.
+#[derive(Clone, Copy, Debug, PartialEq, GpuStruct)]
+#[non_exhaustive]
+pub struct Neighbour {
+    /// Its place in the buffer that the grid was built from.
+    pub index: usize,
+    /// Its position less that of the query.
+    pub offset: Vec3,
+    /// The square of that length.
+    pub distance_squared: f32,
+}
+
+#[callable]
+impl Neighbour {
+    /// The length of the offset.
+    pub fn distance(&self) -> f32 {
+        self.distance_squared.sqrt()
+    }
+}
+
+#[derive(Clone, Copy, GpuStruct)]
+#[repr(C, align(16))]
+struct Entry {
+    position: Vec3,
+    index: u32,
+}
+
+#[derive(Clone, Copy, GpuStruct)]
+struct Layout {
+    /// The cells in a unit of length.
+    scale: Vec3,
+    /// The corners of the box of cells that holds all points.
+    low: IVec3,
+    high: IVec3,
+    /// The table's size, in powers of two.
+    size: UVec3,
+}
+
+#[callable]
+fn cell_of(point: Vec3, scale: Vec3) -> IVec3 {
+    let furthest = Vec3::splat(FURTHEST_CELL);
+    (point * scale).floor().clamp(-furthest, furthest).as_ivec3()
+}
+
+#[callable]
+impl Layout {
+    /// The place in the table of a cell, which is counted from `low`.
+    fn slot(&self, cell: UVec3) -> u32 {
+        let cell = cell & (self.size - 1);
+        (cell.z * self.size.y + cell.y) * self.size.x + cell.x
+    }
+}
+
+#[callable]
+impl<'a> NeighbourGridView<'a> {
+    /// Every point within `radius` of `centre`, once. If the centre is one of the points, that is among them.
+    ///
+    /// Any radius will do, and one near the cell size is the fastest.
+    pub fn within(self, centre: impl Position, radius: f32) -> impl Iterator<Item = Neighbour> {
+        let (centre, layout) = (centre.position(), self.layout[0]);
+        // A point whose distance rounds to the radius may be a little further.
+        let (reach, limit) = (radius * (1.0 + 1e-6), radius * radius.abs());
+        let first = cell_of(centre - reach, layout.scale).max(layout.low);
+        let last = cell_of(centre + reach, layout.scale).min(layout.high);
+        let counts = (last - first + 1).max(IVec3::ZERO).as_uvec3().min(layout.size);
+        let first = (first - layout.low).as_uvec3() & (layout.size - 1);
+
+        // Rows that wrap around the table's edge have a second part.
+        let (end, width) = (first.x + counts.x, layout.size.x);
+        let runs = (0..1 + (end > width) as u32).flat_map(move |part| {
+            let (from, to) = if part == 0 {
+                (first.x, end.min(width))
+            } else {
+                (0, end - width)
+            };
+            (0..counts.z).flat_map(move |z| {
+                (0..counts.y).flat_map(move |y| {
+                    let row = layout.slot(uvec3(0, first.y + y, first.z + z));
+                    let [from, to] = [from, to].map(|x| self.starts[(row + x) as usize] as usize);
+                    self.entries[from..to].iter()
+                })
+            })
+        });
+        runs.map(move |entry| Neighbour {
+            index: entry.index as usize,
+            offset: entry.position - centre,
+            distance_squared: (entry.position - centre).length_squared(),
+        })
+        .filter(move |neighbour| neighbour.distance_squared <= limit)
+    }
+
+    /// The index of the point that has this place in the order of the cells.
+    ///
+    /// Queries are faster if thread `id` takes the point `in_order(id)`, since threads that run together then read the
+    /// same cells. After [`NeighbourGrid::sort_and_rebuild`] that is `id` itself.
+    pub fn in_order(self, place: usize) -> usize {
+        self.entries[place].index as usize
+    }
+}
+
+impl NeighbourGrid {
+    /// Builds a grid of `points`. The best `cell_size` is the usual radius of a query.
+    pub fn new(points: &Buffer<impl Position>, cell_size: f32) -> Result<Self> {
+        if !(cell_size.is_normal() && cell_size > 0.0) {
+            return Err(Error::argument(format!(
+                "a grid's cell size must be a positive number, not {cell_size}"
+            )));
+        }
+        let mut grid = Self {
+            cell_size,
+            layout: Slot::new(),
+            starts: Slot::new(),
+            entries: Slot::new(),
+            scratch: Scratch::new(),
+            sort_scratch: Scratch::new(),
+        };
+        grid.rebuild(points)?;
+        Ok(grid)
+    }
+
+    /// Builds it again. It allocates only if the number of points has changed.
+    pub fn rebuild<P: Position>(&mut self, points: &Buffer<P>) -> Result<()> {
+        let (device, points) = (points.device(), &held(points)?);
+        let (order, entries) = (
+            self.order_by_cell(points)?,
+            resized(&self.entries, device, points.len())?,
+        );
+        enter::launch::<P, false>(device, points.len(), points, &order, &entries)
+    }
+
+    /// Moves `points` into the order of the cells, and builds the grid of that.
+    ///
+    /// Neighbours in space are then neighbours in memory, which makes kernels faster.
+    pub fn sort_and_rebuild<P: Position>(&mut self, points: &Buffer<P>) -> Result<()> {
+        let (device, points) = (points.device(), &held(points)?);
+        let (order, entries) = (
+            self.order_by_cell(points)?,
+            resized(&self.entries, device, points.len())?,
+        );
+        let unsorted = self.scratch.buffer("unsorted", device, points.len())?;
+        unsorted.copy_from(points)?;
+        gather::launch::<P>(device, points.len(), &order, &unsorted, points)?;
+        enter::launch::<P, true>(device, points.len(), points, &order, &entries)
+    }
+
+    /// Fills the table, and gives the indices of the points in the order of their cells.
+    fn order_by_cell<P: Position>(&mut self, points: &Buffer<P>) -> Result<Buffer<u32>> {
+        let (device, count, scratch) = (points.device(), points.len(), &mut self.scratch);
+        check_count(count, "a neighbour grid")?;
+        // One more slot takes the points that are left out.
+        let count_bits = count.next_power_of_two().ilog2();
+        let bits = (count_bits + SLICE_BITS).clamp(7, count_bits.max(ROOMY_BITS));
+        let (layout, starts) = (
+            resized(&self.layout, device, 1)?,
+            resized(&self.starts, device, (1 << bits) + 1)?,
+        );
+        let extent = scratch.buffer("extent", device, 1)?;
+        map_reduce_into(points, Extent, Extent, &extent, scratch)?;
+        lay_out::launch(device, 1, &extent, self.cell_size, bits, &layout)?;
+
+        let (slots, order) = (
+            scratch.buffer("slots", device, count)?,
+            scratch.buffer("order", device, count)?,
+        );
+        starts.fill(0)?;
+        assign::launch::<P>(device, count, points, &layout, &slots, &order, &starts)?;
+        exclusive_sum(&starts, &starts, scratch)?;
+        sort_by_low_bits(&slots, &order, bits + 1, &mut self.sort_scratch)?;
+        Ok(order)
+    }
+}
+
+/// Gives each axis the bits that the points' box needs, and takes from the longest until there are just `most_bits`.
+#[kernel(name = "grid: lay out")]
+fn lay_out(_: usize, extent: &[Aabb], cell_size: f32, most_bits: u32, layout: &mut Layout) {
+    let scale = vec3((1 << SLICE_BITS) as f32, 1.0, 1.0) / cell_size;
+    let (low, high) = (cell_of(extent[0].min, scale), cell_of(extent[0].max, scale));
+    let mut bits = (high - low)
+        .max(IVec3::ZERO)
+        .as_uvec3()
+        .map(|span| u32::BITS - span.leading_zeros());
+    while bits.element_sum() > most_bits {
+        let longest = (bits + uvec3(0, SLICE_BITS, SLICE_BITS)).max_position();
+        bits[longest] -= 1;
+    }
+    let size = bits.map(|bits| 1 << bits);
+    *layout = Layout {
+        scale,
+        low,
+        high,
+        size,
+    };
+}
+
+#[kernel(name = "grid: assign")]
+fn assign<P: Position>(
+    id: usize,
+    points: &[P],
+    layout: &[Layout],
+    slots: &mut [u32],
+    order: &mut [u32],
+    counts: &mut [u32],
+) {
+    let (point, layout) = (points[id].position(), layout[0]);
+    let slot = match point.is_finite() {
+        true => layout.slot((cell_of(point, layout.scale) - layout.low).as_uvec3()),
+        false => counts.len() as u32 - 1,
+    };
+    (slots[id], order[id]) = (slot, id as u32);
+    atomic::add(&mut counts[slot as usize], 1);
+}
+
+#[kernel(name = "grid: enter")]
+fn enter<P: Position, const IS_SORTED: bool>(id: usize, points: &[P], order: &[u32], entries: &mut [Entry]) {
+    let index = if IS_SORTED { id as u32 } else { order[id] };
+    entries[id] = Entry {
+        position: points[index as usize].position(),
+        index,
+    };
+}
