@@ -101,6 +101,11 @@ impl Kernel {
             Op::Compare(op, ..) => snake_case(op),
             Op::Math(function, _) => snake_case(function),
             Op::Subgroup(op, _) => format!("subgroup_{}", snake_case(op)),
+            Op::Matrix(op, _) => format!("matrix_{}", snake_case(op)),
+            Op::LoadMatrices { rows, transposes } => {
+                let suffix = if *transposes { "_transposed" } else { "" };
+                return format!("load_matrices{suffix} {}", self.access(rows));
+            }
             Op::Texture(op) => format!("{} {}", self.texture_action(&op.action), self.target(op.texture)),
             _ => snake_case(op).split('(').next().unwrap_or_default().into(),
         };

@@ -1,7 +1,7 @@
 //! Checks that a kernel keeps the IR's rules, so that passes and devices can rely on them.
 
 use crate::{
-    Access, AtomicOp, BinaryOp, Block, Bounds, Error, Exit, Instruction, Kernel, Label, Note, Op,
+    Access, AtomicOp, BinaryOp, Block, Bounds, Error, Exit, Instruction, Kernel, Label, MatrixOp, Note, Op,
     ResourceKind, Scalar, SubgroupOp, Target, TextureAction, TextureOp, UnaryOp, Value,
 };
 
@@ -159,6 +159,8 @@ impl<'a> Verifier<'a> {
             Op::Texture(op) => self.texture(op, results),
             Op::Barrier | Op::SubgroupBarrier | Op::Fence => require(types.is_empty(), "it has no result"),
             Op::Subgroup(op, operands) => subgroup(*op, &self.types(operands), &types),
+            Op::Matrix(op, operands) => matrix(*op, &self.types(operands), &types),
+            Op::LoadMatrices { rows, .. } => self.access(rows, results, false),
             Op::Check {
                 condition,
                 check,
@@ -339,6 +341,19 @@ fn subgroup(op: SubgroupOp, operands: &[Scalar], results: &[Scalar]) -> Checked 
         _ => false,
     };
     require(fits, "the subgroup operation takes other types")
+}
+
+fn matrix(op: MatrixOp, operands: &[Scalar], results: &[Scalar]) -> Checked {
+    use Scalar::{F32, U32};
+    let fits = match op {
+        MatrixOp::MultiplyAdd => operands == [F32; 6] && results == [F32; 2],
+        MatrixOp::TensorProduct(_) => {
+            let factors = operands.strip_suffix(&[F32; 4]);
+            factors.is_some_and(|factors| factors == [U32; 3] || factors == [U32; 6]) && results == [F32; 4]
+        }
+        MatrixOp::Transpose => operands == [U32] && results == [U32],
+    };
+    require(fits, "the matrix operation takes other types")
 }
 
 /// What is wrong with the types of an arithmetic operation whose result is a `ty`.

@@ -112,6 +112,19 @@ impl Findings<'_> {
         });
     }
 
+    pub fn partial_product(&mut self, thread: Thread, lanes: u32, span: Span) {
+        let context = self.context;
+        self.report(FindingKind::DivergentBarrier, None, [span, Span::NONE], || {
+            let thread = context.describe(thread);
+            let message =
+                format!("{thread} multiplies matrices with only {lanes} of the 32 threads that hold them");
+            (
+                message,
+                ["the whole subgroup must come here".into(), String::new()],
+            )
+        });
+    }
+
     pub fn out_of_steps(&mut self, thread: Thread, span: Span) {
         let context = self.context;
         self.report(FindingKind::StepBudget, None, [span, Span::NONE], || {

@@ -3,7 +3,7 @@
 use std::sync::atomic::{self, Ordering};
 
 use warpweft_backend::{Bytes, Result};
-use warpweft_ir::{Op, Spaces, Span, Value};
+use warpweft_ir::{MatrixOp, Op, Spaces, Span, Value};
 
 use super::lanes::{Facts, Registers, lanes, lowest};
 use super::marks::Marks;
@@ -101,7 +101,7 @@ impl<'a> Subgroup<'a> {
         }
     }
 
-    fn first_of(&self, group: &Group<'_>, mask: u64) -> Thread {
+    pub(super) fn first_of(&self, group: &Group<'_>, mask: u64) -> Thread {
         self.thread(group, lowest(mask))
     }
 
@@ -259,6 +259,9 @@ impl<'a> Subgroup<'a> {
             }
             Op::Texture(op) => self.texture(group, leaf, op, span)?,
             Op::Subgroup(op, operands) => self.exchange(group, *op, operands, results[0])?,
+            Op::Matrix(MatrixOp::MultiplyAdd, operands) => {
+                self.multiply_matrices(group, operands, results, span)?
+            }
             Op::Note(note) => self.note(group, leaf, note, span)?,
             other => unreachable!("{other:?} has an action of its own"),
         }

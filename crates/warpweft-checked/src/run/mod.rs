@@ -7,6 +7,7 @@ mod exchange;
 mod inputs;
 mod lanes;
 mod marks;
+mod matrix;
 mod memory;
 mod notes;
 mod texture;

@@ -92,7 +92,11 @@ impl Op {
                 effects.collective = Some(Collective::Subgroup);
             }
             Self::Fence => effects.is_fence = true,
-            Self::Subgroup(..) => effects.collective = Some(Collective::Subgroup),
+            Self::Subgroup(..) | Self::Matrix(..) => effects.collective = Some(Collective::Subgroup),
+            Self::LoadMatrices { rows, .. } => {
+                effects.reads = Some(rows.address.target);
+                effects.collective = Some(Collective::Subgroup);
+            }
             Self::Check { .. } => effects.may_fail = true,
             Self::Note(_) | Self::If { .. } | Self::Loop { .. } | Self::Scope { .. } => {}
         }

@@ -48,5 +48,6 @@ pub use resources::{ResourceUse, Resources, shared_size};
 pub use sizes::Size;
 pub(crate) use sizes::index_values;
 pub(crate) use sums::Sum;
-pub(crate) use trailing_zeros::{trailing_zeros, trailing_zeros_of};
+pub use trailing_zeros::trailing_zeros;
+pub(crate) use trailing_zeros::trailing_zeros_of;
 pub use uniformity::{Among, Uniformity, step_of};

@@ -7,7 +7,7 @@ use crate::{BinaryOp, Kernel, Op, Value};
 const MAX_ROUNDS: usize = 24;
 
 /// A count for each value, at most 64.
-pub(crate) fn trailing_zeros(kernel: &Kernel) -> Vec<u32> {
+pub fn trailing_zeros(kernel: &Kernel) -> Vec<u32> {
     // Every value starts as all zeros and only loses them, so a loop's pointer keeps what its steps have.
     let of_constant = |value| {
         kernel

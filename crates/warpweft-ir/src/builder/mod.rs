@@ -7,6 +7,7 @@ mod arithmetic;
 mod control;
 pub(crate) mod fold;
 mod log;
+mod matrix;
 mod memory;
 mod subgroup;
 
@@ -51,7 +52,7 @@ impl Builder {
     }
 
     /// Appends what `build` makes to a block of `kernel`, for a pass that edits in place.
-    pub(crate) fn append<T>(kernel: &mut Kernel, block: &mut Block, build: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn append<T>(kernel: &mut Kernel, block: &mut Block, build: impl FnOnce(&mut Self) -> T) -> T {
         let mut builder = Self::resume(std::mem::replace(kernel, Kernel::new("", [1; 3])));
         let result = build(&mut builder);
         debug_assert!(builder.error.is_none() && builder.frames.len() == 1);

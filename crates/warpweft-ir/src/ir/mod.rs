@@ -39,6 +39,7 @@
 //! atomically reads what the first has atomically written. A race gives unspecified values, and nothing worse.
 
 mod kernel;
+mod matrix;
 mod memory;
 mod note;
 mod op;
@@ -48,6 +49,7 @@ mod texture;
 mod visit;
 
 pub use kernel::{Block, Exit, Instruction, Kernel, Label, SourceLocation, Span, Value, Values};
+pub use matrix::{MatrixOp, SubgroupMatrix, TensorFormat};
 pub use memory::{Access, Address, Bounds, Query, Resource, ResourceId, ResourceKind, Target, Term};
 pub use note::{Note, Space, Spaces};
 pub use op::{AtomicOp, Axis, BinaryOp, CompareOp, Input, MathFn, Op, SubgroupOp, UnaryOp};

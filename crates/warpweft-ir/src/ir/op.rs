@@ -1,6 +1,6 @@
 //! The operations, and what each one does.
 
-use super::{Access, Block, Label, Note, Query, Target, TextureOp, Value, Values};
+use super::{Access, Block, Label, MatrixOp, Note, Query, Target, TextureOp, Value, Values};
 
 /// What an instruction does. Operands have one type, and so has the result, unless stated.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -50,6 +50,13 @@ pub enum Op {
     /// An exchange among the threads of the subgroup that are active: those on the same path through the
     /// enclosing regions, in the same iteration of each loop.
     Subgroup(SubgroupOp, Values),
+    Matrix(MatrixOp, Values),
+    /// PTX's `ldmatrix`: reads one, two or four matrices of 16-bit numbers from shared memory, each as a `u32`. Every
+    /// eight lanes give the addresses of one's rows. Only `cuda` makes these.
+    LoadMatrices {
+        rows: Access,
+        transposes: bool,
+    },
 
     /// Fails the thread unless `condition` holds, as [`check`](crate::check) says. `check` is an index into
     /// [`Kernel::checks`](super::Kernel::checks), and `details` are `u64`s for its message.

@@ -21,9 +21,10 @@ macro_rules! walk_operands {
             | Op::If { condition: a, .. } => $visit(a),
             Op::Binary(_, a, b) | Op::Compare(_, a, b) => [a, b].into_iter().for_each(&mut $visit),
             Op::Fma(a, b, c) | Op::Select(a, b, c) => [a, b, c].into_iter().for_each(&mut $visit),
-            Op::Math(_, values) | Op::Subgroup(_, values) | Op::Loop { initial: values, .. } => {
-                values.into_iter().for_each(&mut $visit);
-            }
+            Op::Math(_, values)
+            | Op::Subgroup(_, values)
+            | Op::Matrix(_, values)
+            | Op::Loop { initial: values, .. } => values.into_iter().for_each(&mut $visit),
             Op::Check { condition, details, .. } => {
                 $visit(condition);
                 details.into_iter().for_each(&mut $visit);
@@ -35,7 +36,7 @@ macro_rules! walk_operands {
                 Note::Rewrites { vector, .. } => access_operands = Some(vector),
                 Note::Names(_, values) => values.into_iter().for_each(&mut $visit),
             },
-            Op::Load(access) => access_operands = Some(access),
+            Op::Load(access) | Op::LoadMatrices { rows: access, .. } => access_operands = Some(access),
             Op::Store(access, values) | Op::Atomic(_, access, values) => {
                 values.into_iter().for_each(&mut $visit);
                 access_operands = Some(access);
@@ -126,6 +127,7 @@ impl Op {
     pub fn access(&self) -> Option<&Access> {
         match self {
             Self::Load(access) | Self::Store(access, _) | Self::Atomic(_, access, _) => Some(access),
+            Self::LoadMatrices { rows, .. } => Some(rows),
             _ => None,
         }
     }
@@ -134,6 +136,7 @@ impl Op {
     pub fn access_mut(&mut self) -> Option<&mut Access> {
         match self {
             Self::Load(access) | Self::Store(access, _) | Self::Atomic(_, access, _) => Some(access),
+            Self::LoadMatrices { rows, .. } => Some(rows),
             _ => None,
         }
     }
@@ -177,7 +180,7 @@ impl Exit {
 
 impl Kernel {
     /// Offers each block for editing, after those within it. Meanwhile the kernel has its tables but no body.
-    pub(crate) fn edit_blocks(&mut self, edit: &mut impl FnMut(&mut Self, &mut Block)) {
+    pub fn edit_blocks(&mut self, edit: &mut impl FnMut(&mut Self, &mut Block)) {
         fn visit(kernel: &mut Kernel, block: &mut Block, edit: &mut impl FnMut(&mut Kernel, &mut Block)) {
             for instruction in &mut block.instructions {
                 instruction
@@ -241,7 +244,7 @@ impl Block {
     }
 
     /// Empties the block, and leaves it room for as many instructions again.
-    pub(crate) fn take_instructions(&mut self) -> Vec<Instruction> {
+    pub fn take_instructions(&mut self) -> Vec<Instruction> {
         let room = Vec::with_capacity(self.instructions.len());
         std::mem::replace(&mut self.instructions, room)
     }

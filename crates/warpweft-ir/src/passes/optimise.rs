@@ -22,6 +22,8 @@ pub struct Tuning {
     pub unroll_budget: usize,
     /// Whether a load that nearly every thread of a loop makes is better made by all than branched around.
     pub speculates_loads: bool,
+    /// Whether the device keeps [`Op::Matrix`], instead of getting shuffles and multiply-adds.
+    pub has_matrix_units: bool,
 }
 
 impl Tuning {
@@ -30,6 +32,7 @@ impl Tuning {
         is_native: |_, _| false,
         unroll_budget: control::LOOP_LIMIT,
         speculates_loads: true,
+        has_matrix_units: false,
     };
 }
 
@@ -51,6 +54,9 @@ pub fn optimise_for(
     sizes: &FixedSizes,
 ) -> Result<Optimised, Error> {
     let mut kernel = lower::narrow_wide_integers(into_values(kernel.clone(), tuning.unroll_budget, sizes)?)?;
+    if !tuning.has_matrix_units {
+        lower::expand_matrix_products(&mut kernel);
+    }
     if tuning.speculates_loads && control::flatten_edge_tests(&mut kernel) {
         kernel = simplify(kernel)?;
     }
@@ -76,19 +82,28 @@ pub fn optimise_for(
     } else if moved {
         kernel = simplify(kernel)?;
     }
+    // Tensor cores are so quick that filling their tiles is most of the work, which merged groups can share.
+    if kernel.body.any(&|op| matches!(op, Op::Matrix(..))) {
+        memory::split_shared_arrays(&mut kernel);
+    }
     // A schedule gives ids other meanings.
     kernel.input_bounds.threads = None;
     Optimised::new(kernel)
 }
 
-/// A front end's kernel with its variables turned into values, and nothing lowered, for the analyses to study.
+/// A front end's kernel with its variables turned into values, for the analyses to study. Only products of matrices
+/// are lowered.
 pub fn promote(kernel: &Kernel) -> Result<Kernel, Error> {
     promote_and_unroll(kernel.clone(), 0)
 }
 
 /// The same, and loops are unrolled to at most `budget` instructions.
 pub(crate) fn promote_and_unroll(kernel: Kernel, budget: usize) -> Result<Kernel, Error> {
-    into_values(kernel, budget, &FixedSizes::default())
+    let mut kernel = into_values(kernel, budget, &FixedSizes::default())?;
+    if lower::expand_matrix_products(&mut kernel) {
+        kernel = simplify(kernel)?;
+    }
+    Ok(kernel)
 }
 
 /// Turns variables into values, along with everything that makes more of that possible.

@@ -18,7 +18,11 @@ fn try_all(kernel: &Kernel, grid: Grid) -> Vec<(String, Scheduled)> {
         threads: (grid == Grid::of_threads(grid.threads)).then_some(grid.threads),
         values: vec![size(0), size(1)],
     };
-    let search = Search::new(kernel, &two_slots(), &Tuning::GPU, HARDWARE, grid, &sizes).unwrap();
+    let tuning = Tuning {
+        has_matrix_units: true,
+        ..Tuning::GPU
+    };
+    let search = Search::new(kernel, &two_slots(), &tuning, HARDWARE, grid, &sizes).unwrap();
     let first = search.round(0, None);
     let second = first
         .iter()
@@ -148,6 +152,33 @@ fn merged_groups_share_a_barrier_and_the_arrays_that_are_equal() {
             (2, 8 * 128)
         );
     }
+}
+
+#[test]
+fn the_tiles_of_a_matrix_product_are_shared_though_they_lie_in_one_array() {
+    let kernel = Draft::build([32, 1, 1], |d| {
+        let (both, local) = (
+            Address::start_of(d.b.shared("tiles", 512)),
+            d.b.input(Input::LocalIndex),
+        );
+        let tiles = [both.clone(), both.offset_by(256)];
+        for (tile, axis) in tiles.iter().zip([Axis::X, Axis::Y]) {
+            let group = d.b.input(Input::GroupId(axis));
+            let index = d.b.add(group, local);
+            let word = d.load(index);
+            let small = d.b.binary_with(BinaryOp::Rem, word, 100);
+            let (value, address) = (d.b.convert(small, Scalar::F32), d.b.element(tile, local, 8, None));
+            d.b.store(&address, &[value; 2]);
+        }
+        d.b.barrier();
+        let (stride, transposes) = (d.b.constant(8), d.b.constant(false));
+        let [a, b] = tiles.map(|tile| d.b.load_matrix(&tile, Scalar::F32, stride, transposes));
+        let product = d.b.multiply_matrices([a, b, a], Scalar::F32);
+        let (index, value) = (d.index(), d.b.convert(product.0[1], Scalar::U32));
+        d.add(index, value);
+    });
+    let tried = try_all(&kernel, Grid::of_threads([256, 8, 1]));
+    assert_eq!(shared_size(named(&tried, "4×4 threads in one")), 8 * 256);
 }
 
 #[test]

@@ -6,8 +6,8 @@
 
 use warpweft_ir::passes::rewrite;
 use warpweft_ir::{
-    Access, Address, AtomicOp, BinaryOp, Builder, Error, Input, Kernel, Op, ResourceId, ResourceKind, Scalar,
-    SubgroupOp, Value, Values, eval,
+    Access, Address, AtomicOp, BinaryOp, Block, Builder, Error, Input, Instruction, Kernel, Op, ResourceId,
+    ResourceKind, Scalar, SubgroupOp, Value, Values, eval,
 };
 
 use super::subgroup::takes_in;
@@ -18,6 +18,9 @@ const LANES: u32 = 32;
 /// The offers that one round of a reduction reads. With all 32 in line, lavapipe takes seconds to compile a few
 /// reductions, and with one a round they use up its iterations.
 const OFFERS_A_ROUND: u32 = 8;
+
+/// The values that neighbouring shuffles can offer at once: those of a product of matrices.
+const OFFERS_AT_ONCE: usize = 4;
 
 /// Whether the kernel would notice subgroups of another width than the 32 that it needs.
 pub(crate) fn relies_on_32_lanes(kernel: &Kernel) -> bool {
@@ -100,10 +103,17 @@ fn emulate(mut kernel: Kernel) -> Result<Kernel, Error> {
     let mut words =
         |name: &str, count: u32| kernel.add_resource(name, ResourceKind::Shared { size: 4 * count });
     let exchange = Exchange {
-        offers: ["lane_offers", "high_lane_offers"].map(|name| words(name, subgroups * lanes)),
+        offers: [
+            "lane_offers",
+            "high_lane_offers",
+            "third_lane_offers",
+            "fourth_lane_offers",
+        ]
+        .map(|name| words(name, subgroups * lanes)),
         votes: words("lane_votes", subgroups),
         lanes,
     };
+    kernel.edit_blocks(&mut |kernel, block| exchange.share_among_shuffles(kernel, block));
     rewrite(kernel, |b, instruction| {
         let value = match instruction.op {
             Op::Input(asked) => input(b, asked)?,
@@ -124,8 +134,8 @@ fn emulate(mut kernel: Kernel) -> Result<Kernel, Error> {
 /// The arrays are zero between exchanges, so zero is what an inactive lane offers and votes.
 #[derive(Clone, Copy)]
 struct Exchange {
-    /// A word for each thread, and another if a value has 64 bits.
-    offers: [ResourceId; 2],
+    /// A word for each thread, and more if it offers 64 bits or several values.
+    offers: [ResourceId; OFFERS_AT_ONCE],
     /// A word for each subgroup.
     votes: ResourceId,
     /// Fewer than 32 in a group that small.
@@ -148,11 +158,47 @@ impl Exchange {
 
     fn shuffle(self, b: &mut Builder, value: Value, lane: Value) -> Value {
         let ty = b.type_of(value);
-        let found = self.while_offering(b, value, |b, first| {
-            let source = b.binary_with(BinaryOp::Min, lane, self.lanes - 1);
-            let source = b.add(first, source);
-            self.offer_of(b, source, ty)
+        self.while_offering(b, &[value], |b, first| self.offer_in_lane(b, first, lane, 0, ty))
+    }
+
+    /// Gives one exchange to each run of shuffles that read a few values many times.
+    fn share_among_shuffles(self, kernel: &mut Kernel, block: &mut Block) {
+        if !block
+            .ops()
+            .any(|op| matches!(op, Op::Subgroup(SubgroupOp::Shuffle, _)))
+        {
+            return;
+        }
+        let instructions = block.take_instructions();
+        Builder::append(kernel, block, |b| {
+            let mut rest = &instructions[..];
+            while let Some(next) = rest.first() {
+                let Some((values, length)) = run_of_shuffles(b.kernel(), rest) else {
+                    b.push(next.clone());
+                    rest = &rest[1..];
+                    continue;
+                };
+                b.set_span(next.span);
+                self.while_offering(b, &values, |b, first| {
+                    for instruction in &rest[..length] {
+                        let Op::Subgroup(_, operands) = &instruction.op else {
+                            b.push(instruction.clone());
+                            continue;
+                        };
+                        let array = values.iter().take_while(|&&value| value != operands[0]).count();
+                        let found = self.offer_in_lane(b, first, operands[1], array, b.type_of(operands[0]));
+                        b.push(Instruction::copy(instruction.results[0], found));
+                    }
+                });
+                rest = &rest[length..];
+            }
         });
+    }
+
+    fn offer_in_lane(self, b: &mut Builder, first: Value, lane: Value, array: usize, ty: Scalar) -> Value {
+        let source = b.binary_with(BinaryOp::Min, lane, self.lanes - 1);
+        let source = b.add(first, source);
+        let found = self.offer_of(b, source, array, ty);
         let (lanes, zero) = (b.constant(self.lanes), b.zero(ty));
         let exists = b.lt(lane, lanes);
         b.select(exists, found, zero)
@@ -169,13 +215,13 @@ impl Exchange {
         };
         let take_in = |b: &mut Builder, total: Value, thread: Value| {
             let counts = takes_in(b, op, own, thread);
-            let offer = self.offer_of(b, thread, ty);
+            let offer = self.offer_of(b, thread, 0, ty);
             let theirs = flip(b, offer);
             let combined = b.binary(operator, total, theirs);
             b.select(counts, combined, total)
         };
         let offer = flip(b, value);
-        self.while_offering(b, offer, |b, first| {
+        self.while_offering(b, &[offer], |b, first| {
             let end = b.binary_with(BinaryOp::Add, first, self.lanes);
             let (label, state) = b.begin_loop(&[first, nothing]);
             let total = (0..OFFERS_A_ROUND).fold(state[1], |total, step| {
@@ -189,13 +235,13 @@ impl Exchange {
         })
     }
 
-    /// Runs `read` while every active lane offers its `value`, and gives it the local index of lane 0.
-    fn while_offering(
+    /// Runs `read` while every active lane offers its `values`, and gives it the local index of lane 0.
+    fn while_offering<T>(
         self,
         b: &mut Builder,
-        value: Value,
-        read: impl FnOnce(&mut Builder, Value) -> Value,
-    ) -> Value {
+        values: &[Value],
+        read: impl FnOnce(&mut Builder, Value) -> T,
+    ) -> T {
         let (own, zero) = (b.input(Input::LocalIndex), b.constant(0u32));
         let write = |b: &mut Builder, words: &[Value]| {
             for (array, &bits) in self.offers.into_iter().zip(words) {
@@ -203,24 +249,56 @@ impl Exchange {
                 b.emit(Op::Store(place, Values::from_elem(bits, 1)), &[]);
             }
         };
-        let words = b.reinterpret(&[value], Scalar::U32);
+        let words: Values = values
+            .iter()
+            .flat_map(|&value| b.reinterpret(&[value], Scalar::U32))
+            .collect();
         write(b, &words);
         b.barrier();
         let first = b.binary_with(BinaryOp::And, own, !(LANES - 1));
         let result = read(b, first);
         b.barrier();
-        write(b, &[zero; 2][..words.len()]);
+        write(b, &[zero; OFFERS_AT_ONCE][..words.len()]);
         result
     }
 
-    fn offer_of(self, b: &mut Builder, thread: Value, ty: Scalar) -> Value {
+    fn offer_of(self, b: &mut Builder, thread: Value, array: usize, ty: Scalar) -> Value {
         let read = |&array: &ResourceId| {
             let place = word(b, array, thread);
             b.load_through(place, 1)[0]
         };
-        let words: Values = self.offers[..ty.size() as usize / 4].iter().map(read).collect();
+        let words: Values = self.offers[array..][..ty.size() as usize / 4]
+            .iter()
+            .map(read)
+            .collect();
         b.reinterpret(&words, ty)[0]
     }
+}
+
+/// The words that the shuffles at the start of `instructions` read, and where the last of those ends. Only arithmetic
+/// lies between them, and it makes none of the words. None unless the run reads each word twice on average, since
+/// every word takes shared memory.
+fn run_of_shuffles(kernel: &Kernel, instructions: &[Instruction]) -> Option<(Values, usize)> {
+    let (mut values, mut shuffles, mut length) = (Values::new(), 0, 0);
+    for (position, instruction) in instructions.iter().enumerate() {
+        match &instruction.op {
+            Op::Subgroup(SubgroupOp::Shuffle, operands) if kernel.type_of(operands[0]).size() == 4 => {
+                if !values.contains(&operands[0]) {
+                    let is_made_here = instructions[..position]
+                        .iter()
+                        .any(|it| it.results.contains(&operands[0]));
+                    if is_made_here || values.len() == OFFERS_AT_ONCE {
+                        break;
+                    }
+                    values.push(operands[0]);
+                }
+                (shuffles, length) = (shuffles + 1, position + 1);
+            }
+            op if op.is_pure() && position > 0 => {}
+            _ => break,
+        }
+    }
+    (shuffles > 0 && shuffles >= 2 * values.len()).then_some((values, length))
 }
 
 fn word(b: &mut Builder, array: ResourceId, index: Value) -> Access {

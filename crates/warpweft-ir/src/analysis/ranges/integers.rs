@@ -240,6 +240,10 @@ impl<'a> Intervals<'a> {
         match *op {
             _ if !ty.is_integer() => None,
             Op::Input(Input::LocalId(axis)) => Some(below(self.kernel.group_size[axis as usize])),
+            Op::Input(Input::SubgroupLane) if self.kernel.needs_32_lanes => Some(below(32)),
+            Op::Input(Input::SubgroupId) if self.kernel.needs_32_lanes => {
+                Some(below(self.kernel.group_threads().div_ceil(32)))
+            }
             Op::Input(Input::LocalIndex | Input::SubgroupId) => Some(below(self.kernel.group_threads())),
             Op::Input(Input::GlobalId(axis)) => Some(below(threads(axis).unwrap_or(u32::MAX))),
             Op::Input(Input::ThreadCount(axis)) => Some(Interval::new(0, threads(axis)?.into())),

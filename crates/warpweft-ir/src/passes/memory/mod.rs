@@ -9,6 +9,7 @@ mod promote;
 mod shifts;
 mod sink;
 mod small_arrays;
+mod split;
 mod widen;
 
 pub(super) use aliases::merge_aliases;
@@ -21,4 +22,5 @@ pub(crate) use promote::promote_variables;
 pub(super) use shifts::apply_shifts;
 pub(super) use sink::sink_private_loads;
 pub(super) use small_arrays::{find_small_arrays, select_in_arrays};
+pub(super) use split::split_shared_arrays;
 pub(super) use widen::{Action, find_runs, widen_accesses};

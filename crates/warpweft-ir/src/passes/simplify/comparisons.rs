@@ -18,13 +18,30 @@ enum Simpler {
 /// Returns whether anything changed. Leaves copies and dead code for `simplify`.
 pub fn settle_comparisons(kernel: &mut Kernel) -> bool {
     let mut changes = FxHashMap::default();
+    // The left shifts that lose no bit. Shifting one back, as the wrap to a `short` does, gives its operand.
+    let mut raised = FxHashMap::default();
     visit_intervals(kernel, |Instruction { op, results, .. }, intervals| {
+        match *op {
+            Op::Binary(BinaryOp::Shl, value, count) if loses_no_bit(kernel, value, count, intervals) => {
+                raised.insert((results[0], count), value);
+            }
+            Op::Binary(BinaryOp::Shr, value, count) if let Some(&before) = raised.get(&(value, count)) => {
+                changes.insert(results[0], Simpler::Operand(before));
+            }
+            _ => {}
+        }
         changes.extend(simpler(kernel, op, intervals).map(|simpler| (results[0], simpler)));
     });
     if !changes.is_empty() {
         kernel.edit_blocks(&mut |kernel, block| apply(kernel, block, &changes));
     }
     !changes.is_empty()
+}
+
+fn loses_no_bit(kernel: &Kernel, value: Value, count: Value, intervals: &Intervals<'_>) -> bool {
+    let (ty, Interval { low, high }) = (kernel.type_of(value), intervals.of(value));
+    let count = kernel.constant_of(count).filter(|count| count.bits < 32);
+    count.is_some_and(|count| Interval::new(low << count.bits, high << count.bits).fits(ty))
 }
 
 fn simpler(kernel: &Kernel, op: &Op, intervals: &Intervals<'_>) -> Option<Simpler> {
