@@ -2,10 +2,11 @@
 
 use warpweft_backend::{Limits, Quantity, Result};
 use warpweft_ir::passes::schedule::{Hardware, Plan};
-use warpweft_ir::passes::{Prologue, hoist};
+use warpweft_ir::passes::{Prologue, Tuning, hoist};
 use warpweft_ir::{MathMode, Optimised};
 
 use crate::ptx::{self, Assembly, Options, Parameters, Storage};
+use crate::tensor_cores::use_tensor_cores;
 
 /// A thread has 512 KiB of local memory, and the assembler needs some for itself.
 const PRIVATE_MEMORY: u64 = 496 << 10;
@@ -19,6 +20,8 @@ pub struct Gpu {
     pub has_vector_atomics: bool,
     /// From Hopper on, with a driver for CUDA 12.3 or later, whose graphs can hold such launches.
     pub has_dependent_launch: bool,
+    /// From Ampere on, with a driver for CUDA 11.8 or later, which can transpose a fragment.
+    pub has_tensor_cores: bool,
     pub multiprocessors: u32,
     pub threads_per_multiprocessor: u32,
     /// The most bytes that a group can have.
@@ -30,6 +33,7 @@ impl Gpu {
         architecture: 90,
         has_vector_atomics: true,
         has_dependent_launch: true,
+        has_tensor_cores: true,
         multiprocessors: 132,
         threads_per_multiprocessor: 2048,
         shared_memory: (227 << 10) - ptx::RESERVED_SHARED,
@@ -54,6 +58,13 @@ impl Gpu {
         }
     }
 
+    pub fn tuning(self, math: MathMode) -> Tuning {
+        Tuning {
+            has_matrix_units: self.has_tensor_cores && math == MathMode::Fast,
+            ..ptx::tuning(math)
+        }
+    }
+
     /// Fails if the kernel is past a limit.
     pub fn check(self, kernel: &Optimised) -> Result<()> {
         let storage = Storage::of(kernel);
@@ -67,6 +78,7 @@ impl Gpu {
 
     pub fn translate(self, kernel: &Optimised, plan: Plan, math: MathMode) -> Result<(Assembly, Prologue)> {
         let (kernel, prologue) = hoist(plan.apply(kernel)?, !plan.is_indirect)?;
+        let kernel = use_tensor_cores(kernel)?;
         let options = Options {
             architecture: self.architecture,
             has_vector_atomics: self.has_vector_atomics,

@@ -1,8 +1,8 @@
 //! The warpweft device for NVIDIA GPUs, from Volta (compute capability 7.0) on.
 //!
-//! `compile` runs the passes, `ptx` writes their result as text, and `device` hands that to the driver through
-//! the wrappers in `driver`, which hold every call into it. The driver's library is loaded at run time, so
-//! a machine without one simply has no devices.
+//! `compile` runs the passes, of which `tensor_cores` is the last. `ptx` writes their result as text, and `device`
+//! hands that to the driver through the wrappers in `driver`, which hold every call into it. The driver's library is
+//! loaded at run time, so a machine without one simply has no devices.
 //!
 //! Internal to `warpweft`, which is the only stable API.
 
@@ -10,6 +10,7 @@ mod compile;
 mod device;
 mod driver;
 mod ptx;
+mod tensor_cores;
 
 use std::sync::Arc;
 
@@ -42,7 +43,7 @@ pub fn emit(kernel: &Kernel, specialisation: &Specialisation) -> Result<String> 
 /// As [`emit`], for a launch of this grid, or else for an indirect one.
 pub fn emit_for(kernel: &Kernel, specialisation: &Specialisation, grid: Option<Grid>) -> Result<String> {
     let (gpu, math) = (Gpu::HOPPER, specialisation.math);
-    let kernel = optimise(kernel, specialisation, &ptx::tuning(math))?;
+    let kernel = optimise(kernel, specialisation, &gpu.tuning(math))?;
     gpu.check(&kernel)?;
     let scheduler = Scheduler::new(&kernel, gpu.hardware());
     let plan = grid.map_or_else(|| scheduler.indirect(), |grid| scheduler.direct(&grid));

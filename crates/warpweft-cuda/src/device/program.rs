@@ -75,7 +75,7 @@ impl Compiler for Loader {
     }
 
     fn tuning(&self) -> Tuning {
-        ptx::tuning(self.math)
+        self.gpu.tuning(self.math)
     }
 
     fn identity(&self) -> String {

@@ -107,6 +107,7 @@ impl Adapter {
         let gpu = Gpu {
             has_vector_atomics: major >= 9 && driver_version >= 12_010,
             has_dependent_launch: major >= 9 && driver_version >= 12_030,
+            has_tensor_cores: major >= 8 && driver_version >= 11_080,
             architecture: 10 * major + minor,
             multiprocessors: get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             threads_per_multiprocessor: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,

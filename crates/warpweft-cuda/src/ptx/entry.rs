@@ -173,6 +173,7 @@ impl Writer<'_> {
         let entry = identifier(&self.kernel.name);
         let (version, architecture) = match self.uses_vector_atomics || self.options.has_dependent_launch {
             true => ("8.1", 90),
+            false if self.uses_tensor_cores => ("7.8", NEWEST),
             false => ("7.0", self.options.architecture.min(NEWEST)),
         };
         let [width, height, depth] = self.kernel.group_size;

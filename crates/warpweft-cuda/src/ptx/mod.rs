@@ -17,6 +17,7 @@ mod control;
 mod entry;
 mod idioms;
 mod loop_test;
+mod matrices;
 mod memory;
 mod operand;
 mod parameters;
@@ -82,6 +83,7 @@ pub(crate) fn write(kernel: &Physical, arguments: u32, options: Options) -> Resu
         is_used: used_values(kernel),
         rounds_upward: kernel.body.any(&arithmetic::rounds_upward),
         uses_vector_atomics: false,
+        uses_tensor_cores: false,
         body: String::new(),
         unexpected: None,
     };
@@ -107,6 +109,7 @@ struct Writer<'a> {
     is_used: Vec<bool>,
     rounds_upward: bool,
     uses_vector_atomics: bool,
+    uses_tensor_cores: bool,
     body: String,
     /// The first operation that the passes should have removed.
     unexpected: Option<String>,
@@ -152,6 +155,7 @@ impl Writer<'_> {
             Op::SubgroupBarrier => emit!(self, "bar.warp.sync %active"),
             Op::Fence => emit!(self, "fence.sc.gpu"),
             Op::Subgroup(op, operands) => self.subgroup(*op, operands, results[0]),
+            Op::Matrix(..) | Op::LoadMatrices { .. } => self.matrix(op, results),
             _ if op.is_arithmetic() => match self.idioms[results[0].index()] {
                 Some(idiom) => self.idiom(idiom, results[0]),
                 None => self.arithmetic(op, results[0]),

@@ -12,6 +12,7 @@ mod listing;
 mod memory;
 mod overlap;
 mod queue;
+mod tensor_cores;
 
 #[test]
 fn a_missing_gpu_is_an_error_with_a_reason() {
