@@ -134,7 +134,8 @@ impl FromStr for Stage {
 /// What to write a kernel out as. Wherever options are expected, a [`Target`] will do.
 ///
 /// Machine code depends on what is bound. The output assumes separate, whole resources, and where nothing
-/// says otherwise, textures with one level of four 32-bit channels and nearest, clamping samplers.
+/// says otherwise, textures with one level of four 32-bit channels, nearest, clamping samplers, and 32 KiB for
+/// Metal's `threadgroup` pointers.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct EmitOptions {

@@ -14,19 +14,6 @@ use crate::syntax::ast::{ConstantBuffer, Expr, ExprKind, Variable};
 const UNSUPPORTED: &[(&[&str], &str)] = &[
     (
         &[
-            "simdgroup_matrix",
-            "simdgroup_float",
-            "simdgroup_half",
-            "simdgroup_bfloat",
-            "simdgroup_load",
-            "simdgroup_store",
-            "simdgroup_multiply",
-            "make_filled_simdgroup",
-        ],
-        "the `simdgroup_matrix` family",
-    ),
-    (
-        &[
             "raytracing",
             "intersector",
             "intersection_",

@@ -129,7 +129,7 @@ impl<'a> Search<'a> {
         let host_name =
             find_attribute(attributes, "host_name").and_then(|attribute| attribute.arguments.first());
         let name = match host_name.map(|name| &name.kind) {
-            Some(ExprKind::Literal(Literal::String(name))) => name.clone(),
+            Some(ExprKind::Literal(Literal::String(name))) => String::from_utf8_lossy(name).into_owned(),
             _ if path.last().arguments.is_none() => format!("{prefix}{}", path.name()),
             _ => format!("{prefix}{}", self.parsed.sources.text(path.span)),
         };

@@ -36,6 +36,9 @@ const INPUTS: &[(&str, ThreadInput)] = &[
         "threadgroups_per_grid",
         PerAxis(|b, axis| b.input(Input::GroupCount(axis))),
     ),
+    // These describe the region for `[[stage_in]]`, which no launch sets.
+    ("grid_origin", PerAxis(|b, _| b.constant(0u32))),
+    ("grid_size", PerAxis(|b, axis| b.input(Input::ThreadCount(axis)))),
     ("threads_per_threadgroup", PerAxis(actual_size)),
     ("dispatch_threads_per_threadgroup", PerAxis(dispatched_size)),
     ("thread_index_in_threadgroup", Single(index_in_group)),

@@ -84,7 +84,6 @@ fn headers_and_definitions_are_found_in_the_project() {
 #[test]
 fn features_that_are_missing_are_named() {
     for (body, feature) in [
-        ("simdgroup_float8x8 m;", "simdgroup_matrix"),
         ("raytracing::ray r;", "ray tracing"),
         ("tensor<device float, dextents<int, 2>> t;", "tensors"),
         ("double d = 1;", "a type that Metal does not have"),
@@ -170,8 +169,24 @@ fn faults_in_declarations_are_explained() {
             "declared but never defined",
         ),
         (
-            "int f(int n) { return f(n); } kernel void k() { f(1); }",
-            "recursion",
+            "int f(int n) { return 1 + f(n); } kernel void k() { f(1); }",
+            "recursion is allowed only as the last thing",
+        ),
+        (
+            "void f(int n) { for (;;) f(n); } kernel void k() { f(1); }",
+            "recursion is allowed only as the last thing",
+        ),
+        (
+            "int f(thread int *p) { int own = *p + 1; return f(&own); } kernel void k() { int n = 0; f(&n); }",
+            "a pointer or reference to a local",
+        ),
+        (
+            "kernel void k() { metal::simdgroup_matrix<float, 16, 16> m; }",
+            "8 rows and 8 columns",
+        ),
+        (
+            "kernel void k(device int *p) { metal::simdgroup_matrix<int, 8, 8> m; simdgroup_load(m, p); }",
+            "holds `half`, `bfloat` or `float`, not `int`",
         ),
         (
             "void f(int2); void f(int3); kernel void k() { f(int4(1)); }",

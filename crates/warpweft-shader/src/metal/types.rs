@@ -225,7 +225,7 @@ fn instance(name: &str, arguments: &[TemplateArgument]) -> Option<Type> {
             .map(|count| count as u32)
     };
     match (name, &arguments[1..]) {
-        ("vec", [length]) if matches!(length.as_integer(), Some(8 | 16 | 32)) => {
+        ("vec", [length]) if matches!(length.as_integer(), Some(8 | 16 | 32 | 64)) => {
             Some(Type::Vector(scalar, length.as_integer()? as u32))
         }
         ("vec", [length]) => Some(Type::Vector(scalar, count(length)?)),

@@ -25,6 +25,7 @@ impl Lowering<'_> {
             (_, Type::Reference(referent)) => self.reference_cost(operand, referent, may_use_code),
             (from, _) if from == to => Some(0),
             (from, _) if from.has_same_parts(to) => Some(u32::from(self.rules.aligns_vectors)),
+            _ if operand.is_string_for(to) => Some(1),
             (Type::FunctionName(_), _) => to.is_function_pointer().then_some(1),
             (Type::List, Type::Scalar(_)) if let Some([only]) = operand.as_list().map(|items| &items[..]) => {
                 self.conversion_cost(&only.operand, to, may_use_code)
@@ -97,6 +98,9 @@ impl Lowering<'_> {
         }
         if let Some(items) = operand.as_list() {
             return self.initialize_from_list(to, items);
+        }
+        if operand.is_string_for(to) {
+            return self.array_of_string(operand, to);
         }
         if operand.ty().has_same_parts(to) {
             return Ok(self.copy_of(operand)?.retyped(to.clone()));

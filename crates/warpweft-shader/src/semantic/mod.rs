@@ -24,6 +24,7 @@ mod rules;
 mod spelling;
 mod statements;
 mod statics;
+mod strings;
 mod types;
 mod usage;
 mod value;

@@ -28,7 +28,26 @@ impl LibraryPart {
 }
 
 /// Each may use those after it.
-pub const LIBRARY_PARTS: [LibraryPart; 8] = [
+pub const LIBRARY_PARTS: [LibraryPart; 10] = [
+    LibraryPart {
+        name: "metal_builtins",
+        text: include_str!("headers/metal/builtins.metal"),
+        prefixes: &["__metal_"],
+    },
+    LibraryPart {
+        name: "metal_simdgroup_matrix",
+        text: include_str!("headers/metal/simdgroup_matrix.metal"),
+        prefixes: &[
+            "make_filled_simdgroup",
+            "simdgroup_bfloat",
+            "simdgroup_float",
+            "simdgroup_half",
+            "simdgroup_load",
+            "simdgroup_matrix",
+            "simdgroup_multiply",
+            "simdgroup_store",
+        ],
+    },
     LibraryPart {
         name: "metal_logging",
         text: include_str!("headers/metal/logging.metal"),
@@ -132,7 +151,9 @@ mod tests {
                 Decl::Alias(its) => &its.name,
                 other => panic!("unexpected in a library: {other:?}"),
             };
-            names.extend((!name.name.starts_with("__")).then(|| name.name.to_string()));
+            let is_own = name.name.starts_with("__") && !name.name.starts_with("__metal_");
+            let is_hidden = is_own || name.name.starts_with("operator");
+            names.extend((!is_hidden).then(|| name.name.to_string()));
         }
     }
 

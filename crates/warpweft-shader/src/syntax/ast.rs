@@ -666,7 +666,7 @@ pub enum Literal {
         suffix: FloatSuffix,
     },
     /// Adjacent strings are joined, and escapes are resolved.
-    String(String),
+    String(Vec<u8>),
     Null,
 }
 

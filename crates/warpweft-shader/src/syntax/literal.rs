@@ -103,24 +103,38 @@ fn hexadecimal_float(text: &str) -> Option<(f64, Ordering)> {
 
 /// The text between the quotes of a string or character, with its escapes resolved.
 pub fn unquote(spelling: &str) -> String {
+    String::from_utf8_lossy(&bytes_of(spelling)).into_owned()
+}
+
+/// The bytes that a quoted literal stands for. A numeric escape is one, whatever its value.
+pub fn bytes_of(spelling: &str) -> Vec<u8> {
     let mut characters = spelling[1..spelling.len() - 1].chars().peekable();
-    let mut text = String::new();
-    while let Some(character) = characters.next() {
-        if character != '\\' {
-            text.push(character);
-            continue;
+    let mut bytes = Vec::new();
+    while let Some(mut character) = characters.next() {
+        if character == '\\' {
+            let prefix = characters.next_if(|letter| matches!(letter, 'x' | 'u' | 'U'));
+            let (radix, most_digits) = match prefix {
+                None => (8, 3),
+                Some('x') => (16, 2),
+                Some('u') => (16, 4),
+                Some(_) => (16, 8),
+            };
+            let digits: String = std::iter::from_fn(|| characters.next_if(|digit| digit.is_digit(radix)))
+                .take(most_digits)
+                .collect();
+            character = match (u32::from_str_radix(&digits, radix), prefix) {
+                (Ok(code), None | Some('x')) => {
+                    bytes.push(code as u8);
+                    continue;
+                }
+                (Ok(code), _) => char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER),
+                (Err(_), Some(letter)) => letter,
+                (Err(_), None) => characters.next().map_or('\\', escaped_character),
+            };
         }
-        let is_hex = characters.next_if_eq(&'x').is_some();
-        let (radix, most_digits) = if is_hex { (16, 2) } else { (8, 3) };
-        let digits: String = std::iter::from_fn(|| characters.next_if(|digit| digit.is_digit(radix)))
-            .take(most_digits)
-            .collect();
-        match u32::from_str_radix(&digits, radix) {
-            Ok(code) => text.extend(char::from_u32(code)),
-            Err(_) => text.extend(characters.next().map(escaped_character)),
-        }
+        bytes.extend(character.encode_utf8(&mut [0; 4]).bytes());
     }
-    text
+    bytes
 }
 
 fn escaped_character(letter: char) -> char {
@@ -138,9 +152,9 @@ fn escaped_character(letter: char) -> char {
 
 /// The integer that a character literal stands for.
 pub fn character(spelling: &str) -> Literal {
-    let value = unquote(spelling)
-        .chars()
-        .fold(0, |value: u64, character| value << 8 | u64::from(character));
+    let value = bytes_of(spelling)
+        .into_iter()
+        .fold(0, |value: u64, byte| value << 8 | u64::from(byte));
     Literal::Integer {
         value,
         is_unsigned: false,

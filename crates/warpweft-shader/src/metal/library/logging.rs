@@ -8,7 +8,7 @@ const METHODS: [&str; 5] = ["log", "log_debug", "log_info", "log_error", "log_fa
 
 pub fn construct(cx: &mut Lowering, ty: &Type, arguments: &[Operand]) -> Result<Value> {
     match arguments {
-        [subsystem, category] if [subsystem.ty(), category.ty()] == [&Type::Text; 2] => cx.zero(ty),
+        [subsystem, category] if subsystem.is_string() && category.is_string() => cx.zero(ty),
         _ => Err(cx.error("an `os_log` is made from two strings: a subsystem and a category")),
     }
 }

@@ -4,6 +4,7 @@ mod atomics;
 mod floats;
 mod integers;
 pub mod logging;
+mod matrices;
 mod samplers;
 mod simd;
 mod textures;
@@ -55,6 +56,7 @@ static FUNCTIONS: LazyLock<FxHashMap<&'static str, Function>> = LazyLock::new(||
         floats::SPECIAL,
         integers::SPECIAL,
         atomics::SPECIAL,
+        matrices::SPECIAL,
         simd::SPECIAL,
     ]
     .into_iter()

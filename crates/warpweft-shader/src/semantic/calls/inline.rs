@@ -120,8 +120,7 @@ impl<'a> Lowering<'a> {
             return Ok(value.into());
         }
         if !self.is_compile_time() && self.calls.is_inlining(defined.id) {
-            let error = self.error(format!("`{name}` calls itself, and recursion is not allowed"));
-            return Err(error.with_help("write it as a loop").into());
+            return self.call_again(defined, Callee::of(defined, body, this), arguments);
         }
         self.inline(&Callee::of(defined, body, this), arguments)
     }
@@ -251,6 +250,7 @@ impl<'a> Lowering<'a> {
             instance: callee.instance,
             this: callee.this.clone(),
             position: callee.position,
+            body: Some(callee.body),
             exit,
             result: callee.result.clone(),
             written_result: callee.written_result,

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::function_sets::FunctionSet;
 use super::overloads::generality;
 use crate::limits::STEPS_OF_AN_INSTANCE;
 use crate::semantic::names::{Deduction, Symbol, Wanted, overloads_among};
@@ -43,7 +44,7 @@ impl Instance<'_> {
         self.function.name.name()
     }
 
-    fn takes<'t>(&self, types: impl IntoIterator<Item = &'t Qualified>) -> bool {
+    pub(super) fn takes<'t>(&self, types: impl IntoIterator<Item = &'t Qualified>) -> bool {
         let own = self.parameter_types().map(|its| &its.ty);
         own.eq(types.into_iter().map(|its| &its.ty))
     }
@@ -61,13 +62,6 @@ impl Instance<'_> {
             && results.is_none_or(|(mine, theirs)| mine.ty.has_same_parts(&theirs.ty))
             && self.takes(other.parameter_types())
     }
-}
-
-/// A function's name that is a template's argument, with the template arguments that follow it.
-#[derive(Clone)]
-pub(super) struct FunctionSet<'a> {
-    pub overloads: Vec<Overload<'a>>,
-    pub explicit: Vec<TemplateArgument>,
 }
 
 /// The instances that have been made.
@@ -238,7 +232,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// The instance of a function template whose parameters have these types.
-    fn instance_with_parameters(
+    pub(super) fn instance_with_parameters(
         &mut self,
         overload: Overload<'a>,
         explicit: &[TemplateArgument],
@@ -404,27 +398,6 @@ impl<'a> Lowering<'a> {
             .collect()
     }
 
-    /// The functions that a path names as a template's argument. A call of them chooses one.
-    pub(in crate::semantic) fn function_argument(
-        &mut self,
-        path: &'a Path,
-        found: &[Symbol<'a>],
-    ) -> Result<Option<usize>> {
-        let overloads = match found.last() {
-            Some(&Symbol::Functions(id)) => return Ok(Some(id)),
-            Some(Symbol::Function(_)) => overloads_among(found),
-            _ => return Ok(None),
-        };
-        let (explicit, sets) = (self.explicit_arguments(path.last())?, &mut self.instances.sets);
-        let known = sets
-            .iter()
-            .position(|set| set.overloads[0].is_same(overloads[0]) && set.explicit == explicit);
-        Ok(Some(known.unwrap_or_else(|| {
-            sets.push(FunctionSet { overloads, explicit });
-            sets.len() - 1
-        })))
-    }
-
     /// The function that a path names without calling it.
     pub(in crate::semantic) fn named_function(&mut self, path: &'a Path) -> Result<Option<Rc<Instance<'a>>>> {
         let found = self.lookup_path(path, Wanted::Anything)?;
@@ -454,8 +427,10 @@ impl<'a> Lowering<'a> {
         let mut best = None;
         for &overload in overloads.iter().filter(|overload| !overload.is_specialization()) {
             let instance = self.instance_with_parameters(overload, &explicit, types.unwrap_or(&[]));
-            let fits = |instance: &Rc<Instance>| types.is_none_or(|types| instance.takes(types));
-            if instance.as_ref().is_ok_and(fits) {
+            if let Ok(found) = &instance
+                && types.is_none_or(|types| found.takes(types))
+                && (overloads.len() == 1 || self.takes_its_functions(found))
+            {
                 best = Some(instance);
                 break;
             }

@@ -3,12 +3,14 @@
 mod arguments;
 mod associated;
 mod built_ins;
+mod function_sets;
 mod inline;
 mod instances;
 mod lambdas;
 mod overloads;
 mod returns;
 mod stack;
+mod tail_calls;
 mod user_conversions;
 
 pub(super) use arguments::Reading;
@@ -28,6 +30,13 @@ use crate::syntax::ast::{CastKind, Expr, ExprKind, Path, PathSegment};
 
 impl<'a> Lowering<'a> {
     pub(super) fn call_expression(&mut self, callee: &'a Expr, arguments: &'a [Expr]) -> Result<Operand> {
+        let outer = self.calls.top.calling.replace(callee);
+        let result = self.call_of_kind(callee, arguments);
+        self.calls.top.calling = outer;
+        result
+    }
+
+    fn call_of_kind(&mut self, callee: &'a Expr, arguments: &'a [Expr]) -> Result<Operand> {
         match &callee.kind {
             ExprKind::Path(path) => self.call_path(path, callee.is_parenthesized, arguments),
             ExprKind::Member { base, member } => self.call_member(base, member, arguments),

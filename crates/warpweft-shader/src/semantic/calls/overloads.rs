@@ -79,7 +79,12 @@ impl<'a> Lowering<'a> {
             .filter(|overload| !overload.is_specialization())
         {
             self.spend(1)?;
-            let outcome = self.try_overload(overload, request);
+            let outcome = self.try_overload(overload, request).and_then(|choice| {
+                match overloads.len() == 1 || self.takes_its_functions(&choice.instance) {
+                    true => Ok(choice),
+                    false => Err(self.error("a function among the template's arguments has another type")),
+                }
+            });
             let rank = |choice: &Choice| {
                 let function = choice.instance.function;
                 // What the source defines itself replaces what a stand-in header offers.

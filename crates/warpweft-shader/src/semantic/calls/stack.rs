@@ -5,6 +5,7 @@ use std::rc::Rc;
 use warpweft_ir::Label;
 
 use super::Instances;
+use super::tail_calls::CallLoop;
 use crate::diagnostic::Diagnostic;
 use crate::semantic::statements::{Jumps, Paths};
 use crate::semantic::{Lvalue, Operand, Qualified, ScopeId, Usage, comma_list};
@@ -18,12 +19,17 @@ pub struct CallStack<'a> {
     /// The function that is being lowered.
     pub top: Frame<'a>,
     pub(super) callers: Vec<Frame<'a>>,
+    /// The recursive functions that are being inlined as loops.
+    pub(super) loops: Vec<CallLoop>,
 }
 
 impl<'a> CallStack<'a> {
     pub fn new(top: Frame<'a>) -> Self {
-        let callers = Vec::new();
-        Self { top, callers }
+        Self {
+            top,
+            callers: Vec::new(),
+            loops: Vec::new(),
+        }
     }
 
     pub(super) fn push(&mut self, frame: Frame<'a>) {
@@ -36,7 +42,7 @@ impl<'a> CallStack<'a> {
     }
 
     /// Innermost first.
-    fn frames(&self) -> impl Iterator<Item = &Frame<'a>> {
+    pub(super) fn frames(&self) -> impl Iterator<Item = &Frame<'a>> {
         std::iter::once(&self.top).chain(self.callers.iter().rev())
     }
 
@@ -74,6 +80,9 @@ pub struct Frame<'a> {
     pub discarded: Option<Span>,
     /// Holds the parameters.
     pub(super) scope: ScopeId,
+    pub(super) body: Option<&'a ast::Block>,
+    /// The callee of the innermost call that is being lowered.
+    pub(super) calling: Option<&'a ast::Expr>,
     pub(super) exit: Exit,
     pub(super) call: Span,
     /// The result's type, once it is known, and how it is written.

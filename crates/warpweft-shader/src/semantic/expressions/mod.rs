@@ -13,7 +13,9 @@ use super::calls::Reading;
 use super::names::{Symbol, Wanted};
 use super::value::Item;
 use super::{Lowering, Operand, Origin, Result, Type, Value};
-use crate::syntax::ast::{BinaryOp, CastKind, Expr, ExprKind, Ident, Initializer, ListItem, TypeOrExpr};
+use crate::syntax::ast::{
+    BinaryOp, CastKind, Expr, ExprKind, Ident, Initializer, ListItem, Literal, TypeOrExpr,
+};
 
 impl<'a> Lowering<'a> {
     pub fn expression(&mut self, expression: &'a Expr) -> Result<Operand> {
@@ -62,6 +64,9 @@ impl<'a> Lowering<'a> {
 
     fn expression_kind(&mut self, kind: &'a ExprKind) -> Result<Operand> {
         Ok(match kind {
+            ExprKind::Literal(Literal::String(bytes)) if self.rules.has_pointers => {
+                self.string_literal(bytes)?
+            }
             ExprKind::Literal(literal) => self.literal(literal)?.into(),
             ExprKind::Path(path) => self.path_operand(path)?,
             ExprKind::This if self.rules.has_pointers => self.pointer_to_lvalue(&self.this()?)?.into(),

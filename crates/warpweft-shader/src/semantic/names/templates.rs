@@ -203,12 +203,12 @@ impl<'a> Lowering<'a> {
                 };
                 Ok(TemplateArgument::Value(ty, constant.convert(scalar)))
             }
+            (TemplateParameterKind::Value(ty), &TemplateArgument::Function(id)) => {
+                Ok(TemplateArgument::Function(self.narrow_set(id, ty)))
+            }
             (TemplateParameterKind::Type, TemplateArgument::Type(_))
             | (TemplateParameterKind::Template, TemplateArgument::Template(_))
-            | (
-                TemplateParameterKind::Value(_),
-                TemplateArgument::Value(..) | TemplateArgument::Function(_),
-            ) => Ok(argument),
+            | (TemplateParameterKind::Value(_), TemplateArgument::Value(..)) => Ok(argument),
             (TemplateParameterKind::Value(_), _) => {
                 Err(self.error(format!("expected a constant, not `{argument}`")))
             }

@@ -76,7 +76,7 @@ impl Lowering<'_> {
             }
             Literal::String(ref text) => {
                 self.budget.scan(text.len() / 16);
-                Value::new(Type::Text, []).with_origin(Origin::Text(text.as_str().into()))
+                Value::new(Type::Text, []).with_origin(Origin::Text(String::from_utf8_lossy(text).into()))
             }
             Literal::Null => Value::new(Type::Null, []),
         })

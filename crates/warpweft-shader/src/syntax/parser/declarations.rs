@@ -292,7 +292,7 @@ impl Parser {
         })))
     }
 
-    fn using(&mut self, mut head: Head) -> Parse<Decl> {
+    fn using(&mut self, mut head: Head, output: &mut Vec<Decl>) -> Parse<Decl> {
         self.bump();
         let declaration = if self.eat("namespace") {
             Decl::UsingNamespace(self.type_path()?)
@@ -300,7 +300,10 @@ impl Parser {
             let name = self.ident()?;
             self.attributes(&mut head.modifiers.attributes)?;
             self.expect("=")?;
-            let ty = self.attributed_type_id(&mut head.modifiers.attributes)?;
+            let ty = match self.aliased_definition(output)? {
+                Some(ty) => ty,
+                None => self.attributed_type_id(&mut head.modifiers.attributes)?,
+            };
             let ty = self.function_suffix(ty)?;
             self.alias(head, name, ty)
         } else {
@@ -309,6 +312,28 @@ impl Parser {
         };
         self.expect(";")?;
         Ok(declaration)
+    }
+
+    /// The type in `using Name = struct { .. };`, whose declaration goes to `output`.
+    fn aliased_definition(&mut self, output: &mut Vec<Decl>) -> Parse<Option<Type>> {
+        // Without a body, `struct S` only names a type.
+        let has_body = self.look_ahead(|parser| {
+            while !matches!(parser.text(), ";" | "{") && !parser.at_end() {
+                parser.skip_group();
+            }
+            parser.at("{")
+        });
+        let mut head = self.head(Vec::new());
+        head.modifiers.is_typedef = true;
+        let defined = has_body
+            .then(|| self.type_definition(&mut head, output))
+            .transpose()?;
+        let Some(base) = defined.flatten() else {
+            return Ok(None);
+        };
+        let base = self.qualify(base, &mut head.modifiers)?;
+        let ty = self.indirect(base)?;
+        self.array_suffixes(ty).map(Some)
     }
 
     fn alias(&mut self, head: Head, name: Ident, ty: Type) -> Decl {
@@ -343,7 +368,8 @@ impl Parser {
     /// Modifiers, a type (which may be defined here), and any number of declarators.
     fn plain_declaration(&mut self, site: Site, mut head: Head, output: &mut Vec<Decl>) -> Parse<()> {
         if self.at("using") {
-            output.push(self.using(head)?);
+            let declaration = self.using(head, output)?;
+            output.push(declaration);
             return Ok(());
         }
         self.modifiers(&mut head.modifiers)?;

@@ -20,7 +20,7 @@ impl Parser {
                 self.single(ExprKind::Literal(number))
             }
             (TokenKind::Character, _) => self.character(),
-            (TokenKind::String, _) => ExprKind::Literal(Literal::String(self.string()?)),
+            (TokenKind::String, _) => ExprKind::Literal(Literal::String(self.string_bytes()?)),
             (_, text @ ("true" | "false")) => self.single(ExprKind::Literal(Literal::Bool(text == "true"))),
             (_, "this") => self.single(ExprKind::This),
             (_, "nullptr") if !self.is_hlsl() => self.single(ExprKind::Literal(Literal::Null)),
@@ -80,12 +80,16 @@ impl Parser {
 
     /// One or more adjacent strings.
     pub(super) fn string(&mut self) -> Parse<String> {
+        Ok(String::from_utf8_lossy(&self.string_bytes()?).into_owned())
+    }
+
+    fn string_bytes(&mut self) -> Parse<Vec<u8>> {
         if self.peek().kind != TokenKind::String {
             return Err(self.expected("a string"));
         }
-        let mut text = String::new();
+        let mut text = Vec::new();
         while self.peek().kind == TokenKind::String {
-            text.push_str(&literal::unquote(&self.word().name));
+            text.extend(literal::bytes_of(&self.word().name));
         }
         Ok(text)
     }

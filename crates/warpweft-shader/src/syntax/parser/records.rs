@@ -98,7 +98,7 @@ impl Parser {
             // The next declaration has begun.
             self.expect(";")?;
         }
-        let is_transparent = !is_named && self.at(";");
+        let is_transparent = !is_named && !head.modifiers.is_typedef && self.at(";");
         self.access.has_private_fields |= is_transparent && self.access.is_private;
         if !head.modifiers.specifiers.is_friend {
             let record = Decl::Struct(Arc::new(Struct {

@@ -410,6 +410,11 @@ impl Arguments {
     }
 
     pub(super) fn emit(&self, options: &EmitOptions) -> Result<Vec<u8>> {
+        /// What an Apple GPU has for a group. Pointers without a size share it.
+        const THREADGROUP_BYTES: u32 = 32 << 10;
+        let parameters = self.variant.parameters.iter();
+        let pointers = parameters.filter(|it| matches!(it.kind, ParameterKind::Threadgroup { .. }));
+        let usual_size = THREADGROUP_BYTES / (pointers.count() as u32).next_power_of_two();
         self.variant.runnable.emit(options, |kernel, specialisation| {
             for (index, parameter) in self.variant.parameters.iter().enumerate() {
                 match (&parameter.kind, self.given[index].as_slice()) {
@@ -441,6 +446,16 @@ impl Arguments {
                         if parameter.is_reached =>
                     {
                         kernel.resources[resource.index()].kind = ResourceKind::Shared { size };
+                    }
+                    (
+                        &ParameterKind::Threadgroup {
+                            resource,
+                            is_reference: false,
+                            ..
+                        },
+                        _,
+                    ) if parameter.is_reached => {
+                        kernel.resources[resource.index()].kind = ResourceKind::Shared { size: usual_size };
                     }
                     _ => {}
                 }

@@ -1,8 +1,9 @@
 //! Metal kernels. Most of the language is tested by `.metal` files that check their own results.
 
 mod arguments;
+mod matrices;
 
-use warpweft::{Grid, Shader, ShaderOptions, Target};
+use warpweft::{Grid, MathMode, Shader, ShaderOptions, Target};
 
 use crate::harness::{assert_fails, each_device, kernel_of};
 
@@ -22,10 +23,15 @@ const HELD: u32 = 1;
 
 /// Runs every kernel of a file in one group. Each `EXPECT` must be reached, and hold in every thread.
 fn run_checks(name: &str, text: &str, threads: u32) {
+    run_checks_with(name, text, threads, MathMode::Precise);
+}
+
+fn run_checks_with(name: &str, text: &str, threads: u32, math: MathMode) {
     let source = format!("{PRELUDE}{text}");
     let shader = Shader::from_source(name, &source).unwrap_or_else(|error| panic!("{error}"));
     let lines: Vec<&str> = source.lines().collect();
     each_device(|device| {
+        let device = &device.with_math(math);
         let verdicts = device.buffer_zeroed::<u32>(lines.len() + 1)?;
         for name in shader.kernel_names() {
             let (kernel, memory) = (shader.kernel(name)?, device.buffer_zeroed::<u32>(256)?);
@@ -82,6 +88,11 @@ fn overloads_and_namespaces() {
 #[test]
 fn declarations_and_layouts() {
     run_checks("declarations.metal", include_str!("declarations.metal"), 1);
+}
+
+#[test]
+fn what_libraries_are_written_with() {
+    run_checks("libraries.metal", include_str!("libraries.metal"), 32);
 }
 
 #[test]

@@ -7,6 +7,10 @@
 #define assert(condition) ((void)0)
 #endif
 
+#define __METAL_PRECISE_MATH__ 0
+#define __METAL_FAST_MATH__ 1
+#define __METAL_MAYBE_FAST_MATH__ __METAL_PRECISE_MATH__
+
 #define M_E_F 2.718281828459045f
 #define M_LOG2E_F 1.4426950408889634f
 #define M_LOG10E_F 0.4342944819032518f

@@ -1,0 +1,96 @@
+//! The name of a function as a template's argument, and the function type that the template asks for.
+
+use super::Instance;
+use crate::semantic::names::{Symbol, overloads_among};
+use crate::semantic::{Lowering, Overload, Qualified, Result, TemplateArgument, Type};
+use crate::syntax::ast::{self, Path, TemplateParameterKind};
+
+/// A function's name, with the template arguments that follow it. A call chooses one of the overloads.
+#[derive(Clone)]
+pub(super) struct FunctionSet<'a> {
+    pub overloads: Vec<Overload<'a>>,
+    pub explicit: Vec<TemplateArgument>,
+}
+
+impl<'a> Lowering<'a> {
+    /// The set of functions that a path names.
+    pub(in crate::semantic) fn function_argument(
+        &mut self,
+        path: &'a Path,
+        found: &[Symbol<'a>],
+    ) -> Result<Option<usize>> {
+        let overloads = match found.last() {
+            Some(&Symbol::Functions(id)) => return Ok(Some(id)),
+            Some(Symbol::Function(_)) => overloads_among(found),
+            _ => return Ok(None),
+        };
+        let explicit = self.explicit_arguments(path.last())?;
+        Ok(Some(self.number_set(FunctionSet { overloads, explicit })))
+    }
+
+    fn number_set(&mut self, new: FunctionSet<'a>) -> usize {
+        let sets = &mut self.instances.sets;
+        let is_same = |set: &FunctionSet| {
+            set.overloads[0].is_same(new.overloads[0])
+                && set.overloads.len() == new.overloads.len()
+                && set.explicit == new.explicit
+        };
+        sets.iter().position(is_same).unwrap_or_else(|| {
+            sets.push(new);
+            sets.len() - 1
+        })
+    }
+
+    /// The part of a set that a template's parameter of this type stands for.
+    pub(in crate::semantic) fn narrow_set(&mut self, id: usize, ty: &'a ast::Type) -> usize {
+        if self.instances.sets[id].overloads.len() == 1 {
+            return id;
+        }
+        match self.members_of_type(id, ty) {
+            Some(set) if !set.overloads.is_empty() => self.number_set(set),
+            _ => id,
+        }
+    }
+
+    /// Whether each function among a template's arguments has the type that its parameter asks for. That may be
+    /// all that tells two overloads apart.
+    pub(super) fn takes_its_functions(&mut self, instance: &Instance<'a>) -> bool {
+        let parameters = instance
+            .function
+            .template
+            .iter()
+            .flat_map(|template| &template.parameters);
+        let single = parameters.take_while(|parameter| !parameter.is_pack);
+        single.zip(&instance.arguments).all(|(parameter, argument)| {
+            let (TemplateParameterKind::Value(ty), &TemplateArgument::Function(id)) =
+                (&parameter.kind, argument)
+            else {
+                return true;
+            };
+            let members = self.in_scope(instance.scope, |cx| cx.members_of_type(id, ty));
+            members.is_none_or(|set| !set.overloads.is_empty())
+        })
+    }
+
+    /// None if the type is `auto`, and so takes any.
+    fn members_of_type(&mut self, id: usize, ty: &'a ast::Type) -> Option<FunctionSet<'a>> {
+        let ty = self
+            .resolve_type(Some(ty).filter(|ty| !ty.contains_auto())?)
+            .ok()?;
+        let function: &Qualified = match &ty.ty {
+            Type::Pointer(function) | Type::Reference(function) => function,
+            _ => &ty,
+        };
+        let FunctionSet {
+            mut overloads,
+            explicit,
+        } = self.instances.sets[id].clone();
+        overloads.retain(|&overload| {
+            matches!(&function.ty, Type::Function(types) if !overload.is_specialization()
+                && self
+                    .instance_with_parameters(overload, &explicit, types)
+                    .is_ok_and(|instance| instance.takes(types.iter()) && self.takes_its_functions(&instance)))
+        });
+        Some(FunctionSet { overloads, explicit })
+    }
+}
