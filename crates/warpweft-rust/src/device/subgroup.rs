@@ -79,3 +79,15 @@ intrinsics! {
         T::ONE
     }
 }
+
+intrinsics! {
+    /// The row of the thread's elements of a matrix, and the column of the first.
+    #[doc(hidden)]
+    pub fn matrix_place() -> [u32; 2] { [0, 0] }
+
+    /// The thread's elements of `a * b + c`.
+    #[doc(hidden)]
+    pub fn multiply_matrices(a: [f32; 2], b: [f32; 2], c: [f32; 2]) -> [f32; 2] {
+        [a[0].mul_add(b[0], c[0]), a[0].mul_add(b[1], c[1])]
+    }
+}

@@ -28,6 +28,7 @@ mod ranges;
 mod recordings;
 mod schedules;
 mod shader_arguments;
+mod subgroup_matrices;
 mod textures;
 mod trials;
 #[cfg(feature = "viewer")]

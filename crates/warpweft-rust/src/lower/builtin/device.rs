@@ -299,6 +299,12 @@ impl Lowering {
             "any" => vec![builder.subgroup_any(operands[0])],
             "all" => vec![builder.subgroup_all(operands[0])],
             "ballot" => vec![builder.ballot(operands[0])],
+            "matrix_place" => builder.matrix_place().to_vec(),
+            "multiply_matrices" => {
+                let matrices =
+                    [0, 2, 4].map(|first| ir::SubgroupMatrix([operands[first], operands[first + 1]]));
+                builder.multiply_matrices(matrices, Scalar::F32).0.to_vec()
+            }
             "barrier" => builder.emit(ir::Op::SubgroupBarrier, &[]).to_vec(),
             "broadcast_first" => operands
                 .iter()
