@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use warpweft::{Diagnostic, ShaderKernel};
 
 use super::problem::{Identity, Problem};
+use super::progress::Progress;
 use crate::job;
 use crate::source::{SourceOptions, kernel_named};
 
@@ -23,8 +24,8 @@ pub struct Compiled {
 }
 
 impl Compiled {
-    /// With the keywords that `source` turns on.
-    pub fn shader(path: &Path, source: &SourceOptions) -> Self {
+    /// With the keywords that `source` turns on. The file is read once, and its kernels are compiled on all cores.
+    pub fn shader(path: &Path, source: &SourceOptions, progress: &Progress) -> Self {
         let mut compiled = Self::default();
         let Some(shader) = compiled.accept(source.load(path).map_err(Into::into)) else {
             return compiled;
@@ -33,10 +34,12 @@ impl Compiled {
         compiled.warn(shader.warnings());
         let kernels = match &source.kernel {
             Some(name) => vec![kernel_named(&shader, name)],
-            None => (0..shader.kernel_names().len())
-                .into_par_iter()
-                .map(|index| shader.kernel_at(index))
-                .collect(),
+            None => {
+                let count = shader.kernel_names().len();
+                progress.expect_kernels(count);
+                let kernels = (0..count).into_par_iter().map(|index| shader.kernel_at(index));
+                kernels.inspect(|_| progress.finish_kernel()).collect()
+            }
         };
         if kernels.is_empty() {
             compiled.is_empty = true;

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::compiled::Compiled;
 use super::problem::Problem;
+use super::progress::Progress;
 use crate::source::SourceOptions;
 
 const MAX_VARIANTS: usize = 1 << 16;
@@ -25,8 +26,13 @@ pub enum Keywords {
 }
 
 /// The kernels with the default keywords, the problems with any, and the number of variants that were tried.
-pub fn compile(path: &Path, source: &SourceOptions, keywords: Keywords) -> (Compiled, usize) {
-    let mut compiled = Compiled::shader(path, source);
+pub fn compile(
+    path: &Path,
+    source: &SourceOptions,
+    keywords: Keywords,
+    progress: &Progress,
+) -> (Compiled, usize) {
+    let mut compiled = Compiled::shader(path, source, progress);
     let all_sets = std::mem::take(&mut compiled.keyword_sets);
     let is_defined = |keyword: &String| {
         source
@@ -49,7 +55,7 @@ pub fn compile(path: &Path, source: &SourceOptions, keywords: Keywords) -> (Comp
     let problems_with = |choice: &Vec<usize>| {
         let (mut source, flags) = (source.clone(), defines(&sets, choice));
         source.define.extend_from_slice(&flags);
-        let problems = Compiled::shader(path, &source).problems.into_iter();
+        let problems = Compiled::shader(path, &source, progress).problems.into_iter();
         problems
             .map(|problem| problem.with_keywords(&flags))
             .collect::<Vec<_>>()

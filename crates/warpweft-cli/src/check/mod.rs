@@ -3,6 +3,7 @@
 mod compiled;
 mod keywords;
 mod problem;
+mod progress;
 mod sarif;
 
 use std::collections::{BTreeMap, HashSet};
@@ -12,13 +13,13 @@ use std::sync::mpsc;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
-use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
 pub use self::compiled::Compiled;
 use self::keywords::Keywords;
 use self::problem::Problem;
+pub use self::progress::Progress;
 use crate::commands::{list, print};
 use crate::data::names;
 use crate::data::output::{self, FileId};
@@ -130,35 +131,31 @@ impl Check {
 
     /// Checks the files on all cores, and hands on each verdict as soon as those before it are in.
     fn check_in_order(&self, project: &Project, mut take: impl FnMut(Verdict) -> Result<()>) -> Result<()> {
-        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} files, {elapsed}")?;
-        let bar = ProgressBar::new(project.files.len() as u64).with_style(style);
+        let progress = Progress::new();
         let (sender, receiver) = mpsc::channel();
         let headers = project.header_folders();
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 let files = project.files.iter().enumerate().par_bridge();
                 files.try_for_each_with(sender, |sender, (index, file)| {
-                    sender.send((index, self.check(file, &headers))).ok()
+                    sender.send((index, self.check(file, &headers, &progress))).ok()
                 })
             });
             let (mut waiting, mut next) = (BTreeMap::new(), 0);
             for (index, verdict) in receiver {
                 waiting.insert(index, verdict);
                 while let Some(verdict) = waiting.remove(&next) {
-                    bar.suspend(|| verdict?.map_or(Ok(()), &mut take))?;
+                    progress.suspend(|| verdict?.map_or(Ok(()), &mut take))?;
                     next += 1;
                 }
-                if project.files.len() > 1 {
-                    bar.inc(1);
-                }
+                progress.count_files(next + waiting.len(), project.files.len());
             }
-            bar.finish_and_clear();
             Ok(())
         })
     }
 
     /// None for a file that was found in a folder, and turns out to have only other stages.
-    fn check(&self, file: &File, headers: &[PathBuf]) -> Result<Option<Verdict>> {
+    fn check(&self, file: &File, headers: &[PathBuf], progress: &Progress) -> Result<Option<Verdict>> {
         let (path, mut source) = (&file.path, self.source.clone());
         let is_found_metal = !file.is_named && has_extension(path, "metal");
         if is_found_metal {
@@ -166,7 +163,7 @@ impl Check {
         }
         let (compiled, variants) = match file.is_job() {
             true => (Compiled::job(path, &source), 0),
-            false => keywords::compile(path, &source, self.keywords),
+            false => keywords::compile(path, &source, self.keywords, progress),
         };
         let may_have_kernel =
             || project::read(path).is_none_or(|text| text.to_lowercase().contains("kernel"));

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use warpweft::{BufferKind, Layout, LayoutKind, Parameter, ParameterKind, ShaderKernel, TextureKind};
 
 use super::print;
-use crate::check::Compiled;
+use crate::check::{Compiled, Progress};
 use crate::data::element::Element;
 use crate::source::SourceOptions;
 
@@ -25,7 +25,7 @@ pub struct List {
 
 impl List {
     pub fn execute(self) -> Result<ExitCode> {
-        let compiled = Compiled::shader(&self.file, &self.source);
+        let compiled = Compiled::shader(&self.file, &self.source, &Progress::new());
         compiled.report();
         for kernel in &compiled.kernels {
             match kernel.group_size() {
