@@ -2,6 +2,7 @@
 //!
 //! They are here to be read and copied, and are no stable API.
 
+pub mod attention;
 pub mod beads;
 pub mod blur;
 pub mod cloth;

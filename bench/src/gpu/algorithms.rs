@@ -17,7 +17,7 @@ const ROUNDS: usize = 5;
 const CALLS: u32 = 40;
 
 pub fn measure(device: &Device, architecture: u32) -> Result<Table> {
-    let cub = nvcc::build_and_run(include_str!("../../peers/cuda/cub.cu"), architecture)?;
+    let cub = nvcc::build_and_run(include_str!("../../peers/cuda/cub.cu"), architecture, &[])?;
     let words = Contents::RandomBits.generate(COUNT, 1);
     let (input, output, total) = (
         device.buffer(&words)?,
@@ -67,7 +67,7 @@ pub fn measure(device: &Device, architecture: u32) -> Result<Table> {
 }
 
 /// The milliseconds of a call among many in a row, as the peer's are. A profiler would put events between its kernels.
-fn time(device: &Device, mut work: impl FnMut() -> warpweft::Result<()>) -> Result<f64> {
+pub fn time(device: &Device, mut work: impl FnMut() -> warpweft::Result<()>) -> Result<f64> {
     device.finish_trials(&mut work)?;
     let mut round = || {
         device.wait()?;

@@ -5,6 +5,7 @@ mod chains;
 mod compile_times;
 mod cubecl;
 mod kernels;
+mod matrix_units;
 mod nvcc;
 mod overheads;
 mod raw;
@@ -98,6 +99,7 @@ enum Part {
     Compile,
     Trials,
     Algorithms,
+    Matrices,
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -142,6 +144,12 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if wants(Part::Algorithms) {
         report.add(algorithms::measure(&device, driver.architecture)?);
+    }
+    if wants(Part::Matrices) {
+        match matrix_units::measure(&device, driver.architecture) {
+            Ok(table) => report.add(table),
+            Err(error) => failures.push(format!("matrix units: {error}")),
+        }
     }
     report.save(&options.json)?;
     ensure!(

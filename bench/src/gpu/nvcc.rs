@@ -49,14 +49,14 @@ pub fn build(port: &str, architecture: u32, flags: &[&str]) -> Result<Vec<u8>> {
 }
 
 /// What a whole program prints.
-pub fn build_and_run(text: &str, architecture: u32) -> Result<String> {
+pub fn build_and_run(text: &str, architecture: u32, libraries: &[&str]) -> Result<String> {
     let folder = tempfile::tempdir()?;
     std::fs::write(folder.path().join("peer.cu"), text)?;
     let mut command = Command::new("nvcc");
     command
         .current_dir(&folder)
         .arg(format!("-arch=sm_{architecture}"));
-    output_of(command.args(["-O3", "peer.cu", "-o", "peer"]))?;
+    output_of(command.args(["-O3", "peer.cu", "-o", "peer"]).args(libraries))?;
     output_of(&mut Command::new(folder.path().join("peer")))
 }
 

@@ -1,5 +1,6 @@
 //! Checks what each example computes, on every device that is present. On `checked`, a finding is a failure.
 
+mod attention;
 mod data;
 mod fits;
 mod pictures;
