@@ -47,6 +47,8 @@ impl Drop for Lent<'_> {
 /// What one device knows of the work that it shares with the application.
 pub struct Guests {
     stream: Arc<Stream>,
+    /// Whether the application has ever lent memory or a stream. Until then, commands have nothing to look for.
+    has_any: AtomicBool,
     /// Whether a launch on a lent stream may still be running.
     has_work_outside: Mutex<bool>,
     /// Whether the device's stream has used borrowed memory outside a loan. No launch may overtake it then.
@@ -59,16 +61,27 @@ impl Guests {
     pub fn new(stream: &Arc<Stream>) -> Arc<Self> {
         Arc::new(Self {
             stream: stream.clone(),
+            has_any: AtomicBool::new(false),
             has_work_outside: Mutex::new(false),
             has_work_inside: AtomicBool::new(false),
             retired: Mutex::default(),
         })
     }
 
+    /// Comes before any memory or stream is taken.
+    pub fn admit(&self) {
+        self.has_any.store(true, Ordering::Relaxed);
+    }
+
+    pub fn has_any(&self) -> bool {
+        self.has_any.load(Ordering::Relaxed)
+    }
+
     /// # Safety
     ///
     /// The stream belongs to the device's context, and lives until this returns.
     pub unsafe fn lend<T>(&self, stream: *mut c_void, work: impl FnOnce() -> T) -> Result<T> {
+        self.admit();
         let loan = Loan {
             device: self,
             // SAFETY: the loan is over when this returns.

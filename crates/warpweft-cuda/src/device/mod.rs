@@ -138,6 +138,7 @@ impl Backend for Cuda {
     }
 
     unsafe fn borrow(&self, address: u64, size: u64, owner: Option<Owner>) -> Result<Arc<dyn Memory>> {
+        self.guests.admit();
         Ok(Arc::new(Borrowed {
             address,
             size,
@@ -204,13 +205,15 @@ impl Backend for Cuda {
     }
 
     fn submit(&self, command: &Command<'_>) -> Result<()> {
-        if let Some(outcome) = self
-            .guests
-            .submit_outside(command, |sink| self.lower(command, sink))
-        {
-            return outcome;
+        if self.guests.has_any() {
+            if let Some(outcome) = self
+                .guests
+                .submit_outside(command, |sink| self.lower(command, sink))
+            {
+                return outcome;
+            }
+            self.guests.join(uses_borrowed_memory(command))?;
         }
-        self.guests.join(uses_borrowed_memory(command))?;
         self.lower(command, &operation::Immediate(&self.stream))
     }
 
