@@ -67,6 +67,8 @@ impl<'a> Writer<'a> {
         while let Some((index, instruction)) = rest.next() {
             if self.add_quad(&instructions[index..]).is_some() {
                 rest.nth(2);
+            } else if let Some(length) = self.rounded_run(&instructions[index..]) {
+                rest.nth(length - 2);
             } else if instruction.op.is_region() {
                 let is_followed = matter_later || last_use.is_some_and(|last| index < last);
                 self.region(instruction, uses_lanes(instruction), is_followed);
@@ -96,9 +98,8 @@ impl<'a> Writer<'a> {
     /// `uses_lanes` tells whether the region holds a subgroup operation, and `is_followed` whether one may follow.
     fn region(&mut self, instruction: &'a Instruction, uses_lanes: bool, is_followed: bool) {
         let Instruction { op, results, .. } = instruction;
-        let reconverges = is_followed
-            && op.any_exit(&|exit| self.leaves_frame(exit))
-            && op.any(&|op| self.uniformity.diverges(op));
+        let reconverges =
+            is_followed && op.any_exit(&|exit| self.leaves_frame(exit)) && op.any(&|op| self.parts_lanes(op));
         let entered = (is_followed || uses_lanes).then(|| self.temporary(Scalar::U32));
         if let Some(entered) = entered {
             emit!(self, "mov.u32 {entered}, %active");
@@ -134,7 +135,7 @@ impl<'a> Writer<'a> {
                 then,
                 otherwise,
             } => {
-                let splits_lanes = uses_lanes && self.uniformity.diverges(op);
+                let splits_lanes = uses_lanes && self.parts_lanes(op);
                 let (condition, second) = (self.operand(*condition), self.new_target());
                 if splits_lanes {
                     self.split_lanes(condition);
@@ -162,6 +163,10 @@ impl<'a> Writer<'a> {
             Op::Scope { body, .. } => drop(self.block(body, results, uses_lanes)),
             _ => self.refuse(op),
         }
+    }
+
+    fn parts_lanes(&self, op: &Op) -> bool {
+        self.in_warp.as_ref().is_some_and(|lanes| lanes.diverges(op))
     }
 
     /// Whether an exit is bound for the end of a region that is being written.

@@ -198,19 +198,13 @@ impl Writer<'_> {
     /// keeps a loop from overlapping its iterations. Here tiny operands are scaled instead, and one Newton
     /// step makes each of the hardware's estimates exact.
     fn inverse_root(&mut self, d: Operand, x: Operand) {
-        let [scaled, estimate, half, root, negated, error, inverse] =
-            [(); 7].map(|()| self.temporary(Scalar::F32));
+        let [scaled, root, negated, error, inverse] = [(); 5].map(|()| self.temporary(Scalar::F32));
         let [is_tiny, is_special] = [(); 2].map(|()| self.temporary(Scalar::Bool));
         let power = |exponent| Operand::single(2f32.powi(exponent));
         emit!(self, "setp.lt.f32 {is_tiny}, {x}, {}", power(-100));
         emit!(self, "mov.f32 {scaled}, {x}");
         emit!(self, "@{is_tiny} mul.rn.f32 {scaled}, {x}, {}", power(64));
-        emit!(self, "rsqrt.approx.ftz.f32 {estimate}, {scaled}");
-        emit!(self, "mul.rn.f32 {root}, {scaled}, {estimate}");
-        emit!(self, "mul.rn.f32 {half}, {estimate}, {}", power(-1));
-        emit!(self, "neg.f32 {negated}, {root}");
-        emit!(self, "fma.rn.f32 {error}, {negated}, {root}, {scaled}");
-        emit!(self, "fma.rn.f32 {root}, {error}, {half}, {root}");
+        let estimate = self.root(root, scaled);
         emit!(self, "rcp.approx.ftz.f32 {inverse}, {root}");
         emit!(self, "neg.f32 {negated}, {root}");
         emit!(self, "fma.rn.f32 {error}, {negated}, {inverse}, {}", power(0));

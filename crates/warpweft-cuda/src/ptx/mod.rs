@@ -21,6 +21,7 @@ mod matrices;
 mod memory;
 mod operand;
 mod parameters;
+mod rounding;
 mod subgroup;
 
 use std::fmt::{self, Write};
@@ -76,6 +77,7 @@ pub(crate) fn write(kernel: &Physical, arguments: u32, options: Options) -> Resu
         parameters: Parameters::new(&storage.slots, arguments, options.is_indirect),
         storage,
         uniformity: Uniformity::within_group(kernel),
+        in_warp: control::has_subgroup_op(&kernel.body).then(|| Uniformity::within_warp(kernel)),
         idioms: idioms::find(kernel),
         registers: Registers::new(kernel),
         frames: Vec::new(),
@@ -100,6 +102,8 @@ struct Writer<'a> {
     parameters: Parameters,
     storage: Storage,
     uniformity: Uniformity,
+    /// Present if the kernel has subgroup operations.
+    in_warp: Option<Uniformity>,
     /// For each value.
     idioms: Vec<Option<Idiom>>,
     registers: Registers,

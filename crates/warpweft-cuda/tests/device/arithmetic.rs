@@ -183,6 +183,64 @@ fn the_inverse_root_of_every_float_is_exact() {
 }
 
 #[test]
+fn quotients_and_roots_side_by_side() {
+    let mut d = Draft::new(VALUES);
+    let [a, b] = [BinaryOp::Div, BinaryOp::Rem].map(|op| {
+        let index = d.b.binary_with(op, d.id, VALUES);
+        d.word(index, Scalar::F32)
+    });
+    let (sum, size) = (d.b.add(a, b), d.b.abs(b));
+    let quotients = [(a, b), (sum, b)].map(|(dividend, divisor)| d.b.div(dividend, divisor));
+    quotients
+        .into_iter()
+        .for_each(|quotient| d.report("a quotient", quotient));
+    let roots = [a, size].map(|square| d.b.sqrt(square));
+    roots.into_iter().for_each(|root| d.report("a root", root));
+    let case = d.finish(VALUES, &awkward(Scalar::F32));
+    assert!(case.ptx().contains("setp.ge.and.f32"));
+    case.check();
+}
+
+/// Every float is a divisor and a square once. The dividends are scrambled, and each stands alone in the reference.
+#[test]
+fn quotients_and_roots_side_by_side_are_exact() {
+    for divides in [true, false] {
+        let mut d = Draft::new(256);
+        let zero = d.b.constant(0u32);
+        let hidden_zero = d.word(zero, Scalar::U32);
+        let (done, carried) = d.b.begin_loop(&[d.id, zero]);
+        let scrambled = d.b.binary_with(BinaryOp::Mul, carried[0], 2_654_435_761u32);
+        let disguised = d.b.xor(carried[0], hidden_zero);
+        let [x, same_x, y] = [carried[0], disguised, scrambled].map(|bits| d.b.bitcast(bits, Scalar::F32));
+        let mut apply = |x| if divides { d.b.div(y, x) } else { d.b.sqrt(x) };
+        let side_by_side = [apply(x), apply(same_x)];
+        let again = d.b.add(carried[0], hidden_zero);
+        let x = d.b.bitcast(again, Scalar::F32);
+        let alone = if divides { d.b.div(y, x) } else { d.b.sqrt(x) };
+
+        let mut agreements = carried[1];
+        for found in side_by_side {
+            let [is_nan, should_be_nan] = [found, alone].map(|value| d.b.ne(value, value));
+            let [found, alone] = [found, alone].map(|value| d.b.bitcast(value, Scalar::U32));
+            let (are_nan, are_equal) = (d.b.and(is_nan, should_be_nan), d.b.eq(found, alone));
+            let agree = d.b.or(are_nan, are_equal);
+            let agreed = d.b.convert(agree, Scalar::U32);
+            agreements = d.b.add(agreements, agreed);
+        }
+        let next = d.b.binary_with(BinaryOp::Add, carried[0], 1u32 << 12);
+        let goes_on = d.b.ne(next, d.id);
+        d.b.break_unless(goes_on, done, &[agreements]);
+        let agreements = d.b.end_loop(&[next, agreements])[0];
+        d.report("agreements", agreements);
+        let case = d.finish(16, &[0]);
+        assert!(case.ptx().contains("setp.ge.and.f32"));
+        if let Some(words) = case.run_on_gpu() {
+            assert_eq!(words.into_iter().sum::<u64>(), 2 << 32);
+        }
+    }
+}
+
+#[test]
 fn fast_functions_are_close() {
     use MathFn::{Cos, Exp, Exp2, Log, Log2, Log10, Pow, Rsqrt, Sin, Tan};
     let mut d = Draft::new(8);

@@ -4,16 +4,21 @@
 
 use rustc_hash::FxHashSet;
 
+use super::trailing_zeros;
 use crate::{
-    BinaryOp, Block, Constant, Exit, Input, Instruction, Kernel, Label, Op, ResourceId, Scalar, SubgroupOp,
-    UnaryOp, Value,
+    Axis, BinaryOp, Block, Constant, Exit, Input, Instruction, Kernel, Label, Op, ResourceId, Scalar,
+    SubgroupOp, UnaryOp, Value,
 };
+
+const WARP: u32 = 32;
 
 /// How closely the threads in question run together, which decides what else they share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Among {
     /// The lanes of one subgroup, in step. They get one result from a vote, and from a coherent load.
     Subgroup,
+    /// The 32 lanes of a subgroup on a GPU, which need not be in step. They get one result from a vote.
+    Warp,
     /// They have the same shared memory.
     Group,
     Launch,
@@ -95,6 +100,7 @@ impl Uniformity {
             among,
             input_step,
             is_own,
+            ends_in_lane: (among == Among::Warp).then(|| ends_in_lane(kernel)),
             found: Self {
                 values: kernel.values().map(of_constant).collect(),
                 divergent: FxHashSet::default(),
@@ -120,6 +126,11 @@ impl Uniformity {
         Self::differing_in(kernel, |input| {
             input.is_id() && !matches!(input, Input::GroupId(_))
         })
+    }
+
+    /// For the lanes of one subgroup of 32, in a kernel whose groups are the hardware's.
+    pub fn within_warp(kernel: &Kernel) -> Self {
+        Self::of(kernel, Among::Warp, |input| step_in_warp(kernel, input))
     }
 
     /// For all the threads of a launch.
@@ -175,11 +186,42 @@ pub fn step_of(kernel: &Kernel, op: &Op, ty: Scalar, step: impl Fn(Value) -> Opt
     Some(Constant::from_bits(ty.signed(), wide as u64).as_integer() as i64)
 }
 
+fn step_in_warp(kernel: &Kernel, input: Input) -> Option<i64> {
+    let [width, height, _] = kernel.group_size;
+    match input {
+        Input::LocalIndex | Input::SubgroupLane => Some(1),
+        Input::LocalId(Axis::X) => width.is_multiple_of(WARP).then_some(1),
+        Input::LocalId(Axis::Y) => width.is_multiple_of(WARP).then_some(0),
+        Input::LocalId(Axis::Z) => (width * height).is_multiple_of(WARP).then_some(0),
+        Input::GlobalId(_) => None,
+        _ => Some(0),
+    }
+}
+
+/// For each value, whether its low bits are the thread's lane. Code finds its subgroup by shifting those out.
+fn ends_in_lane(kernel: &Kernel) -> Vec<bool> {
+    let (zeros, mut found) = (trailing_zeros(kernel), vec![false; kernel.value_count()]);
+    kernel.body.walk(&mut |Instruction { op, results, .. }| {
+        let is_padded =
+            |id: Value, padding: Value| found[id.index()] && zeros[padding.index()] >= WARP.ilog2();
+        let ends = match *op {
+            Op::Input(input) => step_in_warp(kernel, input) == Some(1),
+            Op::Convert(a) => found[a.index()] && kernel.type_of(results[0]).is_word(),
+            Op::Binary(BinaryOp::Add, a, b) => is_padded(a, b) || is_padded(b, a),
+            _ => return,
+        };
+        found[results[0].index()] = ends;
+    });
+    found
+}
+
 struct Analysis<'a> {
     kernel: &'a Kernel,
     among: Among,
     input_step: &'a dyn Fn(Input) -> Option<i64>,
     is_own: &'a dyn Fn(ResourceId) -> bool,
+    /// Present among the lanes of a warp.
+    ends_in_lane: Option<Vec<bool>>,
     found: Uniformity,
     /// Each open region, its results, and the splits just inside it.
     regions: Vec<(Label, &'a [Value], usize)>,
@@ -274,11 +316,23 @@ impl<'a> Analysis<'a> {
         self.splits -= splits;
     }
 
+    fn drops_lane(&self, value: Value, count: Value) -> bool {
+        let is_long = |count: Constant| (WARP.ilog2()..32).contains(&(count.bits as u32));
+        self.ends_in_lane.as_ref().is_some_and(|ends| ends[value.index()])
+            && self.found.step(value) == Some(1)
+            && self.kernel.constant_of(count).is_some_and(is_long)
+    }
+
     fn leaf_step(&self, op: &Op, ty: Scalar) -> Option<i64> {
         let is_in_step = self.among == Among::Subgroup;
+        let are_lanes = is_in_step || self.among == Among::Warp;
         match op {
             Op::Input(input) => (self.input_step)(*input),
-            Op::Subgroup(SubgroupOp::Ballot | SubgroupOp::Reduce(_), _) if is_in_step => Some(0),
+            Op::Subgroup(SubgroupOp::Ballot | SubgroupOp::Reduce(_), _) if are_lanes => Some(0),
+            Op::Subgroup(SubgroupOp::Shuffle, operands) if self.among == Among::Warp => {
+                self.found.is_uniform(operands[1]).then_some(0)
+            }
+            &Op::Binary(BinaryOp::Shr, a, count) if self.drops_lane(a, count) => Some(0),
             Op::Load(access) if is_in_step || !access.coherent => {
                 let is_own = (self.is_own)(op.resource()?);
                 (!is_own && op.all_operands(|operand| self.found.is_uniform(operand))).then_some(0)

@@ -227,6 +227,24 @@ impl<'a> Intervals<'a> {
             .then(|| Interval::new(if argument.is_signed { -bound } else { 0 }, bound))
     }
 
+    /// The range of `y - x` where `condition` says that `x <= y`, as in the length of a Rust range.
+    fn of_distance(&self, condition: Value, difference: Value) -> Option<Interval> {
+        let ty = self.kernel.type_of(difference);
+        let (
+            &Expression::Compare(CompareOp::Lt | CompareOp::Le, x, y),
+            &Expression::Binary(BinaryOp::Sub, to, from),
+        ) = (
+            self.definitions.get(condition)?,
+            self.definitions.get(difference)?,
+        )
+        else {
+            return None;
+        };
+        let is = |value, end| value == end || self.definitions.get(value) == Some(&Expression::Convert(end));
+        let distance = Interval::new(0, (self.of(y).high - self.of(x).low).max(0));
+        (self.is_integer(x) && is(from, x) && is(to, y) && distance.fits(ty)).then_some(distance)
+    }
+
     /// What `op` gives before it wraps, if anything is known.
     pub(super) fn of_operation(&self, op: &Op, ty: Scalar) -> Option<Interval> {
         let below = |count: u32| Interval::new(0, i128::from(count) - 1);
@@ -256,7 +274,11 @@ impl<'a> Intervals<'a> {
                 .of_size_argument(access)
                 .or(Some(Interval::of_type(access.element))),
             Op::Binary(op, a, b) => Interval::apply(op, ty, self.of(a), self.of(b)),
-            Op::Select(_, a, b) => Some(self.of(a).union(self.of(b))),
+            Op::Select(condition, a, b) => Some(
+                self.of_distance(condition, a)
+                    .unwrap_or(self.of(a))
+                    .union(self.of(b)),
+            ),
             Op::Convert(a) if !self.kernel.type_of(a).is_float() => Some(self.of(a)),
             Op::Unary(UnaryOp::Neg, a) => Some(Interval::new(-self.of(a).high, -self.of(a).low)),
             Op::Unary(UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros, _) => {

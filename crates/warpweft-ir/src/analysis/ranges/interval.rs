@@ -54,8 +54,10 @@ impl Interval {
                 Some(count) => Self::new(a.low >> count, a.high >> count),
                 None => a.union(Self::new(0, 0)),
             },
-            BinaryOp::Div if is_natural && b.low > 0 => Self::new(a.low / b.high, a.high / b.low),
-            BinaryOp::Rem if is_natural && b.low > 0 => Self::new(0, a.high.min(b.high - 1)),
+            BinaryOp::Div if b.low > 0 => {
+                Self::new(a.low / b.low, a.high / b.low).union(Self::new(a.low / b.high, a.high / b.high))
+            }
+            BinaryOp::Rem if b.low > 0 => Self::new(a.low.clamp(1 - b.high, 0), a.high.clamp(0, b.high - 1)),
             BinaryOp::And => Self::new(
                 0,
                 [a, b]

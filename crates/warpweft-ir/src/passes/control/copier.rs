@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{Block, Exit, Instruction, Kernel, Label, Op, Value, Values};
+use crate::analysis::{Loop, Recurrences};
+use crate::{Block, Builder, Exit, Instruction, Kernel, Label, Op, Value, Values};
 
 /// Gives what a copied instruction defines new names.
 pub(super) struct Copier<'a> {
@@ -74,4 +75,35 @@ impl<'a> Copier<'a> {
         }
         Block { instructions, exit }
     }
+}
+
+/// Appends the recurrences of the iteration that has these `arguments`. Gives the `wanted` ones, and the next arguments.
+pub(super) fn copy_recurrences(
+    b: &mut Builder,
+    repeated: Loop<'_>,
+    recurrences: &Recurrences,
+    arguments: &[Value],
+    wanted: &[Value],
+) -> (Values, Values) {
+    let recurs = |value: &Value| recurrences.step(*value).is_some();
+    let (mut copier, mut copies) = (
+        Copier::new(b.kernel_mut(), repeated.parameters, arguments),
+        Vec::new(),
+    );
+    repeated.body.walk(&mut |original| {
+        if original.results.first().is_some_and(recurs) {
+            copies.push(copier.instruction(original.clone()));
+        }
+    });
+    let carried = repeated.body.exit.values().iter().zip(arguments);
+    let next = carried.map(|(next, &argument)| {
+        if recurs(next) {
+            copier.value(*next)
+        } else {
+            argument
+        }
+    });
+    let found = (copier.values(wanted), next.collect());
+    copies.into_iter().for_each(|copy| b.push(copy));
+    found
 }

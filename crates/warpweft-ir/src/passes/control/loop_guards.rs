@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::copier::Copier;
+use super::copier::copy_recurrences;
 use crate::analysis::Coefficient::Known;
 use crate::analysis::{Counter, Definitions, Expression, Loop, Recurrences, Sum};
 use crate::{Access, BinaryOp, Bounds, Builder, CompareOp, Kernel, Op, Scalar, Value};
@@ -15,20 +15,28 @@ use crate::{Access, BinaryOp, Bounds, Builder, CompareOp, Kernel, Op, Scalar, Va
 const SMALL: u32 = 1 << 30;
 const NEAR: i64 = 1 << 20;
 
+/// A 64-bit index is proved to be below this, and its step to be [`SMALL`], so that no sum of them wraps.
+const WIDE_LIMIT: u64 = 1 << 62;
+
 /// A part of a guard: `index < length`.
 #[derive(Clone, Copy)]
 struct Bound {
     holds: Value,
     index: Value,
     length: Value,
+    /// The index is `base + offset`, with a [`NEAR`] offset.
+    base: Value,
+    offset: i64,
 }
 
-/// The guards of a straight loop that can be proved ahead of it.
+/// The guards of a loop that can be proved ahead of it.
 pub(super) struct LoopGuards<'a> {
     repeated: Loop<'a>,
     definitions: &'a Definitions,
     recurrences: Recurrences,
     bounds: Vec<Bound>,
+    /// Tests that an index is not negative, as Rust makes of a signed one.
+    sign_tests: Vec<Value>,
     /// For each index that steps by a constant, its variable part in the first of the unrolled iterations.
     bases: FxHashMap<Value, Value>,
 }
@@ -40,13 +48,25 @@ impl<'a> LoopGuards<'a> {
             definitions,
             recurrences: Recurrences::of(kernel, repeated),
             bounds: Vec::new(),
+            sign_tests: Vec::new(),
             bases: FxHashMap::default(),
         };
-        for access in repeated.body.ops().filter_map(Op::access) {
-            if let Bounds::Guarded(guard) = access.bounds {
+        repeated.body.walk(&mut |instruction| {
+            if let Some(Bounds::Guarded(guard)) = instruction.op.access().map(|access| access.bounds) {
                 found.add(kernel, guard, 4);
             }
-        }
+        });
+        repeated.body.walk(&mut |instruction| {
+            if let Op::Compare(CompareOp::Le, zero, number) = instruction.op
+                && kernel.constant_of(zero) == Some(0i32.into())
+                && found
+                    .bounds
+                    .iter()
+                    .any(|it| definitions.get(it.index) == Some(&Expression::Convert(number)))
+            {
+                found.sign_tests.push(instruction.results[0]);
+            }
+        });
         found
     }
 
@@ -58,14 +78,51 @@ impl<'a> LoopGuards<'a> {
                 self.add(kernel, b, depth - 1);
             }
             Some(&Expression::Compare(CompareOp::Lt, index, length))
-                if kernel.type_of(index) == Scalar::U32
+                if kernel.type_of(index).is_unsigned()
                     && self.recurrences.step(index).is_some()
                     && self.recurrences.is_invariant(length) =>
             {
-                self.bounds.push(Bound { holds, index, length });
+                let (base, offset) = self.without_offset(kernel, index);
+                self.bounds.push(Bound {
+                    holds,
+                    index,
+                    length,
+                    base,
+                    offset,
+                });
             }
             _ => {}
         }
+    }
+
+    fn without_offset(&self, kernel: &Kernel, index: Value) -> (Value, i64) {
+        let ty = kernel.type_of(index);
+        let is_alike =
+            |value| kernel.type_of(value).is_integer() && kernel.type_of(value).size() == ty.size();
+        let unconverted = |value| match self.definitions.get(value) {
+            Some(&Expression::Convert(original)) if is_alike(original) => original,
+            _ => value,
+        };
+        if let Some(&Expression::Binary(BinaryOp::Add, base, addend)) =
+            self.definitions.get(unconverted(index))
+            && let Some(offset) = kernel
+                .constant_of(addend)
+                .map(|it| it.convert(ty.signed()).as_integer() as i64)
+            && (-NEAR..=NEAR).contains(&offset)
+        {
+            return (unconverted(base), offset);
+        }
+        (unconverted(index), 0)
+    }
+
+    /// Whether `bound` follows from those on a lesser and a greater index.
+    fn is_between_others(&self, bound: &Bound) -> bool {
+        let neighbours = self
+            .bounds
+            .iter()
+            .filter(|it| (it.base, it.length) == (bound.base, bound.length));
+        neighbours.clone().any(|it| it.offset < bound.offset)
+            && neighbours.clone().any(|it| it.offset > bound.offset)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -74,7 +131,7 @@ impl<'a> LoopGuards<'a> {
 
     /// Whether `condition` is among those that [`all_hold`](Self::all_hold) tests.
     pub fn proves(&self, condition: Value) -> bool {
-        self.bounds.iter().any(|bound| bound.holds == condition)
+        self.bounds.iter().any(|bound| bound.holds == condition) || self.sign_tests.contains(&condition)
     }
 
     /// Appends, ahead of the loop, the test that every bound holds in every iteration that `counter` allows.
@@ -85,18 +142,52 @@ impl<'a> LoopGuards<'a> {
         let steps = b.binary_with(BinaryOp::Div, span, counter.step);
         let steps = b.convert(steps, Scalar::I64);
 
-        let (first, next) = self.iteration(b, self.repeated.initial);
-        let (second, _) = self.iteration(b, &next);
+        let wanted: Vec<_> = self
+            .bounds
+            .iter()
+            .flat_map(|bound| [bound.index, bound.length])
+            .collect();
+        let (first, next) = copy_recurrences(
+            b,
+            self.repeated,
+            &self.recurrences,
+            self.repeated.initial,
+            &wanted,
+        );
+        let (second, _) = copy_recurrences(b, self.repeated, &self.recurrences, &next, &wanted);
         let mut all = b.constant(true);
-        for ((bound, [first, length]), [second, _]) in self.bounds.iter().zip(first).zip(second) {
+        for ((bound, &[first, length]), &[second, _]) in self
+            .bounds
+            .iter()
+            .zip(first.as_chunks().0)
+            .zip(second.as_chunks().0)
+        {
+            if self.is_between_others(bound) {
+                continue;
+            }
+            let ty = b.type_of(first);
             let step = match self.recurrences.step(bound.index) {
-                Some(Known(step)) => b.constant(step as i32),
+                Some(Known(step)) => b.constant(step),
                 _ => b.sub(second, first),
             };
-            let step = b.convert(step, Scalar::I32);
-            let [step, wide_first] = [step, first].map(|word| b.convert(word, Scalar::I64));
+            let step = b.convert(step, ty.signed());
+            let [step, wide_first] = [step, first].map(|number| b.convert(number, Scalar::I64));
+            if ty == Scalar::U64 {
+                let [least, most] = [-1, 1].map(|sign| b.constant(sign * i64::from(SMALL)));
+                for is_small in [b.le(least, step), b.le(step, most)] {
+                    all = b.and(all, is_small);
+                }
+            }
             let last = b.fma(step, steps, wide_first);
-            let length = b.binary_with(BinaryOp::Min, length, SMALL);
+            let length = b.binary_with(
+                BinaryOp::Min,
+                length,
+                if ty == Scalar::U64 {
+                    WIDE_LIMIT
+                } else {
+                    SMALL.into()
+                },
+            );
             let [last, wide_length] = [last, length].map(|number| b.convert(number, Scalar::U64));
             for is_below in [b.lt(first, length), b.lt(last, wide_length)] {
                 all = b.and(all, is_below);
@@ -105,43 +196,14 @@ impl<'a> LoopGuards<'a> {
         all
     }
 
-    /// Appends the recurrences of one iteration. Gives each bound's index and length, and the next parameters.
-    fn iteration(&self, b: &mut Builder, arguments: &[Value]) -> (Vec<[Value; 2]>, Vec<Value>) {
-        let Loop { parameters, body, .. } = self.repeated;
-        let recurs = |value: &Value| self.recurrences.step(*value).is_some();
-        let mut copier = Copier::new(b.kernel_mut(), parameters, arguments);
-        let originals = body
-            .instructions
-            .iter()
-            .filter(|it| it.results.first().is_some_and(recurs));
-        let copies: Vec<_> = originals
-            .map(|original| copier.instruction(original.clone()))
-            .collect();
-        let bounds = self
-            .bounds
-            .iter()
-            .map(|bound| [bound.index, bound.length].map(|value| copier.value(value)));
-        let bounds = bounds.collect();
-        let next = (body.exit.values().iter().zip(arguments))
-            .map(|(next, &argument)| {
-                if recurs(next) {
-                    copier.value(*next)
-                } else {
-                    argument
-                }
-            })
-            .collect();
-        copies.into_iter().for_each(|copy| b.push(copy));
-        (bounds, next)
-    }
-
     /// The parts of an access's index, if that is proved.
     pub fn parts_of(&self, kernel: &Kernel, access: &Access) -> Option<(Value, Sum)> {
         let &[term] = &access.address.terms[..] else {
             return None;
         };
         let is_proved = self.bounds.iter().any(|bound| bound.index == term.index);
-        is_proved.then(|| (term.index, Sum::of(kernel, self.definitions, term.index)))
+        (is_proved && kernel.type_of(term.index).is_word())
+            .then(|| (term.index, Sum::of(kernel, self.definitions, term.index)))
     }
 
     /// Moves the constant part of an index to the offset, in the copy of an access for the unrolled `iteration`.

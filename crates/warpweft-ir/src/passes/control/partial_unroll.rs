@@ -1,15 +1,17 @@
-//! Runs the iterations of a straight, counted loop several at a time, so that their loads are in flight
+//! Runs the iterations of a counted loop several at a time, so that their loads are in flight
 //! together, and without the [guards that can be proved ahead](super::loop_guards).
 //!
 //! The new loop goes on for as long as that many are left. The original one follows, and does the rest, or
 //! everything if a guard might fail.
 
+use rustc_hash::FxHashSet;
+
 use super::copier::Copier;
 use super::loop_guards::LoopGuards;
 use super::rotate::TEST_SIZE;
 use super::unroll::LOOP_LIMIT;
-use crate::analysis::{Counter, Definitions, ExitTest, Loop};
-use crate::{BinaryOp, Builder, Kernel, Op, Value, Values};
+use crate::analysis::{Counter, Definitions, ExitTest, Loop, Uniformity};
+use crate::{BinaryOp, Block, Builder, Exit, Instruction, Kernel, Op, Value, Values};
 
 /// The most instructions that unrolling may make of a loop.
 const UNROLLED_SIZE: usize = 256;
@@ -20,15 +22,16 @@ const VERSIONED_SIZE: usize = 1024;
 /// A few such steps still fit in 32 bits.
 const LARGEST_STEP: u64 = 1 << 24;
 
-/// `factor` is how many iterations become one, or none to let the size of each loop decide.
-pub(crate) fn unroll_partially(kernel: &mut Kernel, factor: Option<u32>) {
+/// `factor` is how many iterations become one, or none to let the size of each loop decide. Loops with subgroup
+/// operations are unrolled only where subgroups are warps.
+pub(crate) fn unroll_partially(kernel: &mut Kernel, factor: Option<u32>, has_warps: bool) {
     if factor == Some(1) || !kernel.body.holds_loop() {
         return;
     }
-    let definitions = Definitions::of(kernel);
+    let facts = Facts::of(kernel, has_warps);
     kernel.edit_blocks(&mut |kernel, block| {
         for mut instruction in block.take_instructions() {
-            let candidate = Candidate::of(kernel, &definitions, &instruction.op, factor);
+            let candidate = Candidate::of(kernel, &facts, &instruction.op, factor);
             let reached = candidate.map(|candidate| Builder::append(kernel, block, |b| candidate.build(b)));
             if let (Some(reached), Op::Loop { initial, .. }) = (reached, &mut instruction.op) {
                 *initial = reached;
@@ -39,11 +42,27 @@ pub(crate) fn unroll_partially(kernel: &mut Kernel, factor: Option<u32>) {
 }
 
 /// Whether a factor would change anything.
-pub(crate) fn can_unroll_partially(kernel: &Kernel) -> bool {
-    let definitions = Definitions::of(kernel);
+pub(crate) fn can_unroll_partially(kernel: &Kernel, has_warps: bool) -> bool {
+    let facts = Facts::of(kernel, has_warps);
     kernel
         .body
-        .any(&|op| Candidate::of(kernel, &definitions, op, Some(2)).is_some())
+        .any(&|op| Candidate::of(kernel, &facts, op, Some(2)).is_some())
+}
+
+struct Facts {
+    definitions: Definitions,
+    /// Present if the kernel has subgroup operations, and its subgroups are warps.
+    in_warp: Option<Uniformity>,
+}
+
+impl Facts {
+    fn of(kernel: &Kernel, has_warps: bool) -> Self {
+        let uses_lanes = kernel.body.ops().any(Op::holds_subgroup_op);
+        Self {
+            definitions: Definitions::of(kernel),
+            in_warp: (has_warps && uses_lanes).then(|| Uniformity::within_warp(kernel)),
+        }
+    }
 }
 
 struct Candidate<'a> {
@@ -52,26 +71,36 @@ struct Candidate<'a> {
     counter: Counter,
     guards: LoopGuards<'a>,
     copies: usize,
+    /// Whether the lanes of a subgroup must take the same loop.
+    uses_lanes: bool,
 }
 
 impl<'a> Candidate<'a> {
-    fn of(kernel: &Kernel, definitions: &'a Definitions, op: &'a Op, factor: Option<u32>) -> Option<Self> {
-        let repeated = Loop::of(op)?;
-        let size = Some(repeated.body.instructions.len()).filter(|&size| size <= VERSIONED_SIZE)?;
+    fn of(kernel: &Kernel, facts: &'a Facts, op: &'a Op, factor: Option<u32>) -> Option<Self> {
+        let repeated = Loop::of(op).filter(|it| !it.body.holds_loop() && !op.holds_barrier())?;
+        let size = Some(repeated.body.size()).filter(|&size| size <= VERSIONED_SIZE)?;
         let test = ExitTest::opening(&repeated.body.instructions, TEST_SIZE)?;
         let counter = repeated.counter(kernel, &test)?;
-        let mut ops = test.after.iter().map(|instruction| &instruction.op);
-        let is_straight = ops
-            .clone()
-            .all(|op| !op.is_region() && op.effects().collective.is_none());
         let is_small = counter.step <= LARGEST_STEP && kernel.type_of(counter.end).size() == 4;
-        let may_gain = factor.is_some() || ops.any(|op| matches!(op, Op::Load(_)));
-        if !is_small || !is_straight || op.holds_subgroup_op() || !may_gain {
+        // Lanes that run different numbers of iterations would meet in other ones than before.
+        let uses_lanes = op.holds_subgroup_op();
+        let is_even =
+            |lanes: &Uniformity| lanes.is_uniform(counter.parameter) && lanes.is_uniform(counter.end);
+        if !is_small || may_leave(test.after) || (uses_lanes && !facts.in_warp.as_ref().is_some_and(is_even))
+        {
             return None;
         }
-        let guards = LoopGuards::of(kernel, definitions, repeated);
+        let guards = LoopGuards::of(kernel, &facts.definitions, repeated);
+        let loads = test.after.iter().any(|it| matches!(it.op, Op::Load(_)));
+        if factor.is_none() && !loads && guards.is_empty() {
+            return None;
+        }
         // A loop that a whole group strides through has few iterations for each thread.
-        let usual = if counter.step >= 32 { 4 } else { 8 };
+        let usual = if counter.step >= 32 || has_branches(test.after) {
+            4
+        } else {
+            8
+        };
         let (most, limit) = factor.map_or((usual, UNROLLED_SIZE), |factor| (factor as usize, LOOP_LIMIT));
         let unrolled = [16, 8, 4, 2]
             .into_iter()
@@ -82,6 +111,7 @@ impl<'a> Candidate<'a> {
             test,
             counter,
             guards,
+            uses_lanes,
         })
     }
 
@@ -94,18 +124,29 @@ impl<'a> Candidate<'a> {
             .iter()
             .position(|&parameter| parameter == self.counter.parameter);
         let position = position.expect("a counter is a parameter");
-        let (limit, is_safe) = (
+        let (limit, mut is_safe) = (
             self.limit(b),
             self.guards.all_hold(b, self.counter, initial[position]),
         );
+        if self.uses_lanes && b.constant_of(is_safe).is_none() {
+            is_safe = b.subgroup_all(is_safe);
+        }
         let limit = b.select(is_safe, limit, initial[position]);
 
         let (label, mut carried) = b.begin_loop(initial);
         let has_enough = b.lt(carried[position], limit);
         b.break_unless(has_enough, label, &carried);
+        let mut body = Block::default();
         for iteration in 0..self.copies {
-            carried = self.iteration(b, &carried, iteration);
+            carried = Builder::append(b.kernel_mut(), &mut body, |b| {
+                self.iteration(b, &carried, iteration)
+            });
         }
+        // An assembler brings the loads of straight code together, but moves none past a branch.
+        if has_branches(self.test.after) {
+            issue_loads_first(&mut body);
+        }
+        body.instructions.into_iter().for_each(|it| b.push(it));
         let mut reached = b.end_loop(&carried);
         // If the original loop is known to have nothing left, rotation takes it away.
         if let [Some(start), Some(limit)] = [initial[position], limit].map(|value| b.constant_of(value)) {
@@ -140,25 +181,24 @@ impl<'a> Candidate<'a> {
 
     /// Appends one iteration without its test, and returns the parameters of the next.
     fn iteration(&mut self, b: &mut Builder, arguments: &[Value], number: usize) -> Values {
-        let holds = b.constant(true);
-        let originals = self.test.before.iter().chain(self.test.after);
+        let mut originals = Block {
+            instructions: [self.test.before, self.test.after].concat(),
+            ..Block::default()
+        };
         let parts = |op: &Op| self.guards.parts_of(b.kernel(), op.access()?);
-        let originals: Vec<_> = originals
-            .map(|original| (original.clone(), parts(&original.op)))
-            .collect();
+        let parts: Vec<_> = originals.ops().map(parts).collect();
+        let holds = b.constant(true);
+        originals.walk_mut(&mut |Instruction { op, results, .. }| {
+            if results.first().is_some_and(|&result| self.guards.proves(result)) {
+                *op = Op::Bitcast(holds);
+            }
+        });
 
         let (mut copier, mut copies) = (
             Copier::new(b.kernel_mut(), self.repeated.parameters, arguments),
             Vec::new(),
         );
-        for (mut instruction, mut parts) in originals {
-            if instruction
-                .results
-                .first()
-                .is_some_and(|&result| self.guards.proves(result))
-            {
-                instruction.op = Op::Bitcast(holds);
-            }
+        for (instruction, mut parts) in originals.instructions.into_iter().zip(parts) {
             if let Some((_, sum)) = &mut parts {
                 sum.addends = copier.values(&sum.addends);
             }
@@ -173,4 +213,53 @@ impl<'a> Candidate<'a> {
         }
         next
     }
+}
+
+fn has_branches(instructions: &[Instruction]) -> bool {
+    instructions.iter().any(|instruction| instruction.op.is_region())
+}
+
+/// Whether control may leave these instructions other than at their end.
+fn may_leave(instructions: &[Instruction]) -> bool {
+    instructions.iter().any(|Instruction { op, .. }| {
+        op.any_exit(&|exit| match *exit {
+            Exit::Yield(_) => false,
+            Exit::Break(label, _) => !op.any(&|inner| inner.label() == Some(label)),
+            Exit::Return => true,
+        })
+    })
+}
+
+/// Moves loads, with the arithmetic that they need, to the start of a block that runs to its end.
+fn issue_loads_first(block: &mut Block) {
+    if block.any(&|op| op.effects().is_fence) {
+        return;
+    }
+    let mut written = FxHashSet::default();
+    block.walk(&mut |instruction| written.extend(instruction.op.effects().writes));
+    let is_steady_load = |op: &Op| matches!(op, Op::Load(access) if !access.coherent && !written.contains(&access.address.target));
+
+    let mut late = FxHashSet::default();
+    let mut can_move = Vec::new();
+    for Instruction { op, results, .. } in &block.instructions {
+        let is_free = (op.is_pure() || is_steady_load(op)) && op.all_operands(|it| !late.contains(&it));
+        if !is_free {
+            late.extend(results.iter().copied());
+        }
+        can_move.push(is_free);
+    }
+
+    let mut needed = FxHashSet::default();
+    for (Instruction { op, results, .. }, moves) in block.instructions.iter().zip(&mut can_move).rev() {
+        *moves &= is_steady_load(op) || results.iter().any(|it| needed.contains(it));
+        if *moves {
+            needed.extend(op.operands());
+        }
+    }
+    let mut moves = can_move.into_iter();
+    let first: Vec<_> = block
+        .instructions
+        .extract_if(.., |_| moves.next() == Some(true))
+        .collect();
+    block.instructions.splice(..0, first);
 }

@@ -50,6 +50,17 @@ fn divide(builder: &mut Builder, op: BinaryOp, dividend: Value, divisor: Value) 
 }
 
 fn signed_quotient(builder: &mut Builder, dividend: Value, divisor: Value) -> Value {
+    let number = builder.constant_of(divisor).map(|constant| constant.as_integer());
+    if let Some(power) = number
+        .and_then(|it| u32::try_from(it).ok())
+        .filter(|it| it.is_power_of_two())
+    {
+        // A shift rounds down, so a negative dividend is raised first.
+        let sign = builder.binary_with(BinaryOp::Shr, dividend, 31);
+        let bias = builder.binary_with(BinaryOp::And, sign, power - 1);
+        let raised = builder.add(dividend, bias);
+        return builder.binary_with(BinaryOp::Shr, raised, power.ilog2());
+    }
     let [(dividend, dividend_sign), (divisor, divisor_sign)] = [dividend, divisor].map(|value| {
         let magnitude = builder.abs(value);
         (

@@ -6,6 +6,7 @@ mod fast_math;
 mod matrices;
 mod narrow;
 mod notes;
+mod range_tests;
 mod wide;
 
 pub(super) use checks::{defer_checks, keep_release_checks};
@@ -14,4 +15,5 @@ pub(super) use fast_math::relax_floats;
 pub use matrices::expand_matrix_products;
 pub(super) use narrow::widen_narrow_values;
 pub(super) use notes::drop_notes;
+pub(super) use range_tests::join_range_tests;
 pub(super) use wide::narrow_wide_integers;

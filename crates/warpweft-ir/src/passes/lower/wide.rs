@@ -165,7 +165,7 @@ impl Narrowing<'_> {
             }
             _ if is_wide(ty) => {
                 let Some(low) = self.low_half(op) else {
-                    return self.divide_by_size(op, ty);
+                    return self.divide_narrow_if_fitting(op, ty);
                 };
                 self.low_halves.insert(result, low);
                 let narrow = self
@@ -225,17 +225,20 @@ impl Narrowing<'_> {
         Some(self.emit(low, Scalar::U32))
     }
 
-    /// A product of sizes nearly always fits too, and a wide division costs far more than finding that out.
-    fn divide_by_size(&mut self, op: &Op, ty: Scalar) -> Option<Op> {
+    /// Sizes and their products nearly always fit too, and a wide division costs far more than finding that out.
+    fn divide_narrow_if_fitting(&mut self, op: &Op, ty: Scalar) -> Option<Op> {
         let &Op::Binary(operator @ (BinaryOp::Div | BinaryOp::Rem), a, b) = op else {
             return None;
         };
-        let most = i128::from(u32::MAX);
-        if !self.is_within(a, 0, i64::MAX.into()) || !self.is_within(b, 1, most) {
-            return None;
+        let [one, most] = [1, u32::MAX].map(|number| self.kernel.constant(u64::from(number).into()));
+        let [dividend, divisor] = [a, b].map(|operand| self.emit(Op::Convert(operand), Scalar::U64));
+        let mut condition = self.emit(Op::Compare(CompareOp::Le, dividend, most), Scalar::Bool);
+        if !self.is_within(b, 1, u32::MAX.into()) {
+            // A divisor of zero sets all 64 bits.
+            let lowered = self.emit(Op::Binary(BinaryOp::Sub, divisor, one), Scalar::U64);
+            let fits = self.emit(Op::Compare(CompareOp::Lt, lowered, most), Scalar::Bool);
+            condition = self.emit(Op::Binary(BinaryOp::And, condition, fits), Scalar::Bool);
         }
-        let most = self.kernel.constant(Constant::from_bits(ty, most as u64));
-        let condition = self.emit(Op::Compare(CompareOp::Le, a, most), Scalar::Bool);
         let then = self.yielding(|this| {
             let [a, b] = [a, b].map(|operand| this.low(operand));
             let low = this.emit(Op::Binary(operator, a, b), Scalar::U32);

@@ -134,7 +134,7 @@ impl Scheduler {
     }
 
     fn other_code(&self, kernel: &Kernel, best: Schedule) -> Vec<Schedule> {
-        let can_unroll = can_unroll_partially(kernel);
+        let can_unroll = can_unroll_partially(kernel, self.hardware.has_warps);
         let factors = [1, 2, 4, 8, 16].into_iter().filter(|_| can_unroll);
         let is_heavy = !self.preferences.is_light || best.copies.count() > 4;
         let counts = [32, 64, 128].into_iter().filter(|_| is_heavy);

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::atomics::{privatise, spread};
 use super::{Hardware, Schedule, arrays, interleave, records};
-use crate::passes::control::{narrow_loop_guards, rotate_loops, unroll_partially};
-use crate::passes::lower::defer_checks;
+use crate::passes::control::{narrow_loop_guards, reduce_strength, rotate_loops, unroll_partially};
+use crate::passes::lower::{defer_checks, join_range_tests};
 use crate::passes::memory::{
     forward_loads_past_barriers, gather_offsets, sink_private_loads, widen_accesses,
 };
@@ -73,7 +73,10 @@ impl Plan {
             settle_comparisons(&mut kernel);
             kernel = simplify(kernel)?;
         }
-        unroll_partially(&mut kernel, self.schedule.unrolling);
+        if reduce_strength(&mut kernel) {
+            kernel = simplify(kernel)?;
+        }
+        unroll_partially(&mut kernel, self.schedule.unrolling, self.has_warps);
         kernel = simplify(kernel)?;
         gather_offsets(&mut kernel);
         kernel = simplify(kernel)?;
@@ -85,6 +88,7 @@ impl Plan {
         }
         widen_accesses(&mut kernel);
         rotate_loops(&mut kernel);
+        join_range_tests(&mut kernel);
         // A device may give the groups another shape, for which these bounds would be wrong.
         kernel.input_bounds.exact_threads = None;
         Scheduled::new(simplify(kernel)?)

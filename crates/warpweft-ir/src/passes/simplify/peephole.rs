@@ -119,10 +119,22 @@ impl Numbering<'_> {
             (Some(false), Some(true)) => return Some(Op::Unary(UnaryOp::Not, condition)),
             (_, Some(false)) => return Some(Op::Binary(BinaryOp::And, condition, a)),
             (Some(true), _) => return Some(Op::Binary(BinaryOp::Or, condition, b)),
+            (Some(false), _) | (_, Some(true)) => {
+                return Some(Op::Select(
+                    self.pure(Op::Unary(UnaryOp::Not, condition), Scalar::Bool),
+                    b,
+                    a,
+                ));
+            }
             _ => {}
         }
         match (self.definition(condition), self.definition(a), self.definition(b)) {
             (Some(&Expression::Unary(UnaryOp::Not, inner)), ..) => Some(Op::Select(inner, b, a)),
+            (Some(&Expression::Compare(CompareOp::Eq, x, y)), ..)
+                if self.kernel.type_of(x).is_integer() && [(x, y), (y, x)].contains(&(a, b)) =>
+            {
+                Some(Op::Bitcast(b))
+            }
             (_, Some(&Expression::Select(same, a, _)), _) if same == condition => {
                 Some(Op::Select(condition, a, b))
             }

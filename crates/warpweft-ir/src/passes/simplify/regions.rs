@@ -240,6 +240,11 @@ fn is_worth_speculating(then: &Block, otherwise: &Block) -> bool {
         ref op => op.is_pure(),
     };
     let mut instructions = then.instructions.iter().chain(&otherwise.instructions);
-    let is_small = then.instructions.len() + otherwise.instructions.len() <= SPECULATION_LIMIT;
+    // A select mostly becomes a predicate on what it chooses between.
+    let selects = instructions
+        .clone()
+        .filter(|it| matches!(it.op, Op::Select(..)))
+        .count();
+    let is_small = then.instructions.len() + otherwise.instructions.len() - selects / 2 <= SPECULATION_LIMIT;
     then.yields() && otherwise.yields() && is_small && instructions.all(is_cheap)
 }
