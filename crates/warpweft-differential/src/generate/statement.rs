@@ -65,7 +65,13 @@ impl Generator<'_> {
                 4,
                 Self::pointer_walk,
             ),
+            (
+                may_loop && features.sweeps && !features.repeats,
+                4,
+                Self::advancing_pointer,
+            ),
             (features.sweeps && !features.repeats, 3, Self::neighbours),
+            (!features.repeats, 1, Self::range_test),
             (may_loop && features.arrays && !features.repeats, 2, Self::stack),
             (
                 may_loop && features.sweeps && !features.repeats,

@@ -1,6 +1,6 @@
 //! Walks over memory that schedules rearrange: a traversal's stack, and a pointer with its neighbours.
 
-use warpweft_ir::{Address, BinaryOp, Builder, Scalar, Value, Values};
+use warpweft_ir::{Address, Axis, BinaryOp, Builder, CompareOp, Input, Scalar, SubgroupOp, Value, Values};
 
 use super::{Generator, Spread};
 
@@ -41,12 +41,13 @@ impl Generator<'_> {
                 let seen: Values = (fields.clone().filter(|_| !pushes))
                     .map(|field| b.load(&entry.offset_by(4 * field), Scalar::U32, 1)[0])
                     .collect();
-                if this.random.one_in(5) {
+                if this.random.one_in(3) {
                     b.store(&entry, &[top]);
                 }
+                let wipes = this.random.one_in(2);
                 let step = |b: &mut Builder| {
                     fields
-                        .filter(|_| pushes)
+                        .filter(|_| pushes || wipes)
                         .for_each(|field| b.store(&entry.offset_by(4 * field), &[hash]));
                     [next, seen.iter().fold(hash, |hash, &word| b.xor(hash, word))][..].into()
                 };
@@ -104,6 +105,151 @@ impl Generator<'_> {
             Values::from_elem(total, 1)
         });
         self.observe(total[0]);
+    }
+
+    /// A pointer that its loop advances, with loads that only some iterations make, and stores that later ones read.
+    pub(super) fn advancing_pointer(&mut self) {
+        use BinaryOp::{Add, And, Mul};
+        let ty = self.random.pick(&[Scalar::U8, Scalar::U16, Scalar::U32]);
+        let pointer = self.random.pick(&[Scalar::I64, Scalar::I64, Scalar::U32]);
+        let row = self
+            .builder
+            .binary_with(Mul, self.memory.thread, self.random.pick(&[1u32, 4, 16]));
+        let row = self.builder.convert(row, pointer);
+        let start =
+            self.builder
+                .binary_with(Add, row, self.random.pick(&[0, 0, 0, 1800, -2, -8, 1i64 << 32]));
+        let mut stride =
+            self.builder.constant(
+                self.random
+                    .pick(&[1, 1, 4, 4, 512, -4, 1 << 32, 1 << 62, i64::MIN]),
+            );
+        if self.random.one_in(3) {
+            let factor = self.small(Scalar::I64, Spread::Uniform, 3);
+            stride = self.builder.mul(stride, factor);
+        }
+        let stride = self.builder.convert(stride, pointer);
+        let ring = Address::start_of(self.builder.private("ring", 4 * 16));
+        let ([zero, one], mut count) = (
+            [0u32, 1].map(|number| self.builder.constant(number)),
+            self.trip_count(20),
+        );
+        // A short loop would be unrolled whole.
+        count = self
+            .builder
+            .binary_with(Add, count, self.random.pick(&[0u32, 70, 70]));
+        let sums_lanes = self.features.subgroups && !self.random.one_in(4);
+        if sums_lanes && !self.random.one_in(3) {
+            let more = self.perhaps_of_subgroup();
+            count = self.builder.add(count, more);
+        }
+
+        let last = self.counted([zero, count, one], &[start, count], |this, counter, carried| {
+            let (b, random) = (&mut this.builder, &mut this.random);
+            let (samples, thread) = (Address::start_of(this.samples.resource), this.memory.thread);
+            let take = |b: &mut Builder, total, further: i64| {
+                let index = b.binary_with(Add, carried[0], further);
+                let address = b.element(&samples, index, ty.size(), None);
+                let (loaded, factor) = (b.load(&address, ty, 1)[0], b.constant(31u32));
+                let loaded = b.convert(loaded, Scalar::U32);
+                b.fma(total, factor, loaded)
+            };
+            let slot = |b: &mut Builder, distance: u32| {
+                let index = b.binary_with(Add, counter, distance);
+                let index = b.binary_with(And, index, 15);
+                b.element(&ring, index, 4, Some(16))
+            };
+            let mut total = carried[1];
+            if random.one_in(3) {
+                let steps = [Add, Mul, Add, Mul, Add].into_iter();
+                let edge = steps.fold(counter, |value, op| {
+                    b.binary(op, value, random.pick(&[thread, count]))
+                });
+                total = b.xor(total, edge);
+            }
+            if random.one_in(2) {
+                let own = slot(b, 0);
+                let earlier = b.load(&own, Scalar::U32, 1)[0];
+                total = b.xor(total, earlier);
+            }
+            let (loads, is_nested) = (random.within(0..=4), random.one_in(2));
+            let rest = |b: &mut Builder| {
+                let total = (0..loads.into()).fold(total, |total, further| take(b, total, further));
+                if !is_nested {
+                    return Values::from_elem(total, 1);
+                }
+                let bit = b.binary_with(And, total, 4);
+                let is_set = b.convert(bit, Scalar::Bool);
+                let keep = |b: &mut Builder| {
+                    let (next, total) = (slot(b, 1), take(b, total, 5));
+                    b.store(&next, &[total]);
+                    Values::from_elem(total, 1)
+                };
+                b.branch(is_set, keep, |_| {
+                    Values::from_elem(if loads % 2 == 0 { total } else { carried[1] }, 1)
+                })
+            };
+            let place = b.binary_with(And, thread, 15);
+            let is_skipped = match random.below(3) {
+                0 => b.constant(false),
+                1 => b.eq(place, counter),
+                _ => b.lt(place, counter),
+            };
+            let mut total = b.branch(is_skipped, |_| Values::from_elem(carried[1], 1), rest)[0];
+            if sums_lanes {
+                let sum = b.subgroup(SubgroupOp::Reduce(Add), total);
+                total = b.xor(total, sum);
+            }
+            [b.add(carried[0], stride), total][..].into()
+        });
+        self.observe(last[1]);
+    }
+
+    /// A small number that the lanes of a subgroup share, or very nearly.
+    fn perhaps_of_subgroup(&mut self) -> Value {
+        let ids = [
+            Input::LocalIndex,
+            Input::LocalId(Axis::X),
+            Input::LocalId(Axis::Y),
+            Input::GlobalId(Axis::X),
+        ];
+        let (b, random) = (&mut self.builder, &mut self.random);
+        let id = b.input(random.pick(&ids));
+        let moved = b.binary_with(BinaryOp::Add, id, random.pick(&[0u32, 0, 16, 32]));
+        let shifted = b.binary_with(BinaryOp::Shr, moved, random.pick(&[0u32, 4, 5, 5]));
+        b.binary_with(BinaryOp::And, shifted, 7u32)
+    }
+
+    /// Whether some numbers are within a grid, or outside it.
+    pub(super) fn range_test(&mut self) {
+        let is_inside = self.random.one_in(2);
+        let end = match self.random.one_in(2) {
+            true => self
+                .builder
+                .constant(self.random.pick(&[-1, 0, 4, 5, 8, i32::MAX])),
+            false => self.expression(Scalar::I32, Spread::Uniform, 1),
+        };
+        let (zero, mut whole) = (self.builder.constant(0i32), self.builder.constant(is_inside));
+        for _ in 0..self.random.within(1..=3) {
+            let small = self.small(Scalar::I32, Spread::Varying, 15);
+            let number = self.builder.binary_with(BinaryOp::Sub, small, 3);
+            let ty = self.random.pick(&[Scalar::I32, Scalar::I32, Scalar::U32]);
+            let [converted, end] = [number, end].map(|value| self.builder.convert(value, ty));
+            let op = self.random.pick(&[CompareOp::Lt, CompareOp::Lt, CompareOp::Le]);
+            let (b, tests) = (&mut self.builder, self.random.pick(&[1, 2, 2]));
+            for holds in [b.le(zero, number), b.compare(op, converted, end)]
+                .into_iter()
+                .take(tests)
+            {
+                let fails = b.not(holds);
+                whole = if is_inside {
+                    b.and(whole, holds)
+                } else {
+                    b.or(whole, fails)
+                };
+            }
+        }
+        self.observe(whole);
     }
 
     /// Neighbours of an index that may wrap, through a division or a mask.
