@@ -25,7 +25,7 @@ pub fn expand(item: Item) -> Result<TokenStream> {
     match item {
         Item::Fn(function) => {
             let (name, visibility, quotation) =
-                (&function.sig.ident, &function.vis, companion_function(&function)?);
+                (&function.sig.ident, &function.vis, companion_function(&function));
             let quiet = quiet();
             Ok(quote! {
                 #function
@@ -36,8 +36,8 @@ pub fn expand(item: Item) -> Result<TokenStream> {
             })
         }
         Item::Impl(block) if block.trait_.is_some() => trait_impl(block),
-        Item::Impl(block) => inherent_impl(block),
-        Item::Trait(definition) => trait_definition(definition),
+        Item::Impl(block) => Ok(inherent_impl(block)),
+        Item::Trait(definition) => Ok(trait_definition(definition)),
         Item::Struct(data) => derived_equality(&data, &data.attrs, &data.ident, &data.generics, &data.fields),
         Item::Enum(data) => {
             let fields = data.variants.iter().flat_map(|variant| &variant.fields);
@@ -58,24 +58,24 @@ pub fn with_requirements(generics: &Generics) -> Generics {
 }
 
 /// The method of a function's companion that gives its quotation.
-pub fn companion_function(function: &ItemFn) -> Result<TokenStream> {
+pub fn companion_function(function: &ItemFn) -> TokenStream {
     let quotation = signature::quotation(
         &function.sig,
         &function.block,
         Role::Function,
         &Generics::default(),
-    )?;
+    );
     let generics = signature::with_requirements(&function.sig, &[]);
     let (parameters, _, conditions) = generics.split_for_impl();
     let (phantoms, quiet) = (signature::phantoms_parameter(&function.sig, false), quiet());
-    Ok(quote! {
+    quote! {
         #[doc(hidden)]
         #quiet
         pub fn __quotation #parameters(#phantoms) -> impl ::warpweft::__private::CallTarget #conditions {
             use ::warpweft::__private as __ww;
-            __ww::Quoted(move || #quotation.of::<Self>())
+            __ww::Quoted(move || #quotation.of(::core::any::type_name::<Self>()))
         }
-    })
+    }
 }
 
 /// The hidden method beside a callable one. `quotation` gives the library's `Function`.
@@ -113,7 +113,7 @@ impl ToTokens for CompanionMethod<'_> {
             #[doc(hidden)]
             #quiet
             #visibility fn #name #parameters(&self, #phantoms)
-                -> (::warpweft::__private::OfCallable<#others>, impl ::warpweft::__private::CallTarget)
+                -> ::warpweft::__private::OfCallable<#others, impl ::warpweft::__private::CallTarget>
             #conditions {
                 use ::warpweft::__private as __ww;
                 __ww::found(move || #quotation)
@@ -129,7 +129,7 @@ pub fn methods(block: &ItemImpl) -> impl Iterator<Item = &ImplItemFn> {
     })
 }
 
-fn inherent_impl(mut block: ItemImpl) -> Result<TokenStream> {
+fn inherent_impl(mut block: ItemImpl) -> TokenStream {
     let outer = signature::requirements(&block.generics);
     let mut companions = TokenStream::new();
     for method in methods(&block) {
@@ -139,15 +139,15 @@ fn inherent_impl(mut block: ItemImpl) -> Result<TokenStream> {
             visibility: method.vis.to_token_stream(),
             outer: &outer,
             needs_phantoms: !block.generics.params.is_empty(),
-            quotation: signature::quotation(&method.sig, &method.block, Role::Inherent, &block.generics)?,
+            quotation: signature::quotation(&method.sig, &method.block, Role::Inherent, &block.generics),
         };
         companion.to_tokens(&mut companions);
     }
     block.items.push(ImplItem::Verbatim(companions));
-    Ok(block.into_token_stream())
+    block.into_token_stream()
 }
 
-fn trait_definition(mut definition: ItemTrait) -> Result<TokenStream> {
+fn trait_definition(mut definition: ItemTrait) -> TokenStream {
     let companion = hiding::companion(&definition);
     let mut outer = signature::requirements(&definition.generics);
     outer.push(parse_quote!(Self: Sized + ::warpweft::__private::KernelValue));
@@ -176,11 +176,14 @@ fn trait_definition(mut definition: ItemTrait) -> Result<TokenStream> {
                 let quotation = match &method.default {
                     Some(block) => {
                         let quotation =
-                            signature::quotation(&method.sig, block, Role::Trait, &definition.generics)?;
-                        let own = names::text(&method.sig.ident);
+                            signature::quotation(&method.sig, block, Role::Trait, &definition.generics);
+                        let (own, output) = (
+                            names::text(&method.sig.ident),
+                            signature::output_note(&method.sig),
+                        );
                         quote! {
                             match <Self as #name #arguments>::marked_callable(#own) {
-                                ::core::option::Option::Some(__hiding) => #quotation.in_trait(__hiding),
+                                ::core::option::Option::Some(__hiding) => #quotation.in_trait(__hiding) #output,
                                 ::core::option::Option::None => #unmarked,
                             }
                         }
@@ -206,7 +209,7 @@ fn trait_definition(mut definition: ItemTrait) -> Result<TokenStream> {
         definition.supertraits.push(parse_quote!(#bound));
     }
     definition.items.push(TraitItem::Verbatim(companions));
-    Ok(quote!(#definition #companion))
+    quote!(#definition #companion)
 }
 
 fn trait_impl(mut block: ItemImpl) -> Result<TokenStream> {
@@ -240,9 +243,10 @@ fn trait_impl(mut block: ItemImpl) -> Result<TokenStream> {
         }
     };
     for method in methods(&block) {
-        let quotation = signature::quotation(&method.sig, &method.block, Role::Trait, &block.generics)?;
+        let quotation = signature::quotation(&method.sig, &method.block, Role::Trait, &block.generics);
+        let output = signature::output_note(&method.sig);
         let hiding = Implementation::new(&block, &path).hiding(&method.sig);
-        let quotation = quote!(#quotation.in_trait(#hiding));
+        let quotation = quote!(#quotation.in_trait(#hiding) #output);
         let (signature, attributes, visibility) = (&method.sig, &method.attrs[..], TokenStream::new());
         CompanionMethod {
             signature,

@@ -8,7 +8,7 @@ use syn::{
     Data, DataEnum, DeriveInput, Error, Fields, Generics, Member, Result, Type, Visibility, parse_quote,
 };
 
-use crate::{source, view};
+use crate::{mirror, source, view};
 
 /// What differs between structs and enums.
 struct Parts {
@@ -71,7 +71,7 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
         }
     });
 
-    let view = view::expand(input)?;
+    let (view, mirrors) = (view::expand(input)?, mirror::expand(input)?);
     let equality = match &input.data {
         Data::Enum(data) if is_fieldless(data) && input.generics.params.is_empty() => {
             let variants = data.variants.iter().map(|variant| &variant.ident);
@@ -115,6 +115,7 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
             #data
             #equality
             #view
+            #mirrors
         };
     })
 }

@@ -167,7 +167,12 @@ pub fn function(options: &Options, function: &ItemFn) -> Result<TokenStream> {
         .iter()
         .map(|input| argument_trait(&input.ty))
         .collect::<Result<Vec<_>>>()?;
-    let (types, count) = (inputs.iter().map(|input| &input.ty), inputs.len());
+    let (types, count) = (
+        inputs
+            .iter()
+            .map(|input| body::described(&input.ty, Span::call_site())),
+        inputs.len(),
+    );
     let (positions, elements) = (0..count, Ident::new("elements", Span::mixed_site()));
     let are_elements =
         inputs
@@ -189,7 +194,7 @@ pub fn function(options: &Options, function: &ItemFn) -> Result<TokenStream> {
 
     let [device, grid, launch] =
         ["device", "grid", "launch"].map(|name| Ident::new(name, Span::mixed_site()));
-    let (quotation, quiet) = (callable::companion_function(function)?, callable::quiet());
+    let (quotation, quiet) = (callable::companion_function(function), callable::quiet());
     let summary = format!("Launches the kernel [`{text}()`].");
     Ok(quote! {
         #[allow(dead_code, clippy::too_many_arguments)]
@@ -207,7 +212,7 @@ pub fn function(options: &Options, function: &ItemFn) -> Result<TokenStream> {
             #conditions {
                 use ::warpweft::__private as __ww;
                 static INSTANCES: __ww::Instances = __ww::Instances::new();
-                INSTANCES.get(&#elements, move || #definition #(.parameter::<#types>(#elements[#positions]))*)
+                INSTANCES.get(&#elements, move || #definition #(.parameter(#types, #elements[#positions]))*)
             }
 
             /// Queues the kernel, to run once for each thread of `grid`.

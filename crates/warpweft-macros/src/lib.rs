@@ -7,6 +7,7 @@ mod callable;
 mod derive;
 mod hiding;
 mod kernel;
+mod mirror;
 mod names;
 mod signature;
 mod source;
@@ -18,7 +19,7 @@ use quote::quote;
 use syn::Error;
 
 /// Lets a struct or enum be used in kernels, buffers and uniforms.
-#[proc_macro_derive(GpuStruct, attributes(on_device))]
+#[proc_macro_derive(GpuStruct, attributes(on_device, mirrors))]
 pub fn derive_gpu_struct(input: TokenStream) -> TokenStream {
     let input = syn::parse_macro_input!(input);
     derive::expand(&input)
@@ -52,6 +53,22 @@ pub fn kernel_closure(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn hiding_of_defaults(input: TokenStream) -> TokenStream {
     hiding::defaults(&syn::parse_macro_input!(input)).into()
+}
+
+/// The library's trait with the fallbacks of common methods.
+#[proc_macro]
+pub fn common_fallbacks(_: TokenStream) -> TokenStream {
+    let names = Vec::from_iter(names::common_methods().map(|name| quote::format_ident!("{name}")));
+    let fallbacks = body::fallback_trait("TheCallableMethod", names.iter());
+    quote! {
+        #[allow(clippy::all, clippy::pedantic)]
+        mod fallbacks {
+            use ::warpweft::__private as __ww;
+            #fallbacks
+        }
+        pub use fallbacks::TheCallableMethod as _;
+    }
+    .into()
 }
 
 /// After an error the item stays, so that its users do not add errors of their own.

@@ -86,6 +86,68 @@ pub const ITERATOR_METHODS: &[&str] = &[
     "scan", "skip", "skip_while", "step_by", "sum", "take", "take_while", "zip",
 ];
 
+/// Methods of numbers, vectors and matrices that no slice has.
+#[rustfmt::skip]
+const NUMBER_METHODS: &[&str] = &[
+    "abs", "acos", "as_ivec2", "as_ivec3", "as_uvec2", "as_uvec3", "as_vec2", "as_vec3", "as_vec4", "asin", "atan",
+    "atan2", "cbrt", "ceil", "clamp", "cmpge", "cmpgt", "cmple", "cmplt", "col", "copysign", "cos", "count_ones",
+    "cross", "determinant", "distance", "distance_squared", "div_ceil", "dot", "element_sum", "exp", "exp2", "extend",
+    "floor", "fract", "from_array", "from_bits", "from_cols", "from_diagonal", "hypot", "inverse", "is_finite",
+    "is_multiple_of", "is_nan", "leading_zeros", "length", "length_squared", "lerp", "ln", "log2", "max",
+    "max_element", "min", "min_element", "mul_add", "new", "normalize", "normalize_or_zero", "partial_cmp", "perp",
+    "pow", "powf", "powi", "recip", "reflect", "rem_euclid", "round", "saturate",
+    "saturating_add", "saturating_sub", "select", "signum", "sin", "sin_cos", "smoothstep", "splat", "sqrt", "tan",
+    "tanh", "to_array", "to_bits", "total_cmp", "trailing_zeros", "transpose", "trunc", "truncate", "wrapping_add",
+    "wrapping_mul", "wrapping_sub", "xy", "xyz",
+];
+
+#[rustfmt::skip]
+const OTHER_METHODS: &[&str] = &[
+    "and_then", "clone", "contains", "expect", "first", "get", "height", "is_empty", "is_none", "is_some", "iter",
+    "iter_mut", "len", "map_or", "push", "read", "sample", "size", "swap", "then", "then_some", "unwrap", "unwrap_or",
+    "width", "write",
+];
+
+/// The names whose fallbacks the library holds, so that no callable needs its own. Any others work too.
+pub fn common_methods() -> impl Iterator<Item = &'static str> {
+    let iterators = ITERATOR_METHODS
+        .iter()
+        .filter(|name| !NUMBER_METHODS.contains(name));
+    iterators.chain(NUMBER_METHODS).chain(OTHER_METHODS).copied()
+}
+
+pub fn is_common(name: &Ident) -> bool {
+    let name = text(name);
+    [ITERATOR_METHODS, NUMBER_METHODS, OTHER_METHODS]
+        .iter()
+        .any(|list| list.contains(&name.as_str()))
+}
+
+pub fn is_of_numbers(name: &Ident) -> bool {
+    NUMBER_METHODS.contains(&text(name).as_str())
+}
+
+/// The same, but for the names that a type of the user's might give a reference by.
+pub fn gives_number(name: &Ident) -> bool {
+    is_of_numbers(name)
+        && !["col", "min", "max", "select", "to_array", "xy", "xyz"]
+            .iter()
+            .any(|other| name == other)
+}
+
+/// Whether this names a number or one of glam's types.
+pub fn is_number(name: &Ident) -> bool {
+    let name = text(name);
+    PRIMITIVES.contains(&name.as_str()) || is_glam_constructor(&name.to_lowercase())
+}
+
+/// Whether this is like `F`, `R0`, `Fp` or `F_new`.
+pub fn is_symbol(name: &Ident) -> bool {
+    let rest: String = text(name).chars().skip(1).collect();
+    let is_subscript = rest.len() <= 1 || rest.starts_with('_') || rest.chars().all(|c| c.is_ascii_digit());
+    is_subscript && !rest.contains(char::is_uppercase) && name != "Ok"
+}
+
 pub fn text(name: &Ident) -> String {
     name.unraw().to_string()
 }
@@ -106,7 +168,7 @@ pub fn is_type(name: &Ident) -> bool {
 
 /// Whether this may name a struct with a lifetime.
 pub fn may_borrow(name: &Ident) -> bool {
-    is_capitalised(name) && !is_glam_constructor(&text(name).to_lowercase())
+    is_capitalised(name) && !is_number(name)
 }
 
 /// Whether glam or the standard library may have a function of this name that kernels know. Its whole path
@@ -123,11 +185,21 @@ pub fn may_be_foreign(name: &Ident) -> bool {
 fn is_glam_constructor(name: &str) -> bool {
     VECTOR_PREFIXES.iter().any(|prefix| {
         let shapes = [
-            "vec2", "vec3", "vec3a", "vec4", "vec4a", "mat2", "mat3", "mat4", "quat",
+            "vec2", "vec3", "vec3a", "vec4", "vec4a", "mat2", "mat3", "mat3a", "mat4", "quat",
         ];
         name.strip_prefix(prefix)
             .is_some_and(|shape| shapes.contains(&shape))
     })
+}
+
+/// Whether warpweft's prelude or the standard one has a function of this name.
+pub fn is_in_prelude(name: &Ident) -> bool {
+    #[rustfmt::skip]
+    const FUNCTIONS: &[&str] = &[
+        "barrier", "fence", "global_id", "group_count", "group_id", "group_size", "local_id", "local_index", "shared",
+        "thread_count", "drop", "size_of", "size_of_val", "align_of", "align_of_val",
+    ];
+    may_be_foreign(name) || FUNCTIONS.contains(&text(name).as_str())
 }
 
 /// The hidden method that stands beside a callable one.

@@ -268,8 +268,23 @@ pub fn other_receivers(signature: &Signature) -> TokenStream {
     quote!(#others, #private::#own)
 }
 
+/// A call that tells the quotation of a trait's method its result, if a built-in method may hide it.
+pub fn output_note(signature: &Signature) -> Option<TokenStream> {
+    let describe = body::described(&output(signature)?, Span::call_site());
+    Some(quote!(.with_output(#describe)))
+}
+
 /// An expression that gives the library's `Function` for a function's body.
-pub fn quotation(signature: &Signature, block: &Block, role: Role, outer: &Generics) -> Result<TokenStream> {
+///
+/// An error takes its place, so that the function still has a companion, and its callers add none of their own.
+pub fn quotation(signature: &Signature, block: &Block, role: Role, outer: &Generics) -> TokenStream {
+    try_quotation(signature, block, role, outer).unwrap_or_else(|error| {
+        let error = error.into_compile_error();
+        quote!({ #error __ww::Function::unmarked::<()>("") })
+    })
+}
+
+fn try_quotation(signature: &Signature, block: &Block, role: Role, outer: &Generics) -> Result<TokenStream> {
     if let Some(keyword) = signature.asyncness {
         return Err(Error::new(
             keyword.span,

@@ -42,15 +42,15 @@ impl VisitMut for ReplaceAssociated<'_> {
 }
 
 /// Code that gives the witness of an `impl`'s one `method`.
-fn method_witness(block: &ItemImpl, path: &Path, method: &ImplItemFn) -> Result<TokenStream> {
+fn method_witness(block: &ItemImpl, path: &Path, method: &ImplItemFn) -> TokenStream {
     let mut method = method.clone();
     ReplaceAssociated(block, path).visit_impl_item_fn_mut(&mut method);
-    let quotation = signature::quotation(&method.sig, &method.block, Role::Trait, &block.generics)?;
+    let quotation = signature::quotation(&method.sig, &method.block, Role::Trait, &block.generics);
     let (name, trait_name) = (
         &method.sig.ident,
         path.segments.last().map(|last| last.ident.to_string()),
     );
-    Ok(quote!(__ww::overloaded(#trait_name, &<Self as #path>::#name, || #quotation)))
+    quote!(__ww::overloaded(#trait_name, &<Self as #path>::#name, || #quotation))
 }
 
 /// `block`, and beside it the `impl` of the library's `counterpart`.
@@ -75,7 +75,7 @@ pub fn operator_impl(block: &ItemImpl, path: &Path, counterpart: &TokenStream) -
         [method] => Ok(with_counterpart(
             block,
             counterpart,
-            &method_witness(block, path, method)?,
+            &method_witness(block, path, method),
         )),
         [_, second, ..] => Err(Error::new(
             second.sig.ident.span(),
@@ -98,7 +98,7 @@ pub fn own_impl(block: &ItemImpl, path: &Path) -> Result<TokenStream> {
         return Err(Error::new(other.sig.ident.span(), message));
     }
     let (method, argument) = (
-        method_witness(block, path, method)?,
+        method_witness(block, path, method),
         match &last.arguments {
             PathArguments::AngleBracketed(arguments) => arguments.args.first().to_token_stream(),
             _ => quote!(()),

@@ -11,17 +11,14 @@ use syn::{Error, Expr, ExprLit, ExprPath, Lit, LitStr, PathArguments, Result, pa
 
 use super::tree::{self, node, text};
 use super::{Body, Role};
-use crate::names;
+use crate::{names, source};
 
 /// A trait for every type, with two methods for each name.
 ///
 /// The first is the fallback: taking `&&Self`, it loses to any companion. The second has the user's own name.
 /// It is called on each form of receiver that the known method does not take, where it is ambiguous with
 /// any other method that the host might have picked instead.
-pub(super) fn fallback_trait<'a>(methods: impl ExactSizeIterator<Item = &'a Ident>) -> TokenStream {
-    if methods.len() == 0 {
-        return TokenStream::new();
-    }
+pub fn fallback_trait<'a>(name: &str, methods: impl Iterator<Item = &'a Ident>) -> TokenStream {
     let methods = methods.map(|name| {
         let (companion, key) = (names::companion(name), names::key(name));
         // These need not know their result, which may be an `impl Iterator`.
@@ -30,14 +27,20 @@ pub(super) fn fallback_trait<'a>(methods: impl ExactSizeIterator<Item = &'a Iden
             false => quote!(__S),
         };
         quote! {
-            fn #companion<__S>(self: &&Self, _: __S) -> __ww::Fallback<Self, #signature, #key> { loop {} }
+            fn #companion<__S>(self: &&Self, _: __S) -> __ww::OfBuiltin<Self, #signature, #key> { loop {} }
             fn #name(self) -> __ww::Unique where Self: Sized { loop {} }
         }
     });
+    let (name, methods) = (
+        Ident::new(name, Span::call_site()),
+        TokenStream::from_iter(methods),
+    );
+    if methods.is_empty() {
+        return methods;
+    }
     quote! {
-        use __ww::{BuiltinMethod as _, FloatMethod as _, IntegerMethod as _, IteratorMethod as _};
-        trait TheCallableMethod { #(#methods)* }
-        impl<__T: ?Sized> TheCallableMethod for __T {}
+        pub trait #name { #methods }
+        impl<__T: ?Sized> #name for __T {}
     }
 }
 
@@ -74,8 +77,14 @@ struct Lookup {
     turbofish: TokenStream,
     /// The phantoms of the result and of the arguments, last first, which fix the companion's generics.
     signature: TokenStream,
-    /// The phantom of the receiver as it is written, with its references.
-    receiver: Option<Ident>,
+    receiver: Option<Receiver>,
+}
+
+struct Receiver {
+    /// Of its type as it is written, with its references.
+    phantom: Ident,
+    /// Whether the syntax shows that it is no reference.
+    is_value: bool,
 }
 
 impl Body {
@@ -112,7 +121,7 @@ impl Body {
             }
             if !is_local {
                 let function = tree::at(span, self.function(&mut call.func, span, true)?);
-                return Ok(node!("Call", function, self.expressions(&mut call.args)?));
+                return Ok(node!("Call", function, self.arguments(&mut call.args)?));
             }
         }
         Ok(node!(
@@ -120,6 +129,35 @@ impl Body {
             self.expression(&mut call.func)?,
             self.expressions(&mut call.args)?
         ))
+    }
+
+    /// Here a name in `CamelCase` may be a constructor.
+    fn arguments<'a>(&mut self, all: impl IntoIterator<Item = &'a mut Expr>) -> Result<String> {
+        let mut trees = Vec::new();
+        for argument in all {
+            let name = match &*argument {
+                Expr::Path(path) => path.path.segments.last().map(|last| last.ident.clone()),
+                _ => None,
+            };
+            let is_free = self.variable(argument).is_none();
+            trees.push(
+                match name.filter(|name| is_free && names::is_camel_case(name) && name != "None") {
+                    Some(name) => self.named(argument, &name),
+                    None => self.expression(argument)?,
+                },
+            );
+        }
+        Ok(tree::list(trees))
+    }
+
+    fn named(&mut self, expression: &mut Expr, name: &Ident) -> String {
+        let (original, span) = (expression.to_token_stream(), name.span());
+        let (phantom, constants) = (self.tag_exactly(expression, span), self.constants(span));
+        let witness = self.witness(quote_spanned! {span=> {
+            use __ww::{NamedConstant as _, NamedConstructor as _};
+            __ww::Named(#phantom).__named(&mut #constants, &__ww::tag(#phantom, #original))
+        }});
+        tree::at(span, node!("Named", text(names::text(name)), witness))
     }
 
     /// A path that names a function, whether it is called here or passed on.
@@ -142,6 +180,16 @@ impl Body {
             let message =
                 format!("`{name}` calls itself, and kernels cannot recurse; use a loop and an array");
             return Err(Error::new(span, message));
+        }
+
+        // rustc reports it in the function itself. Looking for a companion would add two errors to that one.
+        if path.path.segments.len() == 1
+            && !names::is_in_prelude(&name)
+            && source::is_misspelt(&names::text(&name))
+        {
+            let reason = "a kernel cannot tell where this function comes from; call it by its path";
+            let witness = self.witness(quote!(__ww::Witness::Refused(#reason)));
+            return Ok(node!("Function", text(names::text(&name)), witness));
         }
 
         let item = self.tag(expression, span);
@@ -192,27 +240,24 @@ impl Body {
         let Expr::MethodCall(call) = expression else {
             unreachable!("the caller matched a method call")
         };
-        // A kernel has no text, except in a format.
-        if let (
-            true,
+        let (name, turbofish) = (call.method.clone(), call.turbofish.clone());
+        let (is_value, variable) = (self.is_value(&call.receiver), self.variable(&call.receiver));
+        let receiver = self.expression(&mut call.receiver)?;
+        let arguments = match call.args.first() {
+            // A kernel has no text, except in a format. So the library is given a closure that panics.
             Some(Expr::Lit(ExprLit {
                 lit: Lit::Str(message),
                 ..
-            })),
-        ) = (call.method == "expect", call.args.first())
-        {
-            let format = LitStr::new(
-                &message.value().replace('{', "{{").replace('}', "}}"),
-                message.span(),
-            );
-            call.method = Ident::new("unwrap_or_else", span);
-            call.args[0] = parse_quote_spanned!(span=> || panic!(#format));
-        }
-        let (name, turbofish) = (call.method.clone(), call.turbofish.clone());
-        let receiver = self.expression(&mut call.receiver)?;
-        let arguments = self.expressions(&mut call.args)?;
-        let (receiver_phantom, original) = (self.phantom(span), &call.receiver);
-        *call.receiver = Expr::Verbatim(quote_spanned!(span=> (*__ww::place(#receiver_phantom, &#original))));
+            })) if name == "expect" => {
+                let format = LitStr::new(
+                    &message.value().replace('{', "{{").replace('}', "}}"),
+                    message.span(),
+                );
+                self.expressions([&mut parse_quote_spanned!(span=> move || panic!(#format))])?
+            }
+            _ => self.arguments(&mut call.args)?,
+        };
+        let receiver_phantom = self.tag_operand(&mut call.receiver, variable, span);
 
         let mut signature = quote_spanned!(span=> ());
         let is_of_numbers = (name == "min" || name == "max") && !call.args.is_empty();
@@ -246,7 +291,8 @@ impl Body {
             let is_builtin = ["sum", "product"].iter().any(|builtin| name == builtin) && !has_arguments;
             let turbofish = turbofish.filter(|_| !is_builtin).into_token_stream();
             let signature = quote_spanned!(span=> (#result, #signature));
-            let owner = quote_spanned!(span=> __ww::borrow(#receiver_phantom).__peel());
+            let peel = (!is_value).then(|| quote_spanned!(span=> .__peel()));
+            let owner = quote_spanned!(span=> __ww::borrow(#receiver_phantom) #peel);
             self.find_companion(
                 &name,
                 Lookup {
@@ -254,7 +300,10 @@ impl Body {
                     bound: None,
                     turbofish,
                     signature,
-                    receiver: Some(receiver_phantom),
+                    receiver: Some(Receiver {
+                        phantom: receiver_phantom,
+                        is_value,
+                    }),
                 },
             )
         };
@@ -285,19 +334,24 @@ impl Body {
                 quote_spanned!(span=> #bound::#companion #turbofish(#receiver, #signature))
             }
         };
-        let probes = receiver.map(|receiver| {
-            let [own, outer] = [4, 6].map(|count| (0..count).map(|index| syn::Index { index, span }));
-            quote_spanned! {span=>
-                let __outer = __ww::references(__others.4, #owner, #receiver);
-                __ww::unique([#(__others.#own.#name(),)* #(__outer.#outer.#name()),*]);
+        let resolution = quote_spanned!(span=> #lookup.__resolve(#found));
+        self.resolve(match receiver {
+            None => quote_spanned!(span=> #resolution;),
+            Some(Receiver { phantom, is_value }) => {
+                // Only an array has more than two other forms, and only a reference has any around it.
+                let own_count = if names::is_of_numbers(name) { 2 } else { 4 };
+                let [own, outer] = [own_count, if is_value { 0 } else { 6 }]
+                    .map(|count| (0..count).map(|index| syn::Index { index, span }));
+                let references = (!is_value).then(
+                    || quote_spanned!(span=> let __outer = __ww::references(__others.4, #owner, #phantom);),
+                );
+                quote_spanned! {span=>
+                    let __others = #resolution;
+                    #references
+                    __ww::unique([#(__others.#own.#name(),)* #(__outer.#outer.#name()),*]);
+                }
             }
         });
-        self.resolve(quote_spanned! {span=> {
-            let __found = #lookup;
-            let __others = __found.0.other_receivers();
-            #probes
-            __ww::tag(#found, __found.1);
-        }});
         self.methods
             .entry(names::text(name))
             .or_insert_with(|| name.clone());

@@ -63,6 +63,7 @@ impl Body {
     fn declaration(&mut self, local: &mut Local) -> Result<String> {
         let is_array =
             (local.init.as_ref()).is_some_and(|init| matches!(*init.expr, Expr::Array(_) | Expr::Repeat(_)));
+        let is_value = local.init.as_ref().is_some_and(|init| self.is_value(&init.expr));
         let value = self.optional_expression(local.init.as_mut().map(|init| &mut *init.expr))?;
         let otherwise = local
             .init
@@ -76,9 +77,9 @@ impl Body {
         } else {
             self.irrefutable_pattern(&mut local.pat)?
         };
-        if is_array && !is_refutable {
-            self.note_slice(&local.pat);
-        }
+        let variable = self.bound_by(&local.pat).filter(|_| !is_refutable);
+        self.slices.extend(variable.filter(|_| is_array));
+        self.values.extend(variable.filter(|_| is_value));
         Ok(node!("Let", pattern, value, otherwise))
     }
 
@@ -182,6 +183,7 @@ impl Body {
             Expr::Try(attempt) => {
                 self.returns = true;
                 let (span, value) = (attempt.question_token.span, self.expression(&mut attempt.expr)?);
+                let given = self.tag(&mut attempt.expr, span);
                 let (output, inner) = (self.phantom(span), &attempt.expr);
                 let copy =
                     quote_spanned!(span=> __ww::first(#inner, if false { return __ww::value(#output) }));
@@ -189,7 +191,11 @@ impl Body {
                 node!(
                     "Try",
                     value,
-                    self.witness(quote_spanned!(span=> __ww::type_of(#output)))
+                    self.witness(quote_spanned!(span=> __ww::type_of(#output))),
+                    self.witness(quote_spanned! {span=> {
+                        use __ww::{ConvertedError as _, UnconvertedError as _};
+                        __ww::Residual(#given, #output).__conversion()
+                    }})
                 )
             }
             Expr::Closure(closure) if closure.asyncness.is_none() => self.closure(closure)?,

@@ -1,7 +1,7 @@
 //! Expressions other than calls and control flow. Each function gives the tree, and turns the expression
 //! into its inference copy.
 
-use proc_macro2::Span;
+use proc_macro2::{Ident, Span};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
@@ -12,7 +12,7 @@ use syn::{
 use super::captures::is_fixed_place;
 use super::patterns::variant_name;
 use super::tree::{self, list, node, optional, text};
-use super::{Body, Role, unsupported};
+use super::{Body, Role, relocated, unsupported};
 use crate::names;
 
 /// Where an expression starts, or the token that says what it does. This is much cheaper than `span()`.
@@ -246,10 +246,9 @@ impl Body {
     }
 
     fn index(&mut self, index: &mut ExprIndex) -> Result<String> {
-        let (is_variable, first_use) = (matches!(*index.expr, Expr::Path(_)), self.uses.len());
+        let variable = self.variable(&index.expr);
         let base = self.expression(&mut index.expr)?;
-        let is_slice =
-            is_variable && (self.uses.get(first_use)).is_some_and(|used| self.slices.contains(&used.local));
+        let is_slice = variable.is_some_and(|local| self.slices.contains(&local));
         let position = self.expression(&mut index.index)?;
         let witness = (!is_slice).then(|| {
             let span = index.bracket_token.span.join();
@@ -257,7 +256,7 @@ impl Body {
                 self.tag_exactly(&mut index.expr, span),
                 self.tag(&mut index.index, span),
             );
-            self.witness(quote_spanned!(span=> __ww::Sought(__ww::op::Index, #base, #position).__own()))
+            self.witness(quote_spanned!(span=> { use __ww::NotOwn as _; __ww::Sought(__ww::op::Index, #base, #position).__own() }))
         });
         Ok(node!("Index", base, position, optional(witness)))
     }
@@ -295,15 +294,21 @@ impl Body {
         self.witness(quote_spanned!(span=> __ww::operator(__ww::op::#marker, #right, #left)))
     }
 
+    /// The tree of an operand, and the phantom of its type if it is a number, which has one anyway.
+    fn operand(&mut self, operand: &mut Expr) -> Result<(String, Option<Ident>)> {
+        let is_number = number(operand).is_some();
+        let tree = self.expression(operand)?;
+        Ok((tree, self.phantoms.last().filter(|_| is_number).cloned()))
+    }
+
     fn binary(&mut self, binary: &mut ExprBinary) -> Result<String> {
         let span = binary.op.span();
         let order_matters = is_compound(binary.op)
             && !is_fixed_place(&binary.left)
             && (may_write(&binary.left) || may_write(&binary.right));
-        let (left, right) = (
-            self.expression(&mut binary.left)?,
-            self.expression(&mut binary.right)?,
-        );
+        let variable = self.variable(&binary.left);
+        let (left, own_left) = self.operand(&mut binary.left)?;
+        let (right, own_right) = self.operand(&mut binary.right)?;
         let symbol = binary.op.to_token_stream().to_string();
         let (name, assigns) = match binary.op {
             BinOp::And(_) => return Ok(node!("And", left, right)),
@@ -319,12 +324,17 @@ impl Body {
         };
         let is_equality = matches!(name, "Eq" | "Ne");
         // These operators borrow, so their operands may be unsized places.
-        let left_phantom = if assigns || is_equality {
-            self.tag_exactly(&mut binary.left, span)
-        } else {
-            self.tag(&mut binary.left, span)
+        let left_phantom = match own_left {
+            Some(own) => relocated(&own, span),
+            None if assigns || is_equality || variable.is_some() => {
+                self.tag_operand(&mut binary.left, variable, span)
+            }
+            None => self.tag(&mut binary.left, span),
         };
-        let right_phantom = self.tag(&mut binary.right, span);
+        let right_phantom = match own_right {
+            Some(own) => relocated(&own, span),
+            None => self.tag(&mut binary.right, span),
+        };
         let order = order_matters.then(|| {
             self.witness(quote_spanned! {span=> {
                 use __ww::Overloaded as _;

@@ -18,8 +18,9 @@ use std::collections::BTreeMap;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::visit::Visit;
-use syn::{Attribute, Block, Error, Expr, Item, Pat, Result, Stmt, Type, UseTree};
+use syn::{Attribute, Block, Error, Expr, Item, Member, Pat, Result, Stmt, Type, UseTree};
 
+pub use self::calls::fallback_trait;
 use crate::names;
 
 /// A parameter, and an expression of its type for the inference copy.
@@ -74,6 +75,11 @@ struct Body {
     local_count: usize,
     /// The variables that are written as arrays or slices.
     slices: Vec<usize>,
+    /// The variables that are written in a way that shows them to be no references.
+    values: Vec<usize>,
+    /// The phantom of each variable whose type has been pinned.
+    variable_phantoms: BTreeMap<usize, Ident>,
+    has_constants: bool,
     /// Each use of a variable so far.
     uses: Vec<captures::Use>,
     borrowers: Vec<captures::Borrower>,
@@ -109,14 +115,13 @@ pub fn quotation(source: Source) -> Result<Quotation> {
     let mut patterns = Vec::new();
     for parameter in &mut parameters {
         let pattern = body.irrefutable_pattern(&mut parameter.pattern)?;
-        if parameter.ty.as_ref().is_some_and(is_slice) {
-            body.note_slice(&parameter.pattern);
-        }
-        patterns.push(body.typed(pattern, parameter.ty.as_ref()));
+        let (variable, ty) = (body.bound_by(&parameter.pattern), parameter.ty.as_ref());
+        body.slices.extend(variable.filter(|_| ty.is_some_and(is_slice)));
+        body.values.extend(variable.filter(|_| ty.is_some_and(is_number)));
+        patterns.push(body.typed(pattern, ty));
     }
     body.enter_items(&items)?;
     let result = tree::optional(output.as_ref().and_then(|ty| body.reference_witness(ty)));
-    let output = output.map(|ty| quote!(-> #ty));
     let statements = body.block(&mut block, None)?;
     patterns.extend(
         body.captures
@@ -137,7 +142,8 @@ pub fn quotation(source: Source) -> Result<Quotation> {
     let parameters = parameters
         .iter()
         .map(|Parameter { pattern, value, .. }| quote!(let #pattern = #value;));
-    let fallback = calls::fallback_trait(body.methods.values());
+    let uncommon = body.methods.values().filter(|name| !names::is_common(name));
+    let fallback = fallback_trait("TheCallableMethod", uncommon);
     // A user's trait with a swizzle's name is then ambiguous with glam's, even where that is not imported.
     let swizzles = (body.methods.values().any(names::is_swizzle)).then(|| {
         quote!(
@@ -151,25 +157,35 @@ pub fn quotation(source: Source) -> Result<Quotation> {
         ..
     } = &body;
     let (text, file) = (names::text(&name), block.brace_token.span.open().unwrap().file());
-    let (constants, module) = (constants(Span::call_site()), crate::source::module_path());
-    let remarks = crate::source::remarks(block.brace_token.span);
+    let (module, remarks) = (
+        crate::source::module_path(),
+        crate::source::remarks(block.brace_token.span),
+    );
+    // While a variable has to be dropped, each call costs rustc a path to unwind by.
+    let constants = Vec::from_iter(body.has_constants.then(|| constants(Span::call_site())));
+    let lookups = (!body.methods.is_empty() || !resolutions.is_empty()).then(|| {
+        quote!(
+            use __ww::lookups::*;
+        )
+    });
+    let copy = quote!(#(#views)* #(#parameters)* #block);
+    let output = output.iter();
+    // Only a `return` needs a closure, which costs rustc much more than a block.
+    let copy = match body.returns {
+        true => quote!(let _ = || #(-> #output)* { loop {}; #copy };),
+        false => quote!(let _ #(: #output)* = { #copy };),
+    };
     let function = quote! {{
-        use __ww::NotOwn as _;
         #(#items)*
         #(let #phantoms = __ww::PhantomData;)*
-        let mut #constants = __ww::Constants::default();
+        #(let mut #constants = __ww::Constants::default();)*
         if false {
             #swizzles
             loop {};
-            let _ = || #output {
-                loop {};
-                #(#views)*
-                #(#parameters)*
-                #block
-            };
-            { use __ww::{IsAbstract as _, IsConcrete as _, Owner as _, Peel as _, PeelIterator as _, PeelUnknown as _}; #fallback #resolutions }
+            #copy
+            { #lookups #fallback #resolutions }
         }
-        __ww::Function::new(#text, #file, #module, #tree, &[#(#witnesses),*], #constants).with_remarks(#remarks)
+        __ww::Function::new(#text, #file, #module, #tree, &[#(#witnesses),*]) #(.with_constants(#constants))* #remarks
     }};
     Ok(Quotation { function, captures })
 }
@@ -177,6 +193,13 @@ pub fn quotation(source: Source) -> Result<Quotation> {
 /// A variable of the quotation. Errors about it point at `span` only if it has the user's own hygiene.
 fn hidden(stem: &str, number: usize, span: Span) -> Ident {
     format_ident!("__{stem}{number}", span = span)
+}
+
+/// The same variable, with errors about it pointing at `span`.
+fn relocated(variable: &Ident, span: Span) -> Ident {
+    let mut moved = variable.clone();
+    moved.set_span(variable.span().located_at(span));
+    moved
 }
 
 /// The variable that collects the values of constants.
@@ -200,6 +223,16 @@ fn refuse_conditional_code(block: &Block) -> Result<()> {
     let mut finder = Finder(None);
     finder.visit_block(block);
     finder.0.map_or(Ok(()), Err)
+}
+
+/// Code for a function that describes `ty`. It is no error if that is no kernel type.
+pub fn described(ty: &Type, span: Span) -> TokenStream {
+    quote_spanned!(span=> { use __ww::Undescribed as _; __ww::Described(__ww::PhantomData::<#ty>).__describe() })
+}
+
+/// Whether this is spelt as a number or one of glam's types.
+fn is_number(ty: &Type) -> bool {
+    matches!(ty, Type::Path(path) if path.path.get_ident().is_some_and(names::is_number))
 }
 
 fn is_slice(ty: &Type) -> bool {
@@ -228,6 +261,9 @@ impl Body {
             scope: Vec::new(),
             local_count: 0,
             slices: Vec::new(),
+            values: Vec::new(),
+            variable_phantoms: BTreeMap::new(),
+            has_constants: false,
             uses: Vec::new(),
             borrowers: Vec::new(),
             overwrites: Vec::new(),
@@ -293,22 +329,63 @@ impl Body {
     /// A witness of the callable `Iterator` or `IntoIterator` of a type, if it has one.
     fn iteration_witness(&mut self, phantom: impl ToTokens, span: Span) -> usize {
         self.witness(quote_spanned! {span=>
-            __ww::Sought(__ww::op::IntoIterator, #phantom, __ww::PhantomData::<()>).__own()
+            { use __ww::NotOwn as _; __ww::Sought(__ww::op::IntoIterator, #phantom, __ww::PhantomData::<()>).__own() }
         })
     }
 
     /// A witness of the value that `expression` has on the host.
     fn constant_witness(&mut self, expression: &mut Expr, span: Span) -> usize {
         let original = expression.to_token_stream();
-        let (phantom, constants) = (self.tag_exactly(expression, span), constants(span));
+        let (phantom, constants) = (self.tag_exactly(expression, span), self.constants(span));
         self.witness(quote_spanned!(span=> #constants.add(#phantom, &#original)))
     }
 
-    /// Notes that `pattern`, which has just been read, holds an array or a slice.
-    fn note_slice(&mut self, pattern: &Pat) {
-        if matches!(pattern, Pat::Ident(named) if named.subpat.is_none()) {
-            self.slices.push(self.local_count - 1);
+    /// The variable that collects the values of constants.
+    fn constants(&mut self, span: Span) -> Ident {
+        self.has_constants = true;
+        constants(span)
+    }
+
+    /// The variable that takes the whole value of `pattern`, which has just been read.
+    fn bound_by(&self, pattern: &Pat) -> Option<usize> {
+        let is_whole =
+            matches!(pattern, Pat::Ident(named) if named.subpat.is_none() && named.by_ref.is_none());
+        is_whole.then(|| self.local_count - 1)
+    }
+
+    /// The variable that `expression` is, before it is read.
+    fn variable(&self, expression: &Expr) -> Option<usize> {
+        let Expr::Path(path) = expression else { return None };
+        let index = self.position_in_scope(path.path.get_ident().filter(|_| path.qself.is_none())?)?;
+        Some(self.scope[index].1)
+    }
+
+    /// Whether `expression`, before it is read, is written as arithmetic, which gives no reference.
+    fn is_value(&self, expression: &Expr) -> bool {
+        match expression {
+            Expr::Paren(inner) => self.is_value(&inner.expr),
+            Expr::Lit(_) | Expr::Binary(_) => true,
+            Expr::Cast(cast) => is_number(&cast.ty),
+            Expr::Field(field) => {
+                matches!(&field.member, Member::Named(name) if names::is_swizzle(name))
+                    && self.is_value(&field.base)
+            }
+            Expr::MethodCall(call) => names::gives_number(&call.method) && self.is_value(&call.receiver),
+            _ => self
+                .variable(expression)
+                .is_some_and(|local| self.values.contains(&local)),
         }
+    }
+
+    /// As [`tag_exactly`](Self::tag_exactly), where a `variable` needs that only once.
+    fn tag_operand(&mut self, expression: &mut Expr, variable: Option<usize>, span: Span) -> Ident {
+        if let Some(known) = variable.and_then(|local| self.variable_phantoms.get(&local)) {
+            return relocated(known, span);
+        }
+        let phantom = self.tag_exactly(expression, span);
+        self.variable_phantoms
+            .extend(variable.map(|local| (local, phantom.clone())));
+        phantom
     }
 
     fn declare(&mut self, name: &Ident) -> usize {
@@ -371,14 +448,15 @@ impl Body {
             Type::Group(group) => self.reference_witness(&group.elem),
             Type::Reference(reference) if !blanks.0 => {
                 let span = reference.and_token.span;
-                Some(self.witness(quote_spanned!(span=> __ww::type_of(__ww::PhantomData::<#ty>))))
+                let describe = described(ty, span);
+                Some(self.witness(quote_spanned!(span=> __ww::Witness::Type(#describe))))
             }
             _ => None,
         }
     }
 
     /// The variable that `name` means here.
-    fn local(&mut self, name: &Ident) -> Option<usize> {
+    fn position_in_scope(&self, name: &Ident) -> Option<usize> {
         let mut candidates = (0..self.scope.len())
             .rev()
             .filter(|&index| self.scope[index].0 == *name);
@@ -387,7 +465,12 @@ impl Body {
             .find(|&index| is_same_name(&self.scope[index].0, name));
         // Another procedural macro may give one variable several contexts. But in a closure, a name of
         // another context is a capture.
-        let index = same.or_else(|| candidates.next().filter(|_| self.role != Role::Closure))?;
+        same.or_else(|| candidates.next().filter(|_| self.role != Role::Closure))
+    }
+
+    /// The same, noted as a use.
+    fn local(&mut self, name: &Ident) -> Option<usize> {
+        let index = self.position_in_scope(name)?;
         let (local, fields) = (self.scope[index].1, Vec::new());
         self.refuse_hiding_globs(name, index + 1);
         self.uses.push(captures::Use { local, fields });

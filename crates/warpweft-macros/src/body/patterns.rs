@@ -24,6 +24,11 @@ fn is_bare(pattern: &PatIdent) -> bool {
     pattern.by_ref.is_none() && pattern.mutability.is_none() && pattern.subpat.is_none()
 }
 
+/// Whether a lone name is a constant or a variant. A variable may be named as in a formula, like `F` or `R0`.
+fn is_item(name: &Ident) -> bool {
+    names::is_capitalised(name) && (!names::is_symbol(name) || source::may_define(&names::text(name)))
+}
+
 fn follows_type(path: &Path) -> bool {
     let mut earlier = path.segments.iter().rev().skip(1);
     earlier.next().is_some_and(|owner| names::is_type(&owner.ident))
@@ -101,9 +106,7 @@ impl Body {
                 self.typed(inner, Some(&typed.ty))
             }
             Pat::Reference(inner) => node!("Dereference", self.subpattern(&mut inner.pat, context)?),
-            Pat::Ident(named)
-                if is_bare(named) && context.is_refutable && names::is_capitalised(&named.ident) =>
-            {
+            Pat::Ident(named) if is_bare(named) && context.is_refutable && is_item(&named.ident) => {
                 let name = &named.ident;
                 self.path_pattern(parse_quote!(#name), pattern)?
             }
@@ -207,7 +210,7 @@ impl Body {
             },
             (_, Expr::Path(path)) => {
                 let (span, path) = (last_name(&path.path).span(), path.to_token_stream());
-                let constants = super::constants(span);
+                let constants = self.constants(span);
                 node!(
                     "Constant",
                     self.witness(quote_spanned!(span=> #constants.add(__ww::PhantomData, &#path)))

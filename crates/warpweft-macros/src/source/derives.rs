@@ -7,7 +7,7 @@ use quote::ToTokens;
 use syn::DeriveInput;
 
 use super::imports::hides_standard_derive;
-use super::{File, code_of, paths_after};
+use super::{FILES, File, code_of, paths_after};
 
 /// The standard traits that are derived for `input`.
 pub fn derived_traits(input: &DeriveInput) -> Vec<String> {
@@ -17,7 +17,9 @@ pub fn derived_traits(input: &DeriveInput) -> Vec<String> {
     match text_around(Span::call_site()) {
         Some((before, after)) => {
             let own_attribute = after.split(']').next().unwrap_or_default();
-            traits.extend(standard_traits(&format!("{}{own_attribute}", last_item(&before))));
+            let attributes = format!("{}{own_attribute}", last_item(&before));
+            traits.extend(standard_traits(&attributes));
+            traits.extend(conditional_traits(&attributes, &input.ident.to_string()));
         }
         // A documentation test is not where its span says.
         None => traits.extend(derived_in_examples(&input.ident.to_string()).unwrap_or_default()),
@@ -26,6 +28,20 @@ pub fn derived_traits(input: &DeriveInput) -> Vec<String> {
     if let Some((before, _)) = text_around(input.ident.span().unwrap()) {
         traits.extend(derived_before_name(&before).unwrap_or_default());
     }
+    traits
+}
+
+/// Those under a `cfg_attr`. Where its condition fails, a type without a written `impl` lacks the trait altogether.
+fn conditional_traits(attributes: &str, name: &str) -> Vec<String> {
+    let is_written = |each: &String| {
+        let headers = [format!("{each} for {name}"), format!("{each} for $")];
+        FILES
+            .iter()
+            .any(|file| headers.iter().any(|header| file.text.contains(header)))
+    };
+    let conditional = attributes.split_once("cfg_attr").map_or("", |(_, rest)| rest);
+    let mut traits = standard_traits(&conditional.replace("derive(", "#[derive("));
+    traits.retain(|each| !is_written(each));
     traits
 }
 

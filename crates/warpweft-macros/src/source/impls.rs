@@ -120,9 +120,8 @@ pub fn inherent_methods(ty: &impl ToTokens, name: &Ident) -> Vec<Method> {
     let (own, name) = (words(ty.to_token_stream()), names::text(name));
     let here = File::current().filter(|file| !file.is_among(&FILES));
     let files: Vec<_> = FILES.iter().chain(&here).collect();
-    let may_define = |file: &&&File| {
-        file.text.contains(&format!("fn {name}")) || (file.text.contains("fn $") && file.text.contains(&name))
-    };
+    let may_define =
+        |file: &&&File| file.has_function(&name) || (file.has_function("") && file.text.contains(&name));
     let mut methods = Vec::new();
     for file in files.iter().filter(may_define) {
         for block in file

@@ -85,6 +85,52 @@ fn imports_in(text: &str) -> Vec<Import> {
     imports
 }
 
+/// Whether the crate may have an item or an import called `name`.
+pub fn may_define(name: &str) -> bool {
+    let here = File::current().filter(|file| !file.is_among(&FILES));
+    let texts = Vec::from_iter(FILES.iter().chain(&here).map(|file| &file.text));
+    let declarations = [format!("const {name}:"), format!("struct {name};")];
+    let is_declared = texts
+        .iter()
+        .any(|text| declarations.iter().any(|each| text.contains(each)));
+    let may_have_variant = |owner: &str| {
+        let header = format!("enum {owner} {{");
+        let mut bodies = texts
+            .iter()
+            .flat_map(|text| text.split(&header).skip(1))
+            .peekable();
+        let has_name = |body: &str| {
+            let mut words = body
+                .split(';')
+                .next()
+                .unwrap_or(body)
+                .split(|c: char| !c.is_alphanumeric() && c != '_');
+            words.any(|word| word == name)
+        };
+        bodies.peek().is_none() || bodies.any(has_name)
+    };
+    let own_imports = here.as_ref().map_or_else(Vec::new, |file| imports_in(&file.text));
+    let gives = |import: &Import| {
+        let is_enum_glob = import.name == "*" && import.owner().starts_with(char::is_uppercase);
+        import.name == name || (is_enum_glob && may_have_variant(import.owner()))
+    };
+    is_declared || IMPORTS.iter().chain(&own_imports).any(gives)
+}
+
+/// Whether `name` is sure to name no function: the crate defines none, and imports none from anywhere.
+pub fn is_misspelt(name: &str) -> bool {
+    let may_define = |file: &File| file.has_function(name) || file.has_function("");
+    let may_give = |import: &Import| {
+        let has_no_others = matches!(import.path[0].as_str(), "warpweft" | "std" | "core")
+            && matches!(import.owner(), "prelude" | "consts");
+        import.name == name || (import.name == "*" && !has_no_others && !import.is_from_own_module())
+    };
+    !FILES.iter().any(may_define)
+        && !IMPORTS.iter().any(may_give)
+        && !FILES.iter().any(|file| file.text.contains("include!"))
+        && File::current().is_some_and(|file| file.is_among(&FILES))
+}
+
 /// What some `use` in the crate imports `as name`.
 pub fn original_of(name: &str) -> Option<&'static str> {
     let rename = IMPORTS
@@ -115,7 +161,7 @@ pub fn enums_of(module: Option<&str>, name: &str) -> Option<Vec<&'static str>> {
     let may_give =
         |import: &&Import| import.name == name || import.name == "*" || import.name.starts_with('$');
     let givers = IMPORTS.iter().filter(may_give);
-    if matches!(name, "Some" | "None") || givers.clone().any(is_from_macro) {
+    if matches!(name, "Some" | "None" | "Ok" | "Err") || givers.clone().any(is_from_macro) {
         return None;
     }
     let owners = givers.filter(is_enum).map(Import::owner);

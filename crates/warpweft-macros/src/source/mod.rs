@@ -7,9 +7,9 @@ mod derives;
 mod impls;
 mod imports;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 use std::{env, fs};
 
 use proc_macro2::TokenStream;
@@ -18,7 +18,7 @@ use quote::quote;
 
 pub use derives::{derived_traits, is_standard_derive};
 pub use impls::{clone_is_copy, inherent_methods};
-pub use imports::{enums_of, original_of};
+pub use imports::{enums_of, is_misspelt, may_define, original_of};
 
 struct File {
     /// As rustc has it, for messages.
@@ -26,6 +26,7 @@ struct File {
     canonical_path: PathBuf,
     text: String,
     impls: OnceLock<Vec<impls::Impl>>,
+    functions: OnceLock<HashSet<String>>,
 }
 
 /// The modules of the crate that rustc is compiling.
@@ -46,12 +47,28 @@ impl File {
             canonical_path: path.canonicalize().ok()?,
             text: fs::read_to_string(path).ok()?,
             impls: OnceLock::new(),
+            functions: OnceLock::new(),
         })
     }
 
     /// The file of the macro call in progress.
     fn current() -> Option<Self> {
         Self::read(&proc_macro::Span::call_site().local_file()?)
+    }
+
+    /// Whether the text has `fn name`. The empty name stands for one that a macro supplies.
+    fn has_function(&self, name: &str) -> bool {
+        let functions = self.functions.get_or_init(|| {
+            let rests = self
+                .text
+                .split("fn ")
+                .skip(1)
+                .map(|rest| rest.trim_start_matches("r#"));
+            let names =
+                rests.filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next());
+            names.map(String::from).collect()
+        });
+        functions.contains(name)
     }
 
     fn is_among(&self, files: &[Self]) -> bool {
@@ -61,17 +78,27 @@ impl File {
     }
 }
 
-/// The lines in or just above some braces that may hold a comment for `checked`, each after its number.
+/// A call that gives a quotation the lines in or just above its braces that may hold a comment for `checked`.
 pub fn remarks(braces: DelimSpan) -> TokenStream {
+    static BY_FILE: Mutex<BTreeMap<PathBuf, Vec<(usize, String)>>> = Mutex::new(BTreeMap::new());
     let (open, close) = (braces.open().unwrap(), braces.close().unwrap());
-    let text = open.local_file().and_then(|path| fs::read_to_string(path).ok());
-    let lines = (1..=close.line()).zip(text.iter().flat_map(|text| text.lines()));
-    let remarks = lines
-        .filter(|(number, line)| {
-            number + 1 >= open.line() && line.contains("warpweft:") && line.contains("allow")
-        })
-        .map(|(number, line)| quote!((#number, #line)));
-    quote!(&[#(#remarks),*])
+    let mut by_file = BY_FILE.lock().unwrap_or_else(PoisonError::into_inner);
+    let all = by_file
+        .entry(open.local_file().unwrap_or_default())
+        .or_insert_with_key(|path| {
+            let text = fs::read_to_string(path).unwrap_or_default();
+            let lines = (1..).zip(text.lines());
+            let remarks = lines.filter(|(_, line)| line.contains("warpweft:") && line.contains("allow"));
+            remarks.map(|(number, line)| (number, line.to_owned())).collect()
+        });
+    let near = all
+        .iter()
+        .filter(|(number, _)| number + 1 >= open.line() && *number <= close.line());
+    let remarks = Vec::from_iter(near.map(|(number, line)| quote!((#number, #line))));
+    match remarks.is_empty() {
+        true => TokenStream::new(),
+        false => quote!(.with_remarks(&[#(#remarks),*])),
+    }
 }
 
 fn add_module(path: &Path, folder: &Path, files: &mut Vec<File>) {

@@ -3,7 +3,7 @@ use warpweft::prelude::*;
 #[kernel]
 fn run(id: usize, values: &mut [u32]) {
     if id == 0 {
-        values.sort();
+        values.rotate_left(1);
     }
 }
 

@@ -3,6 +3,7 @@
 mod iterators;
 mod placement;
 mod standard;
+mod structs;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -126,6 +127,6 @@ pub mod family {
 
     families! {
         Bool Integer Float Half Mask IntegerVector FloatVector Matrix Quaternion
-        Slice Optional Sequence Image Append Shaped Other
+        Affine Complex Slice Optional Fallible Sequence Image Append Shaped Other
     }
 }

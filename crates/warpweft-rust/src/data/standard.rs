@@ -214,6 +214,48 @@ unsafe impl<T: GpuData> GpuData for Option<T> {
     }
 }
 
+const fn result_placement<T: KernelType, E: KernelType>() -> Placement<3> {
+    Placement::in_order([u32::FOOTPRINT, T::FOOTPRINT, E::FOOTPRINT])
+}
+
+impl<T: KernelType, E: KernelType> KernelType for Result<T, E> {
+    const FOOTPRINT: Footprint = result_placement::<T, E>().footprint;
+
+    fn describe() -> Type {
+        let [_, value, error] = result_placement::<T, E>().offsets;
+        let variants = vec![
+            ("Ok", 0, vec![("0", value, T::describe())]),
+            ("Err", 1, vec![("0", error, E::describe())]),
+        ];
+        Type::enumeration("Result", Self::FOOTPRINT, variants)
+    }
+
+    fn write(&self, bytes: &mut [u8]) -> Result<(), DataError> {
+        let offsets = const { result_placement::<T, E>().offsets };
+        u32::from(self.is_err()).write(bytes)?;
+        match self {
+            Ok(value) => value.write(&mut bytes[offsets[1]..]),
+            Err(error) => error.write(&mut bytes[offsets[2]..]),
+        }
+    }
+}
+
+impl<T: KernelType, E: KernelType> KernelValue for Result<T, E> {
+    type Family = family::Fallible;
+}
+
+// SAFETY: the footprint is not plain.
+unsafe impl<T: GpuData, E: GpuData> GpuData for Result<T, E> {
+    fn read(bytes: &[u8]) -> Result<Self, DataError> {
+        let offsets = const { result_placement::<T, E>().offsets };
+        match u32::read(bytes)? {
+            0 => T::read(&bytes[offsets[1]..]).map(Ok),
+            1 => E::read(&bytes[offsets[2]..]).map(Err),
+            tag => Err(DataError::bad_tag::<Self>(tag)),
+        }
+    }
+}
+
 impl KernelType for Ordering {
     const FOOTPRINT: Footprint = i32::FOOTPRINT;
 

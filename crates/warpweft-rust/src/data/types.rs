@@ -348,7 +348,16 @@ impl Type {
     }
 
     pub(crate) fn is_option(&self) -> bool {
-        matches!(self.kind, Kind::Enum(_)) && self.name == "Option" && self.path.is_empty()
+        self.is_built_in("Option")
+    }
+
+    /// Whether this is the library's type `name`, and not a user's.
+    pub(crate) fn is_built_in(&self, name: &str) -> bool {
+        self.name == name && self.path.is_empty() && !self.fields.is_empty()
+    }
+
+    pub(crate) fn is_affine(&self) -> bool {
+        self.kind == Kind::Struct && self.name.contains("Affine") && self.path.is_empty()
     }
 
     pub(crate) fn option(inner: Self) -> Self {

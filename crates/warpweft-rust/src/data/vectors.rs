@@ -95,6 +95,16 @@ matrices! {
     DMat4: DVec4, [f64; 16];
 }
 
+through_array!(
+    Mat3A,
+    Matrix,
+    Footprint::of_host::<Mat3A>(false),
+    Type::matrix(&Vec3A::describe()),
+    [Vec3A; 3],
+    |matrix: Mat3A| [matrix.x_axis, matrix.y_axis, matrix.z_axis],
+    |[x, y, z]: [Vec3A; 3]| Mat3A::from_cols(x, y, z)
+);
+
 macro_rules! quaternions {
     ($($host:ident: $number:ty, $scalar:ident;)*) => {$(
         through_array!(

@@ -6,6 +6,10 @@
 use std::mem::replace;
 use std::ops::{Add, Sub};
 
+use glam::*;
+#[cfg(feature = "num-complex")]
+use num_complex::{Complex32, Complex64};
+
 use super::intrinsics;
 use crate::data::GpuData;
 use crate::number::{Integer, Numeric};
@@ -60,7 +64,7 @@ impl<T: Atomic> AtomicSum for T {
 macro_rules! sums {
     ($($add:ident $sub:ident: $($ty:ident)*;)*) => {$($(
         #[diagnostic::do_not_recommend]
-        impl AtomicSum for glam::$ty {
+        impl AtomicSum for $ty {
             fn sum(self, other: Self) -> Self {
                 self.$add(other)
             }
@@ -73,9 +77,12 @@ macro_rules! sums {
 }
 
 sums! {
-    add sub: Vec2 Vec3 Vec3A Vec4 DVec2 DVec3 DVec4 Mat2 Mat3 Mat4 DMat2 DMat3 DMat4;
+    add sub: Vec2 Vec3 Vec3A Vec4 DVec2 DVec3 DVec4 Mat2 Mat3 Mat3A Mat4 DMat2 DMat3 DMat4;
     wrapping_add wrapping_sub: IVec2 IVec3 IVec4 UVec2 UVec3 UVec4 I64Vec2 I64Vec3 I64Vec4 U64Vec2 U64Vec3 U64Vec4;
 }
+
+#[cfg(feature = "num-complex")]
+sums!(add sub: Complex32 Complex64;);
 
 intrinsics! {
     /// Reads a number that other threads may be writing.

@@ -41,6 +41,8 @@ pub(super) enum Callable {
         /// Where it was named.
         module: &'static str,
     },
+    /// Of a tuple struct or variant.
+    Constructor { ty: Type, variant: String },
     Closure {
         routine: Rc<Routine>,
         frame: Frame,
@@ -121,13 +123,14 @@ impl Lowering {
                 let arguments = arguments.into_iter().map(Place::Value).collect();
                 return self.unless_stale(flag, |this| this.inline(frame.clone(), routine, arguments));
             }
+            Callable::Constructor { ty, variant } => return self.construct(ty, variant, arguments),
             Callable::Function {
                 name,
                 witness,
                 module,
             } => (name, *witness, *module),
         };
-        match witness {
+        match self.unhidden(witness, module) {
             Witness::Function(Target::Builtin(result), path) => self.foreign_function(&Call {
                 name: &plain_path(path),
                 result: result(),
@@ -158,6 +161,7 @@ impl Lowering {
                 let callee = self.method_callee(quotation, owner, module)?;
                 self.call_callee(&callee, arguments)
             }
+            Witness::Refused(reason) => self.fail(reason),
             conversion => self.conversion(conversion, arguments.remove(0)),
         }
     }
@@ -169,7 +173,7 @@ impl Lowering {
         receiver: &Expression,
         arguments: &[Expression],
     ) -> Flow<Value> {
-        let Witness::Method(target, owner) = witness else {
+        let Witness::Method(target, owner) = self.unhidden(witness, self.frame.callee.function.module) else {
             let source = self.evaluate(receiver)?;
             return self.conversion(witness, source);
         };
@@ -261,6 +265,27 @@ impl Lowering {
         }
     }
 
+    /// The witness of the built-in method that the host calls from `module`, if one hides that of a callable trait.
+    fn unhidden(&self, witness: Witness, module: &str) -> Witness {
+        let Witness::Method(Target::Callable(quotation), Some(owner)) = witness else {
+            return witness;
+        };
+        let ty = owner();
+        if ty.number().is_none() {
+            return witness;
+        }
+        match quotation() {
+            Function {
+                origin: Origin::Trait(hiding),
+                output: Some(output),
+                ..
+            } if hiding.on(&ty, module) == Some(true) && output() != Unknown::describe() => {
+                Witness::Method(Target::Builtin(output), Some(owner))
+            }
+            _ => witness,
+        }
+    }
+
     /// A method's quotation, unless the host would call something else from `module`.
     fn method_callee(
         &mut self,
@@ -276,11 +301,6 @@ impl Lowering {
         };
         match hiding.on(&owner, module) {
             Some(false) => Ok(callee),
-            // The inherent `impl` is glam's or the standard library's, which the user cannot mark.
-            Some(true) if owner.number().is_some() => self.fail(format!(
-                "`{owner}` has a `{name}` of its own that hides the trait's, and a kernel can call it only \
-                 where the trait is not in scope; rename the trait's method"
-            )),
             Some(true) => self.fail(format!(
                 "on the host this calls the `{name}` of `{owner}` itself, which is not `#[callable]` \
                  and hides the trait's; mark its `impl`, or write `<Type as Trait>::{name}(..)`"

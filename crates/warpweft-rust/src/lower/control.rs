@@ -6,6 +6,7 @@ use super::alternatives::{attempts, borrow_in};
 use super::value::{Place, Value};
 use super::{Flow, Lowering, Stop, caught, unit};
 use crate::data::Type;
+use crate::quotation::Witness;
 use crate::quotation::tree::{Arm, Expression, LoopBody, Pattern, Statement, Syntax};
 
 /// Where several paths meet, each with a value of one type.
@@ -262,15 +263,33 @@ impl Lowering {
                 let value = self.evaluate_or_unit(value.as_deref())?;
                 self.leave(Jump::Return, value)
             }
-            Syntax::Try { value, output } => {
-                let option = self.evaluate(value)?;
-                let (is_some, inner) = self.unwrapped(&option)?;
-                let none = self.zeroed(&self.witnessed_type(*output));
-                self.branch(is_some, |_| Ok(unit()), |this| this.leave(Jump::Return, none))?;
-                Ok(inner)
+            Syntax::Try {
+                value,
+                output,
+                conversion,
+            } => {
+                let value = self.evaluate(value)?;
+                self.attempt(&value, &self.witnessed_type(*output), self.witness(*conversion))
             }
             other => unreachable!("{other:?} is not control flow"),
         }
+    }
+
+    /// `value?`, in a function that returns an `output`.
+    fn attempt(&mut self, value: &Value, output: &Type, conversion: Witness) -> Flow<Value> {
+        let (has_value, inner, error) = self.outcome(value)?;
+        let leave = |this: &mut Self| {
+            let result = match (error, conversion) {
+                (None, _) => this.zeroed(output),
+                (Some(error), Witness::Builtin) => this.variant(output, 1, vec![error])?,
+                (Some(error), _) => {
+                    let error = this.conversion(conversion, error)?;
+                    this.variant(output, 1, vec![error])?
+                }
+            };
+            this.leave(Jump::Return, result)
+        };
+        self.branch(has_value, |_| Ok(unit()), leave).map(|_| inner)
     }
 
     fn loop_body(&mut self, body: &LoopBody) -> Flow<()> {

@@ -2,7 +2,7 @@
 
 use warpweft_ir::{self as ir, Constant, Scalar};
 
-use super::call::plain_path;
+use super::call::{Callable, plain_path};
 use super::value::{Borrow, Place, Value};
 use super::{Flow, Lowering, unit};
 use crate::data::{Kind, Type};
@@ -153,6 +153,16 @@ impl Lowering {
                 self.construct(&ty, variant, fields)
             }
 
+            Syntax::Named { name, witness } => match self.witness(*witness) {
+                Witness::Function(..) => {
+                    let (ty, variant) = (self.constructed_type(name, *witness)?, name.clone());
+                    Ok(Value::Callable(Callable::Constructor { ty, variant }.into()))
+                }
+                _ => {
+                    let place = self.constant(*witness)?;
+                    self.read(&place)
+                }
+            },
             Syntax::Function { name, witness } => Ok(self.function(name, self.witness(*witness))),
             Syntax::Closure {
                 routine,
@@ -441,7 +451,7 @@ impl Lowering {
         Ok(ty)
     }
 
-    fn construct(&mut self, ty: &Type, variant: &str, fields: Vec<Value>) -> Flow<Value> {
+    pub(super) fn construct(&mut self, ty: &Type, variant: &str, fields: Vec<Value>) -> Flow<Value> {
         match ty.kind {
             Kind::Enum(_) => self.variant(ty, self.position_of(ty, variant)? - 1, fields),
             _ => self.structure(ty, fields),

@@ -1,8 +1,12 @@
 //! Operators and conversions.
 
+use std::slice;
+
 use warpweft_ir::{self as ir, BinaryOp, Scalar, UnaryOp};
 
-use super::builtin::{matrix_product, quaternion_product, whole};
+use super::builtin::{
+    affine_product, complex_arithmetic, homogeneous, matrix_product, quaternion_product, whole,
+};
 use super::value::Value;
 use super::{Flow, Lowering};
 use crate::data::{Kind, Type};
@@ -83,17 +87,25 @@ impl Lowering {
         } else {
             ty
         };
+        let is_complex = left_type.is_built_in("Complex") || right_type.is_built_in("Complex");
+        let is_affine = left_type.is_affine() || right_type.is_affine();
+        let ty = if right_type.is_affine() { &left_type } else { ty };
         let is_floored = op == BinaryOp::Rem && has_floored_remainder(ty);
         let results = self.with_numbers(&[left, right], |operands| {
             let (a, b) = (operands[0], operands[1]);
             Some(match left_type.kind {
+                _ if is_complex => complex_arithmetic(op, a, b)?,
+                _ if is_affine => affine_product(a, b),
                 Kind::Matrix if is_product => matrix_product(a, b),
                 Kind::Quaternion if is_product => quaternion_product(a, b),
                 _ if is_floored => a - whole((a / b).floor(), ty) * b,
                 _ => a.strict().binary(op, b),
             })
         })?;
-        self.unflatten(ty, &results.unwrap_or_default())
+        match results {
+            Some(results) => self.unflatten(ty, &results),
+            None => self.fail(format!("this operator of `{ty}` cannot be used in a kernel")),
+        }
     }
 
     fn compare(
@@ -157,6 +169,14 @@ impl Lowering {
             Witness::Primitive(ty) => {
                 let source = self.peeled(&source)?;
                 let (ty, mut scalars) = (ty(), self.flatten(&source)?);
+                if ty.kind == Kind::Matrix && self.type_of(&source).is_affine() {
+                    let matrix =
+                        self.with_numbers(slice::from_ref(&source), |all| Some(homogeneous(all[0])))?;
+                    scalars = matrix.unwrap_or_default();
+                }
+                if ty.is_built_in("Complex") && scalars.len() == 1 {
+                    scalars.push(self.builder.constant_like(scalars[0], 0.0));
+                }
                 if is_mask_to_words(&self.type_of(&source), &ty) {
                     let [set, clear] = [u32::MAX, 0].map(|word| self.builder.constant(word));
                     for scalar in &mut scalars {

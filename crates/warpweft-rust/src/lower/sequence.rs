@@ -203,7 +203,7 @@ impl Lowering {
     }
 
     /// A loop whose `body` is given each number from `start` to before `end`, and the jump that leaves it.
-    fn count(
+    pub(super) fn count(
         &mut self,
         jump: Option<Jump>,
         start: ir::Value,

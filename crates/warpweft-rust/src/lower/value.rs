@@ -331,6 +331,16 @@ impl Lowering {
         Ok(Value::Aggregate(ty.clone(), parts.into()))
     }
 
+    /// Whether an `Option` or a `Result` has a value, that value, and the error of a `Result`.
+    pub(super) fn outcome(&mut self, value: &Value) -> Flow<(ir::Value, Value, Option<Value>)> {
+        let (is_second, second) = self.unwrapped(value)?;
+        let parts = self.parts(value)?;
+        Ok(match self.parts(&parts[1])?.first() {
+            Some(first) => (self.builder.not(is_second), first.clone(), Some(second)),
+            None => (is_second, second, None),
+        })
+    }
+
     /// Whether an `Option` is `Some`, and what it then holds.
     pub(super) fn unwrapped(&mut self, option: &Value) -> Flow<(ir::Value, Value)> {
         let parts = self.parts(option)?;

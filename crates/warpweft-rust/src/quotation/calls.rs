@@ -2,8 +2,11 @@
 
 use std::any::type_name;
 
-use super::{Concreteness, Function, OfBuiltin, PhantomData, Takes, Target, Unique, Witness, receiver};
-use crate::data::{KernelType, Kind};
+use super::{
+    Concreteness, Constants, Function, PhantomData, Signature, Takes, Target, Unique, Unknown, Witness,
+    receiver,
+};
+use crate::data::{KernelType, Kind, Type};
 
 /// A type that stands for what a call does.
 pub trait CallTarget {
@@ -13,14 +16,21 @@ pub trait CallTarget {
 /// A callable's quotation: a closure that captures nothing but phantoms.
 pub struct Quoted<F>(pub F);
 
-impl<F: FnOnce() -> Function + Copy> CallTarget for Quoted<F> {
-    const TARGET: Target = Target::Callable(|| {
-        const { assert!(size_of::<F>() == 0) };
-        // SAFETY: the closure has no bytes, and holds only `PhantomData`, which anyone can make. Only its
-        // type leaves the inference copy, because a method's companion cannot be called without a receiver.
-        let quotation: F = unsafe { std::mem::zeroed() };
-        quotation()
-    });
+impl<F: Fn() -> Function + Copy> CallTarget for Quoted<F> {
+    const TARGET: Target = {
+        assert!(size_of::<F>() == 0 && align_of::<F>() == 1);
+        Target::Callable(quotation_of::<F>)
+    };
+}
+
+const NOTHING: *const () = &();
+
+fn quotation_of<F: Fn() -> Function + Copy>() -> Function {
+    // SAFETY: the closure has no bytes, and holds only `PhantomData`, which anyone can make. Only its type leaves the
+    // inference copy, because a method's companion cannot be called without a receiver. Unlike `zeroed`, this leaves
+    // rustc no more functions to instantiate for each callable.
+    let quotation = unsafe { *(NOTHING as *const F) };
+    quotation()
 }
 
 /// The quotation that a companion gives. `_find` is never called.
@@ -55,8 +65,8 @@ impl<Family> Has<{ key("into_iter") }> for Family {
     type Receiver = Takes<{ receiver::ANY }>;
 }
 
-/// What stands in for the result of a companion, for a method of `T` that has none.
-pub type Fallback<T, Signature, const KEY: u64> = (OfBuiltin<T, KEY>, Foreign<Signature>);
+/// The target of a method whose result is of no interest.
+pub type Untyped = Foreign<(PhantomData<()>, ())>;
 
 pub fn method<T: CallTarget, C: Concreteness>(_: PhantomData<T>, _: PhantomData<C>) -> Witness {
     Witness::Method(T::TARGET, C::OWNER)
@@ -124,3 +134,44 @@ pub fn function<T: CallableAs<F>, F>(_: PhantomData<F>, _: PhantomData<T>) -> Wi
 pub fn constructor<F, T: KernelType>(_: PhantomData<F>, _: PhantomData<T>) -> Witness {
     Witness::Function(Target::Builtin(T::describe), type_name::<F>())
 }
+
+/// A capitalised name that is passed on: a constant, or a constructor such as `Some`.
+pub struct Named<T>(pub PhantomData<T>);
+
+impl<F: Signature<(PhantomData<T>, Fields)>, T: KernelType, Fields> NamedConstructor<T, Fields> for Named<F> {
+    fn __named<V>(self, _: &mut Constants, _: &V) -> Witness {
+        Witness::Function(Target::Builtin(T::describe), type_name::<F>())
+    }
+}
+
+pub trait NamedConstructor<T, Fields> {
+    fn __named<V>(self, _: &mut Constants, _: &V) -> Witness;
+}
+
+pub trait NamedConstant<T> {
+    fn __named(&self, constants: &mut Constants, value: &T) -> Witness
+    where
+        T: KernelType,
+    {
+        constants.add(PhantomData, value)
+    }
+}
+
+impl<T> NamedConstant<T> for Named<T> {}
+
+/// A type that need not be a kernel type. Its `__describe` is [`Undescribed`]'s if it is not.
+pub struct Described<T>(pub PhantomData<T>);
+
+impl<T: KernelType> Described<T> {
+    pub fn __describe(self) -> fn() -> Type {
+        T::describe
+    }
+}
+
+pub trait Undescribed: Sized {
+    fn __describe(self) -> fn() -> Type {
+        Unknown::describe
+    }
+}
+
+impl<T> Undescribed for Described<T> {}

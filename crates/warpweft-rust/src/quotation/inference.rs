@@ -35,7 +35,7 @@ pub fn argument<T: KernelType>() -> T {
 }
 
 /// The result of a companion, whose method does not take the receivers `A` and `B`.
-pub fn found<A, B, Form, F: FnOnce() -> Function + Copy>(_: F) -> (OfCallable<A, B, Form>, Quoted<F>) {
+pub fn found<A, B, Form, F: Fn() -> Function + Copy>(_: F) -> OfCallable<A, B, Form, Quoted<F>> {
     never()
 }
 
@@ -113,10 +113,7 @@ impl<T: ?Sized> PeelUnknown for T {}
 
 /// Stands in for a receiver where a path names the type.
 pub trait Owner {
-    fn __owner<'a>() -> &'a Self
-    where
-        Self: KernelValue,
-    {
+    fn __owner<'a>() -> &'a Self {
         never()
     }
 }

@@ -30,6 +30,8 @@ pub struct Function {
     pub(crate) witnesses: Vec<Witness>,
     pub(crate) constants: Vec<Result<HostValue, DataError>>,
     pub(crate) origin: Origin,
+    /// The result of a trait's method, for where a built-in one hides it.
+    pub(crate) output: Option<fn() -> Type>,
     /// The lines whose comments may accept a finding, each after its number.
     remarks: &'static [(usize, &'static str)],
 }
@@ -53,7 +55,6 @@ impl Function {
         module: &'static str,
         tree: &'static str,
         witnesses: &[Witness],
-        constants: Constants,
     ) -> Self {
         Self {
             name,
@@ -61,9 +62,24 @@ impl Function {
             module,
             tree,
             witnesses: witnesses.to_vec(),
-            constants: constants.0,
+            constants: Vec::new(),
             origin: Origin::Other,
+            output: None,
             remarks: &[],
+        }
+    }
+
+    pub fn with_constants(self, constants: Constants) -> Self {
+        Self {
+            constants: constants.0,
+            ..self
+        }
+    }
+
+    pub fn with_output(self, output: fn() -> Type) -> Self {
+        Self {
+            output: Some(output),
+            ..self
         }
     }
 
@@ -83,14 +99,14 @@ impl Function {
         let origin = Origin::Unmarked(std::any::type_name::<T>());
         Self {
             origin,
-            ..Self::new(trait_name, "", "", "", &[], Constants::default())
+            ..Self::new(trait_name, "", "", "", &[])
         }
     }
 
     #[must_use]
-    pub fn of<Companion>(self) -> Self {
+    pub fn of(self, companion: &'static str) -> Self {
         Self {
-            origin: Origin::Free(std::any::type_name::<Companion>()),
+            origin: Origin::Free(companion),
             ..self
         }
     }
@@ -146,6 +162,16 @@ impl Constants {
         self.0.push(value.to_host_value());
         Witness::Constant(self.0.len() - 1)
     }
+}
+
+/// The traits through which a quotation finds what a call means.
+pub mod lookups {
+    pub use super::{
+        BuiltinMethod as _, FloatMethod as _, IntegerMethod as _, IsAbstract as _, IsConcrete as _,
+        IteratorMethod as _, MissingMethod as _, Owner as _, Peel as _, PeelIterator as _, PeelUnknown as _,
+    };
+
+    warpweft_macros::common_fallbacks!();
 }
 
 /// The standard macros that kernels know. A user's macro of the same name is ambiguous with these.

@@ -72,11 +72,15 @@ macro_rules! primitives {
 
 primitives! {
     ordered: bool i8 u8 i16 u16 i32 u32 i64 u64 isize usize f16 bf16 f32 f64;
-    others: Vec2 Vec3 Vec3A Vec4 DVec2 DVec3 DVec4 Quat DQuat Mat2 Mat3 Mat4 DMat2 DMat3 DMat4
+    others: Vec2 Vec3 Vec3A Vec4 DVec2 DVec3 DVec4 Quat DQuat Mat2 Mat3 Mat3A Mat4 DMat2 DMat3 DMat4
+        Affine2 Affine3 Affine3A DAffine2 DAffine3
         I8Vec2 I8Vec3 I8Vec4 U8Vec2 U8Vec3 U8Vec4 I16Vec2 I16Vec3 I16Vec4 U16Vec2 U16Vec3 U16Vec4
         IVec2 IVec3 IVec4 UVec2 UVec3 UVec4 I64Vec2 I64Vec3 I64Vec4 U64Vec2 U64Vec3 U64Vec4
         USizeVec2 USizeVec3 USizeVec4 BVec2 BVec3 BVec3A BVec4 BVec4A std::cmp::Ordering
 }
+
+#[cfg(feature = "num-complex")]
+primitives!(num_complex::Complex32 num_complex::Complex64);
 
 impl<T: Primitive> Primitive for &T {}
 impl<T: Primitive, const N: usize> Primitive for [T; N] {}
@@ -97,6 +101,7 @@ macro_rules! containers {
 containers! {
     [A] const N [A; N];
     [A] Option<A>;
+    [A B] Result<A, B>;
     [] ();
     [A B] (A, B);
     [A B C] (A, B, C);
@@ -235,3 +240,30 @@ pub trait Overloaded: Sized {
 }
 
 impl<Left, Right> Overloaded for Sides<Left, Right> {}
+
+/// What a `?` takes, and what its function returns. `__conversion` is the first of three methods that applies.
+pub struct Residual<Value, Output>(pub PhantomData<Value>, pub PhantomData<Output>);
+
+impl<T, U, E> Residual<Result<T, E>, Result<U, E>> {
+    pub fn __conversion(self) -> Witness {
+        Witness::Builtin
+    }
+}
+
+pub trait ConvertedError {
+    fn __conversion(self) -> Witness;
+}
+
+impl<T, U, E, F: Operator<op::From, E>> ConvertedError for Residual<Result<T, E>, Result<U, F>> {
+    fn __conversion(self) -> Witness {
+        F::witness()
+    }
+}
+
+pub trait UnconvertedError {
+    fn __conversion(&self) -> Witness {
+        Witness::Refused("this `?` converts the error, so that `impl From` needs `#[callable]`")
+    }
+}
+
+impl<Value, Output> UnconvertedError for Residual<Value, Output> {}

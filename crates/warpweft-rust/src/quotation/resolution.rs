@@ -6,9 +6,13 @@
 
 use std::any::type_name;
 
-use super::{AnyIterator, Has, PhantomData, Signature, Unique, Unknown, never};
+#[cfg(feature = "num-complex")]
+use num_complex::Complex;
+
+use super::{AnyIterator, Foreign, Has, PhantomData, Signature, Unique, Unknown, Untyped, never};
 use crate::data::{KernelValue, Type, family};
 use crate::device::thread::Shared;
+use crate::number::Integer;
 
 /// Whether an inherent method hides one of a trait.
 #[derive(Clone, Copy, Debug)]
@@ -76,7 +80,7 @@ macro_rules! __has_inherent {
     ($owner:ident, $name:ident) => {
         $crate::__has_inherent!(
             $owner, $name: bool i8 u8 i16 u16 i32 u32 i64 u64 isize usize f16 bf16 f32 f64
-            Vec2 Vec3 Vec3A Vec4 DVec2 DVec3 DVec4 Quat DQuat Mat2 Mat3 Mat4 DMat2 DMat3 DMat4
+            Vec2 Vec3 Vec3A Vec4 DVec2 DVec3 DVec4 Quat DQuat Mat2 Mat3 Mat3A Mat4 DMat2 DMat3 DMat4
             I8Vec2 I8Vec3 I8Vec4 U8Vec2 U8Vec3 U8Vec4 I16Vec2 I16Vec3 I16Vec4 U16Vec2 U16Vec3 U16Vec4
             IVec2 IVec3 IVec4 UVec2 UVec3 UVec4 I64Vec2 I64Vec3 I64Vec4 U64Vec2 U64Vec3 U64Vec4
             USizeVec2 USizeVec3 USizeVec4 BVec2 BVec3 BVec3A BVec4 BVec4A
@@ -231,16 +235,11 @@ pub fn references<'a, R: References<'a, T, Form> + ?Sized, T: ?Sized, Form>(
     never()
 }
 
-#[diagnostic::on_unimplemented(
-    message = "this function of `{Self}` cannot be called from a kernel",
-    label = "neither built in nor `#[callable]`",
-    note = "if it is yours, put `#[callable]` on its `impl` block, and on its trait if it has one"
-)]
+/// The built-in method `KEY` of a `Family`, on `Self`.
 pub trait Provides<'a, Family, const KEY: u64> {
     type Forms;
 }
 
-#[diagnostic::do_not_recommend]
 impl<'a, T: ?Sized, Family: Has<KEY, Receiver: OtherReceivers<'a, T>>, const KEY: u64>
     Provides<'a, Family, KEY> for T
 {
@@ -248,25 +247,24 @@ impl<'a, T: ?Sized, Family: Has<KEY, Receiver: OtherReceivers<'a, T>>, const KEY
 }
 
 /// A call of a callable method, which takes one `Form` of receiver, and not `A` or `B`.
-pub struct OfCallable<A, B, Form>(PhantomData<(A, B, Form)>);
+pub struct OfCallable<A, B, Form, Target>(PhantomData<(A, B, Form, Target)>);
 
-impl<A, B, Form> OfCallable<A, B, Form> {
-    pub fn other_receivers(self) -> (A, B, Unique, Unique, Form) {
+impl<A, B, Form, Target> OfCallable<A, B, Form, Target> {
+    /// Pins the call's target, and gives the receivers to probe.
+    pub fn __resolve(self, _: PhantomData<Target>) -> (A, B, Unique, Unique, Form) {
         never()
     }
 }
 
-/// A call of a method of `T` that has no companion. Its `other_receivers` requires the method to be built in.
-pub struct OfBuiltin<T: ?Sized, const KEY: u64>(PhantomData<T>);
+/// A call of a method of `T` that has no companion, and the signature `S`. Method lookup tries a number's family, an
+/// iterator's, the type's own, and last [`MissingMethod`].
+pub struct OfBuiltin<T: ?Sized, S, const KEY: u64>(PhantomData<S>, PhantomData<T>);
 
-/// The family of a number is needed before rustc has settled on its type, so numbers are tried first.
-macro_rules! number_methods {
-    ($($trait:ident $family:ident: $($ty:ty)*;)*) => {$(
-        pub trait $family {}
-        $(impl $family for $ty {})*
-
-        pub trait $trait<T, const KEY: u64>: Sized {
-            fn other_receivers<'a>(self) -> T::Forms
+/// The family of a number is needed before rustc has settled on its type, and any iterator has `Iterator`'s methods.
+macro_rules! methods_by_bound {
+    ($($trait:ident: $bound:ident $family:ident;)*) => {$(
+        pub trait $trait<T, S, const KEY: u64>: Sized {
+            fn __resolve<'a>(self, _: PhantomData<Foreign<S>>) -> T::Forms
             where
                 T: Provides<'a, family::$family, KEY>,
             {
@@ -274,52 +272,94 @@ macro_rules! number_methods {
             }
         }
 
-        impl<T: $family, const KEY: u64> $trait<T, KEY> for OfBuiltin<T, KEY> {}
+        impl<T: $bound, S, const KEY: u64> $trait<T, S, KEY> for OfBuiltin<T, S, KEY> where family::$family: Has<KEY> {}
     )*};
 }
 
-number_methods! {
-    IntegerMethod Integer: i8 u8 i16 u16 i32 u32 i64 u64 isize usize;
-    FloatMethod Float: f32 f64;
+methods_by_bound! {
+    IntegerMethod: Integer Integer;
+    FloatMethod: Float Float;
+    IteratorMethod: Iterator Sequence;
 }
 
-/// Any iterator has the methods of `Iterator`, whatever its family.
-pub trait IteratorMethod<T, const KEY: u64>: Sized {
-    fn other_receivers<'a>(self) -> T::Forms
-    where
-        T: Provides<'a, family::Sequence, KEY>,
-    {
-        never()
-    }
-}
+pub trait Float {}
 
-impl<T: Iterator, const KEY: u64> IteratorMethod<T, KEY> for OfBuiltin<T, KEY> {}
+impl Float for f32 {}
+impl Float for f64 {}
 
-/// What is probed for a stand-in: nothing.
+/// What is probed where the receiver's type is not known: nothing.
 type NoForms = (Unique, Unique, Unique, Unique, Takes<{ receiver::ANY }>);
 
-impl<const KEY: u64> OfBuiltin<AnyIterator, KEY> {
-    pub fn other_receivers<'a>(self) -> NoForms
+impl<S, const KEY: u64> OfBuiltin<AnyIterator, S, KEY>
+where
+    family::Sequence: Has<KEY>,
+{
+    pub fn __resolve(self, _: PhantomData<Foreign<S>>) -> NoForms {
+        never()
+    }
+}
+
+impl<S, const KEY: u64> OfBuiltin<Unknown, S, KEY> {
+    pub fn __resolve(self, _: PhantomData<Untyped>) -> NoForms {
+        never()
+    }
+}
+
+/// `Complex::new` leaves out the type of the parts, which its result tells.
+#[cfg(feature = "num-complex")]
+impl<T, Arguments, const KEY: u64> OfBuiltin<Complex<T>, (PhantomData<Complex<T>>, Arguments), KEY>
+where
+    family::Complex: Has<KEY>,
+{
+    pub fn __resolve<'a>(
+        self,
+        _: PhantomData<Foreign<(PhantomData<Complex<T>>, Arguments)>>,
+    ) -> <Complex<T> as Provides<'a, family::Complex, KEY>>::Forms
     where
-        AnyIterator: Provides<'a, family::Sequence, KEY>,
+        Complex<T>: Provides<'a, family::Complex, KEY>,
     {
         never()
     }
 }
 
-impl<const KEY: u64> OfBuiltin<Unknown, KEY> {
-    pub fn other_receivers(self) -> NoForms {
-        never()
-    }
-}
-
-pub trait BuiltinMethod<T: ?Sized, const KEY: u64> {
-    fn other_receivers<'a>(&self) -> <T as Provides<'a, <T as KernelValue>::Family, KEY>>::Forms
+pub trait BuiltinMethod<T: ?Sized, S, Family, const KEY: u64> {
+    fn __resolve<'a>(&self, _: PhantomData<Foreign<S>>) -> T::Forms
     where
-        T: KernelValue + Provides<'a, <T as KernelValue>::Family, KEY>,
+        T: Provides<'a, Family, KEY>,
     {
         never()
     }
 }
 
-impl<T: ?Sized, const KEY: u64> BuiltinMethod<T, KEY> for OfBuiltin<T, KEY> {}
+impl<T: KernelValue<Family = Family> + ?Sized, S, Family: Has<KEY>, const KEY: u64>
+    BuiltinMethod<T, S, Family, KEY> for OfBuiltin<T, S, KEY>
+{
+}
+
+/// Holds for nothing. It is asked of a call's result, which has no type if rustc has found no such method itself.
+#[diagnostic::on_unimplemented(
+    message = "this function of `{T}` cannot be called from a kernel",
+    label = "neither built in nor `#[callable]`",
+    note = "if it is yours, put `#[callable]` on its `impl` block, and on its trait if it has one"
+)]
+pub trait FromKernelFunction<T: ?Sized> {}
+
+#[diagnostic::do_not_recommend]
+impl FromKernelFunction<Unknown> for Unknown {}
+
+#[diagnostic::do_not_recommend]
+impl FromKernelFunction<AnyIterator> for Unknown {}
+
+pub trait MissingMethod<T: ?Sized, Output> {
+    fn __resolve(&mut self, _: PhantomData<Untyped>) -> NoForms
+    where
+        Output: FromKernelFunction<T>,
+    {
+        never()
+    }
+}
+
+impl<T: ?Sized, Output, Arguments, const KEY: u64> MissingMethod<T, Output>
+    for OfBuiltin<T, (PhantomData<Output>, Arguments), KEY>
+{
+}

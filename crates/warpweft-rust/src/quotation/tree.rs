@@ -85,6 +85,8 @@ grammar! {
         Bool { value: bool },
         Local { local: usize },
         Constant { witness: usize },
+        /// A constant, or a constructor that is passed as a function.
+        Named { name: String, witness: usize },
         Function { name: String, witness: usize },
         /// `_`, on the left of an assignment.
         Ignore,
@@ -132,8 +134,8 @@ grammar! {
         Break { target: usize, value: Option<Child> },
         Continue { target: usize },
         Return { value: Option<Child> },
-        /// `output` is the type that the enclosing function returns.
-        Try { value: Child, output: usize },
+        /// `output` is the type that the enclosing function returns, and `conversion` gives it its error.
+        Try { value: Child, output: usize, conversion: usize },
         Print { pieces: Vec<Piece>, arguments: Vec<Expression>, fails: bool },
     }
 

@@ -14,9 +14,9 @@ use crate::{Buffer, Device, Error, Grid, Result, Sampler, Slot, Texture, Uniform
 ///
 /// It is implemented by warpweft alone.
 #[diagnostic::on_unimplemented(
-    message = "the kernel takes `{T}` here, not `{Self}`",
-    label = "expected `{T}` or `&Uniform<{T}>`",
-    note = "for a struct that holds slices, pass its buffers: `&OnDevice::<Name> {{ .. }}`"
+    message = "a launch cannot pass `{Self}` for a parameter of type `{T}`",
+    label = "wrong argument",
+    note = "pass plain data as it is or in a `&Uniform`, and a struct that borrows as `&OnDevice::<Name> {{ .. }}`"
 )]
 pub trait ValueArgument<T> {
     #[doc(hidden)]

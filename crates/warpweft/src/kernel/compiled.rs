@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use glam::{IVec2, IVec3, USizeVec2, USizeVec3, UVec2, UVec3};
 use warpweft_ir::with_default_float_modes;
 use warpweft_rust::GpuData;
-use warpweft_rust::data::KernelType;
+use warpweft_rust::data::Type;
 use warpweft_rust::lower::{Entry, Input, lower};
 use warpweft_rust::quotation::Function;
 
@@ -80,9 +80,9 @@ impl Definition {
     }
 
     /// Adds a parameter, which may be a `&T` that a launch gives the one element of a buffer.
-    pub fn parameter<T: KernelType>(self, is_element: bool) -> Self {
+    pub fn parameter(self, describe: fn() -> Type, is_element: bool) -> Self {
         let input = if is_element { Input::Element } else { Input::Launch };
-        self.input(input(T::describe()))
+        self.input(input(describe()))
     }
 
     pub(super) fn input(mut self, input: Input) -> Self {

@@ -16,8 +16,11 @@ pub(super) const fn receiver(family: Family, name: &str) -> u8 {
         (Family::Integer, b"min" | b"max" | b"clamp") => ANY,
         (Family::Image, b"write") | (Family::Append, _) => MUTABLE,
         (Family::Shaped, b"get_mut" | b"as_mut_slice") => MUTABLE,
-        (Family::Image | Family::Matrix | Family::Shaped, _) => SHARED,
+        (Family::Image | Family::Matrix | Family::Affine | Family::Shaped, _) => SHARED,
         (Family::Optional, b"is_some" | b"is_none" | b"as_ref") => SHARED,
+        (Family::Fallible, b"is_ok" | b"is_err") => SHARED,
+        (Family::Complex, b"norm_sqr" | b"l1_norm" | b"scale" | b"unscale" | b"conj" | b"inv") => SHARED,
+        (Family::Slice, b"reverse" | [b's', b'o', b'r', b't', ..]) => MUTABLE_SLICE,
         (Family::Optional, b"as_mut" | b"take") => MUTABLE,
         (Family::Sequence, b"any" | b"all" | b"find" | b"find_map" | b"position") => MUTABLE,
         (Family::Sequence, b"next" | b"nth" | b"by_ref") => MUTABLE,
@@ -39,7 +42,7 @@ pub(super) const fn receiver(family: Family, name: &str) -> u8 {
 /// Whether `owner` itself has a method of its family.
 pub(super) fn has_method(owner: &Type, name: &str) -> bool {
     let Some(number) = owner.number() else {
-        return true;
+        return !owner.is_affine() || suits_affine(name, owner);
     };
     // Nothing has a cast to itself.
     let target = name.strip_prefix("as_").or(name.strip_prefix("to_"));
@@ -47,6 +50,7 @@ pub(super) fn has_method(owner: &Type, name: &str) -> bool {
         _ if target.is_some_and(|target| target.eq_ignore_ascii_case(owner.name)) => false,
         _ if name.ends_with("3a") && !name.starts_with("as_") && number != Scalar::F32 => false,
         Kind::Vector => suits_vector(name, owner),
+        Kind::Matrix if owner.name == "Mat3A" && name == "as_mat3" => false,
         Kind::Matrix => suits_matrix(name, owner.fields.len()),
         Kind::Quaternion => name == "xyz" || (name != "swizzle" && swizzle(name).is_none()),
         _ => true,
@@ -109,6 +113,22 @@ fn suits_vector(name: &str, vector: &Type) -> bool {
     }
 }
 
+fn suits_affine(name: &str, affine: &Type) -> bool {
+    let axes = affine.fields[1].ty.fields.len();
+    match name {
+        "from_mat3" => true,
+        "from_mat3a" => affine.name == "Affine2",
+        "from_angle"
+        | "from_angle_translation"
+        | "from_scale_angle_translation"
+        | "from_mat2_translation" => axes == 2,
+        "from_mat4" | "from_quat" | "from_mat3_translation" => axes == 3,
+        _ if name.contains("rotation") || name.contains("axis") => axes == 3,
+        _ if name.ends_with("3a") => affine.name == "Affine3A",
+        _ => name.ends_with("2d") || trailing_size(name).is_none_or(|size| size == axes),
+    }
+}
+
 fn suits_matrix(name: &str, order: usize) -> bool {
     match name {
         "from_scale_angle" => order == 2,
@@ -116,7 +136,7 @@ fn suits_matrix(name: &str, order: usize) -> bool {
         "from_mat3_translation" | "from_rotation_translation" | "from_scale_rotation_translation" => {
             order == 4
         }
-        "from_mat3" => order != 3,
+        "from_mat3" | "from_mat3a" => order != 3,
         "from_angle" => order < 4,
         "from_scale" | "from_translation" | "from_axis_angle" | "from_quat" => order > 2,
         "from_rotation_x" | "from_rotation_y" | "from_rotation_z" => order > 2,

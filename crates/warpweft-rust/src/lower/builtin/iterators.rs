@@ -89,7 +89,7 @@ table! {
             fold(this, call, call.arguments[1].clone(), &step)?
         },
         // The sum of no floats is -0, which is the one number that adding never changes.
-        sum => total(this, call, BinaryOp::Add, if call.result.kind == Kind::Vector { 0.0 } else { -0.0 })?,
+        sum => total(this, call, BinaryOp::Add, if call.result.fields.is_empty() { -0.0 } else { 0.0 })?,
         product => total(this, call, BinaryOp::Mul, 1.0)?,
         count => {
             let (zero, one) = (this.zeroed(&call.result), Value::Scalar(this.builder.constant(1u64)));
@@ -357,6 +357,9 @@ fn total(this: &mut Lowering, call: &Call, op: BinaryOp, start: f64) -> Flow<Val
         // `half` rounds only the result.
         Kind::Scalar(Scalar::F16 | Scalar::BF16) => Type::scalar(Scalar::F32),
         Kind::Scalar(_) | Kind::Vector => result.clone(),
+        _ if op == BinaryOp::Add && (result.kind == Kind::Matrix || result.is_built_in("Complex")) => {
+            result.clone()
+        }
         _ => return this.fail(refusal),
     };
     let start = this.assemble(&running, &mut |builder, ty| {

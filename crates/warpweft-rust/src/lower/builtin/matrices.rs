@@ -3,7 +3,7 @@
 use warpweft_ir::{MathFn, Matrix, Scalar};
 
 use super::floats::lerp;
-use super::vectors::{angle_of, cross, dot, length};
+use super::vectors::{angle_of, cross, dot, length, orthonormal_pair};
 use super::{Numbers as N, table};
 use crate::data::Type;
 
@@ -16,7 +16,7 @@ table! {
         from_cols_array | from_cols_array_2d | to_cols_array | to_cols_array_2d => a,
         as_mat2 | as_mat3 | as_mat4 | as_dmat2 | as_dmat3 | as_dmat4 => a,
         transpose | from_rows_array | to_rows_array => transpose(a),
-        from_mat2 | from_mat3 | from_mat4 => resized(a, result),
+        from_mat2 | from_mat3 | from_mat3a | from_mat4 => resized(a, result),
         from_diagonal | from_scale => resized(from_diagonal(a), result),
         from_translation => translated(resized(a.like(1.0), result), a),
         from_mat3_translation => translated(resized(a, result), b),
@@ -63,6 +63,10 @@ table! {
             let identity = N::join([0.0, 0.0, 0.0, 1.0].map(|number| a.like(number)));
             length(a).eq(0.0).select(identity, turn(a / length(a), length(a)))
         },
+        from_mat3 | from_mat3a => turn_of(a),
+        from_mat4 => turn_of(a.pick([0, 1, 2, 4, 5, 6, 8, 9, 10])),
+        from_rotation_arc => arc(a, b),
+        from_rotation_arc_colinear => arc(a, nearer(a, b)),
         from_rotation_x => turn_about(0, a),
         from_rotation_y => turn_about(1, a),
         from_rotation_z => turn_about(2, a),
@@ -78,7 +82,7 @@ table! {
 }
 
 /// The number of rows, and of columns.
-fn order(matrix: N) -> usize {
+pub(super) fn order(matrix: N) -> usize {
     matrix.count().isqrt()
 }
 
@@ -108,7 +112,7 @@ fn from_diagonal(diagonal: N) -> N {
 }
 
 /// The corner of `matrix`, or `matrix` in the corner of an identity, as large as `ty`.
-fn resized<'a>(matrix: N<'a>, ty: &Type) -> N<'a> {
+pub(super) fn resized<'a>(matrix: N<'a>, ty: &Type) -> N<'a> {
     let old = order(matrix);
     from_elements(ty.fields.len(), |column, row| match column.max(row) < old {
         true => matrix.at(column * old + row),
@@ -116,7 +120,7 @@ fn resized<'a>(matrix: N<'a>, ty: &Type) -> N<'a> {
     })
 }
 
-fn translated<'a>(matrix: N<'a>, offset: N<'a>) -> N<'a> {
+pub(super) fn translated<'a>(matrix: N<'a>, offset: N<'a>) -> N<'a> {
     N::join([
         matrix.pick(0..matrix.count() - order(matrix)),
         offset,
@@ -163,7 +167,7 @@ fn determinant(matrix: N) -> N {
 }
 
 /// In glam's order, so that both find the same matrices singular.
-fn inverse(matrix: N) -> N {
+pub(super) fn inverse(matrix: N) -> N {
     let columns = Vec::from_iter(columns(matrix));
     let adjugate = match columns[..] {
         [x, y] => N::join([y.at(1), -x.at(1), -y.at(0), x.at(0)]),
@@ -190,7 +194,7 @@ fn adjugate_of_four(matrix: N) -> N {
     })
 }
 
-fn planar_rotation(angle: N) -> N {
+pub(super) fn planar_rotation(angle: N) -> N {
     let (sin, cos) = angle.sin_cos();
     N::join([cos, sin, -sin, cos])
 }
@@ -261,23 +265,59 @@ fn nearer<'a>(from: N<'a>, to: N<'a>) -> N<'a> {
 }
 
 fn blend<'a>(from: N<'a>, to: N<'a>, t: N<'a>) -> N<'a> {
-    let blended = lerp(from, to, t);
-    // As `normalize` does it for each type.
-    if from.ty() == Scalar::F32 {
-        blended / length(blended)
+    normalized(lerp(from, to, t))
+}
+
+/// As `normalize` does it for each type.
+fn normalized(quaternion: N) -> N {
+    if quaternion.ty() == Scalar::F32 {
+        quaternion / length(quaternion)
     } else {
-        blended * (1.0 / length(blended))
+        quaternion * (1.0 / length(quaternion))
     }
+}
+
+fn epsilon(number: N) -> f64 {
+    if number.ty() == Scalar::F32 {
+        f32::EPSILON.into()
+    } else {
+        f64::EPSILON
+    }
+}
+
+/// The quaternion of a rotation matrix. It is worked out from a component that is sure not to be small.
+fn turn_of(matrix: N) -> N {
+    let [xx, xy, xz, yx, yy, yz, zx, zy, zz] = matrix.split();
+    let (below, above, difference, sum) = (1.0 - zz, 1.0 + zz, yy - xx, yy + xx);
+    let candidates = [
+        [below - difference, xy + yx, xz + zx, yz - zy],
+        [xy + yx, below + difference, yz + zy, zx - xz],
+        [xz + zx, yz + zy, above - sum, xy - yx],
+        [yz - zy, zx - xz, xy - yx, above + sum],
+    ];
+    // Each is followed by four times the square of its component.
+    let [x, y, z, w] =
+        std::array::from_fn(|axis| N::join(candidates[axis].into_iter().chain([candidates[axis][axis]])));
+    let chosen = zz
+        .le(0.0)
+        .select(difference.le(0.0).select(x, y), sum.le(0.0).select(z, w));
+    chosen.pick(0..4) * (0.5 / chosen.at(4).sqrt())
+}
+
+/// The shortest turn from one unit vector to another.
+fn arc<'a>(from: N<'a>, to: N<'a>) -> N<'a> {
+    let (cosine, limit) = (dot(from, to), 1.0 - 2.0 * epsilon(from));
+    let identity = N::join([0.0, 0.0, 0.0, 1.0].map(|number| from.like(number)));
+    let half_turn = turn(orthonormal_pair(from).pick(3..6), from.like(std::f64::consts::PI));
+    let between = normalized(N::join([cross(from, to), 1.0 + cosine]));
+    cosine
+        .gt(limit)
+        .select(identity, cosine.lt(-limit).select(half_turn, between))
 }
 
 fn slerp<'a>(from: N<'a>, to: N<'a>, t: N<'a>) -> N<'a> {
     let (cosine, sin) = (dot(from, to), |angle: N<'a>| angle.math(MathFn::Sin));
     let angle = angle_of(cosine);
     let arc = (from * sin(angle * (1.0 - t)) + to * sin(angle * t)) * (1.0 / sin(angle));
-    let epsilon = if from.ty() == Scalar::F32 {
-        f32::EPSILON.into()
-    } else {
-        f64::EPSILON
-    };
-    cosine.gt(1.0 - epsilon).select(blend(from, to, t), arc)
+    cosine.gt(1.0 - epsilon(from)).select(blend(from, to, t), arc)
 }

@@ -3,6 +3,8 @@
 //! Each module holds one [`table!`]. It tells rustc which names exist, so that any other is a compile error,
 //! and gives the code for each. A formula follows the host's own, operation by operation.
 
+mod affine;
+mod complex;
 mod constructors;
 mod device;
 mod floats;
@@ -13,8 +15,10 @@ mod matrices;
 mod numbers;
 mod options;
 mod panics;
+mod results;
 mod shaped;
 mod slices;
+mod sorting;
 #[cfg(test)]
 mod tests;
 mod vectors;
@@ -23,6 +27,8 @@ use std::cell::RefCell;
 
 use warpweft_ir::{self as ir, Builder};
 
+pub(super) use affine::{affine_product, homogeneous};
+pub(super) use complex::complex_arithmetic;
 pub(super) use floats::whole;
 pub(super) use matrices::{matrix_product, quaternion_product};
 
@@ -51,8 +57,11 @@ enum Family {
     FloatVector,
     Matrix,
     Quaternion,
+    Affine,
+    Complex,
     Slice,
     Optional,
+    Fallible,
     Sequence,
     Image,
     Append,
@@ -74,6 +83,9 @@ impl Family {
             (Kind::Quaternion, _) => Self::Quaternion,
             (Kind::Array(..) | Kind::Slice(_), _) => Self::Slice,
             _ if ty.is_option() => Self::Optional,
+            _ if ty.is_built_in("Result") => Self::Fallible,
+            _ if ty.is_built_in("Complex") => Self::Complex,
+            _ if ty.is_affine() => Self::Affine,
             (Kind::Range { .. } | Kind::Handle, _) => Self::Sequence,
             (Kind::Image(_), _) => Self::Image,
             (Kind::Append, _) => Self::Append,
@@ -162,7 +174,9 @@ impl Lowering {
             device::find,
             iterators::find,
             options::find,
+            results::find,
             shaped::find,
+            sorting::find,
             slices::find,
         ] {
             if let Some(result) = find(family, name, self, call)? {
@@ -192,14 +206,25 @@ impl Lowering {
             result,
             arguments,
         } = call;
-        let operands = arguments
+        let mut operands = arguments
             .iter()
             .map(|argument| self.peeled(argument))
             .collect::<Flow<Vec<_>>>()?;
+        // A formula takes its type from an operand.
+        if operands.is_empty() {
+            operands.push(self.zeroed(result));
+        }
         let scalars = self.with_numbers(&operands, |all| {
             let first = [0, 1, 2].map(|index| all.get(index).or(all.first()).copied());
             let first = panics::check_method(family, name, [first[0]?, first[1]?, first[2]?]);
-            let tables = [floats::find, integers::find, vectors::find, matrices::find];
+            let tables = [
+                floats::find,
+                integers::find,
+                vectors::find,
+                matrices::find,
+                affine::find,
+                complex::find,
+            ];
             let found = tables
                 .iter()
                 .find_map(|find| find(family, name, first, all, result).ok().flatten());

@@ -29,6 +29,18 @@ table! {
             Value::Scalar(this.builder.not(is_some))
         },
         unwrap => either(this, call, keep, |this| this.panic("called `Option::unwrap()` on a `None` value"))?,
+        expect => either(this, call, keep, |this| this.call(&call.arguments[1], Vec::new()))?,
+        ok_or | ok_or_else => {
+            let error = |this: &mut Lowering| {
+                let error = match call.name {
+                    "ok_or" => call.arguments[1].clone(),
+                    _ => this.call(&call.arguments[1], Vec::new())?,
+                };
+                this.variant(&call.result, 1, vec![error])
+            };
+            either(this, call, |this, call, inner| this.variant(&call.result, 0, vec![inner]), error)?
+        },
+        flatten => either(this, call, keep, |this| Ok(this.zeroed(&call.result)))?,
         unwrap_or => either(this, call, keep, |_| Ok(call.arguments[1].clone()))?,
         unwrap_or_else => either(this, call, keep, |this| this.call(&call.arguments[1], Vec::new()))?,
         or => either(this, call, rewrap, |_| Ok(call.arguments[1].clone()))?,

@@ -273,7 +273,7 @@ fn angle_between<'a>(a: N<'a>, b: N<'a>) -> N<'a> {
     angle_of(dot(a, b) / (length(a) * length(b)))
 }
 
-fn orthonormal_pair(v: N) -> N {
+pub(super) fn orthonormal_pair(v: N) -> N {
     let [x, y, z] = v.split();
     let sign = signum(z);
     let a = -1.0 / (sign + z);

@@ -11,12 +11,15 @@ mod imports;
 mod iterators;
 mod kernels;
 mod names;
+mod other_crates;
 mod own_impls;
 mod panics;
 mod refusals;
 mod resolution;
+mod results;
 mod shaped;
 mod sizes;
+mod sorting;
 mod views;
 
 use std::fmt::Debug;

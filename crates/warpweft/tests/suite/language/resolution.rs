@@ -190,7 +190,10 @@ fn an_impl_for_every_type_is_checked_on_numbers() {
         (x.isqrt(), Vec2::splat(x).isqrt())
     }
     agrees!(of_floats, [9.0]);
-    assert_refused(&kernel_closure!(|id: u32| assert!(id.isqrt() > 0)), HIDDEN);
+    assert_refused(
+        &kernel_closure!(|id: u32| assert!(id.isqrt() > 0)),
+        "`isqrt` of `u32`",
+    );
     assert_refused(
         &kernel_closure!(|id: u32| assert!(Open(id).isqrt().0 > 0)),
         UNKNOWN,
@@ -219,7 +222,7 @@ fn two_traits_may_share_a_name() {
 }
 
 #[test]
-fn a_trait_that_repeats_a_method_of_glam_is_told_to_rename_it() {
+fn a_trait_may_repeat_a_method_of_glam() {
     mod generic {
         use warpweft::prelude::*;
 
@@ -231,7 +234,7 @@ fn a_trait_that_repeats_a_method_of_glam_is_told_to_rename_it() {
         #[callable]
         impl Dot for Vec2 {
             fn dot(self, other: Self) -> f32 {
-                Vec2::dot(self, other)
+                Vec2::dot(self, other) + 1.0
             }
         }
     }
@@ -241,10 +244,12 @@ fn a_trait_that_repeats_a_method_of_glam_is_told_to_rename_it() {
         vec2(x, 1.0).dot(Vec2::ONE)
     }
     agrees!(without_the_trait, [2.0]);
-    assert_refused(
-        &kernel_closure!(|_: u32| assert!(<Vec2 as generic::Dot>::dot(Vec2::X, Vec2::X) > 0.0)),
-        "rename the trait's method",
-    );
+
+    #[callable]
+    fn by_the_trait(x: f32) -> f32 {
+        <Vec2 as generic::Dot>::dot(Vec2::X, Vec2::splat(x))
+    }
+    agrees!(by_the_trait, [2.0]);
 }
 
 #[test]

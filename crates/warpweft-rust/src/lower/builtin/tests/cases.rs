@@ -37,7 +37,8 @@ macro_rules! describe {
 pub fn types() -> Vec<Type> {
     describe! {
         i8 u8 i16 u16 i32 u32 i64 u64 isize usize f16 bf16 f32 f64
-        Vec2 Vec3 Vec3A Vec4 DVec2 DVec3 DVec4 Quat DQuat Mat2 Mat3 Mat4 DMat2 DMat3 DMat4
+        Vec2 Vec3 Vec3A Vec4 DVec2 DVec3 DVec4 Quat DQuat Mat2 Mat3 Mat3A Mat4 DMat2 DMat3 DMat4
+        Affine2 Affine3 Affine3A DAffine2 DAffine3
         I8Vec2 I8Vec3 I8Vec4 U8Vec2 U8Vec3 U8Vec4 I16Vec2 I16Vec3 I16Vec4 U16Vec2 U16Vec3 U16Vec4
         IVec2 IVec3 IVec4 UVec2 UVec3 UVec4 I64Vec2 I64Vec3 I64Vec4 U64Vec2 U64Vec3 U64Vec4
         USizeVec2 USizeVec3 USizeVec4 BVec2 BVec3 BVec3A BVec4 BVec4A
@@ -215,7 +216,7 @@ fn integer_vectors() -> Vec<Case> {
 
 pub fn transforms() -> Vec<Case> {
     methods! {
-        [Mat2 Mat3 Mat4 DMat2 DMat3 DMat4] {
+        [Mat2 Mat3 Mat3A Mat4 DMat2 DMat3 DMat4] {
             (_) from_cols_array from_cols_array_2d to_cols_array to_cols_array_2d from_rows_array to_rows_array
                 from_diagonal diagonal transpose determinant inverse try_inverse inverse_or_zero abs is_nan
                 is_finite;
@@ -226,7 +227,7 @@ pub fn transforms() -> Vec<Case> {
             (_) from_angle from_mat3;
             (_, _) from_cols from_rows from_scale_angle mul_vec2 transpose_mul_vec2 mul_mat2 add_mat2 sub_mat2;
         }
-        [Mat3 DMat3] {
+        [Mat3 Mat3A DMat3] {
             (_) from_angle from_mat2 from_mat4;
             (_, _) mul_vec3 transpose_mul_vec3 mul_mat3 add_mat3 sub_mat3 transform_point2 transform_vector2;
             (_, _, _) from_cols from_rows from_scale_angle_translation;
@@ -238,8 +239,8 @@ pub fn transforms() -> Vec<Case> {
             (_, _, _) from_scale_rotation_translation;
             (_, _, _, _) from_cols from_rows;
         }
-        [Mat3 Mat4 DMat3 DMat4] { (_) from_scale from_translation from_quat; }
-        [Mat3 Mat4 DMat3 DMat4 Quat DQuat] {
+        [Mat3 Mat3A Mat4 DMat3 DMat4 Affine3 Affine3A DAffine3] { (_) from_scale from_translation from_quat; }
+        [Mat3 Mat3A Mat4 DMat3 DMat4 Quat DQuat Affine3 Affine3A DAffine3] {
             (_) from_rotation_x from_rotation_y from_rotation_z;
             (_, _) from_axis_angle;
         }
@@ -247,12 +248,30 @@ pub fn transforms() -> Vec<Case> {
             (_) from_array from_vec4 from_slice to_array xyz from_scaled_axis conjugate inverse length
                 length_squared length_recip normalize is_normalized is_nan is_finite
                 write_to_slice = |q| written!(q),;
-            (_, _) dot mul_quat mul_vec3 angle_between;
+            (_) from_mat3 from_mat4;
+            (_, _) from_rotation_arc from_rotation_arc_colinear dot mul_quat mul_vec3 angle_between;
             (_, _, _) lerp slerp abs_diff_eq;
             (_, _, _, _) from_xyzw;
         }
+        [Affine2 Affine3 Affine3A DAffine2 DAffine3] {
+            (_) from_cols_array from_cols_array_2d to_cols_array to_cols_array_2d from_mat3 inverse is_finite is_nan;
+            (_, _, _) abs_diff_eq;
+        }
+        [Affine2 DAffine2] {
+            (_) from_mat2 from_angle from_scale from_translation;
+            (_, _) from_mat2_translation from_angle_translation transform_point2 transform_vector2;
+            (_, _, _) from_cols from_scale_angle_translation;
+        }
+        [Affine3 Affine3A DAffine3] {
+            (_) from_mat4;
+            (_, _) from_mat3_translation from_rotation_translation transform_point3 transform_vector3;
+            (_, _, _) from_scale_rotation_translation;
+            (_, _, _, _) from_cols;
+        }
+        [Affine3A] { (_, _) transform_point3a transform_vector3a; }
         [Mat2] { (_) as_dmat2; }
-        [Mat3] { (_) as_dmat3; (_, _) mul_vec3a; }
+        [Mat2 Mat4 Quat Affine2] { (_) from_mat3a; }
+        [Mat3 Mat3A] { (_) as_dmat3; (_, _) mul_vec3a; }
         [Mat4] { (_) as_dmat4; (_, _) transform_point3a transform_vector3a project_point3a; }
         [Quat] { (_) as_dquat; (_, _) mul_vec3a; }
         [DMat2] { (_) as_mat2; }
@@ -299,6 +318,8 @@ pub fn operators() -> Vec<Case> {
         ),
         operators!([Mul mul]:
             Mat2, Vec2; Mat3, Vec3; Mat3, Vec3A; Mat4, Vec4; DMat2, DVec2; DMat3, DVec3; DMat4, DVec4;
+            Mat3A, Vec3; Mat3A, Vec3A; Mat3A, Mat3A; Affine2, Affine2; Affine3A, Affine3A; DAffine3, DAffine3;
+            Affine2, Mat3; Mat3A, Affine2; Affine3A, Mat4; Mat4, Affine3A;
             Quat, Vec3; Quat, Vec3A; DQuat, DVec3;
         ),
     ];
@@ -315,7 +336,7 @@ pub fn constructors() -> Vec<Case> {
     functions! {
         (_, _) vec2 dvec2 i8vec2 u8vec2 i16vec2 u16vec2 ivec2 uvec2 i64vec2 u64vec2 usizevec2 bvec2 mat2 dmat2;
         (_, _, _) vec3 dvec3 i8vec3 u8vec3 i16vec3 u16vec3 ivec3 uvec3 i64vec3 u64vec3 usizevec3 bvec3
-            mat3 dmat3 vec3a bvec3a;
+            mat3 mat3a dmat3 vec3a bvec3a;
         (_, _, _, _) vec4 dvec4 i8vec4 u8vec4 i16vec4 u16vec4 ivec4 uvec4 i64vec4 u64vec4 usizevec4 bvec4 mat4
             dmat4 bvec4a quat dquat;
     }

@@ -10,7 +10,7 @@ use warpweft_ir::{Constant, Extent, Grid, Scalar, SlotKey, Specialisation};
 use super::samples::{Random, Range, name_of, numbers};
 use crate::data::{GpuData, KernelType, Type};
 use crate::lower::{Entry, Input, lower};
-use crate::quotation::{Constants, Function, Target, Witness};
+use crate::quotation::{Function, Target, Witness};
 
 const CALLS_PER_RANGE: usize = 48;
 
@@ -20,7 +20,7 @@ const ROUNDED: &str = "exp exp2 exp_m1 ln ln_1p log log2 log10 powf cbrt hypot s
 
 /// Formulas that glam orders differently, or that build on rounded functions.
 const REORDERED: &str = "determinant mul_quat slerp angle_between angle_to from_angle from_scale_angle \
-    from_scale_angle_translation from_rotation_x from_rotation_y from_rotation_z from_axis_angle \
+    from_scale_angle_translation from_angle_translation from_rotation_x from_rotation_y from_rotation_z from_axis_angle \
     from_scaled_axis rotate_angle rotate_x rotate_y rotate_z";
 
 /// Those in which a step of the host's overflows for other large numbers than one of the kernel's.
@@ -118,7 +118,7 @@ impl Case {
 
     /// The quotation of `|id, results, a, b, ..| results[id] = function(a[id], b[id], ..)`.
     fn quotation(&self) -> Function {
-        let element = |local: usize| format!("1 1 Index 1 1 Local {local} 1 1 Local 0");
+        let element = |local: usize| format!("1 1 Index 1 1 Local {local} 1 1 Local 0 _");
         let locals = 2..self.parameters.len() + 2;
         let parameters: String = (0..locals.end)
             .map(|local| format!("Capture {local} 'p "))
@@ -144,14 +144,7 @@ impl Case {
             Some(_) => Witness::Method(Target::Builtin(self.result), self.owner),
             None => Witness::Function(Target::Builtin(self.result), name),
         };
-        Function::new(
-            name,
-            file!(),
-            module_path!(),
-            tree,
-            &[witness],
-            Constants::default(),
-        )
+        Function::new(name, file!(), module_path!(), tree, &[witness])
     }
 
     /// The results of all `calls`, one after another.

@@ -9,7 +9,7 @@ mod samples;
 
 use std::collections::BTreeSet;
 
-use super::{Family, constructors, floats, host, integers, matrices, slices, vectors};
+use super::{Family, affine, constructors, floats, host, integers, matrices, slices, vectors};
 use crate::data::Type;
 
 fn assert_same_as_host(cases: &[compare::Case]) {
@@ -50,6 +50,7 @@ fn constructors_are_as_on_the_host() {
 /// The names that a kernel accepts for `ty`. All swizzles share one formula, and `yx` or `xyz` stands for it.
 fn accepted(ty: &Type) -> impl Iterator<Item = &'static str> {
     let tables = [
+        affine::NAMES,
         floats::NAMES,
         integers::NAMES,
         matrices::NAMES,

@@ -1,0 +1,44 @@
+//! Searching and sorting within a thread.
+
+use warpweft::prelude::*;
+
+use super::agrees;
+
+#[test]
+fn searches() {
+    #[callable]
+    fn search((wanted, length): (u32, usize)) -> (usize, [Result<usize, usize>; 3], bool) {
+        let sorted = &[1, 3, 3, 3, 4, 7, 7, 9][..length];
+        let found = [
+            sorted.binary_search(&wanted),
+            sorted.binary_search_by(|&n| (n as f32).total_cmp(&(wanted as f32 + 0.5))),
+            sorted.binary_search_by_key(&(wanted / 2, true), |n| (n / 2, n % 2 == 1)),
+        ];
+        (
+            sorted.partition_point(|&n| n < wanted),
+            found,
+            sorted.contains(&wanted),
+        )
+    }
+    agrees!(
+        search,
+        (0..11).flat_map(|wanted| (0..9).map(move |length| (wanted, length)))
+    );
+}
+
+#[test]
+fn sorts() {
+    #[callable]
+    fn sort(seed: u32) -> ([[u32; 7]; 3], [Vec2; 7]) {
+        let numbers: [u32; 7] = std::array::from_fn(|index| (seed + 3 * index as u32).pow(2) % 11);
+        let [mut plain, mut by_key, mut part] = [numbers; 3];
+        plain.sort();
+        by_key.sort_by_key(|n| (n % 3, n / 8));
+        part[seed as usize % 8..].sort_unstable_by(|a, b| b.cmp(a));
+        part[..seed as usize % 6].reverse();
+        let mut points = numbers.map(|n| vec2((n % 4) as f32, n as f32));
+        points.sort_by(|a, b| a.x.partial_cmp(&b.x).unwrap());
+        ([plain, by_key, part], points)
+    }
+    agrees!(sort, 0..16);
+}
