@@ -56,7 +56,7 @@ fn fill(id: UVec3, drops: &mut [Droplet], side: u32) {
 }
 
 #[kernel]
-fn weigh(id: usize, drops: &[Droplet], grid: NeighbourGridView, water: Water, densities: &mut [f32]) {
+pub fn weigh(id: usize, drops: &[Droplet], grid: NeighbourGridView, water: Water, densities: &mut [f32]) {
     let Water { mass, radius } = water;
     let neighbours = grid.within(drops[id].position, radius);
     let sum: f32 = neighbours
@@ -66,7 +66,7 @@ fn weigh(id: usize, drops: &[Droplet], grid: NeighbourGridView, water: Water, de
 }
 
 #[kernel]
-fn advance(
+pub fn advance(
     id: usize,
     drops: &[Droplet],
     grid: NeighbourGridView,
@@ -76,12 +76,12 @@ fn advance(
     dt: f32,
 ) {
     let (Droplet { position, velocity }, Water { mass, radius }) = (drops[id], water);
-    let viscosity = 0.01 * SOUND_SPEED * radius;
+    let (viscosity, own_pressure) = (0.01 * SOUND_SPEED * radius, pressure(densities[id]));
     let mut force = Vec3::ZERO;
     for other in grid.within(position, radius) {
         if other.distance_squared > 0.0 {
             let (distance, density) = (other.distance(), densities[other.index]);
-            let push = 0.5 * (pressure(densities[id]) + pressure(density)) * (radius - distance);
+            let push = 0.5 * (own_pressure + pressure(density)) * (radius - distance);
             let drag = viscosity * distance * (drops[other.index].velocity - velocity);
             force += (radius - distance) / (distance * density) * (drag - push * other.offset);
         }

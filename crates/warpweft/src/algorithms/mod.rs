@@ -37,7 +37,7 @@ pub use reduce::{Max, Min, PerComponent, Reduction, Sum, map_reduce, map_reduce_
 pub use scan::{exclusive_scan, inclusive_scan, map_exclusive_scan, map_inclusive_scan};
 pub use scratch::Scratch;
 pub use sort::{SortKey, sort, sort_pairs};
-pub(crate) use sort::{gather, sort_by_low_bits};
+pub(crate) use sort::{reorder, sort_by_low_bits};
 
 use crate::{Buffer, Error, GpuData, Result};
 

@@ -148,7 +148,7 @@ fn sort_on_tape<K: SortKey>(keys: &Buffer<K>, scratch: &mut Scratch) -> Result<B
     Ok(order)
 }
 
-fn reorder<V: GpuData>(values: &Buffer<V>, order: &Buffer<u32>, scratch: &mut Scratch) -> Result<()> {
+pub(crate) fn reorder<V: GpuData>(values: &Buffer<V>, order: &Buffer<u32>, scratch: &mut Scratch) -> Result<()> {
     let unsorted = scratch.buffer("unsorted", values.device(), values.len())?;
     unsorted.copy_from(values)?;
     gather::launch::<V>(values.device(), values.len(), order, &unsorted, values)
@@ -160,7 +160,7 @@ fn number(id: usize, order: &mut [u32]) {
 }
 
 #[kernel(name = "sort: gather")]
-pub(crate) fn gather<V: GpuData>(id: usize, order: &[u32], unsorted: &[V], sorted: &mut [V]) {
+fn gather<V: GpuData>(id: usize, order: &[u32], unsorted: &[V], sorted: &mut [V]) {
     sorted[id] = unsorted[order[id] as usize];
 }
 

@@ -6,7 +6,8 @@
 
 use super::aabb::Extent;
 use super::{Aabb, Position, check_count, resized};
-use crate::algorithms::{Scratch, exclusive_sum, gather, held, map_reduce_into, sort_by_low_bits};
+use crate::algorithms::{Scratch, exclusive_sum, held, map_reduce_into, reorder, sort_by_low_bits};
+use crate::derivatives::detach;
 use crate::prelude::*;
 use crate::{Error, Result, Slot};
 
@@ -25,63 +26,38 @@ const FURTHEST_CELL: f32 = 536_870_912.0;
 #[derive(Debug)]
 pub struct NeighbourGrid {
     cell_size: f32,
-    layout: Slot<Buffer<Layout>>,
-    starts: Slot<Buffer<u32>>,
-    entries: Slot<Buffer<Entry>>,
+    pub(super) layout: Slot<Buffer<Layout>>,
+    pub(super) starts: Slot<Buffer<u32>>,
+    pub(super) entries: Slot<Buffer<Entry>>,
+    pub(super) quads: Slot<Buffer<Quad>>,
     scratch: Scratch,
     /// Apart from the rest, since a sort has prefix sums of another length.
     sort_scratch: Scratch,
 }
 
-/// A [`NeighbourGrid`] as a kernel sees it.
-#[derive(Clone, Copy, GpuStruct)]
-#[on_device(NeighbourGrid)]
-pub struct NeighbourGridView<'a> {
-    layout: &'a [Layout],
-    starts: &'a [u32],
-    entries: &'a [Entry],
-}
-
-/// A point that a query has found.
-#[derive(Clone, Copy, Debug, PartialEq, GpuStruct)]
-#[non_exhaustive]
-pub struct Neighbour {
-    /// Its place in the buffer that the grid was built from.
-    pub index: usize,
-    /// Its position less that of the query.
-    pub offset: Vec3,
-    /// The square of that length.
-    pub distance_squared: f32,
-}
-
-#[callable]
-impl Neighbour {
-    /// The length of the offset.
-    pub fn distance(&self) -> f32 {
-        self.distance_squared.sqrt()
-    }
-}
-
 #[derive(Clone, Copy, GpuStruct)]
 #[repr(C, align(16))]
-struct Entry {
-    position: Vec3,
-    index: u32,
+pub(super) struct Entry {
+    pub(super) position: Vec3,
+    pub(super) index: u32,
 }
 
+/// The positions of four entries again, by axis, which takes fewer loads to test.
+pub(super) type Quad = [Vec4; 3];
+
 #[derive(Clone, Copy, GpuStruct)]
-struct Layout {
+pub(super) struct Layout {
     /// The cells in a unit of length.
-    scale: Vec3,
+    pub(super) scale: Vec3,
     /// The corners of the box of cells that holds all points.
-    low: IVec3,
-    high: IVec3,
+    pub(super) low: IVec3,
+    pub(super) high: IVec3,
     /// The table's size, in powers of two.
-    size: UVec3,
+    pub(super) size: UVec3,
 }
 
 #[callable]
-fn cell_of(point: Vec3, scale: Vec3) -> IVec3 {
+pub(super) fn cell_of(point: Vec3, scale: Vec3) -> IVec3 {
     let furthest = Vec3::splat(FURTHEST_CELL);
     (point * scale).floor().clamp(-furthest, furthest).as_ivec3()
 }
@@ -89,56 +65,9 @@ fn cell_of(point: Vec3, scale: Vec3) -> IVec3 {
 #[callable]
 impl Layout {
     /// The place in the table of a cell, which is counted from `low`.
-    fn slot(&self, cell: UVec3) -> u32 {
+    pub(super) fn slot(&self, cell: UVec3) -> u32 {
         let cell = cell & (self.size - 1);
         (cell.z * self.size.y + cell.y) * self.size.x + cell.x
-    }
-}
-
-#[callable]
-impl<'a> NeighbourGridView<'a> {
-    /// Every point within `radius` of `centre`, once. If the centre is one of the points, that is among them.
-    ///
-    /// Any radius will do, and one near the cell size is the fastest.
-    pub fn within(self, centre: impl Position, radius: f32) -> impl Iterator<Item = Neighbour> {
-        let (centre, layout) = (centre.position(), self.layout[0]);
-        // A point whose distance rounds to the radius may be a little further.
-        let (reach, limit) = (radius * (1.0 + 1e-6), radius * radius.abs());
-        let first = cell_of(centre - reach, layout.scale).max(layout.low);
-        let last = cell_of(centre + reach, layout.scale).min(layout.high);
-        let counts = (last - first + 1).max(IVec3::ZERO).as_uvec3().min(layout.size);
-        let first = (first - layout.low).as_uvec3() & (layout.size - 1);
-
-        // Rows that wrap around the table's edge have a second part.
-        let (end, width) = (first.x + counts.x, layout.size.x);
-        let runs = (0..1 + (end > width) as u32).flat_map(move |part| {
-            let (from, to) = if part == 0 {
-                (first.x, end.min(width))
-            } else {
-                (0, end - width)
-            };
-            (0..counts.z).flat_map(move |z| {
-                (0..counts.y).flat_map(move |y| {
-                    let row = layout.slot(uvec3(0, first.y + y, first.z + z));
-                    let [from, to] = [from, to].map(|x| self.starts[(row + x) as usize] as usize);
-                    self.entries[from..to].iter()
-                })
-            })
-        });
-        runs.map(move |entry| Neighbour {
-            index: entry.index as usize,
-            offset: entry.position - centre,
-            distance_squared: (entry.position - centre).length_squared(),
-        })
-        .filter(move |neighbour| neighbour.distance_squared <= limit)
-    }
-
-    /// The index of the point that has this place in the order of the cells.
-    ///
-    /// Queries are faster if thread `id` takes the point `in_order(id)`, since threads that run together then read the
-    /// same cells. After [`NeighbourGrid::sort_and_rebuild`] that is `id` itself.
-    pub fn in_order(self, place: usize) -> usize {
-        self.entries[place].index as usize
     }
 }
 
@@ -155,6 +84,7 @@ impl NeighbourGrid {
             layout: Slot::new(),
             starts: Slot::new(),
             entries: Slot::new(),
+            quads: Slot::new(),
             scratch: Scratch::new(),
             sort_scratch: Scratch::new(),
         };
@@ -164,27 +94,26 @@ impl NeighbourGrid {
 
     /// Builds it again. It allocates only if the number of points has changed.
     pub fn rebuild<P: Position>(&mut self, points: &Buffer<P>) -> Result<()> {
-        let (device, points) = (points.device(), &held(points)?);
-        let (order, entries) = (
-            self.order_by_cell(points)?,
-            resized(&self.entries, device, points.len())?,
-        );
-        enter::launch::<P, false>(device, points.len(), points, &order, &entries)
+        let points = &held(points)?;
+        let order = self.order_by_cell(points)?;
+        self.list::<P, false>(points, &order)
     }
 
     /// Moves `points` into the order of the cells, and builds the grid of that.
     ///
     /// Neighbours in space are then neighbours in memory, which makes kernels faster.
     pub fn sort_and_rebuild<P: Position>(&mut self, points: &Buffer<P>) -> Result<()> {
-        let (device, points) = (points.device(), &held(points)?);
-        let (order, entries) = (
-            self.order_by_cell(points)?,
-            resized(&self.entries, device, points.len())?,
-        );
-        let unsorted = self.scratch.buffer("unsorted", device, points.len())?;
-        unsorted.copy_from(points)?;
-        gather::launch::<P>(device, points.len(), &order, &unsorted, points)?;
-        enter::launch::<P, true>(device, points.len(), points, &order, &entries)
+        let points = &held(points)?;
+        let order = self.order_by_cell(points)?;
+        reorder(points, &order, &mut self.scratch)?;
+        self.list::<P, true>(points, &order)
+    }
+
+    fn list<P: Position, const IS_SORTED: bool>(&self, points: &Buffer<P>, order: &Buffer<u32>) -> Result<()> {
+        let (device, count) = (points.device(), points.len());
+        let entries = resized(&self.entries, device, count)?;
+        let quads = resized(&self.quads, device, count.div_ceil(4))?;
+        enter::launch::<P, IS_SORTED>(device, count, points, order, &entries, &quads)
     }
 
     /// Fills the table, and gives the indices of the points in the order of their cells.
@@ -255,10 +184,17 @@ fn assign<P: Position>(
 }
 
 #[kernel(name = "grid: enter")]
-fn enter<P: Position, const IS_SORTED: bool>(id: usize, points: &[P], order: &[u32], entries: &mut [Entry]) {
+fn enter<P: Position, const IS_SORTED: bool>(
+    id: usize,
+    points: &[P],
+    order: &[u32],
+    entries: &mut [Entry],
+    quads: &mut [Quad],
+) {
     let index = if IS_SORTED { id as u32 } else { order[id] };
-    entries[id] = Entry {
-        position: points[index as usize].position(),
-        index,
-    };
+    let position = points[index as usize].position();
+    entries[id] = Entry { position, index };
+    for axis in 0..3 {
+        quads[id / 4][axis][id % 4] = detach(position[axis]);
+    }
 }

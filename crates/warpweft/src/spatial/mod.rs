@@ -26,13 +26,15 @@ mod aabb;
 mod bvh;
 mod grid;
 mod mesh;
+mod neighbours;
 mod ray;
 mod traversal;
 mod triangle;
 
 pub use aabb::{Aabb, Bounded, Position};
 pub use bvh::Bvh;
-pub use grid::{Neighbour, NeighbourGrid, NeighbourGridView};
+pub use grid::NeighbourGrid;
+pub use neighbours::{Neighbour, NeighbourGridView};
 pub use mesh::{Mesh, MeshView, SurfacePoint};
 pub use ray::Ray;
 pub use traversal::{BvhView, Nearest};
