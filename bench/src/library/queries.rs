@@ -97,6 +97,7 @@ pub fn measure(device: &Device, options: &Options, report: &mut Report) -> Resul
     );
     let mut theirs = peer.chunks(2);
     let mut add = |name: &str, work: &mut dyn FnMut() -> warpweft::Result<()>| -> Result<()> {
+        device.finish_trials(&mut *work)?;
         let mut least = f64::INFINITY;
         for _ in 0..ROUNDS {
             let start = ProcessTime::now();

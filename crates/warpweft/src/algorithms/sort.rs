@@ -95,7 +95,9 @@ fn sort_and_number<K: SortKey>(keys: &Buffer<K>, scratch: &mut Scratch) -> Resul
         radix_sort::<true>(&keys.cast()?, &order, K::FLIPS, u32::BITS, scratch)?;
         return Ok(order);
     }
-    let (halves, words) = (keys.cast()?, scratch.buffer("words", keys.device(), keys.len())?);
+    let halves = scratch.buffer("halves", keys.device(), keys.len())?;
+    halves.copy_from(&keys.cast()?)?;
+    let words = scratch.buffer("words", keys.device(), keys.len())?;
     for is_high in [false, true] {
         take_half::launch(
             keys.device(),
@@ -108,7 +110,7 @@ fn sort_and_number<K: SortKey>(keys: &Buffer<K>, scratch: &mut Scratch) -> Resul
         )?;
         sort_by_low_bits(&words, &order, u32::BITS, scratch)?;
     }
-    reorder::<UVec2>(&halves, &order, scratch)?;
+    gather::launch::<UVec2>(keys.device(), keys.len(), &order, &halves, &keys.cast()?)?;
     Ok(order)
 }
 
@@ -148,7 +150,11 @@ fn sort_on_tape<K: SortKey>(keys: &Buffer<K>, scratch: &mut Scratch) -> Result<B
     Ok(order)
 }
 
-pub(crate) fn reorder<V: GpuData>(values: &Buffer<V>, order: &Buffer<u32>, scratch: &mut Scratch) -> Result<()> {
+pub(crate) fn reorder<V: GpuData>(
+    values: &Buffer<V>,
+    order: &Buffer<u32>,
+    scratch: &mut Scratch,
+) -> Result<()> {
     let unsorted = scratch.buffer("unsorted", values.device(), values.len())?;
     unsorted.copy_from(values)?;
     gather::launch::<V>(values.device(), values.len(), order, &unsorted, values)

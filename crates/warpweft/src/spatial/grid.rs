@@ -109,7 +109,11 @@ impl NeighbourGrid {
         self.list::<P, true>(points, &order)
     }
 
-    fn list<P: Position, const IS_SORTED: bool>(&self, points: &Buffer<P>, order: &Buffer<u32>) -> Result<()> {
+    fn list<P: Position, const IS_SORTED: bool>(
+        &self,
+        points: &Buffer<P>,
+        order: &Buffer<u32>,
+    ) -> Result<()> {
         let (device, count) = (points.device(), points.len());
         let entries = resized(&self.entries, device, count)?;
         let quads = resized(&self.quads, device, count.div_ceil(4))?;

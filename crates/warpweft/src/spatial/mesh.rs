@@ -100,7 +100,7 @@ fn corners<V: Position>(id: usize, vertices: &[V], indices: &[UVec3], triangles:
     let greatest = indices[id].max_element() as usize;
     assert!(
         greatest < vertices.len(),
-        "a triangle of the mesh names a vertex that does not exist"
+        "triangle {id} of the mesh has vertex {greatest}, which does not exist"
     );
     let [a, b, c] = indices[id]
         .to_array()

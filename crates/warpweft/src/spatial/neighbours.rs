@@ -143,7 +143,11 @@ impl<'a> Search<'a> {
             centre,
             radius_squared: radius * radius.abs(),
             corner: (first - layout.low).as_uvec3() & (layout.size - 1),
-            size: if first.cmple(last).all() { size } else { UVec3::ZERO },
+            size: if first.cmple(last).all() {
+                size
+            } else {
+                UVec3::ZERO
+            },
             row: UVec3::ZERO,
             from: 0,
             to: 0,
@@ -171,11 +175,17 @@ impl<'a> Search<'a> {
     }
 
     fn start_row(&mut self) {
-        let Self { corner, size, row, .. } = *self;
+        let Self {
+            corner, size, row, ..
+        } = *self;
         let (end, width) = (corner.x + size.x, self.layout.size.x);
         let slot = self.layout.slot((corner + row).with_x(0));
         let start = |x: u32| self.grid.starts[(slot + x) as usize];
-        let (first, last) = if row.x == 0 { (corner.x, end.min(width)) } else { (0, end - width) };
+        let (first, last) = if row.x == 0 {
+            (corner.x, end.min(width))
+        } else {
+            (0, end - width)
+        };
         (self.from, self.to) = (start(first), start(last));
         self.row = if (row.x == 0) & (end > width) {
             row.with_x(1)
@@ -196,10 +206,17 @@ impl<'a> Search<'a> {
             // The `min` changes nothing, but lets the index be proved.
             let [x, y, z] = self.grid.quads[(quad as usize).min(self.grid.quads.len() - 1)];
             let [x, y, z] = [x - centre.x, y - centre.y, z - centre.z];
-            bits = bits << 4 | (x * x + y * y + z * z).cmple(Vec4::splat(self.radius_squared)).bitmask();
+            bits = bits << 4
+                | (x * x + y * y + z * z)
+                    .cmple(Vec4::splat(self.radius_squared))
+                    .bitmask();
         }
         self.from = end;
-        let own = if from < end { u32::MAX >> (u32::BITS - (end - from)) } else { 0 };
+        let own = if from < end {
+            u32::MAX >> (u32::BITS - (end - from))
+        } else {
+            0
+        };
         Marks {
             first: from,
             bits: bits >> (from - first) & own,

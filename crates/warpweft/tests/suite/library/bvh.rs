@@ -327,7 +327,10 @@ fn distances_have_gradients() {
 fn a_vertex_that_does_not_exist_is_an_error() {
     each_device(|device| {
         let mesh = Mesh::new(&device.buffer(&Vec3::AXES)?, &device.buffer(&[uvec3(1, 2, 3)])?);
-        assert_fails(mesh.and_then(|_| device.wait()), &["vertex that does not exist"]);
+        assert_fails(
+            mesh.and_then(|_| device.wait()),
+            &["triangle 0", "vertex 3", "does not exist"],
+        );
         Ok(())
     });
 }

@@ -153,3 +153,21 @@ fn points_that_coincide_are_counted_and_a_bad_cell_size_is_refused() {
         Ok(())
     });
 }
+
+#[test]
+fn a_recorded_build_follows_the_points() {
+    let (before, after) = (cloud(60, Vec3::splat(3.0)), cloud(60, vec3(20.0, 2.0, 1.0)));
+    each_device(|device| {
+        let points = device.buffer(&before)?;
+        let mut grid = NeighbourGrid::new(&points, 1.0)?;
+        let build = device.record(|| grid.rebuild(&points))?;
+        points.write(&after)?;
+        build.replay()?;
+        assert_finds(
+            device,
+            &grid,
+            &after,
+            &Vec::from_iter(after.iter().map(|point| point.extend(1.0))),
+        )
+    });
+}
