@@ -1,4 +1,4 @@
-//! The programs that are differentiated. `derivatives.py` in `peers/jax` and `peers/drjit` has the same, at the same sizes.
+//! The programs that are differentiated. `peers/jax` and `peers/drjit` have the same, at the same sizes.
 
 use warpweft::derivatives::{Derivatives, TapeBuilder};
 use warpweft::prelude::*;

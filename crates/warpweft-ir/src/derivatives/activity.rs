@@ -130,7 +130,8 @@ impl<'a> Activity<'a> {
     /// before that has a use for its shadow.
     pub fn is_only_output(&self, id: ResourceId) -> bool {
         let memory = self.frame.memory(self.kernel, id);
-        let had_none = matches!(memory, Memory::Bound(first) if self.frame.request.slots[first as usize].content.is_empty());
+        let slots = &self.frame.request.slots;
+        let had_none = matches!(memory, Memory::Bound(first) if slots[first as usize].content.is_empty());
         had_none && self.frame.owned.contains_key(&memory) && self.is_accessed_once(id)
     }
 

@@ -50,7 +50,7 @@ pub struct Request {
     pub axes: [bool; 3],
     /// The lanes of the device's own subgroups, or 0 if it has none.
     pub subgroup_size: u32,
-    /// Whether the device takes a subgroup's atomic additions a sector of memory at a time, and may add a vector at once.
+    /// Whether the device takes a subgroup's atomic additions a sector at a time, and may add a vector at once.
     pub adds_by_sector: bool,
     /// Whether to write the zeros that shared shadows start as, for a device that reports reads of fresh memory.
     pub initialises_shared: bool,
@@ -86,7 +86,7 @@ pub struct SlotUse {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Shadow {
     Plain,
-    /// Rows that the caller adds up: any power of two. Groups take turns among them, so that few threads add to one place.
+    /// Rows that the caller adds up: any power of two. Groups take turns among them, so that few add to one place.
     Spread,
     /// Memory with any contents, which stands for zeros. The threads' [own bytes](SlotUse::own_bytes) must cover it.
     Unset,

@@ -89,15 +89,17 @@ impl<'a> Derivatives<'a> {
                 "the derivative has {size} bytes, with any texels as 32-bit floats, and its seed has {given}"
             )));
         }
-        let (scale, seed) = (self.check_part(&part)?, seed.as_bytes()?);
         let is_tracked = self.tape.parts.iter().any(|tracked| tracked.id() == part.id());
-        let is_all_floats =
-            part.resource.size() == part.memory().size() && size.is_multiple_of(4) && !part.has_integers();
-        if scale.is_some() && is_all_floats && !is_tracked && !self.has_shadow(part.id()) {
-            lock(&self.lent).insert(part.id(), seed);
+        let is_whole = part.resource.size() == part.memory().size() && size.is_multiple_of(4);
+        let is_shadow = lock(&self.shadows)
+            .values()
+            .any(|shadow| shadow.part().id() == seed.id());
+        let may_lend = is_whole && !part.has_integers() && !is_tracked && !is_shadow;
+        if self.check_part(&part)?.is_some() && may_lend && !self.has_shadow(part.id()) {
+            lock(&self.lent).insert(part.id(), seed.as_bytes()?);
             return Ok(());
         }
-        self.of_part(&part)?.copy_from(&seed)
+        self.of_part(&part)?.copy_from(&seed.as_bytes()?)
     }
 
     /// Seeds forward mode with the change of a tracked uniform.

@@ -14,13 +14,15 @@ use crate::launch::Program;
 use crate::resource::LiveUniform;
 use crate::{Device, Error, GpuData, Result, Uniform};
 
+type OpenTapes = Vec<(Device, Arc<Mutex<Recorder>>)>;
+
 thread_local! {
     /// The tapes that this thread is recording, one for a device at most.
-    static OPEN: RefCell<Vec<(Device, Arc<Mutex<Recorder>>)>> = const { RefCell::new(Vec::new()) };
+    static OPEN: RefCell<OpenTapes> = const { RefCell::new(Vec::new()) };
     static IS_DETACHED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs `read`, whose downloads are constants for any tape that is being recorded: a loss to print, or an error to test.
+/// Runs `read`, whose downloads are constants for any tape that is being recorded, such as a loss to print.
 ///
 /// A tape cannot follow a value through the host. So without this it refuses the work that follows a download of floats
 /// that have a derivative, or [`Uniform::get`] of one that it tracks.
@@ -40,7 +42,7 @@ pub fn detached<T>(read: impl FnOnce() -> T) -> T {
 
 /// Shows this thread's tapes that the host reads a uniform.
 pub(crate) fn before_get<T: GpuData>(uniform: &Uniform<T>) {
-    let note = |open: &RefCell<Vec<(Device, Arc<Mutex<Recorder>>)>>| {
+    let note = |open: &RefCell<OpenTapes>| {
         for (_, recorder) in open.borrow().iter().filter(|_| !IS_DETACHED.get()) {
             lock(recorder).note_get(&uniform.live_at(0));
         }

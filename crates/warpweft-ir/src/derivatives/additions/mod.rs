@@ -201,8 +201,9 @@ impl Arranger<'_> {
         let Some(slot) = self.frame.shadows.iter().position(|&shadow| shadow == id) else {
             return false;
         };
+        let kind = &kernel.resource(id).kind;
         let has_whole_quads = request.specialisation.slots[slot].format.is_some()
-            || matches!(kernel.resource(id).kind, ResourceKind::Buffer { element_size, .. } if element_size % QUAD == 0);
+            || matches!(*kind, ResourceKind::Buffer { element_size, .. } if element_size % QUAD == 0);
         let terms = &access.address.terms;
         request.adds_by_sector
             && has_whole_quads

@@ -2,9 +2,9 @@
 //!
 //! An iteration's number is read as digits. The lowest counts within a *block*, and the others are in base 4. A state
 //! goes to the slot of its lowest digit. That at the start of a block also goes to a *sparse* slot, that of its lowest
-//! digit which is not zero. So whichever iteration is reached, the slots hold the states of its block up to it, and ever
-//! sparser ones before that. To go back past the start of a block, the loop runs again from the nearest of those. Each
-//! digit that the count needs costs three quarters of a run.
+//! digit which is not zero. So whichever iteration is reached, the slots hold the states of its block up to it, and
+//! ever sparser ones before that. To go back past the start of a block, the loop runs again from the nearest of those.
+//! Each digit that the count needs costs three quarters of a run.
 
 use crate::{Access, Address, BinaryOp, Builder, ResourceId, Scalar, UnaryOp, Value, Values};
 

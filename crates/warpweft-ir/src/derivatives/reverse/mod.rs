@@ -147,7 +147,7 @@ impl<'a> Reverse<'a> {
         instruction.op.is_region() && self.holds_work(instruction) && !self.is_put_off(instruction)
     }
 
-    /// Whether this is a branch that is replayed only as it is reversed, so that its values need no registers meanwhile.
+    /// Whether this is a branch that is replayed only as it is reversed, so that its values hold no registers.
     fn is_put_off(&self, instruction: &Instruction) -> bool {
         matches!(instruction.op, Op::If { .. })
             && self.needs.among(&instruction.results).is_empty()

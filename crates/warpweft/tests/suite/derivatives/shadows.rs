@@ -14,8 +14,8 @@ fn ramp(count: usize) -> Vec<f32> {
 #[kernel]
 fn weigh_all(id: usize, table: &[Vec4], count: usize, y: &mut [f32]) {
     let mut sum = 0.0;
-    for j in 0..count {
-        sum += table[j].truncate().dot(vec3(1.0, j as f32, id as f32));
+    for (j, entry) in table[..count].iter().enumerate() {
+        sum += entry.truncate().dot(vec3(1.0, j as f32, id as f32));
     }
     y[id] = sum;
 }
