@@ -27,7 +27,7 @@ def random(count: int, low: float, high: float) -> Array:
 def march(divisor: int) -> Program:
     size = 2048 // divisor
 
-    def run(numbers: Array) -> Array:
+    def run(*spheres: Array) -> Array:
         index = dr.arange(UInt, size * size)
         direction = dr.normalize(Array3f(Float(index % size) / size - 0.5, Float(index // size) / size - 0.5, 1))
 
@@ -40,11 +40,10 @@ def march(divisor: int) -> Program:
                 nearest = dr.minimum(nearest, d) - h * h / 1.2
             return k + 1, depth + nearest
 
-        spheres = [dr.gather(Array4f, numbers, dr.full(UInt, i, size * size)) for i in range(4)]
         start = dr.zeros(UInt, size * size), dr.zeros(Float, size * size)
         return dr.exp(-0.5 * dr.while_loop(start, lambda k, _: k < 64, step, max_iterations=64)[1])
 
-    return run, [Float([number for x in (-0.6, -0.2, 0.2, 0.6) for number in (x, x * x - 0.2, 2.5, 0.3)])]
+    return run, [Array4f(x, x * x - 0.2, 2.5, 0.3) for x in (-0.6, -0.2, 0.2, 0.6)]
 
 
 def mpm(divisor: int) -> Program:
@@ -168,7 +167,7 @@ def warp(divisor: int) -> Program:
 
 def milliseconds(program: Program) -> float:
     run, inputs = program
-    dr.eval(inputs)
+    dr.make_opaque(inputs)
     seeds = dr.detach(run(*inputs))
     dr.make_opaque(seeds)
     samples = []
