@@ -82,7 +82,7 @@ fn main() -> Result<()> {
         Command::FirstLaunches(choice) => gpu::print_first_launches(&choice.cases(Scale::Gpu)?),
         Command::TrialCosts(choice) => gpu::print_trial_costs(&choice.cases(Scale::Gpu)?),
         Command::PeakMemory(selection) => selection
-            .among(suite::common(Scale::Cpu))?
+            .among(suite::all(Scale::Cpu))?
             .iter()
             .try_for_each(cpu::print_peak_memory),
     }

@@ -9,8 +9,11 @@ use rayon::prelude::*;
 
 use crate::suite::Case;
 
-const SOURCES: [(&str, &str); 2] = [
+const SOURCES: [(&str, &str); 5] = [
     ("prelude.isph", include_str!("../../peers/ispc/prelude.isph")),
+    ("applied.isph", include_str!("../../peers/ispc/applied.isph")),
+    ("ordinary.isph", include_str!("../../peers/ispc/ordinary.isph")),
+    ("tutorials.isph", include_str!("../../peers/ispc/tutorials.isph")),
     ("suite.ispc", include_str!("../../peers/ispc/suite.ispc")),
 ];
 const TARGETS: [&str; 4] = ["avx2-i32x8", "avx2-i32x16", "avx512skx-i32x8", "avx512skx-i32x16"];
@@ -18,14 +21,14 @@ const TARGETS: [&str; 4] = ["avx2-i32x8", "avx2-i32x16", "avx512skx-i32x8", "avx
 /// `Call` of the prelude.
 #[repr(C)]
 struct Call {
-    resources: [usize; 4],
-    scalars: [u32; 4],
+    resources: [usize; 8],
+    scalars: [u32; 8],
     threads: [u32; 3],
+    cores: u32,
 }
 
 pub struct Build {
     library: Library,
-    pub is_avx2: bool,
     pub fuses: bool,
 }
 
@@ -40,21 +43,16 @@ pub fn load(folder: &Path) -> Result<Vec<Build>> {
         if !path.exists() {
             compile(target, fuses, &path)?;
         }
-        let is_avx2 = target.starts_with("avx2");
-        if is_avx2 || has_avx512() {
+        if target.starts_with("avx2") || has_avx512() {
             // SAFETY: the library is the suite's own, and has no initialisers.
             let library = unsafe { Library::new(&path.canonicalize()?) }?;
-            builds.push(Build {
-                library,
-                is_avx2,
-                fuses,
-            });
+            builds.push(Build { library, fuses });
         }
     }
     Ok(builds)
 }
 
-fn has_avx512() -> bool {
+pub fn has_avx512() -> bool {
     #[cfg(target_arch = "x86_64")]
     return is_x86_feature_detected!("avx512vl");
     #[cfg(not(target_arch = "x86_64"))]
@@ -84,6 +82,11 @@ fn compile(target: &str, fuses: bool, library: &Path) -> Result<()> {
 }
 
 impl Build {
+    pub fn has_port_of(&self, case: &Case) -> bool {
+        // SAFETY: the symbol is not used.
+        unsafe { self.library.get::<*const ()>(case.name.as_bytes()) }.is_ok()
+    }
+
     /// Runs a case's port on the current `rayon` pool.
     pub fn run(&self, case: &Case, resources: &mut [&mut [u32]]) -> Result<()> {
         // SAFETY: every port has this signature.
@@ -100,12 +103,13 @@ impl Build {
             }),
             scalars: std::array::from_fn(|place| scalars.get(place).copied().unwrap_or(0)),
             threads: case.threads,
+            cores: rayon::current_num_threads() as u32,
         };
         let pieces = match case.threads {
             [count, 1, 1] => count.div_ceil(256),
             [_, height, depth] => height * depth,
         };
-        let share = pieces.div_ceil(16 * rayon::current_num_threads() as u32);
+        let share = pieces.div_ceil(16 * call.cores);
         (0..pieces.div_ceil(share))
             .into_par_iter()
             .with_max_len(1)

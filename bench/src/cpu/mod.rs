@@ -2,37 +2,32 @@
 
 mod clock;
 mod ispc;
+mod kernels;
 mod memory;
 mod overheads;
 mod plain;
+mod programs;
 
-use std::cell::RefCell;
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, ValueEnum};
-use memmap2::MmapMut;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 use warpweft::{Device, DeviceKind};
 
-use self::clock::{Clock, Contender};
+use self::clock::Clock;
 pub use self::memory::print_peak_memory;
 use crate::Selection;
-use crate::report::{Report, Row, Table};
-use crate::suite::{self, Case, Instance, Role, Scale, Source};
-
-const RATIOS: [&str; 5] = [
-    "× ISPC",
-    "× ISPC fused",
-    "× ISPC any target",
-    "× rayon",
-    "× lavapipe",
-];
+use crate::report::Report;
+use crate::suite::{self, Case, Scale};
 
 #[derive(Args)]
 pub struct Options {
     #[command(flatten)]
     selection: Selection,
+    /// Also time the kernels that are set aside. Do not tune the compiler on them
+    #[arg(long)]
+    set_aside: bool,
     /// One table for each of these numbers of cores [default: 1 and all]
     #[arg(long, value_delimiter = ',')]
     cores: Vec<usize>,
@@ -53,6 +48,8 @@ pub struct Options {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Part {
+    /// Whole programs, beside plain Rust
+    Programs,
     /// The comparison with every peer
     Speed,
     Lavapipe,
@@ -72,14 +69,37 @@ impl Options {
 
 /// The devices that one table compares.
 struct Machine {
+    cores: usize,
     ours: Device,
+    /// Ours again, if it would not use AVX2 anyway.
+    avx2: Option<Device>,
     lavapipe: Option<Device>,
 }
 
-fn open_cpu(cores: usize) -> Result<Device> {
+/// On the target of this name, or else on the usual one.
+fn open_cpu(cores: usize, target: Option<&str>) -> Result<Device> {
+    const TARGET: &str = "WARPWEFT_CPU_TARGET";
     // SAFETY: every device is opened before the first thread is started.
-    unsafe { std::env::set_var("WARPWEFT_CPU_THREADS", cores.to_string()) };
-    Ok(Device::open("cpu")?)
+    let set = |name, value: &OsStr| unsafe { std::env::set_var(name, value) };
+    let usual = std::env::var_os(TARGET).unwrap_or_default();
+    set("WARPWEFT_CPU_THREADS", cores.to_string().as_ref());
+    set(TARGET, target.map_or(&usual, OsStr::new));
+    let device = Device::open("cpu");
+    set(TARGET, &usual);
+    Ok(device?)
+}
+
+impl Machine {
+    fn open(cores: usize) -> Result<Self> {
+        Ok(Self {
+            cores,
+            ours: open_cpu(cores, None)?,
+            avx2: ispc::has_avx512()
+                .then(|| open_cpu(cores, Some("avx2")))
+                .transpose()?,
+            lavapipe: None,
+        })
+    }
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -90,15 +110,21 @@ pub fn run(options: &Options) -> Result<()> {
         options.cores.clone()
     };
     counts.dedup();
-    let scaling = [open_cpu(1)?, open_cpu(2)?];
-    let devices = counts
+    let scaling = [open_cpu(1, None)?, open_cpu(2, None)?];
+    let mut machines = counts
         .into_iter()
-        .map(|cores| Ok((cores, open_cpu(cores)?)))
+        .map(Machine::open)
         .collect::<Result<Vec<_>>>()?;
-    let cases = options.selection.among(suite::common(Scale::Cpu))?;
+    let mut cases = options.selection.among(suite::all(Scale::Cpu))?;
+    cases.retain(|case| options.set_aside || !case.is_set_aside);
     let mut report = Report::new(format!("{}, {all} cores", scaling[0].info().name));
+    if options.has(Part::Programs) {
+        for machine in &machines {
+            report.add(programs::measure(&machine.ours, machine.cores, options)?);
+        }
+    }
     if options.has(Part::Speed) {
-        compare_all(&cases, devices, options, &mut report)?;
+        compare_all(&cases, &mut machines, options, &mut report)?;
     }
     if options.has(Part::Compile) {
         report.add(overheads::of_compiling(&cases, options.clock, options.rounds)?);
@@ -123,172 +149,28 @@ fn open_lavapipe() -> Result<Option<Device>> {
     Ok(device.transpose()?)
 }
 
-/// Adds a table for each of our devices, which come with their numbers of cores.
+/// Adds a table for each machine.
 fn compare_all(
     cases: &[Case],
-    devices: Vec<(usize, Device)>,
+    machines: &mut [Machine],
     options: &Options,
     report: &mut Report,
 ) -> Result<()> {
     let all = std::thread::available_parallelism()?.get();
-    let lavapipe = if options.has(Part::Lavapipe) {
-        open_lavapipe()?
-    } else {
-        None
-    };
+    let lavapipe = options
+        .has(Part::Lavapipe)
+        .then(open_lavapipe)
+        .transpose()?
+        .flatten();
     let temporary = tempfile::tempdir()?;
     let folder = options.ispc_builds.as_deref().unwrap_or(temporary.path());
     std::fs::create_dir_all(folder)?;
     let builds = ispc::load(folder)?;
-    for (cores, ours) in devices {
+    for machine in machines {
         // Lavapipe takes all cores, which on the processor's clock is as good as one.
-        let is_comparable = cores == all || matches!(options.clock, Clock::Process);
-        let lavapipe = lavapipe.clone().filter(|_| is_comparable);
-        let machine = Machine { ours, lavapipe };
-        let pool = ThreadPoolBuilder::new().num_threads(cores).build()?;
-        let mut table = Table::new(format!("Speed over each peer's, on {cores} of the cores"));
-        for case in cases {
-            let row = compare(case, &machine, &pool, &builds, options);
-            table
-                .rows
-                .push(row.with_context(|| format!("in `{}`", case.name))?);
-        }
-        table.rows.push(table.mean("geometric mean", &RATIOS, |_| true));
-        report.add(table);
+        let is_comparable = machine.cores == all || matches!(options.clock, Clock::Process);
+        machine.lavapipe = lavapipe.clone().filter(|_| is_comparable);
+        report.add(kernels::measure(cases, machine, &builds, options)?);
     }
     Ok(())
-}
-
-/// A peer's copy of a case's resources, in pages like those of our device.
-struct PeerMemory<'a> {
-    case: &'a Case,
-    inputs: &'a [Vec<u32>],
-    pages: Vec<MmapMut>,
-}
-
-impl<'a> PeerMemory<'a> {
-    fn new(case: &'a Case, inputs: &'a [Vec<u32>]) -> Result<Self> {
-        let copy = |words: &Vec<u32>| {
-            let mut pages = MmapMut::map_anon(4 * words.len())?;
-            #[cfg(target_os = "linux")]
-            pages.advise(memmap2::Advice::HugePage).ok();
-            pages.copy_from_slice(bytemuck::cast_slice(words));
-            Ok(pages)
-        };
-        Ok(Self {
-            case,
-            inputs,
-            pages: inputs.iter().map(copy).collect::<Result<_>>()?,
-        })
-    }
-
-    fn words(&mut self) -> Vec<&mut [u32]> {
-        self.pages
-            .iter_mut()
-            .map(|pages| bytemuck::cast_slice_mut(pages))
-            .collect()
-    }
-
-    fn restore(&mut self) {
-        let place = self.case.result();
-        self.pages[place].copy_from_slice(bytemuck::cast_slice(&self.inputs[place]));
-    }
-}
-
-fn contender<'a>(device: &'a Device, instance: &'a Instance<'a>) -> Contender<'a> {
-    Box::new(move |runs| {
-        if runs {
-            instance.launch()?
-        } else {
-            instance.restore()?
-        }
-        Ok(device.wait()?)
-    })
-}
-
-fn compare(
-    case: &Case,
-    machine: &Machine,
-    pool: &ThreadPool,
-    builds: &[ispc::Build],
-    options: &Options,
-) -> Result<Row> {
-    let inputs = case.inputs();
-    let memory = RefCell::new(PeerMemory::new(case, &inputs)?);
-    // Rust never fuses, so its kernels are judged against builds that do not either.
-    let is_rust = matches!(case.source, Source::Rust(_));
-    let builds: Vec<_> = builds.iter().filter(|build| build.fuses || is_rust).collect();
-    let run_peer = |build: Option<&ispc::Build>| {
-        let mut memory = memory.borrow_mut();
-        let mut words = memory.words();
-        match build {
-            Some(build) => pool.install(|| build.run(case, &mut words)),
-            None => pool.install(|| plain::run(case, &mut words)),
-        }
-    };
-    let peers: Vec<_> = [None]
-        .into_iter()
-        .chain(builds.iter().copied().map(Some))
-        .collect();
-    let mut expected = None;
-    for &peer in &peers {
-        memory.borrow_mut().restore();
-        run_peer(peer)?;
-        let found = memory.borrow_mut().words()[case.result()].to_vec();
-        case.compare(&found, expected.get_or_insert_with(|| found.clone()))
-            .context("ISPC differs from plain Rust")?;
-    }
-    let devices: Vec<_> = [&machine.ours].into_iter().chain(&machine.lavapipe).collect();
-    let mut instances = Vec::new();
-    for device in &devices {
-        let instance = Instance::new(device, case, &inputs)?;
-        instance.launch()?;
-        let agrees = case.compare(&instance.result()?, expected.as_deref().unwrap_or_default());
-        agrees.with_context(|| format!("{} differs from plain Rust", device.info().name))?;
-        instances.push(instance);
-    }
-
-    let is_updated = case.resources[case.result()].role == Role::Updated;
-    let mut contenders: Vec<_> = devices
-        .iter()
-        .zip(&instances)
-        .map(|(device, instance)| contender(device, instance))
-        .collect();
-    for &peer in &peers {
-        let (memory, run_peer) = (&memory, &run_peer);
-        contenders.push(Box::new(move |runs| {
-            if !runs && is_updated {
-                memory.borrow_mut().restore();
-            }
-            if runs { run_peer(peer) } else { Ok(()) }
-        }));
-    }
-    let times = options.clock.race(&mut contenders, options.rounds)?;
-    let (of_devices, of_peers) = times.split_at(devices.len());
-    Ok(row(case, of_devices, of_peers[0], &builds, &of_peers[1..]))
-}
-
-/// `devices` has our time, then lavapipe's if it ran.
-fn row(case: &Case, devices: &[f64], plain: f64, builds: &[&ispc::Build], ispc: &[f64]) -> Row {
-    let fuses = !matches!(case.source, Source::Rust(_));
-    let best = |counts: &dyn Fn(&ispc::Build) -> bool| {
-        let times = builds.iter().zip(ispc).filter(|(build, _)| counts(build));
-        times.map(|(_, &time)| time).min_by(f64::total_cmp)
-    };
-    let has_more_targets = builds.iter().any(|build| !build.is_avx2);
-    let peers = [
-        best(&|build| build.is_avx2 && build.fuses == fuses),
-        best(&|build| build.is_avx2 && build.fuses),
-        best(&|build| has_more_targets && build.fuses == fuses),
-        Some(plain),
-        devices.get(1).copied(),
-    ];
-    let mut row = Row::new(case.name);
-    row.set("ms", devices[0]);
-    for (column, time) in RATIOS.into_iter().zip(peers) {
-        if let Some(time) = time {
-            row.set(column, time / devices[0]);
-        }
-    }
-    row
 }

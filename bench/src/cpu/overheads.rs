@@ -4,7 +4,7 @@ use anyhow::Result;
 use warpweft::{Device, kernel};
 
 use super::clock::Clock;
-use super::contender;
+use super::kernels::contender;
 use crate::report::{Row, Table};
 use crate::suite::{self, Case, Instance, Scale};
 
@@ -30,7 +30,7 @@ pub fn of_two_cores(cases: &[Case], devices: &[Device; 2], rounds: usize) -> Res
 
 pub fn of_compiling(cases: &[Case], clock: Clock, rounds: usize) -> Result<Table> {
     let mut table = Table::new("Source to first launch");
-    for tiny in suite::common(Scale::Tiny) {
+    for tiny in suite::all(Scale::Tiny) {
         if cases.iter().any(|case| case.name == tiny.name) {
             let mut row = Row::new(tiny.name);
             row.set("ms", compile_time(&tiny, clock, rounds)?);

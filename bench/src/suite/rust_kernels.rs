@@ -3,7 +3,7 @@
 #[path = "../../kernels/hexagon.rs"]
 pub mod hexagon;
 #[path = "../../kernels/lattice.rs"]
-mod lattice;
+pub mod lattice;
 #[path = "../../kernels/mandelbrot.rs"]
 pub mod mandelbrot;
 #[path = "../../kernels/particles.rs"]
@@ -11,7 +11,7 @@ pub mod particles;
 #[path = "../../kernels/path_tracer.rs"]
 pub mod path_tracer;
 #[path = "../../kernels/springs.rs"]
-mod springs;
+pub mod springs;
 
 use anyhow::{Result, bail};
 use warpweft::Device;

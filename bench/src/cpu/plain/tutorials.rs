@@ -1,22 +1,17 @@
-//! The suite as ordinary Rust with `rayon`. The Rust kernels call the very functions that their kernels do.
+//! Kernels as tutorials write them.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use anyhow::{Result, bail};
 use bytemuck::{cast_slice, cast_slice_mut};
 use rayon::prelude::*;
 use warpweft::glam::{UVec2, Vec2, Vec3, Vec4, uvec2};
 
+use super::{CHUNK, Scalars, decode, draw, encode, taps};
 use crate::suite::Case;
 use crate::suite::rust_kernels::{hexagon, mandelbrot, particles, path_tracer};
 
-/// The elements in one task of a streaming kernel, few enough to balance and enough to vectorise.
-const CHUNK: usize = 1 << 14;
-
-/// Runs a case on the current `rayon` pool.
-pub fn run(case: &Case, resources: &mut [&mut [u32]]) -> Result<()> {
-    let (scalars, side) = (case.scalars(), case.threads[0]);
-    let float = |place: usize| f32::from_bits(scalars[place]);
+pub(super) fn run(case: &Case, scalars: &Scalars, resources: &mut [&mut [u32]]) -> bool {
+    let side = case.threads[0];
     match (case.name, resources) {
         ("square_1", [input, output]) => map(cast_slice(input), cast_slice_mut(output), |x: f32| x * x),
         ("square_64", [data]) => update(cast_slice_mut(data), |x: &mut f32| *x *= *x),
@@ -29,12 +24,16 @@ pub fn run(case: &Case, resources: &mut [&mut [u32]]) -> Result<()> {
         }
         ("copy", [source, target]) => map(source, target, |texel| encode(decode(texel))),
         ("particles", [all]) => {
-            let step = float(0);
+            let step = scalars.float(0);
             update(cast_slice_mut(all), |particle| particles::advance(particle, step));
         }
-        ("mandelbrot", [image]) => draw(image, side, |pixel| mandelbrot::shade(pixel, side, scalars[1])),
-        ("path_tracer", [image]) => draw(image, side, |pixel| path_tracer::shade(pixel, side, scalars[1])),
-        ("hexagon", [image]) => draw(image, side, |pixel| hexagon::shade(pixel, side, float(1))),
+        ("mandelbrot", [image]) => draw(image, side, |pixel| {
+            mandelbrot::shade(pixel, side, scalars.word(1))
+        }),
+        ("path_tracer", [image]) => draw(image, side, |pixel| {
+            path_tracer::shade(pixel, side, scalars.word(1))
+        }),
+        ("hexagon", [image]) => draw(image, side, |pixel| hexagon::shade(pixel, side, scalars.float(1))),
         ("histogram", [values, bins]) => histogram(cast_slice(values), bins),
         ("reduction", [values, sums]) => map(cast_slice(values), cast_slice_mut(sums), reduce),
         ("matmul", [left, right, product]) => {
@@ -48,13 +47,13 @@ pub fn run(case: &Case, resources: &mut [&mut [u32]]) -> Result<()> {
         ("nbody", [bodies, accelerations]) => accelerate(cast_slice(bodies), cast_slice_mut(accelerations)),
         ("blur", [source, result]) => draw(result, side, |pixel| blur(source, side, pixel)),
         ("resample", [source, target]) => draw(target, side, |pixel| {
-            bilinear(source, scalars[1], (pixel.as_vec2() + 0.5) / side as f32)
+            bilinear(source, scalars.word(1), (pixel.as_vec2() + 0.5) / side as f32)
         }),
-        ("advect", [field, result]) => draw(result, side, |cell| advect(field, side, float(1), cell)),
+        ("advect", [field, result]) => draw(result, side, |cell| advect(field, side, scalars.float(1), cell)),
         ("stencil", [heat, next]) => diffuse(cast_slice(heat), cast_slice_mut(next), side as usize),
-        _ => bail!("`{}` has no port to plain Rust", case.name),
+        _ => return false,
     }
-    Ok(())
+    true
 }
 
 fn map<T: Copy + Sync, U: Send>(input: &[T], output: &mut [U], function: impl Fn(T) -> U + Sync) {
@@ -73,26 +72,6 @@ fn map<T: Copy + Sync, U: Send>(input: &[T], output: &mut [U], function: impl Fn
 fn update<T: Send>(data: &mut [T], change: impl Fn(&mut T) + Sync) {
     data.par_chunks_mut(CHUNK)
         .for_each(|chunk| chunk.iter_mut().for_each(&change));
-}
-
-/// The rows of a volume are numbered on through its layers.
-fn draw(image: &mut [u32], width: u32, shade: impl Fn(UVec2) -> Vec4 + Sync) {
-    image
-        .par_chunks_mut(width as usize)
-        .enumerate()
-        .for_each(|(y, row)| {
-            (0..)
-                .zip(row)
-                .for_each(|(x, texel)| *texel = encode(shade(uvec2(x, y as u32))));
-        });
-}
-
-fn decode(texel: u32) -> Vec4 {
-    Vec4::from_array(texel.to_le_bytes().map(f32::from)) * (1.0 / 255.0)
-}
-
-fn encode(colour: Vec4) -> u32 {
-    u32::from_le_bytes((colour * 255.0 + 0.5).to_array().map(|code| code as u8))
 }
 
 fn add(left: &[f32], right: &[f32], sums: &mut [f32]) {
@@ -176,16 +155,6 @@ fn blur(source: &[u32], side: u32, pixel: UVec2) -> Vec4 {
         }
     }
     sum
-}
-
-/// The texels on either side of a coordinate, and the weight of the second.
-fn taps(coordinate: f32, size: u32) -> ([usize; 2], f32) {
-    let position = coordinate * size as f32 - 0.5;
-    let first = position.floor();
-    (
-        [first, first + 1.0].map(|tap| (tap as u32).min(size - 1) as usize),
-        position - first,
-    )
 }
 
 fn bilinear(image: &[u32], side: u32, place: Vec2) -> Vec4 {
