@@ -65,6 +65,8 @@ def test_finishing_trials_makes_each_launch_once_and_profiles_have_the_schedule(
 @pytest.mark.skipif("sys.platform != 'linux'")
 @pytest.mark.parametrize("forks", [False, True])
 def test_the_interpreter_ends_and_forks_during_a_compile(gpu, forks):
+    if gpu.name == "cpu":
+        pytest.skip("it compiles on the calling thread")
     fork = """
     if not os.fork():
         y = np.float32([1])

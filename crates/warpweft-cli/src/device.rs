@@ -35,8 +35,8 @@ pub struct DeviceFlags {
     /// How floats are computed
     #[arg(long, value_name = "MODE", default_value = "precise")]
     math: Math,
-    /// Whether a GPU times several schedules on a hot kernel's launches: on, blocking or off
-    /// [default: $WARPWEFT_TRIALS, or on; blocking with --time]
+    /// Whether the device times several schedules on a hot kernel's launches: on, blocking or off
+    /// [default: $WARPWEFT_TRIALS, or on; on a GPU, blocking with --time]
     #[arg(long, value_name = "MODE")]
     pub trials: Option<Trials>,
     /// On checked: the threads of a subgroup, to expose code that assumes 32

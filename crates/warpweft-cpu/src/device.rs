@@ -2,10 +2,10 @@
 
 use std::num::NonZero;
 
-use warpweft_backend::{Bytes, DeviceKind, Engine, Info, Launch, Result};
+use warpweft_backend::{Bytes, DeviceKind, Engine, Info, Launch, Referee, Result};
 use warpweft_ir::{Grid, Kernel, Specialisation};
 
-use crate::launch::{self, Team};
+use crate::launch::{Call, Team};
 use crate::layout::MAX_WIDTH;
 use crate::program::Prepared;
 use crate::target::InstructionSet;
@@ -15,15 +15,17 @@ pub struct Processor {
     info: Info,
     instructions: &'static InstructionSet,
     team: Team,
+    referee: Referee,
 }
 
 impl Processor {
-    pub fn new(instructions: &'static InstructionSet, cores: Option<NonZero<usize>>) -> Self {
-        Self {
+    pub fn new(instructions: &'static InstructionSet, cores: Option<NonZero<usize>>) -> Result<Self> {
+        Ok(Self {
             info: Info::of_host(DeviceKind::Cpu, processor_name(), MAX_WIDTH as u32),
             instructions,
             team: Team::new(cores),
-        }
+            referee: Referee::new()?,
+        })
     }
 }
 
@@ -31,7 +33,7 @@ impl Engine for Processor {
     type Program = Prepared;
 
     fn kernel(program: &Prepared) -> &Kernel {
-        &program.kernel
+        &program.general.kernel
     }
 
     fn info(&self) -> &Info {
@@ -43,8 +45,11 @@ impl Engine for Processor {
     }
 
     fn warm_up(&self, program: &Prepared, launch: &Launch<'_>, grid: Grid) -> Result<()> {
-        let sizes = launch::slot_sizes(&program.specialisation.slots, launch.bindings);
-        program.compiled(program.planner.plan(&grid, &sizes)).map(drop)
+        Call::warm_up(&self.team, program, launch, grid)
+    }
+
+    fn referee(&self) -> Option<&Referee> {
+        Some(&self.referee)
     }
 
     unsafe fn run(
@@ -55,7 +60,8 @@ impl Engine for Processor {
         memories: &[&Bytes],
     ) -> Result<()> {
         // SAFETY: its conditions are this method's.
-        unsafe { launch::run(&self.team, program, launch, grid, memories) }
+        let call = unsafe { Call::new(&self.team, program, launch, grid, memories) }?;
+        program.launch(&call, &self.referee)
     }
 }
 

@@ -4,7 +4,9 @@ use warpweft_backend::interrupt_flag;
 use warpweft_ir::analysis::{Among, Cooperation, Interval, Ranges, Reduction, Uniformity};
 use warpweft_ir::passes::schedule::derive_group_count;
 use warpweft_ir::passes::{rewrite, simplify};
-use warpweft_ir::{Axis, BinaryOp, Builder, Error, Grid, Input, Kernel, Op, ResourceId, Value, Values};
+use warpweft_ir::{
+    Axis, BinaryOp, Builder, Error, Grid, Input, Instruction, Kernel, Op, ResourceId, Value, Values,
+};
 
 use crate::layout::MAX_WIDTH;
 use crate::machine::QUAD;
@@ -23,14 +25,22 @@ const MAX_COPY_SIZE: u64 = 1 << 19;
 /// Below this, sizes and ids leave room for any arithmetic on addresses in 32 bits.
 pub const SMALL: u64 = (1 << 31) - (1 << 16);
 
+/// What may be chosen freely about how a kernel runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    /// The threads of a gang: whole vectors of them, or one.
+    pub width: usize,
+    /// The words of each of its vectors.
+    pub words: usize,
+    /// Whether one core runs the launch, so that its atomics need no locks.
+    pub is_alone: bool,
+}
+
 /// Everything about a launch that its machine code depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Plan {
     pub arrangement: Arrangement,
-    /// The threads of a gang.
-    pub width: usize,
-    /// The words of each of its vectors.
-    pub words: usize,
+    pub shape: Shape,
     /// Whether any binding or id is not [`SMALL`].
     pub is_large: bool,
     /// Whether every lane of every gang has a thread.
@@ -52,7 +62,15 @@ pub enum Arrangement {
 impl Plan {
     /// The vectors of a gang.
     pub fn parts(&self) -> usize {
-        self.width.div_ceil(self.words)
+        self.shape.width.div_ceil(self.shape.words)
+    }
+
+    pub fn width(&self) -> usize {
+        self.shape.width
+    }
+
+    pub fn words(&self) -> usize {
+        self.shape.words
     }
 
     pub fn is_privatised(&self, resource: ResourceId) -> bool {
@@ -61,6 +79,9 @@ impl Plan {
 
     /// How values step across the lanes of a gang, once the kernel's ids have been [derived](derive_ids).
     pub fn uniformity(&self, kernel: &Kernel) -> Uniformity {
+        if self.width() == 1 {
+            return Uniformity::of_one_thread(kernel);
+        }
         Uniformity::of(kernel, Among::Subgroup, |input| match input {
             Input::SubgroupLane => Some(1),
             Input::GlobalId(axis) => Some((self.arrangement == Arrangement::Rows(axis)).into()),
@@ -72,9 +93,9 @@ impl Plan {
     pub fn ranges(&self, kernel: &Kernel) -> Ranges {
         let below = |count: u64| Some(Interval::new(0, i128::from(count) - 1));
         Ranges::of(kernel, |op, ty| match op {
-            Op::Input(Input::SubgroupLane) => below(self.width as u64),
+            Op::Input(Input::SubgroupLane) => below(self.width() as u64),
             Op::Input(Input::SubgroupId) => below(self.gangs(kernel) as u64),
-            Op::Input(_) if !self.is_large => below(SMALL + self.width as u64 + 1),
+            Op::Input(_) if !self.is_large => below(SMALL + self.width() as u64 + 1),
             Op::Input(_) => Some(Interval::of_type(ty)),
             // A routine does these, and leaves idle lanes out.
             Op::Binary(BinaryOp::Div | BinaryOp::Rem, ..) if ty.size() == 8 => Some(Interval::of_type(ty)),
@@ -86,7 +107,7 @@ impl Plan {
     pub fn gangs(&self, kernel: &Kernel) -> usize {
         match self.arrangement {
             Arrangement::Rows(_) => 1,
-            Arrangement::Groups => (kernel.group_threads() as usize).div_ceil(self.width),
+            Arrangement::Groups => (kernel.group_threads() as usize).div_ceil(self.width()),
         }
     }
 }
@@ -96,9 +117,19 @@ pub struct Planner {
     pub cooperation: Cooperation,
     pub reductions: Vec<Reduction>,
     group_size: [u32; 3],
+    /// Of the guess.
     width: usize,
+    /// Of the widest vectors.
     words: usize,
     has_loops: bool,
+    has_subgroups: bool,
+    /// How many of its instructions are atomics that other cores could see.
+    locks: u64,
+}
+
+/// The fewest and the most threads in a gang of vectors, on a processor whose widest have this many words.
+fn width_limits(words: usize) -> (usize, usize) {
+    (words.min(2 * QUAD), MAX_WIDTH.min(MAX_PARTS * words))
 }
 
 impl Planner {
@@ -106,8 +137,16 @@ impl Planner {
     pub fn new(kernel: &Kernel, words: usize) -> Self {
         let cooperation = Cooperation::of(kernel);
         let [row, height, depth] = kernel.group_size.map(|size| size as usize);
-        let (least, most) = (words.min(2 * QUAD), MAX_WIDTH.min(MAX_PARTS * words));
-        let width = if kernel.body.ops().any(Op::holds_subgroup_op) {
+        let (least, most) = width_limits(words);
+        let has_subgroups = kernel.body.ops().any(Op::holds_subgroup_op);
+        let mut locks = 0;
+        kernel.body.walk(&mut |Instruction { op, .. }| {
+            let is_bound = op
+                .resource()
+                .is_some_and(|id| kernel.resource(id).slot().is_some());
+            locks += u64::from(is_bound && matches!(op, Op::Atomic(..)));
+        });
+        let width = if has_subgroups {
             MAX_WIDTH
         } else if !cooperation.keeps_groups {
             2 * words
@@ -121,17 +160,61 @@ impl Planner {
         };
         Self {
             cooperation,
-            reductions: Reduction::find(kernel),
+            reductions: match kernel.is_relaxed {
+                true => Reduction::find_with_floats(kernel),
+                false => Reduction::find(kernel),
+            },
+            locks,
             group_size: kernel.group_size,
             width,
-            words: words.min(width),
+            words,
+            has_subgroups,
             has_loops: kernel.body.holds_loop(),
         }
     }
 
-    /// The plan for a launch from this thread. `sizes` are those of the slots.
-    pub fn plan(&self, grid: &Grid, sizes: &[u64]) -> Plan {
-        let (extents, width) = (self.extents(grid), self.width as u32);
+    fn shape(&self, width: usize, is_alone: bool) -> Shape {
+        Shape {
+            width,
+            words: width.clamp(QUAD, self.words),
+            is_alone,
+        }
+    }
+
+    /// The shape that a kernel starts with.
+    pub fn guess(&self, cores: usize) -> Shape {
+        self.shape(self.width, self.locks > 0 && cores == 1)
+    }
+
+    /// Those that are worth timing beside `best`.
+    pub fn shapes(&self, best: Shape, cores: usize) -> Vec<Shape> {
+        let (least, most) = width_limits(self.words);
+        let widths = [1, 4, 8, 16, 32].into_iter().filter(|&width| match width {
+            _ if self.has_subgroups => width == MAX_WIDTH,
+            1 => !self.cooperation.keeps_groups,
+            _ => (least..=most).contains(&width),
+        });
+        let mut shapes: Vec<_> = widths.map(|width| self.shape(width, best.is_alone)).collect();
+        if self.words > 2 * QUAD && self.width > 2 * QUAD {
+            let width = if self.has_subgroups { MAX_WIDTH } else { 4 * QUAD };
+            shapes.push(Shape {
+                width,
+                words: 2 * QUAD,
+                ..best
+            });
+        }
+        if self.locks > 0 && cores > 1 {
+            shapes.push(Shape {
+                is_alone: !best.is_alone,
+                ..best
+            });
+        }
+        shapes
+    }
+
+    /// The plan for running `part` of a grid from this thread. `sizes` are those of the slots.
+    pub fn plan(&self, shape: Shape, grid: &Grid, part: &Grid, sizes: &[u64]) -> Plan {
+        let (extents, width) = (self.extents(grid), shape.width as u32);
         let (arrangement, is_whole) = if self.cooperation.keeps_groups {
             let is_aligned = |ids: [u32; 3]| {
                 ids.iter()
@@ -141,26 +224,33 @@ impl Planner {
             let threads: u32 = self.group_size.iter().product();
             (
                 Arrangement::Groups,
-                is_aligned(grid.start) && is_aligned(grid.end) && threads.is_multiple_of(width),
+                [grid.start, grid.end, part.start, part.end]
+                    .into_iter()
+                    .all(is_aligned)
+                    && threads.is_multiple_of(width),
             )
         } else {
             let fills_a_vector = |axis: &Axis| extents[*axis as usize] >= SHORT_ROW;
             let axis = Axis::ALL.into_iter().find(fills_a_vector).unwrap_or(Axis::X);
             (
                 Arrangement::Rows(axis),
-                extents[axis as usize].is_multiple_of(width),
+                [extents, self.extents(part)]
+                    .iter()
+                    .all(|extents| extents[axis as usize].is_multiple_of(width)),
             )
         };
         let threads = extents.into_iter().map(u64::from).fold(1, u64::saturating_mul);
         let pays = |reduction: &&Reduction| {
             let size = sizes.get(reduction.slot as usize);
-            size.is_some_and(|&size| size <= MAX_COPY_SIZE.min(threads.max(4096)))
+            !shape.is_alone
+                && size.is_some_and(|&size| {
+                    size <= threads.saturating_mul(self.locks).clamp(4096, MAX_COPY_SIZE)
+                })
         };
         let privatised = self.reductions.iter().filter(pays);
         Plan {
             arrangement,
-            width: self.width,
-            words: self.words,
+            shape,
             is_large: grid
                 .end
                 .map(u64::from)
@@ -173,6 +263,20 @@ impl Planner {
                 .map(|reduction| 1u64.unbounded_shl(reduction.resource.0))
                 .sum(),
         }
+    }
+
+    /// Whether a grid, or a part of one, is whole boxes of so many threads, or groups if those are kept.
+    pub fn fills(&self, grid: &Grid, copies: [u32; 3]) -> bool {
+        let unit = if self.cooperation.keeps_groups {
+            self.group_size
+        } else {
+            [1; 3]
+        };
+        let is_whole = |axis: usize| {
+            let side = copies[axis] * unit[axis];
+            grid.start[axis].is_multiple_of(side) && grid.end[axis].is_multiple_of(side)
+        };
+        copies == [1; 3] || (0..3).all(is_whole)
     }
 
     /// The independent threads along each axis, without those that only repeat others.
@@ -221,7 +325,7 @@ impl Ids<'_> {
         match input {
             Input::GroupCount(axis) => derive_group_count(b, axis, self.size),
             Input::SubgroupSize => b.constant(SUBGROUP_SIZE),
-            Input::SubgroupLane | Input::SubgroupId if self.plan.width == MAX_WIDTH && !is_row => {
+            Input::SubgroupLane | Input::SubgroupId if self.plan.width() == MAX_WIDTH && !is_row => {
                 b.input(input)
             }
             Input::SubgroupLane => self.scaled(b, Input::LocalIndex, BinaryOp::Rem, SUBGROUP_SIZE),
@@ -262,7 +366,7 @@ impl Ids<'_> {
     fn first_and_lane(&self, b: &mut Builder) -> (Value, Value) {
         let gang = b.input(Input::SubgroupId);
         (
-            b.binary_with(BinaryOp::Mul, gang, self.plan.width as u32),
+            b.binary_with(BinaryOp::Mul, gang, self.plan.width() as u32),
             b.input(Input::SubgroupLane),
         )
     }
@@ -271,7 +375,7 @@ impl Ids<'_> {
         let (first, lane) = self.first_and_lane(b);
         let (faster, slower) = (&self.size[..axis as usize], &self.size[axis as usize + 1..]);
         let (pitch, size) = (faster.iter().product::<u32>(), self.size[axis as usize]);
-        let width = self.plan.width as u32;
+        let width = self.plan.width() as u32;
         let is_shared_by_gang = pitch.is_multiple_of(width);
         let is_contiguous = pitch == 1 && size.is_multiple_of(width);
         if is_contiguous && size == width {

@@ -121,6 +121,8 @@ impl Layout {
                 }
             }
         }
+        // Private memory is zeroed a vector at a time.
+        frame_size = frame_size.next_multiple_of(if width == 1 { 16 } else { 1 });
         if frame_size * gangs as u64 > PRIVATE_LIMIT {
             let needed = (frame_size - FRAME_HEADER) / width as u64;
             let limit = PRIVATE_LIMIT / (width * gangs) as u64;

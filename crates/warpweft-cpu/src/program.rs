@@ -1,47 +1,38 @@
-//! A kernel on its way to machine code, which is made for each plan when a launch first needs it.
+//! A kernel on this device: the form that suits any launch, and the trials of others.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::hash::BuildHasher;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
-use warpweft_backend::{Bytes, Limits, Program, Result, Variants};
-use warpweft_ir::analysis::{Reduction, shared_size};
-use warpweft_ir::passes::{Prologue, Tuning, hoist, optimise};
-use warpweft_ir::{Grid, Kernel, Optimised, Physical, Scheduled, Specialisation};
+use rustc_hash::FxBuildHasher;
+use warpweft_backend::{Limits, Program, Referee, Result, Trials, Variants, lock};
+use warpweft_ir::analysis::{Size, shared_size};
+use warpweft_ir::passes::schedule::can_merge;
+use warpweft_ir::passes::{FixedSizes, Measure, Tuning, optimise, optimise_for};
+use warpweft_ir::{Grid, Kernel, Optimised, Specialisation};
 
-use crate::allocate::allocate;
-use crate::executable::Executable;
-use crate::gang::{Arrangement, Plan, Planner, derive_ids};
-use crate::lanes::{Lowered, Routines, lower, split_quotients};
-use crate::layout::{self, Layout, Ring};
+use crate::form::Form;
+use crate::launch::Call;
+use crate::layout::Layout;
 use crate::target::InstructionSet;
+use crate::trials::{self, Entrant, Workload};
 
 pub struct Prepared {
-    pub kernel: Optimised,
+    /// As its front end made it.
+    source: Kernel,
     pub specialisation: Specialisation,
-    pub planner: Planner,
-    instructions: &'static InstructionSet,
-    /// For each resource, its bytes if it is a table.
-    pub tables: Vec<Option<Bytes>>,
-    variants: Variants<Plan, Compiled>,
+    pub instructions: &'static InstructionSet,
+    pub general: Arc<Form>,
+    optimising_time: Duration,
+    /// Of the first machine code.
+    lowering_time: OnceLock<Duration>,
+    sizes: OnceLock<Vec<Size>>,
+    may_merge: OnceLock<bool>,
+    workloads: Mutex<Vec<Workload>>,
+    shuffled: Variants<(Grid, FixedSizes), Entrant>,
 }
 
 impl Program for Prepared {}
-
-pub struct Compiled {
-    pub plan: Plan,
-    pub layout: Layout,
-    pub prologue: Prologue,
-    pub executable: Executable,
-    pub group_size: [u32; 3],
-    pub ring: Ring,
-    /// Whether one group may wait for another.
-    pub signals: bool,
-    /// About how long a gang takes, in nanoseconds. It is measured again by each launch if there are loops.
-    pub gang_time: AtomicU64,
-    pub has_loops: bool,
-    pub privatised: Vec<Reduction>,
-    _routines: Box<dyn Send + Sync>,
-}
 
 /// A loop's counter is one scalar beside the vectors of a gang, so only a short loop is worth its copies.
 const TUNING: Tuning = Tuning {
@@ -50,8 +41,11 @@ const TUNING: Tuning = Tuning {
     ..Tuning::GPU
 };
 
-/// What a gang with loops is taken to need until it has been measured.
-const UNKNOWN_TIME: u64 = 100_000;
+/// A hot kernel is worth a longer compile.
+const HOT_TUNING: Tuning = Tuning {
+    speculates_loads: false,
+    ..Tuning::GPU
+};
 
 impl Prepared {
     pub fn new(
@@ -60,6 +54,7 @@ impl Prepared {
         instructions: &'static InstructionSet,
         limits: &Limits,
     ) -> Result<Self> {
+        let started = Instant::now();
         let kernel = optimise(source, specialisation, &TUNING)?;
         limits.check(
             "the CPU",
@@ -68,86 +63,77 @@ impl Prepared {
             shared_size(&kernel),
             &[],
         )?;
-        let planner = Planner::new(&kernel, instructions.words());
-        let plan = planner.plan(&Grid::of_threads(kernel.group_size), &[]);
-        Layout::new(&kernel, 0, plan.width, plan.gangs(&kernel))?;
+        let general = Form::new(kernel, instructions)?;
+        let plan = general.plan_for(&Grid::of_threads(source.group_size));
+        Layout::new(&general.kernel, 0, plan.shape.width, plan.gangs(&general.kernel))?;
         Ok(Self {
-            tables: Bytes::of_tables(&kernel)?,
-            planner,
-            instructions,
+            source: source.clone(),
             specialisation: specialisation.clone(),
-            variants: Variants::default(),
-            kernel,
+            instructions,
+            general: Arc::new(general),
+            optimising_time: started.elapsed(),
+            lowering_time: OnceLock::new(),
+            sizes: OnceLock::new(),
+            may_merge: OnceLock::new(),
+            workloads: Mutex::default(),
+            shuffled: Variants::default(),
         })
     }
 
-    pub fn compiled(&self, plan: Plan) -> Result<Arc<Compiled>> {
-        self.variants.get_or_compile(plan, || self.compile(plan))
+    pub fn launch(&self, call: &Call<'_>, referee: &Referee) -> Result<()> {
+        let (guess, grid, trials) = (call.guess(), call.grid(), referee.trials());
+        let compiled = call.compiled(&guess, grid)?;
+        // Groups that wait for one another must start in order.
+        if trials == Trials::Off || compiled.signals {
+            return call.run_compiled(&guess.form, &compiled, grid);
+        }
+        if trials == Trials::Shuffled {
+            return trials::shuffle(call);
+        }
+        if call.is_brief(&compiled) {
+            return call.run_compiled(&guess.form, &compiled, grid);
+        }
+        self.lowering_time.get_or_init(|| compiled.compile_time);
+        let (mut workloads, magnitude) = (lock(&self.workloads), grid.count().ilog2());
+        let found = workloads
+            .iter()
+            .position(|workload| workload.magnitude == magnitude);
+        let place = found.unwrap_or_else(|| {
+            workloads.push(Workload::new(call, magnitude));
+            workloads.len() - 1
+        });
+        workloads[place].launch(call, referee)
     }
 
-    /// The machine code for `plan` as text, before it is given registers.
-    pub fn listing(&self, plan: Plan) -> Result<String> {
-        let (kernel, _, layout) = self.arrange(&plan)?;
-        let lowered = lower(
-            &kernel,
-            &plan,
-            self.instructions.target(plan.words).description(),
-            &layout,
+    /// From the front end's kernel to the first machine code.
+    pub fn compile_time(&self) -> Duration {
+        self.optimising_time + self.lowering_time.get().copied().unwrap_or_default()
+    }
+
+    pub fn sizes(&self) -> &[Size] {
+        self.sizes.get_or_init(|| Size::all_of(&self.general.kernel))
+    }
+
+    pub fn may_merge(&self) -> bool {
+        *self
+            .may_merge
+            .get_or_init(|| can_merge(&self.general.kernel, [1; 3]))
+    }
+
+    pub fn optimised_for(&self, sizes: &FixedSizes) -> Result<Optimised> {
+        Ok(optimise_for(
+            &self.source,
             &self.specialisation,
-            &Routines::default(),
-        );
-        Ok(lowered.code.to_string())
+            &HOT_TUNING,
+            sizes,
+        )?)
     }
 
-    fn arrange(&self, plan: &Plan) -> Result<(Physical, Prologue, Layout)> {
-        let kernel = split_quotients(derive_ids(self.kernel.clone().into_kernel(), plan)?, plan)?;
-        let (kernel, prologue) = hoist(Scheduled::new(kernel)?, true)?;
-        let layout = Layout::new(&kernel, prologue.size(), plan.width, plan.gangs(&kernel))?;
-        Ok((kernel, prologue, layout))
-    }
-
-    fn compile(&self, plan: Plan) -> Result<Compiled> {
-        let (kernel, prologue, layout) = self.arrange(&plan)?;
-        let gangs = plan.gangs(&kernel);
-        let (routines, target) = (Routines::default(), self.instructions.target(plan.words));
-        let Lowered { code, frame_size } = lower(
-            &kernel,
-            &plan,
-            target.description(),
-            &layout,
-            &self.specialisation,
-            &routines,
-        );
-        let slots_start = frame_size.map_or(layout.private.end, |size| (size * gangs) as u32);
-        let allocated = allocate(&code, target, slots_start);
-        let with_slots =
-            layout::padded_frame_size(allocated.frame_size as usize + code.description.vector_size());
-        let has_loops = kernel.body.holds_loop();
-        let straight_time = allocated.steps.iter().filter(|step| !step.is_cold).count() as u64 / 6 + 1;
-        let takes_turns = gangs > 1 && frame_size.is_none();
-        let ring = Ring {
-            runs_groups: plan.arrangement == Arrangement::Groups,
-            takes_turns,
-            gangs,
-            first_frame: layout.context_size,
-            frame_size: frame_size.unwrap_or(with_slots),
-            end: layout.context_size + with_slots * if takes_turns { gangs } else { 1 },
-            shared: layout.shared.clone(),
-        };
-        Ok(Compiled {
-            executable: Executable::new(&target.emit(&code, &allocated, &ring))?,
-            group_size: kernel.group_size,
-            signals: self.planner.cooperation.signals,
-            gang_time: AtomicU64::new(if has_loops { UNKNOWN_TIME } else { straight_time }),
-            has_loops,
-            privatised: (self.planner.reductions.iter().copied())
-                .filter(|reduction| plan.is_privatised(reduction.resource))
-                .collect(),
-            _routines: routines.into_anchor(),
-            plan,
-            layout,
-            prologue,
-            ring,
-        })
+    /// Some entrant, which is the same whenever the launch is.
+    pub fn shuffled(&self, call: &Call<'_>) -> Result<Arc<Entrant>> {
+        let (grid, sizes) = (*call.grid(), call.all_sizes());
+        let number = FxBuildHasher.hash_one((grid, &sizes.values, self.source.body.size()));
+        self.shuffled
+            .get_or_compile((grid, sizes), || Ok(Entrant::any(call, number)))
     }
 }

@@ -65,7 +65,36 @@ impl InstructionSet {
 
 #[cfg(test)]
 mod tests {
+    use warpweft_backend::{DeviceKind, Info};
+    use warpweft_differential::{Abilities, generate};
+
     use super::*;
+    use crate::layout::MAX_WIDTH;
+    use crate::program::Prepared;
+
+    impl InstructionSet {
+        /// Compiles random programs, in any shape. An encoder refuses an operand that does not fit, and an emitter an
+        /// operation that its processor lacks. This needs no such processor.
+        pub fn assert_encodes(&'static self, seeds: std::ops::Range<u64>) {
+            let info = Info::of_host(DeviceKind::Cpu, self.name.into(), MAX_WIDTH as u32);
+            for seed in seeds {
+                let case = generate(seed, Abilities::of(&info));
+                let specialisation = case.specialisation();
+                let form = Prepared::new(&case.kernel, &specialisation, self, &info.limits)
+                    .unwrap()
+                    .general;
+                let shapes = form.planner.shapes(form.planner.guess(2), 2);
+                let plan =
+                    (form.planner).plan(shapes[seed as usize % shapes.len()], &case.grid, &case.grid, &[]);
+                assert!(form.compiled(plan, &specialisation).is_ok(), "seed {seed}");
+            }
+        }
+    }
+
+    #[test]
+    fn random_programs_can_be_encoded_for_avx512() {
+        x86::AVX512.assert_encodes(0..50);
+    }
 
     #[test]
     fn a_name_picks_its_target_if_the_processor_runs_it() {

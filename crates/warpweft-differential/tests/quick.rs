@@ -28,7 +28,14 @@ fn the_scheduler_agrees_with_the_interpreter() {
 #[test]
 fn machine_code_agrees_with_the_interpreter() {
     match warpweft_cpu::open(None).unwrap() {
-        Some(processor) => assert_agrees(&Subject::Device(processor), 200..400),
+        Some(processor) => {
+            assert_agrees(&Subject::Device(processor.clone()), 200..340);
+            processor
+                .referee()
+                .unwrap()
+                .set_trials(warpweft_backend::Trials::Shuffled);
+            assert_agrees(&Subject::Device(processor), 340..400);
+        }
         None => assert!(
             std::env::var("CI").as_deref() != Ok("true"),
             "this processor has no compiled target to test"

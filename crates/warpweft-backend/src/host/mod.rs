@@ -11,8 +11,8 @@ use warpweft_ir::{Grid, Kernel, Specialisation};
 
 pub use self::bytes::Bytes;
 use crate::{
-    Backend, Binding, Command, Error, Info, Launch, Memory, Owner, Program, Result, Threads, Transfer,
-    downcast, length, lock, within,
+    Backend, Binding, Command, Error, Info, Launch, Memory, Owner, Program, Referee, Result, Threads,
+    Transfer, downcast, length, lock, within,
 };
 
 /// A way to run kernels on the host's memory.
@@ -28,6 +28,11 @@ pub trait Engine: Send + Sync + 'static {
     /// Makes whatever code `program` still lacks for a launch over `grid`.
     fn warm_up(&self, _program: &Self::Program, _launch: &Launch<'_>, _grid: Grid) -> Result<()> {
         Ok(())
+    }
+
+    /// Present if it holds trials among schedules.
+    fn referee(&self) -> Option<&Referee> {
+        None
     }
 
     /// Runs `launch` over `grid`, and returns when it is done.
@@ -225,6 +230,10 @@ impl<E: Engine> Backend for Host<E> {
             grid if grid.is_empty() => Ok(()),
             grid => self.engine.warm_up(program, launch, grid),
         }
+    }
+
+    fn referee(&self) -> Option<&Referee> {
+        self.engine.referee()
     }
 
     fn submit(&self, command: &Command<'_>) -> Result<()> {

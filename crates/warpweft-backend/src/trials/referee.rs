@@ -19,7 +19,7 @@ const STACK_SIZE: usize = 16 << 20;
 static TURN: Mutex<()> = Mutex::new(());
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
 
-/// Whether a GPU tries several schedules on the launches of a hot kernel, and keeps the fastest.
+/// Whether a device tries several schedules on the launches of a hot kernel, and keeps the fastest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Trials {
@@ -113,7 +113,8 @@ impl Referee {
         self.launches.load(Ordering::Relaxed)
     }
 
-    pub(super) fn note_trial(&self) {
+    /// Counts a launch of a kernel whose trials are not over.
+    pub fn note_trial(&self) {
         self.launches.fetch_add(1, Ordering::Relaxed);
     }
 }

@@ -35,7 +35,9 @@ impl Run {
         session.report_warnings();
         let outputs = Outputs::check(&session)?;
 
-        if self.time && self.flags.device.trials.is_none() && device.trials() == Trials::On {
+        // The CPU compiles for its trials within a launch, where that would be timed.
+        let may_block = device.trials() == Trials::On && device.info().kind.is_gpu();
+        if self.time && self.flags.device.trials.is_none() && may_block {
             device.set_trials(Trials::Blocking);
         }
         let profiler = self.time.then(|| device.profiler()).transpose()?;

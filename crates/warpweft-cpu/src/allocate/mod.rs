@@ -155,7 +155,8 @@ impl Allocator<'_> {
 
     fn arrive(&mut self, label: Label) {
         let arrivals = std::mem::take(&mut self.arrivals[label.0 as usize]);
-        if !self.is_reached {
+        let falls_through = self.is_reached;
+        if !falls_through {
             let usual = arrivals
                 .iter()
                 .rev()
@@ -165,6 +166,19 @@ impl Allocator<'_> {
         }
         let is_live = |reg| self.lifetimes.get(reg).end > self.position;
         self.state.retain(is_live);
+        // What another hot way in would have to load may never be wanted.
+        let held = self.state;
+        for (class, number, reg) in held.contents() {
+            let lacks = |(step, state): &(usize, State)| {
+                !self.steps[*step].is_cold && state.find(class, reg).is_none()
+            };
+            match arrivals.iter().any(lacks) {
+                true if falls_through => self.evict(class, number),
+                true => self.state.free(class, number),
+                false => {}
+            }
+        }
+        let is_live = |reg| self.lifetimes.get(reg).end > self.position;
         for (step, state) in arrivals {
             self.steps[step].moves = state.moves_to(&self.state, self.code, &[], is_live);
         }

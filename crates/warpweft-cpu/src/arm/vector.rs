@@ -169,6 +169,7 @@ impl Emitter<'_> {
             | VectorOp::MulEven { .. }
             | VectorOp::ToInteger
             | VectorOp::Keep
+            | VectorOp::Logic(_)
             | VectorOp::Permute
             | VectorOp::PermuteTwo
             | VectorOp::Quad(_) => unreachable!("NEON lacks {op:?}"),

@@ -90,10 +90,16 @@ impl Lowering<'_> {
     /// Returns what the block yields.
     pub(super) fn block<'b>(&mut self, block: &'b Block, empty: Label) -> Option<&'b [Value]> {
         self.wait_before(&block.instructions);
-        for (position, instruction) in block.instructions.iter().enumerate() {
-            self.instruction(instruction, empty);
+        let mut rest = &block.instructions[..];
+        while let Some(instruction) = rest.first() {
+            if self.add_row(rest) {
+                rest = &rest[4..];
+            } else {
+                self.instruction(instruction, empty);
+                rest = &rest[1..];
+            }
             if !instruction.op.is_pure() {
-                self.wait_before(&block.instructions[position + 1..]);
+                self.wait_before(rest);
             }
         }
         match &block.exit {
@@ -192,16 +198,20 @@ impl Lowering<'_> {
                 self.base(condition),
                 if leaving == 0 { -1 } else { 0 },
             );
-            return m.rarely(
+            m.rarely(
                 |cold| m.branch_if_zero(stays, cold),
                 || _ = self.block(sides[leaving], empty),
             );
+            return m.assume(stays);
         }
         let [second, end] = [(); 2].map(|()| m.new_label());
         m.branch_if_zero(self.base(condition), second);
         for (side, after) in sides.into_iter().zip([second, end]) {
             (self.lanes, self.may_be_ahead) = (before.clone(), may_be_ahead);
             m.scoped(|| {
+                if after == second {
+                    m.assume(self.base(condition));
+                }
                 if let Some(values) = self.block(side, empty) {
                     self.deliver(receivers, values, None);
                     if after != end {
@@ -338,7 +348,7 @@ impl Lowering<'_> {
                 m.int(
                     ScalarOp::Or,
                     bits,
-                    m.int(ScalarOp::Shl, part_bits, (part * self.plan.words) as i64),
+                    m.int(ScalarOp::Shl, part_bits, (part * self.plan.words()) as i64),
                 )
             })
         })
@@ -354,7 +364,7 @@ impl Lowering<'_> {
             let own_bits = m.int(
                 ScalarOp::Shr { signed: false },
                 bits,
-                (part * self.plan.words) as i64,
+                (part * self.plan.words()) as i64,
             );
             return m.pure(machine::Op::Mask(MaskOp::FromBits), &[own_bits]);
         }
@@ -498,17 +508,14 @@ impl Lowering<'_> {
 
     /// The registers that carry a value from one place to another.
     pub(super) fn variable_classes(&self, value: Value) -> impl Iterator<Item = Class> + use<> {
-        let parts = if self.uniformity.is_uniform(value) {
-            1
-        } else {
-            self.plan.parts()
+        // Both vectors of a uniform `f64` are the same.
+        let count = match self.uniformity.is_uniform(value) {
+            true => 1,
+            false => self.plan.parts() * arithmetic::vector_count(self.type_of(value)),
         };
         match self.is_kept_as_scalar(value) {
             true => std::iter::repeat_n(Class::Scalar, 1),
-            false => std::iter::repeat_n(
-                self.vector_class(value),
-                parts * arithmetic::vector_count(self.type_of(value)),
-            ),
+            false => std::iter::repeat_n(self.vector_class(value), count),
         }
     }
 

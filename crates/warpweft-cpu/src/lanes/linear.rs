@@ -163,7 +163,7 @@ impl Lowering<'_> {
     pub(super) fn reach(&self, step: i64) -> Option<i64> {
         (0..=MAX_STEP)
             .contains(&step)
-            .then(|| step * (self.plan.width as i64 - 1))
+            .then(|| step * (self.plan.width() as i64 - 1))
     }
 
     fn span(&self, value: Value) -> Option<Span> {

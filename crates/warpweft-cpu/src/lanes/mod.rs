@@ -16,8 +16,10 @@ mod routine;
 mod scalar;
 mod subgroup;
 
+use std::cell::OnceCell;
+
 use smallvec::SmallVec;
-use warpweft_ir::analysis::{Ranges, Uniformity, used_values};
+use warpweft_ir::analysis::{Ranges, Uniformity, significant_zero_signs, used_values};
 use warpweft_ir::{
     Input, Instruction, Kernel, MathMode, Op, Physical, Scalar, SlotKey, Specialisation, Value,
 };
@@ -59,6 +61,8 @@ struct Lowering<'a> {
     uniformity: Uniformity,
     ranges: Ranges,
     is_used: Vec<bool>,
+    /// Worked out at the first minimum or maximum of floats.
+    zero_signs: OnceCell<Vec<bool>>,
     forms: Vec<Forms>,
     /// The global id of the gang's first thread, along the row.
     row_position: Reg,
@@ -103,6 +107,7 @@ pub fn lower(
         uniformity: plan.uniformity(kernel),
         ranges: plan.ranges(kernel),
         is_used: used_values(kernel),
+        zero_signs: OnceCell::new(),
         forms: vec![Forms::default(); kernel.value_count()],
         row_position: Reg::NONE,
         gang_number: m.fixed(Location::Frame(layout::GANG_NUMBER)),
@@ -123,7 +128,7 @@ pub fn lower(
             let [first, length] =
                 [layout::IDS + 8 * axis as i32, layout::ROW_LENGTH].map(|at| m.fixed(Location::Context(at)));
             let (width, end, done) = (
-                plan.width as i64,
+                plan.width() as i64,
                 m.long(ScalarOp::Add, first, length),
                 m.new_label(),
             );
@@ -165,23 +170,29 @@ impl Lowering<'_> {
         self.kernel.type_of(value)
     }
 
+    /// Whether it matters which zero a float is.
+    fn needs_zero_sign(&self, value: Value) -> bool {
+        let find = || significant_zero_signs(self.kernel, &self.ranges);
+        self.math == MathMode::Precise && self.zero_signs.get_or_init(find)[value.index()]
+    }
+
     fn each_part<T>(&self, make: impl FnMut(usize) -> T) -> Parts<T> {
         (0..self.plan.parts()).map(make).collect()
     }
 
     /// A bit for each lane.
     fn all_bits(&self) -> Reg {
-        self.m.immediate((1 << self.plan.width) - 1)
+        self.m.immediate((1 << self.plan.width()) - 1)
     }
 
     /// A vector whose words depend on their lane's number.
     fn by_lane(&self, part: usize, word: impl Fn(usize) -> u32) -> Reg {
-        self.m.constant(|lane| word(part * self.plan.words + lane))
+        self.m.constant(|lane| word(part * self.plan.words() + lane))
     }
 
     /// Where a part starts in a row of one word for each lane.
     fn part_start(&self, part: usize) -> usize {
-        4 * self.plan.words * part
+        4 * self.plan.words() * part
     }
 
     fn linear(&self, value: Value) -> Option<Linear> {
@@ -244,7 +255,7 @@ impl Lowering<'_> {
     }
 
     /// A uniform integer or `bool` is taken from the first lane as well.
-    fn define_vectors(&mut self, value: Value, vectors: Parts<Pair>) {
+    fn define_vectors(&mut self, value: Value, mut vectors: Parts<Pair>) {
         let (m, ty) = (self.m, self.type_of(value));
         self.forms[value.index()] = Forms::default();
         if self.uniformity.is_uniform(value) && !ty.is_float() {
@@ -257,7 +268,14 @@ impl Lowering<'_> {
             };
             self.define_linear(value, base);
         }
+        if self.uniformity.is_uniform(value) && ty == Scalar::F64 {
+            vectors = self.each_part(|_| [vectors[0][0]; 2]);
+        }
         self.forms[value.index()].vectors = vectors;
+    }
+
+    fn is_made_as_mask(&self, value: Value) -> bool {
+        self.type_of(value) == Scalar::Bool && !self.forms[value.index()].vectors.is_empty()
     }
 
     /// Lowers an instruction that is no region.
@@ -302,7 +320,12 @@ impl Lowering<'_> {
         let ty = self.type_of(result);
         let linear = self.linear_result(op, ty);
         if let Some(linear) = linear.filter(|_| self.uniformity.step(result).is_some()) {
-            return self.define_linear(result, linear.base);
+            self.define_linear(result, linear.base);
+            // Logic on comparisons of floats is as quick in the vector unit, where a choice among floats wants it.
+            if ty == Scalar::Bool && op.all_operands(|operand| self.is_made_as_mask(operand)) {
+                self.forms[result.index()].vectors = self.vector_result(op, result);
+            }
+            return;
         }
         let vectors = self.vector_result(op, result);
         self.define_vectors(result, vectors);

@@ -19,7 +19,7 @@ pub fn split_quotients(kernel: Kernel, plan: &Plan) -> Result<Kernel, Error> {
     {
         return Ok(kernel);
     }
-    let (uniformity, width) = (plan.uniformity(&kernel), plan.width as i64);
+    let (uniformity, width) = (plan.uniformity(&kernel), plan.width() as i64);
     let mut steps = FxHashMap::default();
     kernel.body.walk(&mut |instruction| {
         if let Op::Binary(BinaryOp::Div | BinaryOp::Rem, dividend, divisor) = instruction.op

@@ -43,6 +43,16 @@ impl Lowering<'_> {
         self.define_vectors(result, vectors);
     }
 
+    /// An operator over the active lanes of a 32-bit integer, in every word.
+    pub(super) fn reduce_active_lanes(&self, operator: BinaryOp, value: Value) -> Reg {
+        let combiner = Combiner {
+            lowering: self,
+            operator,
+            ty: self.type_of(value),
+        };
+        combiner.combine(SubgroupOp::Reduce(operator), value)[0]
+    }
+
     fn shuffle(&self, value: Value, source: Value) -> Parts<Pair> {
         let (m, ty) = (self.m, self.type_of(value));
         self.write_planes(0, value);
@@ -78,7 +88,7 @@ impl Combiner<'_> {
 
     /// In each lane, the word of the lane that `source` names, modulo the lanes of a vector.
     fn permuted(&self, vector: Reg, source: impl Fn(usize) -> usize) -> Reg {
-        let (m, words) = (self.lowering.m, self.lowering.plan.words);
+        let (m, words) = (self.lowering.m, self.lowering.plan.words());
         let name = |lane| (source(lane) % words) as u32;
         if words == QUAD {
             let bytes = m.constant(|lane| 0x0302_0100 + 0x0404_0404 * name(lane));
@@ -117,7 +127,7 @@ impl Combiner<'_> {
     /// Combines the upper half of the lanes with the lower, again and again.
     fn reduce(&self, parts: &[Reg]) -> Reg {
         if let &[total] = parts {
-            let distances = (0..self.lowering.plan.words.ilog2())
+            let distances = (0..self.lowering.plan.words().ilog2())
                 .rev()
                 .map(|level| 1 << level);
             return distances.fold(total, |total, distance: usize| {
@@ -136,7 +146,7 @@ impl Combiner<'_> {
 
     /// Every word, `distance` lanes higher. The identity comes in at the bottom.
     fn raised(&self, parts: &[Reg], distance: usize) -> Vec<Reg> {
-        let words = self.lowering.plan.words;
+        let words = self.lowering.plan.words();
         let (whole, rest) = (distance / words, distance % words);
         let rotated = |part: Option<usize>| match part {
             Some(part) if rest == 0 => parts[part],

@@ -9,8 +9,8 @@ use warpweft_ir::analysis::Reduction;
 use warpweft_ir::{Constant, eval};
 
 use super::workspace::{Workspace, read_word, write_word};
+use crate::form::Compiled;
 use crate::layout::Storage;
-use crate::program::Compiled;
 
 /// Each copy, with the buffer that it stands in for.
 pub(super) struct Copies(Vec<(Reduction, Bytes, *mut u8)>);

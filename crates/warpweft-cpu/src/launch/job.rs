@@ -6,8 +6,8 @@ use warpweft_backend::{Error, Result};
 use warpweft_ir::{Grid, local_id};
 
 use super::workspace::Workspace;
+use crate::form::Compiled;
 use crate::gang::Arrangement;
-use crate::program::Compiled;
 
 /// The most gangs that run between two looks for an interrupt.
 const GANGS_PER_CALL: u64 = 1 << 16;
@@ -29,7 +29,7 @@ impl Job {
             Arrangement::Rows(axis) => {
                 let order = [[0, 1, 2], [1, 0, 2], [2, 0, 1]][axis as usize];
                 let mut counts = order.map(|axis| extents[axis]);
-                counts[0] = counts[0].div_ceil(compiled.plan.width as u32);
+                counts[0] = counts[0].div_ceil(compiled.plan.shape.width as u32);
                 (order, counts)
             }
             Arrangement::Groups => {
@@ -94,7 +94,7 @@ impl Job {
 
     /// Runs `count` units along the fastest axis.
     unsafe fn run_line(&self, compiled: &Compiled, workspace: &mut Workspace, place: [u32; 3], count: u32) {
-        let (grid, size, width) = (&self.grid, compiled.group_size, compiled.plan.width as u32);
+        let (grid, size, width) = (&self.grid, compiled.group_size, compiled.plan.shape.width as u32);
         if !compiled.ring.runs_groups {
             let mut first = grid.start;
             for (axis, offset) in self.order.into_iter().zip([place[0] * width, place[1], place[2]]) {
@@ -122,7 +122,7 @@ impl Job {
     }
 
     fn existing_lanes(&self, compiled: &Compiled, id: [u32; 3], gang: u32) -> u32 {
-        let (grid, size, width) = (&self.grid, compiled.group_size, compiled.plan.width as u32);
+        let (grid, size, width) = (&self.grid, compiled.group_size, compiled.plan.shape.width as u32);
         let exists = |local: [u32; 3]| {
             let global = |axis: usize| u64::from(id[axis]) * u64::from(size[axis]) + u64::from(local[axis]);
             (0..3).all(|axis| (grid.start[axis].into()..grid.end[axis].into()).contains(&global(axis)))

@@ -14,7 +14,7 @@ use super::copies::Copies;
 use super::job::Job;
 use super::progress::{ClaimSize, Claims, Progress};
 use super::workspace::Workspace;
-use crate::program::Compiled;
+use crate::form::Compiled;
 
 /// A core takes this fraction of its fair share of what is left, so that all of them end together.
 const SHARE_DIVISOR: u64 = 8;
@@ -24,7 +24,7 @@ const CLAIM_TIME: u64 = 2_000;
 
 /// The helpers have a pool of their own, so a launch from inside the user's `rayon` code cannot deadlock.
 pub struct Team {
-    cores: usize,
+    pub(super) cores: usize,
     helpers: Mutex<Option<Helpers>>,
 }
 

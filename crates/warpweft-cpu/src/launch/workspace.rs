@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use warpweft_backend::{Bytes, Result};
 
+use crate::form::Compiled;
 use crate::layout;
-use crate::program::Compiled;
 
 /// A larger workspace is freed after its launch.
 const KEPT_SIZE: u64 = 2 << 20;

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{
     Atomic, Class, Code, Condition, Description, Feature, Instruction, Label, Load, Location, MAX_WORDS, Op,
-    QUAD, Reach, Reg, RegInfo, ScalarOp, Store, VectorOp, Width, fold, masks, order, prune,
+    QUAD, Reach, Reg, RegInfo, ScalarOp, Store, VectorOp, Width, coalesce, fold, fuse, masks, order, prune,
 };
 
 /// An operation with its operands.
@@ -34,6 +34,8 @@ struct State {
     /// The code outside every loop, then that of each open loop.
     levels: Vec<Level>,
     label_count: u32,
+    /// The flags that are known not to be zero here.
+    assumed: Vec<Reg>,
 }
 
 #[derive(Clone, Copy)]
@@ -44,6 +46,8 @@ struct Origin {
     changes: bool,
     /// The word that a constant vector repeats.
     word: Option<u32>,
+    /// Whether it is a scalar whose high half is zero.
+    is_short: bool,
 }
 
 #[derive(Default)]
@@ -114,6 +118,7 @@ impl State {
             definition: None,
             changes: false,
             word: None,
+            is_short: false,
         });
         reg
     }
@@ -187,7 +192,12 @@ impl Builder {
             label_count: state.label_count as usize,
         };
         prune::prune(&mut code);
+        if self.has(Feature::Logic) {
+            fuse::fuse_logic(&mut code);
+            prune::remove_unused(&mut code);
+        }
         order::defer_unary_operations(&mut code);
+        coalesce::coalesce(&mut code);
         code
     }
 
@@ -367,6 +377,9 @@ impl Builder {
     }
 
     pub fn extend(&self, a: Reg, signed: bool) -> Reg {
+        if !signed && self.state.borrow().origins[a.index()].is_short {
+            return a;
+        }
         self.long(ScalarOp::Extend { signed }, a, Reg::NONE)
     }
 
@@ -400,7 +413,9 @@ impl Builder {
     }
 
     pub fn load(&self, load: Load, at: Pointer) -> Reg {
-        self.once(Op::Load(load, at.reach), &[at.base, at.index])
+        let loaded = self.once(Op::Load(load, at.reach), &[at.base, at.index]);
+        self.state.borrow_mut().origins[loaded.index()].is_short = matches!(load, Load::Scalar(..=4));
+        loaded
     }
 
     /// A vector whose quads each come from a place of their own.
@@ -464,11 +479,56 @@ impl Builder {
     /// Jumps if the low 32 bits of `a` are zero.
     pub fn branch_if_zero(&self, a: Reg, to: Label) {
         match self.definition_of(a) {
+            _ if self.is_assumed(a) => {}
             Some((Op::Scalar(ScalarOp::Compare(condition), width), [a, b, ..])) => {
                 self.branch(condition.negated(), width, a, b, to);
             }
+            // Two branches take fewer instructions than making two flags.
+            Some((Op::Scalar(ScalarOp::And, Width::W32), [a, b, ..]))
+                if self.is_flag(a) && self.is_flag(b) =>
+            {
+                self.branch_if_zero(a, to);
+                self.branch_if_zero(b, to);
+            }
             _ => self.branch(Condition::Equal, Width::W32, a, 0, to),
         }
+    }
+
+    /// Whether a scalar is a comparison, or a conjunction of a few.
+    fn is_flag(&self, reg: Reg) -> bool {
+        let is_comparison = |reg| {
+            matches!(
+                self.definition_of(reg),
+                Some((Op::Scalar(ScalarOp::Compare(_), _), _))
+            )
+        };
+        match self.definition_of(reg) {
+            Some((Op::Scalar(ScalarOp::And, Width::W32), [a, b, ..])) => is_comparison(a) && is_comparison(b),
+            _ => is_comparison(reg),
+        }
+    }
+
+    /// Takes a flag, which is 32 equal bits, to be set for the rest of the [scope](Self::scoped).
+    pub fn assume(&self, flag: Reg) {
+        self.state.borrow_mut().assumed.push(flag);
+        if let Some((Op::Scalar(ScalarOp::And, Width::W32), [a, b, ..])) = self.definition_of(flag) {
+            [a, b]
+                .into_iter()
+                .filter(|&term| self.is_flag(term))
+                .for_each(|term| self.assume(term));
+        }
+    }
+
+    fn is_assumed(&self, flag: Reg) -> bool {
+        /// Only the latest are looked at, so that long code takes no more than its share of time.
+        const REMEMBERED: usize = 32;
+        self.state
+            .borrow()
+            .assumed
+            .iter()
+            .rev()
+            .take(REMEMBERED)
+            .any(|&known| known == flag)
     }
 
     /// Builds code that control may pass by, so that nothing after it relies on what it computes.
@@ -477,8 +537,11 @@ impl Builder {
             let state = self.state.borrow();
             state.levels[state.innermost()].trail.len()
         };
+        let assumptions = self.state.borrow().assumed.len();
         let built = build();
-        self.state.borrow_mut().forget_since(mark);
+        let mut state = self.state.borrow_mut();
+        state.forget_since(mark);
+        state.assumed.truncate(assumptions);
         built
     }
 
@@ -514,6 +577,7 @@ impl Builder {
         match self.immediate_of(flag).map(|flag| flag as u32) {
             Some(0) => unusual(),
             Some(_) => usual(),
+            None if self.is_assumed(flag) => usual(),
             None => self.fork(|cold| self.branch_if_zero(flag, cold), usual, unusual),
         }
     }

@@ -32,6 +32,8 @@ pub enum Feature {
     MulShort,
     /// [`VectorOp::Compare`](super::VectorOp::Compare) for every condition.
     AnyComparison,
+    /// [`VectorOp::Logic`](super::VectorOp::Logic).
+    Logic,
     /// [`VectorOp::RotateBy`](super::VectorOp::RotateBy).
     Rotate,
     /// [`VectorOp::PermuteTwo`](super::VectorOp::PermuteTwo).

@@ -1,6 +1,6 @@
 //! Identities that let the lane stage write the general case of everything.
 
-use super::{Builder, Feature, MaskOp, Op, Reg, ScalarOp, VectorOp, Width};
+use super::{Builder, Feature, FloatOp, MaskOp, Op, Reg, Relation, ScalarOp, VectorOp, Width};
 
 /// A register that equals the result, if one can be had for less. A constant comes second where it can.
 pub(super) fn fold(m: &Builder, op: Op, [a, b, c, _]: [Reg; 4]) -> Option<Reg> {
@@ -165,6 +165,12 @@ fn blend(m: &Builder, otherwise: Reg, when_set: Reg, mask: Reg) -> Option<Reg> {
     {
         return Some(m.select(opposite, otherwise, when_set));
     }
+    if let Some((Op::Vector(VectorOp::Float(FloatOp::Compare(relation), precision)), [a, b, ..])) =
+        m.definition_of(mask)
+        && let Some(op) = extreme(relation, [a, b], [when_set, otherwise])
+    {
+        return Some(m.vector(VectorOp::Float(op, precision), when_set, otherwise));
+    }
     match (m.word_of(when_set), m.word_of(otherwise)) {
         _ if when_set == otherwise => Some(when_set),
         (_, Some(0)) => Some(m.vector(VectorOp::And, mask, when_set)),
@@ -172,4 +178,17 @@ fn blend(m: &Builder, otherwise: Reg, when_set: Reg, mask: Reg) -> Option<Reg> {
         (Some(u32::MAX), _) => Some(m.vector(VectorOp::Or, mask, otherwise)),
         _ => None,
     }
+}
+
+/// The machine's minimum or maximum, if that is just the choice that a comparison makes between its own operands.
+fn extreme(relation: Relation, [a, b]: [Reg; 2], chosen: [Reg; 2]) -> Option<FloatOp> {
+    let [lower, higher] = match relation {
+        Relation::Less => [a, b],
+        Relation::Greater => [b, a],
+        _ => return None,
+    };
+    if chosen == [lower, higher] {
+        return Some(FloatOp::Min);
+    }
+    (chosen == [higher, lower]).then_some(FloatOp::Max)
 }

@@ -5,8 +5,10 @@
 //! A vector has as many 32-bit words as the [`Description`] says.
 
 mod builder;
+mod coalesce;
 mod description;
 mod fold;
+mod fuse;
 mod masks;
 mod op;
 mod order;
@@ -15,6 +17,7 @@ mod prune;
 
 pub use builder::{Builder, Pointer};
 pub use description::{Description, Feature, MAX_WORDS, QUAD};
+pub use fuse::TRUTH_TABLES;
 pub use op::{
     Atomic, Condition, FloatOp, Load, MaskOp, Op, Precision, Reach, Relation, Rounding, ScalarOp, Store,
     VectorOp, Width,

@@ -199,6 +199,8 @@ pub enum VectorOp {
     AndNot,
     Or,
     Xor,
+    /// The bitwise function of three operands that has this truth table.
+    Logic(u8),
     /// By the words of the second operand. A count of 32 or more shifts every bit out.
     Shl,
     Shr {

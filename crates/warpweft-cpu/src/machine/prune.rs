@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Code, Instruction, Location, Op, Reg, RegInfo};
 
-/// The most instructions that are repeated for one operand of cold code.
-const SINKING_LIMIT: u32 = 40;
+/// The most instructions that are repeated for one operand of cold code. One that is used twice counts twice.
+const SINKING_LIMIT: u32 = 120;
 
 pub(super) fn prune(code: &mut Code) {
     remove_unused(code);
@@ -47,7 +47,7 @@ fn needed_by(
     needed
 }
 
-fn remove_unused(code: &mut Code) {
+pub(super) fn remove_unused(code: &mut Code) {
     let needed = needed_by(code, |instruction| instruction.op.has_effect(), |_| true);
     code.instructions
         .retain(|instruction| instruction.op.has_effect() || needed[instruction.result.index()]);

@@ -5,7 +5,7 @@ use iced_x86::{Code, Register};
 
 use super::assembler::{Masking, Operand};
 use super::{Emitter, RAX, forms, is_register, operand, r32, vector, xmm, zmm};
-use crate::machine::{Class, Condition, FloatOp, Location, MaskOp, Precision, VectorOp, Width};
+use crate::machine::{Class, Condition, FloatOp, Location, MaskOp, Precision, TRUTH_TABLES, VectorOp, Width};
 
 /// The emitter's own. An instruction cannot be masked by `k0`.
 pub(super) const K7: Location = Location::Register(Class::Mask, 7);
@@ -88,6 +88,15 @@ impl Emitter<'_> {
             VectorOp::Float(op @ FloatOp::Compare(_), precision) => {
                 self.compare_floats(op, precision, result, [a, b])
             }
+            VectorOp::Float(op @ (FloatOp::MinNumber | FloatOp::MaxNumber), precision) => {
+                // The result has the sign of the number that is chosen.
+                let control = Operand::byte(0b0100 | u8::from(op == FloatOp::MaxNumber));
+                let forms = [
+                    EVEX_Vrangeps_zmm_k1z_zmm_zmmm512b32_imm8_sae,
+                    EVEX_Vrangepd_zmm_k1z_zmm_zmmm512b64_imm8_sae,
+                ];
+                self.emit(forms[precision as usize], &[zmm(result), zmm(a), zmm(b), control]);
+            }
             VectorOp::Blend => {
                 self.emit_masked(EVEX_Vblendmps_zmm_k1z_zmm_zmmm512b32, &[result, a, b].map(zmm), c);
             }
@@ -96,6 +105,7 @@ impl Emitter<'_> {
                 self.assembler
                     .emit_masked(code, &[result, a].map(zmm), k(b), Masking::Zeroes);
             }
+            VectorOp::Logic(table) => self.logic(table, result, [a, b, c]),
             VectorOp::RotateBy(count) => {
                 let operands = [zmm(result), zmm(a), Operand::byte(count)];
                 self.emit(EVEX_Vprold_zmm_k1z_zmmm512b32_imm8, &operands);
@@ -127,6 +137,31 @@ impl Emitter<'_> {
         if mask != result {
             self.emit(EVEX_Vpmovm2q_zmm_kr, &[zmm(result), k(mask)]);
         }
+    }
+
+    /// The instruction overwrites its first operand, and only its last may be in memory.
+    fn logic(&mut self, table: u8, result: Location, mut operands: [Location; 3]) {
+        if !operands.contains(&result) {
+            let copied = operands
+                .iter()
+                .position(|&place| !is_register(place))
+                .unwrap_or(0);
+            self.move_vector(result, operands[copied]);
+            operands[copied] = result;
+        }
+        let mut order = [0, 1, 2];
+        order.sort_by_key(|&position| (operands[position] != result, !is_register(operands[position])));
+        let entry = |number: u8| {
+            let is_set = |place: usize| TRUTH_TABLES[place] >> number & 1;
+            let original: u8 = (0..3).map(|place| is_set(place) << (2 - order[place])).sum();
+            (table >> original & 1) << number
+        };
+        let [first, second, third] = order.map(|position| zmm(operands[position]));
+        let table = Operand::byte((0..8).map(entry).sum());
+        self.emit(
+            EVEX_Vpternlogd_zmm_k1z_zmm_zmmm512b32_imm8,
+            &[first, second, third, table],
+        );
     }
 
     /// One instruction overwrites the names, and another the first vector.

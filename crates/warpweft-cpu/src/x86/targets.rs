@@ -64,6 +64,8 @@ static ZMM: X86 = X86 {
             Feature::Scatter,
             Feature::MaskedStore,
             Feature::AnyComparison,
+            Feature::Logic,
+            Feature::NumberExtremes,
             Feature::Rotate,
             Feature::PermuteTwo,
         ],
@@ -90,7 +92,7 @@ impl Constraints for X86 {
         let is_held = places.map(|place| matches!(place, Location::Register(..)));
         let all_but = |free: usize| std::array::from_fn(|position| position != free);
         match op {
-            Op::Vector(VectorOp::Fma { .. }) => {
+            Op::Vector(VectorOp::Fma { .. } | VectorOp::Logic(_)) => {
                 all_but((0..3).rfind(|&position| !is_held[position]).unwrap_or(0))
             }
             Op::Vector(VectorOp::PermuteTwo) => [false, true, false, false],
@@ -109,7 +111,7 @@ impl Constraints for X86 {
         matches!(
             op,
             Op::Scalar(..)
-                | Op::Vector(VectorOp::Fma { .. } | VectorOp::PermuteTwo)
+                | Op::Vector(VectorOp::Fma { .. } | VectorOp::Logic(_) | VectorOp::PermuteTwo)
                 | Op::Load(Load::Word(_), _)
         )
     }

@@ -65,7 +65,7 @@ pub(super) fn float(op: FloatOp) -> ([Forms; 2], Option<u8>) {
         FloatOp::Div => ([forms::DIVPS, forms::DIVPD], None),
         FloatOp::Min => ([forms::MINPS, forms::MINPD], None),
         FloatOp::Max => ([forms::MAXPS, forms::MAXPD], None),
-        FloatOp::MinNumber | FloatOp::MaxNumber => unreachable!("x86 lacks {op:?}"),
+        FloatOp::MinNumber | FloatOp::MaxNumber => unreachable!("AVX2 lacks {op:?}"),
         FloatOp::Sqrt => ([forms::SQRTPS, forms::SQRTPD], None),
         FloatOp::Round(rounding) => {
             let mode = match rounding {

@@ -3,22 +3,30 @@
 
 mod accesses;
 mod barriers;
+mod floats;
 mod launches;
+mod trials;
 
 use std::sync::Arc;
 
 use warpweft_backend::{Backend, Binding, Command, Launch, Program, Result, Threads};
-use warpweft_ir::{Address, Builder, Extent, Grid, Kernel, SlotKey, Specialisation, Value};
+use warpweft_ir::{Address, Builder, Extent, Grid, Kernel, MathMode, SlotKey, Specialisation, Value};
 
-/// The device. On a processor that has no target the interpreter stands in for it, but never with `CI=true`.
 fn processor() -> Arc<dyn Backend> {
-    warpweft_cpu::open(3.try_into().ok()).unwrap().unwrap_or_else(|| {
-        assert!(
-            std::env::var("CI").as_deref() != Ok("true"),
-            "this processor has no compiled target to test"
-        );
-        interpreter()
-    })
+    processor_with(3)
+}
+
+/// The device, on this many cores. On a processor that has no target the interpreter stands in for it, but never with `CI=true`.
+fn processor_with(cores: usize) -> Arc<dyn Backend> {
+    warpweft_cpu::open(cores.try_into().ok())
+        .unwrap()
+        .unwrap_or_else(|| {
+            assert!(
+                std::env::var("CI").as_deref() != Ok("true"),
+                "this processor has no compiled target to test"
+            );
+            interpreter()
+        })
 }
 
 fn interpreter() -> Arc<dyn Backend> {
@@ -32,7 +40,12 @@ fn new_buffer(b: &mut Builder, stride: u32) -> impl Fn(&mut Builder, Value) -> A
 }
 
 fn compile(device: &dyn Backend, kernel: &Kernel) -> Arc<dyn Program> {
+    compile_for(device, kernel, MathMode::Precise)
+}
+
+fn compile_for(device: &dyn Backend, kernel: &Kernel, math: MathMode) -> Arc<dyn Program> {
     let specialisation = Specialisation {
+        math,
         slots: vec![SlotKey::default(); kernel.slot_count()],
         ..Specialisation::default()
     };

@@ -31,6 +31,7 @@ mod sizes;
 mod sums;
 mod trailing_zeros;
 mod uniformity;
+mod zero_signs;
 
 pub use affine::{Affine, AffineForms, Coefficient};
 pub use bytes::{Byte, PackedBytes};
@@ -51,3 +52,4 @@ pub(crate) use sums::Sum;
 pub use trailing_zeros::trailing_zeros;
 pub(crate) use trailing_zeros::trailing_zeros_of;
 pub use uniformity::{Among, Uniformity, step_of};
+pub use zero_signs::significant_zero_signs;

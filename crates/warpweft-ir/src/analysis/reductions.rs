@@ -6,7 +6,7 @@
 use super::used_values;
 use crate::{AtomicOp, BinaryOp, Constant, Instruction, Kernel, Op, ResourceId, Scalar, eval};
 
-/// A buffer's only use: one atomic operator on one type of integer, whose old values are ignored.
+/// A buffer's only use: one atomic operator on one type, whose old values are ignored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reduction {
     pub resource: ResourceId,
@@ -19,6 +19,13 @@ pub struct Reduction {
 impl Reduction {
     /// The reductions of an optimised kernel.
     pub fn find(kernel: &Kernel) -> Vec<Self> {
+        let mut reductions = Self::find_with_floats(kernel);
+        reductions.retain(|reduction| reduction.ty.is_integer());
+        reductions
+    }
+
+    /// Those, and its sums of floats. They round differently in a copy, which only fast math allows.
+    pub fn find_with_floats(kernel: &Kernel) -> Vec<Self> {
         let is_used = used_values(kernel);
         // For each resource that is accessed, the reduction that all its accesses agree on.
         let mut verdicts: Vec<Option<Option<Self>>> = vec![None; kernel.resources.len()];
@@ -43,7 +50,7 @@ impl Reduction {
             operator: atomic.operator()?,
             ty: access.element,
         };
-        (access.element.is_integer() && !is_used[results[0].index()]).then_some(reduction)
+        (!is_used[results[0].index()]).then_some(reduction)
     }
 
     /// What each element of a copy starts as.

@@ -84,6 +84,15 @@ impl Uniformity {
         )
     }
 
+    /// For a thread that runs by itself: every value is uniform, and no region diverges.
+    pub fn of_one_thread(kernel: &Kernel) -> Self {
+        Self {
+            values: vec![Shape::UNIFORM; kernel.value_count()],
+            divergent: FxHashSet::default(),
+            leaky: FxHashSet::default(),
+        }
+    }
+
     fn analyse(
         kernel: &Kernel,
         among: Among,

@@ -18,7 +18,7 @@ mod textures;
 pub use control::move_loop_invariants;
 pub use fixed_sizes::{FixedSizes, Measure};
 pub use hoist::{Prologue, hoist};
-pub use lower::expand_matrix_products;
+pub use lower::{end_at_checks, expand_matrix_products};
 pub use memory::forward_loads;
 pub(crate) use memory::promote_variables;
 pub(crate) use optimise::promote_and_unroll;

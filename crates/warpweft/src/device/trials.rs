@@ -1,11 +1,11 @@
-//! A program's say over the trials in which a GPU finds each hot kernel's fastest schedule.
+//! A program's say over the trials in which a device finds each hot kernel's fastest schedule.
 
 pub use warpweft_backend::Trials;
 
 use super::Device;
 
 impl Device {
-    /// Whether this device times several schedules on the launches of a hot kernel. Only GPUs do.
+    /// Whether this device times several schedules on the launches of a hot kernel. An interpreter does not.
     pub fn trials(&self) -> Trials {
         self.backend()
             .referee()

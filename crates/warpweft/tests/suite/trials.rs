@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use warpweft::{Buffer, Device, Grid, Result, ShaderKernel, Trials};
+use warpweft::{Buffer, Device, DeviceKind, Grid, Result, ShaderKernel, Trials, kernel};
 
-use crate::harness::{each_device, kernel_of};
+use crate::harness::{assert_fails, each_device, kernel_of};
 
 const WIDTH: u32 = 256;
 const HEIGHT: u32 = 128;
@@ -101,7 +101,8 @@ fn each_gpu(test: impl Fn(Program, u32) -> Result<()>) {
             calls += 1;
             Ok(())
         })?;
-        assert_eq!((device.trials(), calls), (Trials::Off, 1));
+        assert_eq!(calls, 1);
+        assert!(device.trials() == Trials::Off || device.info().kind == DeviceKind::Cpu);
         Ok(())
     });
 }
@@ -180,6 +181,54 @@ fn a_recording_takes_part() {
             1,
             "the replays have not ended the trials"
         );
+        Ok(())
+    });
+}
+
+#[test]
+fn the_trials_of_the_cpu_end_and_other_sizes_stay_right() {
+    each_device(|device| {
+        if device.info().kind != DeviceKind::Cpu || device.trials() == Trials::Off {
+            return Ok(());
+        }
+        let (mut program, taps) = (Program::on(device)?, 80);
+        assert!((3..200).contains(&program.finish(taps)?.len()));
+        assert_eq!(program.finish(taps)?.len(), 1);
+        program.watch(|program| {
+            program.launch(taps + 7, HEIGHT)?;
+            program.launch(taps, HEIGHT - 1)
+        })?;
+        Ok(())
+    });
+}
+
+#[kernel]
+fn follow(id: usize, links: &[u32], ends: &mut [u32]) {
+    let mut place = id;
+    while links[place] as usize != place {
+        place = links[place] as usize;
+    }
+    ends[id] = place as u32;
+}
+
+/// Among the schedules of `cpu` is one thread at a time, which checks in a way of its own.
+#[test]
+fn every_schedule_reports_the_check_that_fails() {
+    each_device(|device| {
+        if device.info().kind != DeviceKind::Cpu {
+            return Ok(());
+        }
+        let device = Device::open(&device.info().id())?;
+        device.set_trials(Trials::Shuffled);
+        for count in 40..64u32 {
+            let mut links: Vec<_> = (0..count).map(|place| (place + 1).min(count - 1)).collect();
+            let ends = device.buffer_zeroed(links.len())?;
+            follow::launch(&device, links.len(), &device.buffer(&links)?, &ends)?;
+            assert_eq!(ends.to_vec()?, vec![count - 1; links.len()]);
+            links[9] = count;
+            let outcome = follow::launch(&device, links.len(), &device.buffer(&links)?, &ends);
+            assert_fails(outcome.and_then(|()| device.wait()), &["follow", "out of bounds"]);
+        }
         Ok(())
     });
 }

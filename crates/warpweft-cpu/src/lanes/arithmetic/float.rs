@@ -1,6 +1,6 @@
 //! Floats. These functions take one vector, of which an `f64` has two.
 
-use warpweft_ir::{BinaryOp, CompareOp, MathMode, Scalar, UnaryOp};
+use warpweft_ir::{BinaryOp, CompareOp, Scalar, UnaryOp};
 
 use super::{Pair, double, each_vector};
 use crate::machine::{Builder, Feature, FloatOp, Op, Precision, Reg, Relation, Rounding, VectorOp as V};
@@ -75,7 +75,7 @@ pub(super) fn extreme(
     m: &Builder,
     op: BinaryOp,
     ty: Scalar,
-    math: MathMode,
+    needs_zero_sign: bool,
     [a, b]: [(Reg, Range); 2],
 ) -> Reg {
     let is_min = op == BinaryOp::Min;
@@ -107,7 +107,7 @@ pub(super) fn extreme(
         } else {
             second.may_be_negative_zero
         };
-        let can_tie = first.may_be_zero() && second.may_be_zero() && math == MathMode::Precise;
+        let can_tie = first.may_be_zero() && second.may_be_zero() && needs_zero_sign;
         (second.may_be_nan, wrong_zero && can_tie)
     };
     let cost = |(nan, zero): (bool, bool)| 2 * u8::from(nan) + 3 * u8::from(zero);

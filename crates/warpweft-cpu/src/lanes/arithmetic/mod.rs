@@ -8,7 +8,7 @@ mod float;
 mod integer;
 pub(super) mod wide;
 
-use warpweft_ir::{BinaryOp, MathMode, Op, Scalar, Value};
+use warpweft_ir::{BinaryOp, Op, Scalar, Value};
 
 use super::routine::Routine;
 use super::{Lowering, Parts};
@@ -83,13 +83,9 @@ fn shift_right(m: &Builder, a: Reg, count: u8, signed: bool) -> Reg {
 pub(super) fn combine_words(m: &Builder, op: BinaryOp, ty: Scalar, a: Reg, b: Reg) -> Reg {
     match op {
         _ if ty.is_integer() => integer::binary(m, op, ty, a, b),
-        BinaryOp::Min | BinaryOp::Max => float::extreme(
-            m,
-            op,
-            ty,
-            MathMode::Precise,
-            [a, b].map(|word| (word, Range::of_type(ty))),
-        ),
+        BinaryOp::Min | BinaryOp::Max => {
+            float::extreme(m, op, ty, true, [a, b].map(|word| (word, Range::of_type(ty))))
+        }
         _ => float::binary(m, op, ty, a, b),
     }
 }
@@ -107,12 +103,12 @@ impl Lowering<'_> {
             Op::Convert(a) if convert::needs_routine(self.type_of(a), ty) => {
                 self.call(Routine::Convert(self.type_of(a), ty), &[a], result)
             }
-            _ => self.each_part(|part| self.part_result(op, ty, part)),
+            _ => self.each_part(|part| self.part_result(op, result, part)),
         }
     }
 
-    fn part_result(&self, op: &Op, ty: Scalar, part: usize) -> Pair {
-        let m = self.m;
+    fn part_result(&self, op: &Op, result: Value, part: usize) -> Pair {
+        let (m, ty) = (self.m, self.type_of(result));
         let (pair, vector) = (|value| self.pair(value, part), |value| self.vector(value, part));
         let range = |value: Value| self.ranges[value];
         match *op {
@@ -127,7 +123,7 @@ impl Lowering<'_> {
                         m,
                         op,
                         ty,
-                        self.math,
+                        self.needs_zero_sign(result),
                         [a, b].map(|value| (pair(value)[half], range(value))),
                     )
                 })

@@ -9,6 +9,15 @@ use crate::lanes::{Lowering, arithmetic, width_of};
 use crate::layout::PLANE_COUNT;
 use crate::machine::{Condition, Feature, Load, Op, Pointer, QUAD, Reg, ScalarOp, Store, VectorOp, Width};
 
+/// The type by which what [`Lowering::load_words`] gives is unpacked.
+fn as_words(element: Scalar) -> Scalar {
+    if element == Scalar::F64 {
+        Scalar::U64
+    } else {
+        element
+    }
+}
+
 impl Lowering<'_> {
     pub(in crate::lanes) fn load(&mut self, access: &Access, results: &[Value]) {
         let site = self.site(access);
@@ -25,7 +34,7 @@ impl Lowering<'_> {
             self.define_vectors(
                 result,
                 parts
-                    .map(|words| self.unpack(access.element, position, words))
+                    .map(|words| self.unpack(as_words(access.element), position, words))
                     .collect(),
             );
         }
@@ -42,8 +51,8 @@ impl Lowering<'_> {
             true => (Load::Splat(width_of(element)), m.words(0)),
             false => (Load::Scalar(element.size() as u8), m.immediate(0)),
         };
-        let loaded = m.unless_zero(
-            guard_of(access).map_or(m.immediate(-1), |guard| self.base(guard)),
+        let loaded = self.if_permitted(
+            access,
             || {
                 (0..results.len())
                     .map(|position| m.load(load, at(position)))
@@ -65,13 +74,20 @@ impl Lowering<'_> {
         }
     }
 
-    /// The words of the first part, then those of the second, and so on.
+    /// The words of the first part, then those of the second, and so on. Those of an `f64` are interleaved already,
+    /// which undoes what a contiguous load has to do.
     fn load_words(&self, access: &Access, site: Site, bytes: usize) -> Vec<Reg> {
         let (m, count) = (self.m, bytes.div_ceil(4));
+        let typed = |words: Vec<Reg>| match access.element {
+            Scalar::F64 => (words.chunks(2))
+                .flat_map(|words| arithmetic::from_words(m, Scalar::F64, [words[0], words[1]]))
+                .collect(),
+            _ => words,
+        };
         let guarded = |words: Vec<Reg>| {
             let restrict =
                 |(position, word)| m.vector(VectorOp::And, word, self.guard_mask(access, position / count));
-            words.into_iter().enumerate().map(restrict).collect()
+            typed(words.into_iter().enumerate().map(restrict).collect())
         };
         let gather = || guarded(self.gather(access, site, bytes));
         let Some(spaced) = self.spaced(access, site) else {
@@ -85,7 +101,7 @@ impl Lowering<'_> {
         };
         // If some lanes do not load, nothing says that their addresses are good.
         let is_readable = self.is_always_readable(access, site);
-        let last_lane = spaced.step * (self.plan.width - 1);
+        let last_lane = spaced.step * (self.plan.width() - 1);
         let tail = if site.is_padded {
             0
         } else {
@@ -100,19 +116,23 @@ impl Lowering<'_> {
             return load_for_some();
         };
         if is_readable || tail > bytes || !self.lanes.is_usually_full {
-            return m.either(any_of(m, [range_slack, spaced.slack, guard_slack]), load, gather);
+            return m.either(
+                any_of(m, [range_slack, spaced.slack, guard_slack]),
+                || typed(load()),
+                gather,
+            );
         }
         let slack = any_of(m, [self.slack_of_all(self.lanes.bits), spaced.slack, guard_slack]);
         // A speculative form fails mostly at an edge, where the lanes are not evenly spaced.
         match m.immediate_of(spaced.slack) {
-            Some(0) => m.either(slack, load, load_for_some),
-            _ => m.either(slack, load, gather),
+            Some(0) => m.either(slack, || typed(load()), load_for_some),
+            _ => m.either(slack, || typed(load()), gather),
         }
     }
 
     fn load_spaced(&self, Spaced { first, step, .. }: Spaced, bytes: usize, part: usize) -> Vec<Reg> {
         let (m, count) = (self.m, bytes.div_ceil(4));
-        let lane = |lane: usize| first.plus(step * (part * self.plan.words + lane));
+        let lane = |lane: usize| first.plus(step * (part * self.plan.words() + lane));
         let each_word = |load| {
             (0..count)
                 .map(|word| m.load(load, lane(0).plus(4 * word)))
@@ -171,7 +191,7 @@ impl Lowering<'_> {
         }
         self.write_offsets(offsets);
         let lane = |part: usize, lane: usize| {
-            self.lane_pointer(site, m.immediate((part * self.plan.words + lane) as i64))
+            self.lane_pointer(site, m.immediate((part * self.plan.words() + lane) as i64))
         };
         let load = |part| match site.is_padded {
             true => self.load_rows(count, |number| lane(part, number)),
@@ -202,7 +222,7 @@ impl Lowering<'_> {
                 m.load_each_word(|number| lane(number).plus(start))
             } else {
                 let words = plane(FIRST_DATA_PLANE).plus(self.part_start(part));
-                for number in 0..self.plan.words {
+                for number in 0..self.plan.words() {
                     let word = self.load_part_of_word(lane(number).plus(start), bytes - start);
                     m.store(Store::Scalar(4), words.plus(4 * number), word);
                 }

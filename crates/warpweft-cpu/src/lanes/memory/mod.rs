@@ -4,6 +4,7 @@ mod atomic;
 mod load;
 mod private;
 mod records;
+mod single;
 mod store;
 
 use warpweft_ir::{Access, Bounds, ResourceKind, Scalar, Value};
@@ -26,7 +27,10 @@ struct Site {
     size: Reg,
     /// Whether no other core can see it.
     is_local: bool,
+    /// Whether no other core touches it meanwhile, so that an atomic needs no lock.
+    is_exclusive: bool,
     is_shared: bool,
+    /// Whether its lanes are interleaved. The private memory of one lane is like any other.
     is_private: bool,
     /// Whether an access may reach past the end. In borrowed memory none may.
     is_padded: bool,
@@ -79,13 +83,15 @@ impl Lowering<'_> {
         let is_shared = matches!(resource.kind, ResourceKind::Shared { .. });
         let is_private = matches!(resource.kind, ResourceKind::Private { .. });
         let key = resource.slot().and_then(|slot| self.slots.get(slot as usize));
+        let is_local = is_private || is_shared || self.plan.is_privatised(id);
         Site {
             is_padded: !key.is_some_and(|key| key.unpadded),
             start,
             size,
-            is_local: is_private || is_shared || self.plan.is_privatised(id),
+            is_local,
+            is_exclusive: is_local || self.plan.shape.is_alone,
             is_shared,
-            is_private,
+            is_private: is_private && self.plan.width() > 1,
         }
     }
 
@@ -140,7 +146,7 @@ impl Lowering<'_> {
 
     /// The slack of the guess that the lanes are consecutive words, which lie in their resource or its padding.
     fn slack_of_start(&self, spaced: Spaced, site: Site) -> Reg {
-        let margin = if site.is_padded { 0 } else { 4 * self.plan.width };
+        let margin = if site.is_padded { 0 } else { 4 * self.plan.width() };
         any_of(self.m, [spaced.slack, self.slack_of_within(spaced, site, margin)])
     }
 

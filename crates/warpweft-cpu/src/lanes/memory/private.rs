@@ -10,7 +10,7 @@ use crate::machine::{Condition, Load, Pointer, ScalarOp, Store, VectorOp, Width}
 impl Lowering<'_> {
     /// The bytes from one word of a thread to its next.
     pub(super) fn pitch(&self) -> usize {
-        4 * self.plan.width
+        4 * self.plan.width()
     }
 
     pub(in crate::lanes) fn zero_private_memory(&self) {
@@ -26,7 +26,7 @@ impl Lowering<'_> {
                     .plus(self.part_start(part));
                 m.store(Store::Vector, at, m.words(0));
             }
-            let next = m.long(ScalarOp::Add, row[0], self.pitch() as i64);
+            let next = m.long(ScalarOp::Add, row[0], self.part_start(self.plan.parts()) as i64);
             m.branch(Condition::Equal, Width::W64, next, i64::from(private.end), end);
             vec![next]
         });
@@ -49,7 +49,7 @@ impl Lowering<'_> {
             self.uniformity.is_uniform(guard).then_some(())?;
             offset = m.long(ScalarOp::And, offset, m.extend(self.base(guard), true));
         }
-        let row = m.long(ScalarOp::Mul, offset, self.plan.width as i64);
+        let row = m.long(ScalarOp::Mul, offset, self.plan.width() as i64);
         // A constant offset that no guard stands before may be in code that never runs.
         let is_sane = m
             .immediate_of(row)
@@ -64,7 +64,7 @@ impl Lowering<'_> {
         let row = m.vector(
             VectorOp::Mul,
             m.vector(VectorOp::And, offset, !3),
-            self.plan.width as i64,
+            self.plan.width() as i64,
         );
         let column = m.vector(
             VectorOp::Add,

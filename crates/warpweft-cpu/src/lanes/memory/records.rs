@@ -21,7 +21,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store_records(&self, first: Pointer, fields: &[Reg]) {
-        let (words, length) = (self.plan.words, fields.len());
+        let (words, length) = (self.plan.words(), fields.len());
         for vector in 0..length {
             let source = |word: usize| {
                 let place = vector * words + word;
@@ -34,7 +34,7 @@ impl Lowering<'_> {
 
     /// In each word, the one that `source` names among those of two or more vectors, end to end.
     fn picked(&self, vectors: &[Reg], source: &dyn Fn(usize) -> usize) -> Reg {
-        let (m, words) = (self.m, self.plan.words);
+        let (m, words) = (self.m, self.plan.words());
         let permute = |a, b, name: &dyn Fn(usize) -> usize| {
             let names = m.constant(|word| (name(word) % (2 * words)) as u32);
             m.pure(Op::Vector(VectorOp::PermuteTwo), &[names, a, b])

@@ -14,6 +14,11 @@ impl Lowering<'_> {
         if site.is_private {
             return self.store_private(access, site, values);
         }
+        if let Some(at) = self.single_address(access, site)
+            && values.iter().all(|&value| self.uniformity.is_uniform(value))
+        {
+            return self.store_single(access, at, values);
+        }
         let bytes = values.len() * access.element.size() as usize;
         let words = self.each_part(|part| self.pack(access.element, values, part));
         let scatter = |bits| self.scatter(bits, site, |part| self.offsets(access, part), &words, bytes, 4);
@@ -52,7 +57,7 @@ impl Lowering<'_> {
 
     fn store_spaced(&self, Spaced { first, step, .. }: Spaced, words: &[Reg], part: usize) {
         let m = self.m;
-        let lane = |lane: usize| first.plus(step * (part * self.plan.words + lane));
+        let lane = |lane: usize| first.plus(step * (part * self.plan.words() + lane));
         match (step, words) {
             (1 | 2, &[word]) => {
                 let low = m.vector(VectorOp::And, word, (1i64 << (8 * step)) - 1);
@@ -64,7 +69,7 @@ impl Lowering<'_> {
             }
             (8, &[low, high]) => {
                 let pairs = arithmetic::interleave(m, Width::W32, [low, high]);
-                for first in (0..self.plan.words).step_by(QUAD) {
+                for first in (0..self.plan.words()).step_by(QUAD) {
                     let store = Store::Quad((first / QUAD) as u8);
                     m.store(store, lane(first), pairs[0]);
                     m.store(store, lane(first + 2), pairs[1]);
@@ -79,10 +84,10 @@ impl Lowering<'_> {
     }
 
     /// Stores up to four words at the address of each lane of a part.
-    fn store_rows(&self, words: &[Reg], lane: impl Fn(usize) -> Pointer) {
+    pub(super) fn store_rows(&self, words: &[Reg], lane: impl Fn(usize) -> Pointer) {
         let m = self.m;
         let rows = transpose(m, std::array::from_fn(|word| words[word.min(words.len() - 1)]));
-        for number in 0..self.plan.words {
+        for number in 0..self.plan.words() {
             let (at, row, quad) = (lane(number), rows[number % QUAD], (number / QUAD) as u8);
             let lowered = |vector| match quad {
                 0 => vector,

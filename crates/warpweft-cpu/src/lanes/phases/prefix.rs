@@ -65,7 +65,7 @@ impl Splitter<'_, '_> {
         };
         let later_gangs = (1..self.plan.gangs(self.kernel)).take_while(|&gang| has(gang, 0) == Some(true));
         let last = later_gangs.count();
-        let has_last_lane = has(last, self.plan.width - 1);
+        let has_last_lane = has(last, self.plan.width() - 1);
         Prefix {
             condition,
             truth,

@@ -4,11 +4,13 @@
 //! has no more branches than before, and it meets every barrier. Only loops have to look at the flag, since
 //! they may now have no end.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Cooperation, Counter, ExitTest, Loop, Ranges, Uniformity, shared_size};
 use crate::check::{CheckKind, Report, first_word};
-use crate::passes::{Rebuild, Rewriter, simplify};
+use crate::passes::{Rebuild, Rewriter, settle_comparisons, simplify};
 use crate::{
     BinaryOp, Block, Builder, Error, Exit, Instruction, Kernel, Label, Op, ResourceId, Scalar, Value, Values,
 };
@@ -69,6 +71,33 @@ pub(crate) fn defer_checks(kernel: Kernel) -> Result<Kernel, Error> {
     } else {
         Deferral::run(kernel, report, AtBarriers::Leave)
     }
+}
+
+/// In place of a flag, has a thread report and end at the first check that fails. That is cheaper where each thread
+/// branches by itself. No other thread may wait for it.
+pub fn end_at_checks(mut kernel: Kernel) -> Result<Kernel, Error> {
+    let Some(report) = kernel.report.filter(|_| kernel.body.any(&is_check)) else {
+        return Ok(kernel);
+    };
+    let (body, failed) = (std::mem::take(&mut kernel.body), OnceCell::new());
+    let mut rewriter = Rewriter::new(kernel, |b: &mut Builder, instruction: &Instruction| {
+        let Op::Check { condition, check, .. } = instruction.op else {
+            return None;
+        };
+        let flag = b.constant(check + 1);
+        b.break_unless(condition, *failed.get()?, &[flag]);
+        Some(Values::new())
+    });
+    failed.get_or_init(|| rewriter.builder.begin_scope());
+    rewriter.copy(&body);
+    let mut b = rewriter.builder;
+    b.return_from_kernel();
+    if let [flag] = b.end_scope(&[])[..] {
+        write_report(&mut b, report, flag);
+    }
+    let mut kernel = simplify(b.finish_unverified()?)?;
+    settle_comparisons(&mut kernel);
+    simplify(kernel)
 }
 
 fn is_check(op: &Op) -> bool {
@@ -399,7 +428,7 @@ impl Deferral {
         let is_due = self.b().eq(phase, zero);
         self.when(is_due, |this| {
             this.report_failure();
-            let mut stops = this.is_reported();
+            let mut stops = is_reported(&mut this.copier.builder, this.report);
             if holds_barrier && this.at_barriers == AtBarriers::Stay {
                 stops = this.vote(stops);
             }
@@ -471,29 +500,30 @@ impl Deferral {
         b.not(all_hold)
     }
 
-    fn is_reported(&mut self) -> Value {
-        let b = &mut self.copier.builder;
-        let (number, zero) = (
-            b.load_through(self.report.number_word(), 1)[0],
-            b.zero(Scalar::U32),
-        );
-        b.ne(number, zero)
-    }
-
     fn report_failure(&mut self) {
         let has_failed = self.has_failed();
         self.when(has_failed, Self::write_report);
     }
 
-    /// Threads of one launch may overwrite each other's reports, but not that of an earlier launch.
     fn write_report(&mut self) {
-        let (flag, is_reported, report) = (self.settle(), self.is_reported(), self.report);
-        let is_free = self.b().not(is_reported);
-        self.b().when(is_free, |b| {
-            let first = b.load_through(first_word(report.first_number), 1)[0];
-            let before_first = b.binary_with(BinaryOp::Sub, first, 1);
-            let number = Values::from_elem(b.add(before_first, flag), 1);
-            b.emit(Op::Store(report.number_word(), number), &[]);
-        });
+        let (flag, report) = (self.settle(), self.report);
+        write_report(self.b(), report, flag);
     }
+}
+
+fn is_reported(b: &mut Builder, report: Report) -> Value {
+    let (number, zero) = (b.load_through(report.number_word(), 1)[0], b.zero(Scalar::U32));
+    b.ne(number, zero)
+}
+
+/// Threads of one launch may overwrite each other's reports, but not that of an earlier launch.
+fn write_report(b: &mut Builder, report: Report, flag: Value) {
+    let is_reported = is_reported(b, report);
+    let is_free = b.not(is_reported);
+    b.when(is_free, |b| {
+        let first = b.load_through(first_word(report.first_number), 1)[0];
+        let before_first = b.binary_with(BinaryOp::Sub, first, 1);
+        let number = Values::from_elem(b.add(before_first, flag), 1);
+        b.emit(Op::Store(report.number_word(), number), &[]);
+    });
 }

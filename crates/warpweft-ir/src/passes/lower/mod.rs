@@ -9,6 +9,7 @@ mod notes;
 mod range_tests;
 mod wide;
 
+pub use checks::end_at_checks;
 pub(super) use checks::{defer_checks, keep_release_checks};
 pub(super) use division::multiply_for_division;
 pub(super) use fast_math::relax_floats;

@@ -12,6 +12,7 @@ mod alternatives;
 mod arrays;
 mod atomics;
 mod choices;
+mod cores;
 mod groups;
 mod indirect;
 mod interleave;
@@ -24,6 +25,7 @@ mod zeroing;
 
 pub(crate) use atomics::spread::transpose;
 pub use choices::Schedule;
+pub use cores::{can_merge, merge, widen};
 pub use indirect::{IndirectGrid, indirect_kernel};
 pub use plan::Plan;
 pub use search::{Candidate, Search};
