@@ -5,4 +5,5 @@
 
 #include "applied.isph"
 #include "ordinary.isph"
+#include "set_aside.isph"
 #include "tutorials.isph"

@@ -9,10 +9,11 @@ use rayon::prelude::*;
 
 use crate::suite::Case;
 
-const SOURCES: [(&str, &str); 5] = [
+const SOURCES: [(&str, &str); 6] = [
     ("prelude.isph", include_str!("../../peers/ispc/prelude.isph")),
     ("applied.isph", include_str!("../../peers/ispc/applied.isph")),
     ("ordinary.isph", include_str!("../../peers/ispc/ordinary.isph")),
+    ("set_aside.isph", include_str!("../../peers/ispc/set_aside.isph")),
     ("tutorials.isph", include_str!("../../peers/ispc/tutorials.isph")),
     ("suite.ispc", include_str!("../../peers/ispc/suite.ispc")),
 ];

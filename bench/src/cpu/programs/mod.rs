@@ -15,12 +15,6 @@ use crate::report::{Row, Table};
 /// transfers, and the first time for compiling and trials.
 type Program = Box<dyn Fn(Option<&Device>) -> Result<Vec<f32>>>;
 
-const PROGRAMS: [(&str, fn() -> Program); 3] = [
-    ("BVH path tracer", trace::program),
-    ("MLS-MPM", mpm::program),
-    ("conjugate gradients", gradients::program),
-];
-
 /// A path may take another way where the device's `sin` rounds otherwise.
 fn compare(found: &[f32], expected: &[f32]) -> Result<()> {
     let agrees = |(a, b): &(&f32, &f32)| (*a - *b).abs() <= 1e-3;
@@ -37,8 +31,13 @@ pub fn measure(device: &Device, cores: usize, options: &Options) -> Result<Table
     let mut table = Table::new(format!(
         "Programs on {cores} of the cores, over plain Rust on one"
     ));
-    for (name, make) in PROGRAMS {
-        let (program, mut found) = (make(), Vec::new());
+    let programs = [
+        ("BVH path tracer", trace::program()),
+        ("MLS-MPM", mpm::program()),
+        ("conjugate gradients", gradients::program()),
+    ];
+    for (name, program) in programs {
+        let mut found = Vec::new();
         let first = options
             .clock
             .milliseconds(|| program(Some(device)).map(|numbers| found = numbers))?;

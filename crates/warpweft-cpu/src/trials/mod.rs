@@ -89,7 +89,7 @@ impl Workload {
         while self.has_race(call, &slabs, referee) && self.hold_heat(call, &mut slabs)? {}
         if let Some(race) = self.race.as_mut().filter(|_| slabs.is_untouched()) {
             let time = time(call, race.next(), call.grid())?;
-            self.record(call, call.grid(), time);
+            self.record(call.grid(), time);
             return Ok(());
         }
         for part in slabs.rest() {
@@ -150,13 +150,13 @@ impl Workload {
         for part in &parts {
             let runner = self.race.as_ref().map_or_else(|| self.leader(call), Race::next);
             let time = time(call, runner, part)?;
-            self.record(call, part, time);
+            self.record(part, time);
         }
         Ok(true)
     }
 
     /// Takes in the time of the runner whose turn it was.
-    fn record(&mut self, call: &Call<'_>, part: &Grid, time: Duration) {
+    fn record(&mut self, part: &Grid, time: Duration) {
         self.spent += time;
         let Some(race) = &mut self.race else { return };
         race.record(time.as_secs_f64() / part.count() as f64);

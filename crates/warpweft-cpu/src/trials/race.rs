@@ -164,7 +164,7 @@ mod tests {
             1
         );
         assert_eq!(
-            winner(|runner, heat| if heat < 2 || heat > 6 {
+            winner(|runner, heat| if !(2..7).contains(&heat) {
                 heavy[runner]
             } else {
                 light[runner]
