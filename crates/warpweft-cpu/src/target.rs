@@ -24,7 +24,7 @@ pub struct InstructionSet {
 }
 
 /// Of those that one processor may run, the best comes first.
-static INSTRUCTION_SETS: [&InstructionSet; 4] = [&x86::AVX2, &x86::AVX512, &arm::NEON, &arm::ARMV8];
+static INSTRUCTION_SETS: [&InstructionSet; 4] = [&x86::AVX512, &x86::AVX2, &arm::NEON, &arm::ARMV8];
 
 const VARIABLE: &str = "WARPWEFT_CPU_TARGET";
 
