@@ -59,7 +59,7 @@ pub fn hiding_of_defaults(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn common_fallbacks(_: TokenStream) -> TokenStream {
     let names = Vec::from_iter(names::common_methods().map(|name| quote::format_ident!("{name}")));
-    let fallbacks = body::fallback_trait("TheCallableMethod", names.iter());
+    let fallbacks = body::fallback_trait(&quote!(pub), names.iter());
     quote! {
         #[allow(clippy::all, clippy::pedantic)]
         mod fallbacks {

@@ -18,7 +18,7 @@ use crate::{names, source};
 /// The first is the fallback: taking `&&Self`, it loses to any companion. The second has the user's own name.
 /// It is called on each form of receiver that the known method does not take, where it is ambiguous with
 /// any other method that the host might have picked instead.
-pub fn fallback_trait<'a>(name: &str, methods: impl Iterator<Item = &'a Ident>) -> TokenStream {
+pub fn fallback_trait<'a>(visibility: &TokenStream, methods: impl Iterator<Item = &'a Ident>) -> TokenStream {
     let methods = methods.map(|name| {
         let (companion, key) = (names::companion(name), names::key(name));
         // These need not know their result, which may be an `impl Iterator`.
@@ -31,16 +31,13 @@ pub fn fallback_trait<'a>(name: &str, methods: impl Iterator<Item = &'a Ident>) 
             fn #name(self) -> __ww::Unique where Self: Sized { loop {} }
         }
     });
-    let (name, methods) = (
-        Ident::new(name, Span::call_site()),
-        TokenStream::from_iter(methods),
-    );
+    let methods = TokenStream::from_iter(methods);
     if methods.is_empty() {
         return methods;
     }
     quote! {
-        pub trait #name { #methods }
-        impl<__T: ?Sized> #name for __T {}
+        #visibility trait TheCallableMethod { #methods }
+        impl<__T: ?Sized> TheCallableMethod for __T {}
     }
 }
 

@@ -166,6 +166,14 @@ impl Body {
             }
             Expr::Index(index) => self.index(index)?,
             Expr::Tuple(tuple) => node!("Tuple", self.expressions(&mut tuple.elems)?),
+            // It has no element to tell its type by.
+            Expr::Array(array) if array.elems.is_empty() => {
+                node!(
+                    "Repeat",
+                    tree::at(span, "Tuple [ ]"),
+                    self.type_witness(expression, span)
+                )
+            }
             Expr::Array(array) => node!("Array", self.expressions(&mut array.elems)?),
             Expr::Repeat(repeat) => {
                 let element = self.expression(&mut repeat.expr)?;

@@ -143,7 +143,7 @@ pub fn quotation(source: Source) -> Result<Quotation> {
         .iter()
         .map(|Parameter { pattern, value, .. }| quote!(let #pattern = #value;));
     let uncommon = body.methods.values().filter(|name| !names::is_common(name));
-    let fallback = fallback_trait("TheCallableMethod", uncommon);
+    let fallback = fallback_trait(&TokenStream::new(), uncommon);
     // A user's trait with a swizzle's name is then ambiguous with glam's, even where that is not imported.
     let swizzles = (body.methods.values().any(names::is_swizzle)).then(|| {
         quote!(

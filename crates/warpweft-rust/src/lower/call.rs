@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::builtin::{Call, borrow_by, is_iterator};
 use super::control::Jump;
+use super::stream::Step;
 use super::value::{Borrow, Place, Value};
 use super::{Flow, Frame, Lowering};
 use crate::data::{KernelType, Kind, Type};
@@ -100,6 +101,12 @@ impl Lowering {
     /// The value at `place`. A `move` closure gets a state of its own.
     pub(super) fn copy(&mut self, place: &Place) -> Flow<Value> {
         let value = self.read(place)?;
+        // The variable may be given another iterator while this one is in use.
+        if let Value::Iterator(stream) = &value
+            && matches!(stream.step, Step::Slice(_))
+        {
+            return self.rest_of(stream).map(Value::Iterator);
+        }
         if let Value::Callable(callable) = &value
             && let Callable::Closure {
                 routine,

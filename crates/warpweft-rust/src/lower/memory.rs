@@ -147,6 +147,11 @@ impl Lowering {
     }
 
     pub(super) fn write(&mut self, place: &Place, value: Value) -> Flow<()> {
+        if let (Place::Value(Value::Iterator(old)), Value::Iterator(new)) = (place, &value)
+            && self.replace_stream(old, new)?
+        {
+            return Ok(());
+        }
         if let Place::Fields(_, targets) = place {
             let parts = self.parts(&value)?;
             let mut pairs = targets.iter().zip(parts.iter());
@@ -285,6 +290,11 @@ impl Lowering {
         let place = match place {
             Place::Value(value @ (Value::Scalar(_) | Value::Aggregate(..) | Value::Iterator(_))) => {
                 self.variable("temporary", value)?
+            }
+            // A field's reference may be replaced through this, even where it is kept as a pointer.
+            Place::Value(Value::Reference(..)) => {
+                let ty = self.type_at(&place);
+                self.storage.thaw(&ty).map(|()| place)?
             }
             place => place,
         };

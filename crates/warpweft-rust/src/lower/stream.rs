@@ -8,7 +8,7 @@ use std::rc::Rc;
 use warpweft_ir::{self as ir, BinaryOp, Scalar};
 
 use super::control::Jump;
-use super::sequence::{Body, Sequence};
+use super::sequence::{Body, Sequence, Source};
 use super::value::{Borrow, Place, Value, borrow_of};
 use super::{Flow, Lowering, unit};
 use crate::data::{Kind, Type};
@@ -32,6 +32,8 @@ pub(super) enum Step {
     Optional(ir::Value, Value),
     /// A range that is advanced where it lies.
     Range,
+    /// A slice's iterator in a variable that is assigned to. The state is the rest of the slice.
+    Slice(Borrow),
     /// A user's `next`, with its receiver as the state.
     Own(fn() -> Function),
     FromFn(Value),
@@ -231,6 +233,10 @@ impl Lowering {
 
     /// What is left of a stream that is given away. A counted one is counted again.
     pub(super) fn rest_of(&mut self, stream: &Rc<Stream>) -> Flow<Rc<Stream>> {
+        if let Step::Slice(borrow) = stream.step {
+            let rest = self.follow(stream.state())?;
+            return self.elements(&rest, Some(borrow)).map(Stream::counted);
+        }
         let (Step::Counted(sequence), Some(position)) = (&stream.step, &stream.state) else {
             return Ok(stream.clone());
         };
@@ -241,6 +247,41 @@ impl Lowering {
             sequence.clone(),
             position,
         )))
+    }
+
+    /// What a slice's iterator has left, and how it borrows that. `None` for any other iterator.
+    fn rest_of_slice(&mut self, stream: &Rc<Stream>) -> Flow<Option<(Value, Borrow)>> {
+        let Some(sequence) = self.rest_of(stream)?.as_sequence() else {
+            return Ok(None);
+        };
+        let Source::Elements(memory, Some(borrow)) = &sequence.source else {
+            return Ok(None);
+        };
+        let start = self.builder.zero(Scalar::U32);
+        let rest = self.window(memory, start, sequence.length)?;
+        Ok(Some((Value::reference(*borrow, rest), *borrow)))
+    }
+
+    /// As [`resumable`](Self::resumable), where a slice's iterator can be replaced by another.
+    pub(super) fn assignable(&mut self, stream: &Rc<Stream>) -> Flow<Rc<Stream>> {
+        if let Step::Slice(_) = stream.step {
+            return Ok(stream.clone());
+        }
+        match self.rest_of_slice(stream)? {
+            Some((rest, borrow)) => {
+                let state = self.whole_variable("iterator", rest)?;
+                Ok(Stream::new(Step::Slice(borrow), [], Some(state)))
+            }
+            None => self.resumable(stream),
+        }
+    }
+
+    /// Assigns `new` to the variable that holds `old`, if both are a slice's iterators.
+    pub(super) fn replace_stream(&mut self, old: &Stream, new: &Rc<Stream>) -> Flow<bool> {
+        match (&old.step, self.rest_of_slice(new)?) {
+            (Step::Slice(_), Some((rest, _))) => self.write(old.state(), rest).map(|()| true),
+            _ => Ok(false),
+        }
     }
 
     /// The same stream, with the state that it needs to be pulled.
@@ -394,6 +435,15 @@ impl Lowering {
                 let is_left = self.read_scalar(stream.state())?;
                 self.leave_unless(is_left, done)?;
                 self.clear(stream.state()).map(|()| item.clone())
+            }
+            Step::Slice(borrow) => {
+                let (rest, one) = (self.follow(stream.state())?, self.builder.constant(1_u32));
+                let (length, zero) = (self.length(&rest)?, self.builder.zero(Scalar::U32));
+                let has_more = self.builder.ne(length, zero);
+                self.leave_unless(has_more, done)?;
+                let (first, rest) = (self.element(&rest, zero)?, self.slice(&rest, one, None)?);
+                self.write(stream.state(), Value::reference(*borrow, rest))?;
+                Ok(Value::reference(*borrow, first))
             }
             Step::Range => self.pull_from_range(stream.state(), done),
             Step::Own(next) => {

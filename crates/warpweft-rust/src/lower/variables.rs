@@ -13,7 +13,7 @@ use crate::data::{Kind, Type};
 pub(super) struct Storage {
     /// Structs that a pointer has to reach.
     whole: Vec<Type>,
-    /// References that are assigned to, as fields.
+    /// References that are assigned to as fields, and iterators that are assigned to.
     thawed: Vec<Type>,
 }
 
@@ -54,6 +54,9 @@ impl Lowering {
                     _ => self.variable(name, part.clone()),
                 });
                 Ok(Place::Fields(ty, parts.collect::<Flow<_>>()?))
+            }
+            Value::Iterator(ref stream) if self.storage.thawed.contains(&self.type_of(&value)) => {
+                Ok(Place::Value(Value::Iterator(self.assignable(stream)?)))
             }
             Value::Iterator(stream) => Ok(Place::Value(Value::Iterator(self.resumable(&stream)?))),
             _ => self.whole_variable(name, value),

@@ -145,7 +145,7 @@ grammar! {
     }
 
     enum Statement {
-        Let { pattern: Pattern, value: Option<Expression>, otherwise: Option<Expression> },
+        Let { pattern: Pattern, value: Option<Expression>, otherwise: Option<Child> },
         Evaluate { expression: Expression },
     }
 

@@ -85,10 +85,10 @@ impl<T: GpuData> Referent for Append<T> {
 /// argument cannot leave one out.
 pub trait Elided {
     /// The `T`.
-    type Type;
+    type Type: ?Sized;
 }
 
-impl<T> Elided for fn(&'static ()) -> T {
+impl<T: ?Sized> Elided for fn(&'static ()) -> T {
     type Type = T;
 }
 

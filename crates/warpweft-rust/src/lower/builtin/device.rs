@@ -137,7 +137,7 @@ impl Lowering {
                     let other = self.follow(&Place::Value(arguments[1].clone()))?;
                     self.swap(&place, &other)?
                 } else {
-                    let old = self.read(&place)?;
+                    let old = self.copy(&place)?;
                     self.write(&place, arguments[1].clone()).map(|()| old)?
                 })
             }

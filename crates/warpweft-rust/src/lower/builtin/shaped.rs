@@ -1,5 +1,6 @@
 //! Arrays with two or three axes.
 
+use warpweft_ir::check::CheckKind;
 use warpweft_ir::{self as ir, Scalar};
 
 use super::{Call, table};
@@ -94,14 +95,27 @@ impl Lowering {
 
     /// `array[coordinates]`.
     pub(in crate::lower) fn index_axes(&mut self, array: &Place, coordinates: &Value) -> Flow<Place> {
-        const DETAILS: [&str; 3] = [
-            "the width is {} but x is {}",
-            "the height is {} but y is {}",
-            "the depth is {} but z is {}",
+        const DETAILS: [(&str, &str); 3] = [
+            ("the width is {} but x is {}", "x is -{}"),
+            ("the height is {} but y is {}", "y is -{}"),
+            ("the depth is {} but z is {}", "z is -{}"),
         ];
         let cell = self.cell(array, coordinates)?;
         let message = format!("index out of bounds{}", self.within(&cell.elements));
-        for (axis, details) in cell.axes.iter().zip(DETAILS) {
+        for (axis, (details, if_negative)) in cell.axes.iter().zip(DETAILS) {
+            // Details have no sign.
+            let b = &mut self.builder;
+            if b.type_of(axis.index).is_signed() {
+                let (index, zero) = (b.convert(axis.index, Scalar::I64), b.zero(Scalar::I64));
+                let (is_natural, size) = (b.ge(index, zero), b.neg(index));
+                let size = b.convert(size, Scalar::U64);
+                b.check(
+                    is_natural,
+                    CheckKind::Debug,
+                    message.as_str(),
+                    (if_negative, &[size]),
+                );
+            }
             self.require(
                 axis.is_inside,
                 message.as_str(),

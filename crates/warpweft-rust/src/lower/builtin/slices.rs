@@ -107,7 +107,7 @@ impl Lowering {
     }
 
     pub(super) fn swap(&mut self, a: &Place, b: &Place) -> Flow<Value> {
-        let (old_a, old_b) = (self.read(a)?, self.read(b)?);
+        let (old_a, old_b) = (self.copy(a)?, self.copy(b)?);
         self.write(a, old_b)?;
         self.write(b, old_a).map(|()| unit())
     }

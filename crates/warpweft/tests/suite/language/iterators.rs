@@ -244,7 +244,11 @@ fn own_into_iterator() {
 }
 
 #[test]
-#[allow(clippy::toplevel_ref_arg, reason = "it is what is tested")]
+#[allow(
+    clippy::toplevel_ref_arg,
+    clippy::swap_with_temporary,
+    reason = "it is what is tested"
+)]
 fn own_index() {
     #[callable]
     fn bump(ring: &mut Ring, at: i32) {
@@ -318,6 +322,7 @@ fn nested_loops() {
 }
 
 #[test]
+#[allow(clippy::double_ended_iterator_last, reason = "it is what is tested")]
 fn adaptors_that_keep_state() {
     #[callable]
     fn adapted(n: u32) -> [u32; 12] {
@@ -399,4 +404,57 @@ fn iterators_in_variables() {
         ]
     }
     agrees!(kept, 0..6);
+}
+
+#[test]
+fn a_reference_in_a_field_is_replaced_through_a_pointer() {
+    #[callable]
+    fn advance(n: u32) -> (u32, u32) {
+        let mut halves = (&[1, 2, 3][..], &[4, 5, 6][..]);
+        let chosen = if n > 0 { &mut halves.0 } else { &mut halves.1 };
+        *chosen = &chosen[1..];
+        (halves.0[0], halves.1[0])
+    }
+    agrees!(advance, 0..2);
+}
+
+#[test]
+fn own_iterator_that_replaces_a_slices() {
+    #[derive(GpuStruct)]
+    struct Rows<'a> {
+        items: &'a [u32],
+        lengths: std::slice::Iter<'a, usize>,
+        row: std::slice::Iter<'a, u32>,
+    }
+
+    #[callable]
+    impl Iterator for Rows<'_> {
+        type Item = u32;
+
+        fn next(&mut self) -> Option<u32> {
+            loop {
+                if let Some(&item) = self.row.next() {
+                    return Some(item);
+                }
+                self.row = self.items[..*self.lengths.next()?].iter();
+            }
+        }
+    }
+
+    #[callable]
+    fn walk(n: usize) -> (u32, u32) {
+        let (items, lengths) = ([3, 1, 4, n as u32], [2, 0, n]);
+        let mut row = items.iter();
+        row.next();
+        let old = std::mem::replace(&mut row, items[n..].iter());
+        (
+            digest(Rows {
+                items: &items,
+                lengths: lengths.iter(),
+                row: [].iter(),
+            }),
+            digest(old.chain(row).copied()),
+        )
+    }
+    agrees!(walk, 0..5);
 }

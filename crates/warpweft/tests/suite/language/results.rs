@@ -62,6 +62,11 @@ fn an_error_that_converts_itself_unseen_is_refused() {
 }
 
 #[test]
+#[allow(
+    clippy::type_complexity,
+    clippy::unnecessary_unwrap,
+    reason = "it is what is tested"
+)]
 fn methods() {
     #[callable]
     fn all(given: Result<u32, u32>) -> ([u32; 7], [Result<u32, u32>; 5], [Option<u32>; 2], bool) {

@@ -45,9 +45,21 @@ fn each_axis_is_checked() {
     }
     each_device(|device| {
         let grid = device.buffer_2d_zeroed((3, 3))?;
-        for step in [ivec2(3, 0), ivec2(-1, 1), ivec2(0, 3)] {
+        for (step, details) in [
+            (ivec2(3, 0), "x is 3"),
+            (ivec2(-1, 1), "x is -1"),
+            (ivec2(0, 3), "y is 3"),
+        ] {
+            let details = if device.info().kind == warpweft::DeviceKind::Checked {
+                details
+            } else {
+                ""
+            };
             shift::launch(device, (1, 1), &grid, step)?;
-            assert_fails(grid.to_vec(), &["shaped.rs", "index out of bounds in `grid`"]);
+            assert_fails(
+                grid.to_vec(),
+                &["shaped.rs", "index out of bounds in `grid`", details],
+            );
         }
         Ok(())
     });
