@@ -128,6 +128,7 @@ fn totals<A: GpuData, B: GpuData, T: GpuData, M: Read<A, B, T>, R: Reduction<T>>
 }
 
 #[kernel(name = "scan: running totals")]
+#[allow(clippy::needless_range_loop, reason = "the inputs are read by index too")]
 fn running<A: GpuData, B: GpuData, T: GpuData, M: Read<A, B, T>, R: Reduction<T>>(
     id: usize,
     values: &[A],

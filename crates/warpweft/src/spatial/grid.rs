@@ -11,7 +11,7 @@ use crate::derivatives::detach;
 use crate::prelude::*;
 use crate::{Error, Result, Slot};
 
-/// Along x, a cell is cut into two to the power of this many slices.
+/// Along x, a cell is cut into two to the power of this many slices, if there is room.
 const SLICE_BITS: u32 = 2;
 
 /// The table has several slots for each point, until it has two to the power of this many.
@@ -52,7 +52,7 @@ pub(super) struct Layout {
     /// The corners of the box of cells that holds all points.
     pub(super) low: IVec3,
     pub(super) high: IVec3,
-    /// The table's size, in powers of two.
+    /// The table's size, which is the box's if that fits.
     pub(super) size: UVec3,
 }
 
@@ -64,9 +64,14 @@ pub(super) fn cell_of(point: Vec3, scale: Vec3) -> IVec3 {
 
 #[callable]
 impl Layout {
-    /// The place in the table of a cell, which is counted from `low`.
+    /// Where in the table a cell of the box lies.
+    pub(super) fn wrap(&self, cell: IVec3) -> UVec3 {
+        (cell - self.low).as_uvec3() % self.size
+    }
+
+    /// The place in the table of a cell, which may be past the edge by less than the table's size.
     pub(super) fn slot(&self, cell: UVec3) -> u32 {
-        let cell = cell & (self.size - 1);
+        let cell = cell.min(cell.wrapping_sub(self.size));
         (cell.z * self.size.y + cell.y) * self.size.x + cell.x
     }
 }
@@ -133,7 +138,7 @@ impl NeighbourGrid {
         );
         let extent = scratch.buffer("extent", device, 1)?;
         map_reduce_into(points, Extent, Extent, &extent, scratch)?;
-        lay_out::launch(device, 1, &extent, self.cell_size, bits, &layout)?;
+        lay_out::launch(device, 1, &extent, self.cell_size, 1_u32 << bits, &layout)?;
 
         let (slots, order) = (
             scratch.buffer("slots", device, count)?,
@@ -147,26 +152,30 @@ impl NeighbourGrid {
     }
 }
 
-/// Gives each axis the bits that the points' box needs, and takes from the longest until there are just `most_bits`.
+/// Gives the table the size of the points' box. Until that fits `slots`, it halves the slices, and then the longest side.
 #[kernel(name = "grid: lay out")]
-fn lay_out(_: usize, extent: &[Aabb], cell_size: f32, most_bits: u32, layout: &mut Layout) {
-    let scale = vec3((1 << SLICE_BITS) as f32, 1.0, 1.0) / cell_size;
-    let (low, high) = (cell_of(extent[0].min, scale), cell_of(extent[0].max, scale));
-    let mut bits = (high - low)
-        .max(IVec3::ZERO)
-        .as_uvec3()
-        .map(|span| u32::BITS - span.leading_zeros());
-    while bits.element_sum() > most_bits {
-        let longest = (bits + uvec3(0, SLICE_BITS, SLICE_BITS)).max_position();
-        bits[longest] -= 1;
+fn lay_out(_: usize, extent: &Aabb, cell_size: f32, slots: u32, layout: &mut Layout) {
+    let fits = |size: UVec3| size.y as u64 * size.z as u64 <= (slots / size.x) as u64;
+    for slice_bits in (0..=SLICE_BITS).rev() {
+        let scale = vec3((1_u32 << slice_bits) as f32, 1.0, 1.0) / cell_size;
+        let (low, high) = (cell_of(extent.min, scale), cell_of(extent.max, scale));
+        let size = (high - low + 1).max(IVec3::ONE).as_uvec3();
+        *layout = Layout {
+            scale,
+            low,
+            high,
+            size,
+        };
+        if fits(size) {
+            return;
+        }
     }
-    let size = bits.map(|bits| 1 << bits);
-    *layout = Layout {
-        scale,
-        low,
-        high,
-        size,
-    };
+    let mut size = layout.size;
+    while !fits(size) {
+        let longest = size.max_position();
+        size[longest] = size[longest].div_ceil(2);
+    }
+    layout.size = size;
 }
 
 #[kernel(name = "grid: assign")]
@@ -180,7 +189,7 @@ fn assign<P: Position>(
 ) {
     let (point, layout) = (points[id].position(), layout[0]);
     let slot = match point.is_finite() {
-        true => layout.slot((cell_of(point, layout.scale) - layout.low).as_uvec3()),
+        true => layout.slot(layout.wrap(cell_of(point, layout.scale))),
         false => counts.len() as u32 - 1,
     };
     (slots[id], order[id]) = (slot, id as u32);

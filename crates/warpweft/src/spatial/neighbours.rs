@@ -142,7 +142,7 @@ impl<'a> Search<'a> {
             layout,
             centre,
             radius_squared: radius * radius.abs(),
-            corner: (first - layout.low).as_uvec3() & (layout.size - 1),
+            corner: layout.wrap(first),
             size: if first.cmple(last).all() {
                 size
             } else {
