@@ -17,8 +17,12 @@ pub(super) enum Idiom {
     UnitByte(Byte),
     /// One byte less another, as an `f32`.
     ByteDifference(Byte, Byte),
+    /// Some of the low 23 bits of a word, where they are, as an `f32`: a quantised weight, say.
+    Field(Value, u32),
     /// `1 / sqrt(x)` of an `f32`, rounded twice.
     InverseRoot(Value),
+    /// Two `f32`s, rounded to the low and the high half of a word.
+    Halves(Value, Value),
     /// A word, rotated left by so many bits.
     Rotation(Value, u64),
     /// A pure operation that only idioms used.
@@ -64,7 +68,8 @@ pub(super) fn find(kernel: &Kernel) -> Vec<Option<Idiom>> {
             None => instruction.op.for_each_operand(mark),
             Some(Idiom::ScaledByte(byte, _) | Idiom::UnitByte(byte)) => mark(byte.word),
             Some(Idiom::ByteDifference(a, b)) => [a.word, b.word].into_iter().for_each(mark),
-            Some(Idiom::InverseRoot(x) | Idiom::Rotation(x, _)) => mark(x),
+            Some(Idiom::Field(x, _) | Idiom::InverseRoot(x) | Idiom::Rotation(x, _)) => mark(x),
+            Some(Idiom::Halves(low, high)) => [low, high].into_iter().for_each(mark),
             Some(Idiom::Absorbed) => {}
         }
     }
@@ -80,13 +85,14 @@ impl Matcher<'_> {
     fn idiom(&self, value: Value) -> Option<Idiom> {
         match self.kernel.type_of(value) {
             Scalar::F32 => {}
-            Scalar::U32 => return self.rotation(value),
+            Scalar::U32 => return self.rotation(value).or_else(|| self.halves(value)),
             _ => return None,
         }
         match *self.bytes.definition(value)? {
-            Op::Convert(_) => self
+            Op::Convert(integer) => self
                 .scaled_byte(value)
-                .map(|(byte, factor)| Idiom::ScaledByte(byte, factor)),
+                .map(|(byte, factor)| Idiom::ScaledByte(byte, factor))
+                .or_else(|| self.field(integer)),
             Op::Binary(BinaryOp::Sub, a, b) => {
                 Some(Idiom::ByteDifference(self.float_byte(a)?, self.float_byte(b)?))
             }
@@ -108,6 +114,39 @@ impl Matcher<'_> {
             }
             _ => None,
         }
+    }
+
+    fn field(&self, integer: Value) -> Option<Idiom> {
+        let Op::Binary(BinaryOp::And, word, mask) = *self.bytes.definition(integer)? else {
+            return None;
+        };
+        let mask = self.kernel.constant_of(mask)?;
+        (mask.ty.size() == 4 && mask.bits < 1 << 23).then_some(Idiom::Field(word, mask.bits as u32))
+    }
+
+    fn halves(&self, value: Value) -> Option<Idiom> {
+        let operand_of = |value, operator, constant: u32| match *self.bytes.definition(value)? {
+            Op::Binary(op, a, b) if op == operator && self.kernel.constant_of(b) == Some(constant.into()) => {
+                Some(a)
+            }
+            _ => None,
+        };
+        let rounded = |bits| match *self
+            .bytes
+            .definition(operand_of(bits, BinaryOp::And, 0xffff).unwrap_or(bits))?
+        {
+            Op::PackHalf(number) => Some(number),
+            _ => None,
+        };
+        let Op::Binary(BinaryOp::Or, a, b) = *self.bytes.definition(value)? else {
+            return None;
+        };
+        [(a, b), (b, a)].into_iter().find_map(|(low, high)| {
+            Some(Idiom::Halves(
+                rounded(low)?,
+                rounded(operand_of(high, BinaryOp::Shl, 16)?)?,
+            ))
+        })
     }
 
     /// The assembler finds these too, but takes long over the many in a hash.
@@ -152,6 +191,21 @@ impl Writer<'_> {
                 let [factor, bias] = [factor, -factor * BYTE_BIAS].map(Operand::single);
                 emit!(self, "fma.rn.f32 {d}, {biased}, {factor}, {bias}");
             }
+            Idiom::Field(word, mask) => {
+                let (word, biased, d) = (
+                    self.operand(word),
+                    self.temporary(Scalar::F32),
+                    self.operand(result),
+                );
+                let bias = Operand::single(BYTE_BIAS);
+                // The table is that of `a & b | c`.
+                emit!(
+                    self,
+                    "lop3.b32 {biased}, {word}, {mask:#x}, {:#x}, 0xea",
+                    BYTE_BIAS.to_bits()
+                );
+                emit!(self, "sub.rn.f32 {d}, {biased}, {bias}");
+            }
             Idiom::UnitByte(byte) => self.unit_byte(byte, result),
             Idiom::ByteDifference(a, b) => {
                 let (a, b, d) = (self.biased(a), self.biased(b), self.operand(result));
@@ -164,12 +218,24 @@ impl Writer<'_> {
                     _ => self.inverse_root(d, x),
                 }
             }
+            Idiom::Halves(low, high) => self.halves(low, high, result),
             Idiom::Rotation(word, count) => {
                 let (word, d) = (self.operand(word), self.operand(result));
                 emit!(self, "shf.l.wrap.b32 {d}, {word}, {word}, {count}");
             }
             Idiom::Absorbed => {}
         }
+    }
+
+    fn halves(&mut self, low: Value, high: Value, result: Value) {
+        let (low, high, d) = (self.operand(low), self.operand(high), self.operand(result));
+        if self.options.architecture >= 80 {
+            return emit!(self, "cvt.rn.f16x2.f32 {d}, {high}, {low}");
+        }
+        let [first, second] = [(); 2].map(|()| self.temporary(Scalar::F16));
+        emit!(self, "cvt.rn.f16.f32 {first}, {low}");
+        emit!(self, "cvt.rn.f16.f32 {second}, {high}");
+        emit!(self, "mov.b32 {d}, {{{first}, {second}}}");
     }
 
     fn biased(&mut self, byte: Byte) -> Operand {

@@ -138,6 +138,32 @@ fn bytes_as_floats() {
 }
 
 #[test]
+fn fields_as_floats_and_floats_as_a_pair_of_halves() {
+    let mut d = Draft::new(256);
+    for ty in [Scalar::U32, Scalar::I32] {
+        let word = d.word(d.id, ty);
+        for mask in [0xf, 0xf000, 0x7f_ffff, 0x80_0001] {
+            let field = d.b.binary_with(BinaryOp::And, word, mask);
+            let float = d.b.convert(field, Scalar::F32);
+            d.report(format!("{ty} & {mask:#x}"), float);
+        }
+    }
+    let [low, high] = [3e-5f32, 1e-12].map(|scale| {
+        let word = d.word(d.id, Scalar::I32);
+        let float = d.b.convert(word, Scalar::F32);
+        let scaled = d.b.binary_with(BinaryOp::Mul, float, scale);
+        d.b.pack_half(scaled)
+    });
+    let raised = d.b.binary_with(BinaryOp::Shl, high, 16);
+    let pair = d.b.or(low, raised);
+    d.report("halves", pair);
+    let case = d.finish(4, &noise(1024));
+    case.check();
+    let [fields, pairs] = ["lop3", "f16x2"].map(|name| case.ptx().matches(name).count());
+    assert!(pairs > 0 && fields == 6 * pairs, "{fields} and {pairs}");
+}
+
+#[test]
 fn every_byte_over_255_is_exact() {
     let mut d = Draft::new(256);
     let word = d.word(d.id, Scalar::U32);
