@@ -30,6 +30,12 @@ impl Pattern {
         }
     }
 
+    /// The most that any lane's value can be, modulo a power of two.
+    pub fn highest_in(self, modulus: u32) -> u32 {
+        let own = 1 << self.zeros.min(modulus.ilog2());
+        modulus - own + self.lanes.iter().map(|lane| lane % own).max().unwrap_or(0)
+    }
+
     fn plus(self, other: Self) -> Self {
         Self {
             zeros: self.zeros.min(other.zeros),

@@ -93,3 +93,18 @@ fn precise_math_leaves_the_tensor_cores_alone() {
         [0, 0, 0]
     );
 }
+
+#[test]
+fn rows_that_would_meet_in_the_same_banks_get_gaps() {
+    let bytes = |stride: u32| {
+        let case = products(Scalar::F16, stride, MathMode::Fast);
+        case.check();
+        let text = case.ptx();
+        let declared = text
+            .split("group_memory[")
+            .nth(1)
+            .and_then(|rest| rest.split(']').next());
+        declared.unwrap().parse::<u32>().unwrap()
+    };
+    assert_eq!([bytes(24), bytes(64)], [32 * 48, 32 * (128 + 16)]);
+}

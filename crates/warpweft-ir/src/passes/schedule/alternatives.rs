@@ -6,7 +6,7 @@ use super::groups::Arrays;
 use super::interleave::among_copies;
 use super::{Schedule, Scheduler, arrays, group_shape, thread_count};
 use crate::passes::control::can_unroll_partially;
-use crate::{Axis, Grid, Kernel};
+use crate::{Axis, Grid, Kernel, Op};
 
 /// The most instructions that merging threads may make. More take too long to compile.
 const MERGED_SIZE: usize = 6400;
@@ -39,6 +39,9 @@ const BOXES_OF_GROUPS: [([u32; 3], bool); 8] = [
     ([4, 4, 1], false),
 ];
 
+/// Merged products of matrices fill fewer tiles, and these hold as many sums as a thread has registers for.
+const BOXES_FOR_MATRICES: [([u32; 3], bool); 2] = [([4, 2, 1], false), ([2, 4, 1], false)];
+
 /// Copies that update the same counter make one atomic, so it pays to have many.
 const ROWS_FOR_COUNTERS: [([u32; 3], bool); 3] =
     [([16, 1, 1], false), ([16, 1, 1], true), ([32, 1, 1], false)];
@@ -49,7 +52,9 @@ impl Scheduler {
         let guess = self.guess(grid.extents(), true);
         let (keeps_groups, threads) = (self.cooperation.keeps_groups, guess.group_size.iter().product());
         let along_x = among_copies(kernel, Copies::along(Axis::X, 2), keeps_groups);
-        let rows = if combine::counters(kernel, &along_x, false).is_empty() {
+        let extras = if kernel.body.any(&|op| matches!(op, Op::Matrix(..))) {
+            &BOXES_FOR_MATRICES
+        } else if combine::counters(kernel, &along_x, false).is_empty() {
             &[][..]
         } else {
             &ROWS_FOR_COUNTERS
@@ -61,7 +66,7 @@ impl Scheduler {
         };
 
         let mut others = Vec::new();
-        for &(copies, is_contiguous) in boxes.iter().chain(rows) {
+        for &(copies, is_contiguous) in boxes.iter().chain(extras) {
             let mut merged = Schedule {
                 copies: Copies(copies),
                 is_contiguous,
