@@ -36,6 +36,9 @@ const MACROS: &[(&str, &str)] = &[
     ("__METAL_VERSION__", "310"),
     ("__HAVE_BFLOAT__", "1"),
     ("__cplusplus", "201402L"),
+    // Its default header has these, so sources use them before any `#include`.
+    ("METAL_FUNC", "inline"),
+    ("INFINITY", "as_type<float>(0x7f800000)"),
 ];
 
 struct Library {

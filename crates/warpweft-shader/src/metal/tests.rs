@@ -82,6 +82,25 @@ fn headers_and_definitions_are_found_in_the_project() {
 }
 
 #[test]
+fn the_default_header_needs_no_include() {
+    let source = Source::Text {
+        name: "early.metal".into(),
+        text:
+            "METAL_FUNC float least() { return -INFINITY; } kernel void k(device float *p) { *p = least(); }"
+                .into(),
+    };
+    let module = Module::load(source, &Options::default()).unwrap();
+    assert!(
+        module
+            .compile(0, &Variant::default())
+            .unwrap()
+            .kernel
+            .to_string()
+            .contains("-inf")
+    );
+}
+
+#[test]
 fn features_that_are_missing_are_named() {
     for (body, feature) in [
         ("raytracing::ray r;", "ray tracing"),

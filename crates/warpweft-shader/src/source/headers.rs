@@ -95,6 +95,8 @@ pub const LIBRARY_PARTS: [LibraryPart; 10] = [
         text: include_str!("headers/metal/type_traits.metal"),
         prefixes: &[
             "__is_",
+            "add_const",
+            "add_pointer",
             "bool_constant",
             "common_type",
             "conditional",
@@ -109,6 +111,7 @@ pub const LIBRARY_PARTS: [LibraryPart; 10] = [
             "make_s",
             "make_unsigned",
             "negation",
+            "nullptr_t",
             "remove_",
             "true_type",
             "type_identity",

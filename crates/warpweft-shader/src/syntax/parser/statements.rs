@@ -171,6 +171,13 @@ impl Parser {
         self.expect(")").map(|()| condition)
     }
 
+    /// Tells `T &&x = ..` from `is_a<T> && is_b<T>`, without declaring a name as parsing a variable would.
+    fn skip_to_initializer(&mut self) -> bool {
+        let ty = self.specified_type(&mut Modifiers::default());
+        ty.and_then(|base| self.indirect(base)).is_ok()
+            && matches!(self.peek_at(1).text.as_str(), "=" | "{" | "[")
+    }
+
     fn if_statement(&mut self) -> Parse<StmtKind> {
         let start = self.word().span;
         let is_constexpr = self.eat("constexpr");
@@ -178,6 +185,7 @@ impl Parser {
         let mut declared = Vec::new();
         let mut tested = None;
         if self.at_declaration()
+            && self.look_ahead(Self::skip_to_initializer)
             && let Some(variable) = self.attempt(|parser| {
                 let variable = parser.lone_variable().ok()?;
                 matches!(variable.initializer, Some(Initializer::Value(_))).then_some(variable)

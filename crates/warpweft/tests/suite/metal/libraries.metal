@@ -85,3 +85,26 @@ TEST(builtins_of_the_compiler) {
     EXPECT(__metal_simd_sum(1.0f) == 32 && __metal_simd_shuffle_xor(lane, ushort(1)) == (lane ^ 1));
     EXPECT(__metal_simd_shuffle_and_fill_down(lane, 99u, ushort(1), ushort(32)) == (lane == 31 ? 99 : lane + 1));
 }
+
+template <typename A, typename B> int bytes_among() {
+    if constexpr (is_same_v<A, uchar> && is_same_v<B, uchar>) return 2;
+    else if (const int one = is_same_v<A, uchar> || is_same_v<B, uchar>) return one;
+    return 0;
+}
+template <int N> struct Extent {
+    Extent(thread const metal::nullptr_t &) {}
+    int get() const { return N; }
+};
+template <> struct Extent<-1> {
+    int given;
+    Extent(int given) : given(given) {}
+    int get() const { return given; }
+};
+template <int N> int extent_of(conditional_t<N == -1, int, nullptr_t> given) { return Extent<N>(given).get(); }
+
+TEST(traits_choose_code) {
+    EXPECT(bytes_among<uchar, uchar>() == 2 && bytes_among<int, uchar>() == 1 && bytes_among<int, int>() == 0);
+    EXPECT(extent_of<3>(nullptr) == 3 && extent_of<-1>(opaque(5)) == 5);
+    EXPECT(is_same_v<add_pointer_t<device add_const_t<int>>, device const int *>);
+    EXPECT(__builtin_ctzll(opaque(1ul << 40)) == 40 && __builtin_bit_cast(uint, __builtin_inff()) == 0x7f800000);
+}

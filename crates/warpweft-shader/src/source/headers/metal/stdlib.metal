@@ -1,7 +1,6 @@
 // The part of the Metal standard library that is plain source, and that every file gets.
 #pragma once
 
-#define METAL_FUNC inline
 #define NULL nullptr
 #ifdef NDEBUG
 #define assert(condition) ((void)0)
@@ -38,6 +37,8 @@
 #define M_SQRT2_H half(M_SQRT2_F)
 #define M_SQRT1_2_H half(M_SQRT1_2_F)
 
+// The library does not see what is predefined.
+#undef INFINITY
 #define INFINITY as_type<float>(0x7f800000)
 #define NAN as_type<float>(0x7fc00000)
 #define HUGE_VALF INFINITY
@@ -115,6 +116,17 @@
 #define __builtin_ctz(x) int(metal::ctz(uint(x)))
 #define __builtin_clz(x) int(metal::clz(uint(x)))
 #define __builtin_popcount(x) int(metal::popcount(uint(x)))
+#define __builtin_ctzl(x) int(metal::ctz(ulong(x)))
+#define __builtin_clzl(x) int(metal::clz(ulong(x)))
+#define __builtin_popcountl(x) int(metal::popcount(ulong(x)))
+#define __builtin_ctzll __builtin_ctzl
+#define __builtin_clzll __builtin_clzl
+#define __builtin_popcountll __builtin_popcountl
+#define __builtin_inff() INFINITY
+#define __builtin_huge_valf() INFINITY
+#define __builtin_nanf(payload) NAN
+#define __builtin_astype(x, T) as_type<T>(x)
+#define __builtin_bit_cast(T, x) as_type<T>(x)
 #define __builtin_expect(x, expected) (x)
 #define __builtin_assume(x) ((void)0)
 #define __builtin_unreachable() ((void)0)

@@ -1,6 +1,10 @@
 // The type traits of the Metal standard library.
 
+using nullptr_t = decltype(nullptr);
+
 namespace metal {
+
+using nullptr_t = decltype(nullptr);
 
 template <typename T, T V> struct integral_constant {
     static constexpr constant T value = V;
@@ -75,6 +79,10 @@ __SIGNED_PAIR(int, uint)
 __SIGNED_PAIR(long, ulong)
 #undef __SIGNED_PAIR
 
+template <typename T> using add_const_t = const T;
+template <typename T> struct add_const : type_identity<const T> {};
+template <typename T> using add_pointer_t = remove_reference_t<T> *;
+template <typename T> struct add_pointer : type_identity<add_pointer_t<T>> {};
 template <typename T> using remove_cv_t = remove_const_t<remove_volatile_t<T>>;
 template <typename T> struct remove_cv : type_identity<remove_cv_t<T>> {};
 template <typename T> using decay_t = remove_cv_t<remove_addrspace_t<remove_reference_t<T>>>;
