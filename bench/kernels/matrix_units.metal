@@ -16,9 +16,9 @@ kernel void product(device const half4 *left, device const half4 *right, device 
     for (uint start = 0; start < side; start += DEPTH) {
         threadgroup_barrier(mem_flags::mem_threadgroup);
         for (uint i = 0; i < 4; i++) {
-            const uint row = i * 16 + local / 8, part = local % 8;
-            ((threadgroup half4 *)lefts)[row * STRIDE / 4 + part] = left[((tile.y * TILE + row) * side + start) / 4 + part];
-            ((threadgroup half4 *)rights)[row * STRIDE / 4 + part] = right[((tile.x * TILE + row) * side + start) / 4 + part];
+            const uint row = i * 16 + local / 8, part = local % 8, place = row * STRIDE / 4 + part;
+            ((threadgroup half4 *)lefts)[place] = left[((tile.y * TILE + row) * side + start) / 4 + part];
+            ((threadgroup half4 *)rights)[place] = right[((tile.x * TILE + row) * side + start) / 4 + part];
         }
         threadgroup_barrier(mem_flags::mem_threadgroup);
         for (uint k = 0; k < DEPTH; k += 8) {

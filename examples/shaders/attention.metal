@@ -71,7 +71,8 @@ kernel void attention(device const half2 *queries, device const half4 *keys, dev
             float high = highest[band];
             for (uint k = 0; k < KEYS / 8; k++) {
                 thread float2 &score = own(scores[band][k]);
-                score = select(float2(-INFINITY), score * rsqrt(float(D)), first_key + k * 8 + column + uint2(0, 1) < key_count);
+                const bool2 exists = first_key + k * 8 + column + uint2(0, 1) < key_count;
+                score = select(float2(-INFINITY), score * rsqrt(float(D)), exists);
                 high = max3(high, score.x, score.y);
             }
             high = row_max(high);

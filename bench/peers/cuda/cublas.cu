@@ -29,7 +29,8 @@ int main() {
         cudaEventRecord(start);
         for (int call = 0; call < CALLS; call++) {
             if (cublasGemmEx(handle, CUBLAS_OP_T, CUBLAS_OP_N, SIDE, SIDE, SIDE, &one, right, CUDA_R_16F, SIDE, left,
-                             CUDA_R_16F, SIDE, &zero, sums, CUDA_R_32F, SIDE, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT)) {
+                             CUDA_R_16F, SIDE, &zero, sums, CUDA_R_32F, SIDE, CUBLAS_COMPUTE_32F,
+                             CUBLAS_GEMM_DEFAULT)) {
                 return 1;
             }
         }

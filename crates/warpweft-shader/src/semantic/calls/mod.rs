@@ -316,10 +316,27 @@ impl<'a> Lowering<'a> {
         let has_struct = operands
             .iter()
             .any(|operand| matches!(operand.ty(), Type::Struct(_)));
-        let choice = free_choice.filter(|choice| has_struct || choice.worst_cost < 100);
+        let choice = free_choice
+            .filter(|choice| has_struct || choice.worst_cost < 100)
+            .filter(|choice| !(has_struct && self.builtin_fits_as_well(choice, operands)));
         choice
             .map(|choice| self.call_choice(&choice, &free, None, operands.to_vec()))
             .transpose()
+    }
+
+    /// Whether the built-in operator takes each operand at least as directly as the source's own does. It does if
+    /// every struct would have to be converted for either.
+    fn builtin_fits_as_well(&mut self, choice: &Choice<'a>, operands: &[Operand]) -> bool {
+        let wanted = choice.instance.parameter_types().map(|ty| &ty.referent().ty);
+        wanted.zip(operands).all(|(wanted, operand)| match operand.ty() {
+            own @ Type::Scalar(scalar) => !scalar.is_narrow() || own != wanted,
+            own @ Type::Struct(_) => {
+                matches!(self.natural_conversion(own), Some(number @ Type::Scalar(_))
+                    if self.find_user_conversion(operand, &number, false).is_some())
+                    && self.conversion_cost(operand, wanted, false).is_none()
+            }
+            _ => false,
+        })
     }
 
     /// The object that the current method was called on.

@@ -79,7 +79,8 @@ TEST(tail_calls_become_loops) {
 TEST(builtins_of_the_compiler) {
     int exponent;
     EXPECT(__metal_fabs(opaque(-2.0f), __METAL_FAST_MATH__) == 2 && __metal_floor(2.5h, __METAL_PRECISE_MATH__) == 2);
-    EXPECT(__metal_fmax3(1.0f, opaque(3.0f), 2.0f, __METAL_MAYBE_FAST_MATH__) == 3 && __metal_fma(2.0f, 3.0f, 1.0f) == 7);
+    EXPECT(__metal_fmax3(1.0f, opaque(3.0f), 2.0f, __METAL_MAYBE_FAST_MATH__) == 3);
+    EXPECT(__metal_fma(2.0f, 3.0f, 1.0f) == 7);
     EXPECT(__metal_frexp(opaque(8.0f), &exponent) == 0.5f && exponent == 4 && __metal_ldexp(1.0f, 3, 0) == 8);
     EXPECT(__metal_get_thread_index_in_simdgroup(ushort()) == lane && __metal_get_simdgroup_size(ushort()) == 32);
     EXPECT(__metal_simd_sum(1.0f) == 32 && __metal_simd_shuffle_xor(lane, ushort(1)) == (lane ^ 1));
@@ -107,4 +108,15 @@ TEST(traits_choose_code) {
     EXPECT(extent_of<3>(nullptr) == 3 && extent_of<-1>(opaque(5)) == 5);
     EXPECT(is_same_v<add_pointer_t<device add_const_t<int>>, device const int *>);
     EXPECT(__builtin_ctzll(opaque(1ul << 40)) == 40 && __builtin_bit_cast(uint, __builtin_inff()) == 0x7f800000);
+}
+
+struct Complex {
+    float real;
+    template <typename T> Complex(T real) : real(real) {}
+};
+Complex operator*(Complex a, Complex b) { return -a.real * b.real; }
+
+TEST(a_built_in_operator_beats_one_that_converts_every_operand) {
+    EXPECT(opaque(short(2)) * integral_constant<int, 3>() == 6 && integral_constant<int, 3>() * 0.5f == 1.5f);
+    EXPECT((Complex(2) * integral_constant<int, 3>()).real == -6 && (2 * Complex(4)).real == -8);
 }

@@ -14,6 +14,8 @@ template <typename T> float2 held(simdgroup_matrix<T, 8, 8> matrix) {
     return float2(matrix.thread_elements()[0], matrix.thread_elements()[1]);
 }
 
+ulong2 origin(int row, int column, bool flips) { return 8 * (flips ? ulong2(row, column) : ulong2(column, row)); }
+
 // Multiplies Rows x Depth blocks by Depth x 2, through tiles whose rows are `stride` apart.
 template <int Rows, int Depth, bool FlipsLeft, bool FlipsRight, typename A, typename B>
 bool multiplies(threadgroup A *a, threadgroup B *b, uint stride, uint id, uint lane) {
@@ -29,8 +31,8 @@ bool multiplies(threadgroup A *a, threadgroup B *b, uint stride, uint id, uint l
     for (int k = 0; k < Depth; k++) {
         simdgroup_matrix<A, 8, 8> lefts[Rows];
         simdgroup_matrix<B, 8, 8> rights[2];
-        for (int i = 0; i < Rows; i++) simdgroup_load(lefts[i], a, stride, 8 * (FlipsLeft ? ulong2(i, k) : ulong2(k, i)), FlipsLeft);
-        for (int j = 0; j < 2; j++) simdgroup_load(rights[j], b, stride, 8 * (FlipsRight ? ulong2(k, j) : ulong2(j, k)), FlipsRight);
+        for (int i = 0; i < Rows; i++) simdgroup_load(lefts[i], a, stride, origin(i, k, FlipsLeft), FlipsLeft);
+        for (int j = 0; j < 2; j++) simdgroup_load(rights[j], b, stride, origin(k, j, FlipsRight), FlipsRight);
         for (int i = 0; i < 2 * Rows; i++) {
             simdgroup_multiply_accumulate(sums[i / 2][i % 2], lefts[i / 2], rights[i % 2], sums[i / 2][i % 2]);
         }
@@ -75,7 +77,8 @@ TEST(floats_keep_their_low_bits) {
 }
 
 TEST(a_narrow_sum_is_rounded_once) {
-    simdgroup_half8x8 ones = make_filled_simdgroup_matrix<half, 8>(opaque(1)), sum = make_filled_simdgroup_matrix<half, 8>(2048);
+    simdgroup_half8x8 ones = make_filled_simdgroup_matrix<half, 8>(opaque(1));
+    simdgroup_half8x8 sum = make_filled_simdgroup_matrix<half, 8>(2048);
     simdgroup_multiply_accumulate(sum, ones, ones, sum);
     EXPECT(held(sum) == 2056);
     sum *= simdgroup_half8x8(2);
