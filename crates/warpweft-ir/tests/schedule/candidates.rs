@@ -9,7 +9,7 @@ use warpweft_ir::{
     Value,
 };
 
-use crate::harness::{Draft, HARDWARE, WORDS, assert_scheduled_agrees, two_slots};
+use crate::harness::{Draft, HARDWARE, WORDS, assert_scheduled_agrees, count, two_slots};
 
 /// Runs the first round, and what the second makes of each of its candidates' first two. Gives them all.
 fn try_all(kernel: &Kernel, grid: Grid) -> Vec<(String, Scheduled)> {
@@ -60,14 +60,6 @@ fn named<'a>(tried: &'a [(String, Scheduled)], ending: &str) -> &'a Kernel {
     &found
         .unwrap_or_else(|| panic!("none of {names:#?} is `{ending}`"))
         .1
-}
-
-fn count(kernel: &Kernel, test: impl Fn(&Op) -> bool) -> usize {
-    let mut count = 0;
-    kernel
-        .body
-        .walk(&mut |instruction| count += usize::from(test(&instruction.op)));
-    count
 }
 
 #[test]

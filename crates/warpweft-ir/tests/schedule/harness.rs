@@ -5,7 +5,7 @@ use warpweft_checked::Options;
 use warpweft_ir::passes::schedule::{Hardware, Plan};
 use warpweft_ir::passes::{Tuning, hoist, optimise};
 use warpweft_ir::{
-    Address, Axis, Builder, Extent, Grid, Input, Kernel, Optimised, Scalar, Scheduled, SlotKey,
+    Address, Axis, Builder, Extent, Grid, Input, Kernel, Op, Optimised, Scalar, Scheduled, SlotKey,
     Specialisation, Value,
 };
 
@@ -104,6 +104,14 @@ pub fn run(kernel: &Kernel, grid: Grid, uniforms: &[u8]) -> Vec<u32> {
 
 pub fn optimised(kernel: &Kernel) -> Optimised {
     optimise(kernel, &two_slots(), &Tuning::GPU).unwrap()
+}
+
+pub fn count(kernel: &Kernel, test: impl Fn(&Op) -> bool) -> usize {
+    let mut count = 0;
+    kernel
+        .body
+        .walk(&mut |instruction| count += usize::from(test(&instruction.op)));
+    count
 }
 
 #[track_caller]

@@ -3,3 +3,4 @@
 mod candidates;
 mod guesses;
 mod harness;
+mod loops;

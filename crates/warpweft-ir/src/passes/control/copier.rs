@@ -77,8 +77,21 @@ impl<'a> Copier<'a> {
     }
 }
 
-/// Appends the recurrences of the iteration that has these `arguments`. Gives the `wanted` ones, and the next arguments.
-pub(super) fn copy_recurrences(
+/// Appends, ahead of a loop, what some of its recurrences are in the first iteration and in the second.
+pub(super) fn first_two_values(
+    b: &mut Builder,
+    repeated: Loop<'_>,
+    recurrences: &Recurrences,
+    wanted: &[Value],
+) -> [Values; 2] {
+    let (first, next) = copy_recurrences(b, repeated, recurrences, repeated.initial, wanted);
+    let (second, _) = copy_recurrences(b, repeated, recurrences, &next, wanted);
+    [first, second]
+}
+
+/// Appends the recurrences of the iteration that has these `arguments`. Gives the `wanted` ones, and the next
+/// iteration's arguments.
+fn copy_recurrences(
     b: &mut Builder,
     repeated: Loop<'_>,
     recurrences: &Recurrences,

@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::copier::copy_recurrences;
+use super::copier::first_two_values;
 use crate::analysis::Coefficient::Known;
 use crate::analysis::{Counter, Definitions, Expression, Loop, Recurrences, Sum};
 use crate::{Access, BinaryOp, Bounds, Builder, CompareOp, Kernel, Op, Scalar, Value};
@@ -147,24 +147,13 @@ impl<'a> LoopGuards<'a> {
             .iter()
             .flat_map(|bound| [bound.index, bound.length])
             .collect();
-        let (first, next) = copy_recurrences(
-            b,
-            self.repeated,
-            &self.recurrences,
-            self.repeated.initial,
-            &wanted,
-        );
-        let (second, _) = copy_recurrences(b, self.repeated, &self.recurrences, &next, &wanted);
+        let [first, second] = first_two_values(b, self.repeated, &self.recurrences, &wanted);
         let mut all = b.constant(true);
-        for ((bound, &[first, length]), &[second, _]) in self
-            .bounds
-            .iter()
-            .zip(first.as_chunks().0)
-            .zip(second.as_chunks().0)
-        {
+        for (place, bound) in self.bounds.iter().enumerate() {
             if self.is_between_others(bound) {
                 continue;
             }
+            let (first, second, length) = (first[2 * place], second[2 * place], first[2 * place + 1]);
             let ty = b.type_of(first);
             let step = match self.recurrences.step(bound.index) {
                 Some(Known(step)) => b.constant(step),
@@ -179,15 +168,12 @@ impl<'a> LoopGuards<'a> {
                 }
             }
             let last = b.fma(step, steps, wide_first);
-            let length = b.binary_with(
-                BinaryOp::Min,
-                length,
-                if ty == Scalar::U64 {
-                    WIDE_LIMIT
-                } else {
-                    SMALL.into()
-                },
-            );
+            let greatest = if ty == Scalar::U64 {
+                WIDE_LIMIT
+            } else {
+                SMALL.into()
+            };
+            let length = b.binary_with(BinaryOp::Min, length, greatest);
             let [last, wide_length] = [last, length].map(|number| b.convert(number, Scalar::U64));
             for is_below in [b.lt(first, length), b.lt(last, wide_length)] {
                 all = b.and(all, is_below);

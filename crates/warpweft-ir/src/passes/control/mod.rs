@@ -2,6 +2,7 @@
 
 mod copier;
 mod early_exits;
+mod early_loads;
 mod edge_tests;
 mod loop_guards;
 mod loop_invariants;

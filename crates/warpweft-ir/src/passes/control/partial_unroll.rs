@@ -4,9 +4,8 @@
 //! The new loop goes on for as long as that many are left. The original one follows, and does the rest, or
 //! everything if a guard might fail.
 
-use rustc_hash::FxHashSet;
-
 use super::copier::Copier;
+use super::early_loads::issue_loads_first;
 use super::loop_guards::LoopGuards;
 use super::rotate::TEST_SIZE;
 use super::unroll::LOOP_LIMIT;
@@ -63,6 +62,12 @@ impl Facts {
             in_warp: (has_warps && uses_lanes).then(|| Uniformity::within_warp(kernel)),
         }
     }
+
+    fn lanes_share(&self, counter: Counter) -> bool {
+        let is_even =
+            |lanes: &Uniformity| lanes.is_uniform(counter.parameter) && lanes.is_uniform(counter.end);
+        self.in_warp.as_ref().is_some_and(is_even)
+    }
 }
 
 struct Candidate<'a> {
@@ -82,12 +87,12 @@ impl<'a> Candidate<'a> {
         let test = ExitTest::opening(&repeated.body.instructions, TEST_SIZE)?;
         let counter = repeated.counter(kernel, &test)?;
         let is_small = counter.step <= LARGEST_STEP && kernel.type_of(counter.end).size() == 4;
+        if !is_small || may_leave(test.after) {
+            return None;
+        }
         // Lanes that run different numbers of iterations would meet in other ones than before.
         let uses_lanes = op.holds_subgroup_op();
-        let is_even =
-            |lanes: &Uniformity| lanes.is_uniform(counter.parameter) && lanes.is_uniform(counter.end);
-        if !is_small || may_leave(test.after) || (uses_lanes && !facts.in_warp.as_ref().is_some_and(is_even))
-        {
+        if uses_lanes && !facts.lanes_share(counter) {
             return None;
         }
         let guards = LoopGuards::of(kernel, &facts.definitions, repeated);
@@ -228,38 +233,4 @@ fn may_leave(instructions: &[Instruction]) -> bool {
             Exit::Return => true,
         })
     })
-}
-
-/// Moves loads, with the arithmetic that they need, to the start of a block that runs to its end.
-fn issue_loads_first(block: &mut Block) {
-    if block.any(&|op| op.effects().is_fence) {
-        return;
-    }
-    let mut written = FxHashSet::default();
-    block.walk(&mut |instruction| written.extend(instruction.op.effects().writes));
-    let is_steady_load = |op: &Op| matches!(op, Op::Load(access) if !access.coherent && !written.contains(&access.address.target));
-
-    let mut late = FxHashSet::default();
-    let mut can_move = Vec::new();
-    for Instruction { op, results, .. } in &block.instructions {
-        let is_free = (op.is_pure() || is_steady_load(op)) && op.all_operands(|it| !late.contains(&it));
-        if !is_free {
-            late.extend(results.iter().copied());
-        }
-        can_move.push(is_free);
-    }
-
-    let mut needed = FxHashSet::default();
-    for (Instruction { op, results, .. }, moves) in block.instructions.iter().zip(&mut can_move).rev() {
-        *moves &= is_steady_load(op) || results.iter().any(|it| needed.contains(it));
-        if *moves {
-            needed.extend(op.operands());
-        }
-    }
-    let mut moves = can_move.into_iter();
-    let first: Vec<_> = block
-        .instructions
-        .extract_if(.., |_| moves.next() == Some(true))
-        .collect();
-    block.instructions.splice(..0, first);
 }

@@ -3,7 +3,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::copier::copy_recurrences;
+use super::copier::first_two_values;
 use crate::analysis::{Loop, Recurrences};
 use crate::{BinaryOp, Builder, Exit, Instruction, Kernel, Op, Value};
 
@@ -19,23 +19,8 @@ pub(crate) fn reduce_strength(kernel: &mut Kernel) -> bool {
     kernel.edit_blocks(&mut |kernel, block| {
         for mut instruction in block.take_instructions() {
             if let Some(repeated) = Loop::of(&instruction.op).filter(|it| !it.body.holds_loop()) {
-                let recurrences = Recurrences::of(kernel, repeated);
-                let costly = costly_values(kernel, repeated, &recurrences);
-                if (1..=MAX_COUNTERS).contains(&costly.len()) {
-                    let (starts, steps) = Builder::append(kernel, block, |b| {
-                        let (first, next) =
-                            copy_recurrences(b, repeated, &recurrences, repeated.initial, &costly);
-                        let (second, _) = copy_recurrences(b, repeated, &recurrences, &next, &costly);
-                        let steps: Vec<_> = second
-                            .iter()
-                            .zip(&first)
-                            .map(|(&to, &from)| b.sub(to, from))
-                            .collect();
-                        (first, steps)
-                    });
-                    for ((value, start), step) in costly.into_iter().zip(starts).zip(steps) {
-                        add_counter(kernel, &mut instruction.op, value, start, step);
-                    }
+                for counter in Builder::append(kernel, block, |b| new_counters(b, repeated)) {
+                    add_counter(kernel, &mut instruction.op, counter);
                     changed = true;
                 }
             }
@@ -43,6 +28,29 @@ pub(crate) fn reduce_strength(kernel: &mut Kernel) -> bool {
         }
     });
     changed
+}
+
+/// A parameter that will stand for `value`.
+struct NewCounter {
+    value: Value,
+    start: Value,
+    step: Value,
+}
+
+/// Appends, ahead of the loop, the start and the step of each.
+fn new_counters(b: &mut Builder, repeated: Loop<'_>) -> Vec<NewCounter> {
+    let recurrences = Recurrences::of(b.kernel(), repeated);
+    let costly = costly_values(b.kernel(), repeated, &recurrences);
+    if !(1..=MAX_COUNTERS).contains(&costly.len()) {
+        return Vec::new();
+    }
+    let [first, second] = first_two_values(b, repeated, &recurrences, &costly);
+    let counter = |(place, value): (usize, Value)| NewCounter {
+        value,
+        start: first[place],
+        step: b.sub(second[place], first[place]),
+    };
+    costly.into_iter().enumerate().map(counter).collect()
 }
 
 /// The recurrences that every iteration computes at length, and that something other than a recurrence uses.
@@ -81,7 +89,7 @@ fn costly_values(kernel: &Kernel, repeated: Loop<'_>, recurrences: &Recurrences)
     costly
 }
 
-fn add_counter(kernel: &mut Kernel, op: &mut Op, value: Value, start: Value, step: Value) {
+fn add_counter(kernel: &mut Kernel, op: &mut Op, NewCounter { value, start, step }: NewCounter) {
     let Op::Loop {
         parameters,
         initial,
