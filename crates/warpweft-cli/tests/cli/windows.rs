@@ -4,6 +4,7 @@ use std::os::windows::process::CommandExt;
 use std::process::Command;
 use std::time::Duration;
 
+use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
 use windows_sys::Win32::System::Console::{CTRL_C_EVENT, GenerateConsoleCtrlEvent, SetConsoleCtrlHandler};
 use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 
@@ -89,7 +90,7 @@ fn ctrl_c_leaves_no_trace() {
     }
     // SAFETY: the call takes only numbers.
     assert_ne!(unsafe { GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0) }, 0);
-    assert!(!child.wait().unwrap().success());
+    assert_eq!(child.wait().unwrap().code(), Some(STATUS_CONTROL_C_EXIT));
     assert_eq!(
         (files().count(), folder.read("out.csv").as_str()),
         (2, "earlier\n")

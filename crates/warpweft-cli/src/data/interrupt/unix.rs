@@ -1,8 +1,6 @@
-//! Holds back Ctrl-C and `kill` while files are replaced. Only Linux can write a file that has no name, and a
-//! signal runs no destructor that would remove one.
+//! A handler notes the signal, which is raised again afterwards.
 
 use std::ffi::c_int;
-use std::io::{self, Write};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
@@ -35,18 +33,6 @@ pub fn held_back(work: impl FnOnce() -> Result<()>) -> Result<()> {
     outcome
 }
 
-/// A writer that fails once a signal is held back, so that the work returns soon.
-pub struct Interruptible<W>(pub W);
-
-impl<W: Write> Write for Interruptible<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match CAUGHT.load(SeqCst) {
-            0 => self.0.write(bytes),
-            _ => Err(io::Error::other("interrupted")),
-        }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
-    }
+pub fn is_interrupted() -> bool {
+    CAUGHT.load(SeqCst) != 0
 }
