@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use warpweft::DeviceKind;
 use warpweft::prelude::*;
-use warpweft::{DeviceKind, Result};
 
 use crate::harness::{assert_fails, each_device, kernel_of};
 
@@ -99,26 +99,30 @@ fn work_on_a_lent_stream_is_ordered_with_the_devices_own() {
     });
 }
 
-/// A page between two that fault when they are touched.
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-fn guarded_page() -> &'static mut [u8] {
-    #[repr(align(4096))]
-    struct Page([u8; 4096]);
+/// Arm's pages may be this large.
+#[cfg(target_os = "linux")]
+const PAGE_SIZE: usize = 1 << 16;
 
+/// A page between two that fault when they are touched.
+#[cfg(target_os = "linux")]
+fn guarded_page() -> &'static mut [u8] {
     unsafe extern "C" {
         fn mprotect(start: *mut u8, size: usize, protection: i32) -> i32;
     }
-    let [before, page, after] = Box::leak(Box::new([(); 3].map(|()| Page([0; 4096]))));
+    let memory = vec![0u8; 4 * PAGE_SIZE].leak();
+    let start = memory.as_ptr().align_offset(PAGE_SIZE);
+    let (before, rest) = memory[start..].split_at_mut(PAGE_SIZE);
+    let (page, after) = rest.split_at_mut(PAGE_SIZE);
     for guard in [before, after] {
         // SAFETY: the page is leaked, and never used.
-        assert_eq!(unsafe { mprotect(guard.0.as_mut_ptr(), 4096, 0) }, 0);
+        assert_eq!(unsafe { mprotect(guard.as_mut_ptr(), PAGE_SIZE, 0) }, 0);
     }
-    &mut page.0
+    page
 }
 
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[cfg(target_os = "linux")]
 #[test]
-fn cpu_touches_no_byte_outside_a_borrowed_slice() -> Result<()> {
+fn cpu_touches_no_byte_outside_a_borrowed_slice() -> warpweft::Result<()> {
     let source = "
         #include <metal_stdlib>
         using namespace metal;
@@ -148,7 +152,7 @@ fn cpu_touches_no_byte_outside_a_borrowed_slice() -> Result<()> {
             kernel.set_buffer("from", from)?.set_buffer("to", to)?;
             kernel.set_buffer("counts", counts)?.set("count", count as u32)?;
             kernel.dispatch(&device, 80)?;
-            Result::Ok([to.to_vec()?, counts.to_vec()?])
+            warpweft::Result::Ok([to.to_vec()?, counts.to_vec()?])
         };
         for (count, at_end) in [0, 1, 16, 61, 64]
             .into_iter()
@@ -160,7 +164,7 @@ fn cpu_touches_no_byte_outside_a_borrowed_slice() -> Result<()> {
 
             let mut sizes = sizes.into_iter();
             let [from, to, counts] = pages.each_mut().map(|page| match sizes.next().unwrap() {
-                size if at_end => &mut page[4096 - size..],
+                size if at_end => &mut page[PAGE_SIZE - size..],
                 size => &mut page[..size],
             });
             let found = device.borrow_mut(from, |from| {

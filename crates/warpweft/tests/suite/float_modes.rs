@@ -6,21 +6,45 @@ use std::hint::black_box;
 use warpweft::Result;
 use warpweft::prelude::*;
 
+use self::register::{DEFAULT, OTHERS, swap_modes};
 use crate::harness::{each_device, kernel_of};
 
-const DEFAULT: u32 = 0x1f80;
-const FLUSHING: u32 = DEFAULT | 0x8040;
-const ROUNDING_DOWN: u32 = DEFAULT | 0x2000;
-const ROUNDING_UP: u32 = DEFAULT | 0x4000;
-/// On an invalid operation, a division by zero and an overflow.
-const TRAPPING: u32 = DEFAULT & !0x0680;
+/// MXCSR.
+#[cfg(target_arch = "x86_64")]
+mod register {
+    pub const DEFAULT: u32 = 0x1f80;
+    /// Flushing, rounding down, rounding up, and traps on an invalid operation, a division by zero and an overflow.
+    pub const OTHERS: [u32; 4] = [
+        DEFAULT | 0x8040,
+        DEFAULT | 0x2000,
+        DEFAULT | 0x4000,
+        DEFAULT & !0x0680,
+    ];
 
-/// Sets MXCSR, and gives the modes that it had.
-fn swap_modes(modes: u32) -> u32 {
-    let mut old = 0u32;
-    // SAFETY: the tests do no arithmetic of their own until they have put the default back.
-    unsafe { asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut old, in(reg) &raw const modes) };
-    old & !0x3f
+    /// Sets the modes, and gives those that there were.
+    pub fn swap_modes(modes: u32) -> u32 {
+        let mut old = 0u32;
+        // SAFETY: the tests do no arithmetic of their own until they have put the default back.
+        unsafe {
+            super::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut old, in(reg) &raw const modes)
+        };
+        old & !0x3f
+    }
+}
+
+/// FPCR.
+#[cfg(target_arch = "aarch64")]
+mod register {
+    pub const DEFAULT: u64 = 0;
+    /// Flushing, rounding down and rounding up. Few processors have traps.
+    pub const OTHERS: [u64; 3] = [1 << 24, 2 << 22, 1 << 22];
+
+    pub fn swap_modes(modes: u64) -> u64 {
+        let old;
+        // SAFETY: the tests do no arithmetic of their own until they have put the default back.
+        unsafe { super::asm!("mrs {}, fpcr", "msr fpcr, {}", out(reg) old, in(reg) modes) };
+        old
+    }
 }
 
 /// Runs `test` in each set of modes, on a device that was opened in them.
@@ -30,11 +54,11 @@ fn assert_bits(expected: &[f32], test: impl Fn(&Device) -> Result<Vec<u32>>) {
         if !present.info().is_exact {
             return Ok(());
         }
-        for modes in [FLUSHING, ROUNDING_DOWN, ROUNDING_UP, TRAPPING] {
+        for modes in OTHERS {
             swap_modes(modes);
             let found = Device::open(&present.info().id()).and_then(|device| test(&device));
             assert_eq!(swap_modes(DEFAULT), modes, "the caller's modes have changed");
-            assert!(found? == expected, "with MXCSR {modes:#x}");
+            assert!(found? == expected, "in the modes {modes:#x}");
         }
         Ok(())
     });

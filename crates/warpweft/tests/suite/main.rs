@@ -7,7 +7,7 @@ mod borrowed;
 mod buffers;
 mod derivatives;
 mod findings;
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod float_modes;
 mod harness;
 mod hlsl;
@@ -22,6 +22,8 @@ mod limits;
 mod math;
 mod memory;
 mod metal;
+#[cfg(all(windows, target_env = "gnu"))]
+mod mingw;
 mod pitfalls;
 mod queue;
 mod ranges;

@@ -189,7 +189,12 @@ fn atomics_on_doubles() {
     each_device(|device| {
         let (numbers, pair) = (device.buffer_zeroed(5)?, device.buffer_zeroed(1)?);
         let (mut expected, mut expected_pair) = ([0.0; 5], DVec2::ZERO);
-        gather::launch(device, 300, &numbers, &pair)?;
+        let launched = gather::launch(device, 300, &numbers, &pair);
+        if !device.info().limits.has_f64 {
+            assert_fails(launched, &["uses f64"]);
+            return Ok(());
+        }
+        launched?;
         (0..300).for_each(|id| gather(id, &mut expected, &mut expected_pair));
         assert_eq!(
             (numbers.to_vec()?, pair.to_vec()?),

@@ -17,7 +17,7 @@ macro_rules! floats {
                 // The host may give either zero as the lesser.
                 (a.min(b) + 0.0, a.max(b) + 0.0, (b <= c).then(|| a.clamp(b, c)));
                 (a.saturate(), a.midpoint(b));
-                (a.rem_euclid(b), a.div_euclid(b), a.powi(3), a.powi(-2));
+                (a.rem_euclid(b), a.div_euclid(b));
                 (a.is_nan(), a.is_finite(), a.is_infinite());
                 (a.is_normal(), a.is_sign_negative(), a.is_sign_positive());
                 (a.to_bits(), $ty::from_bits(a.to_bits() ^ 1));
@@ -27,6 +27,9 @@ macro_rules! floats {
                 (a.step(b), (b < c).then(|| a.smoothstep(b, c)), a.move_towards(b, c));
                 (a.sign(), a.modulo(b), a.inverse_sqrt(), a.mix(b, c), a.face_forward(b, c));
             );
+            // On Windows the host calls `pow`, where others multiply as kernels do.
+            let as_products = if cfg!(windows) { CLOSE } else { EXACT };
+            compare!(triples(&awkward!($ty)), as_products, |a, _, _| (a.powi(3), a.powi(-2)););
             compare!(triples(&awkward!($ty)), CLOSE, |a, b, _|
                 a.sin(); a.cos(); a.tan(); a.sin_cos(); a.asin(); a.acos(); a.atan(); a.atan2(b);
                 a.sinh(); a.cosh(); a.tanh(); (a / 4.0).asinh(); (a / 4.0).acosh(); a.atanh();
@@ -66,6 +69,10 @@ halves! {
 
 /// Rounded at each step, these would stall at 2048 and 256, and overflow.
 #[test]
+#[cfg_attr(
+    target_arch = "aarch64",
+    ignore = "there the host's `half` rounds at each step"
+)]
 fn halves_are_summed_and_multiplied_as_f32() {
     compare!([0, 3000_u32], EXACT, |count|
         (0..count).map(|_| f16::ONE).sum::<f16>().to_bits();

@@ -15,6 +15,15 @@ macro_rules! float_vectors {
                 (a.min(b), a.max(b), a.clamp(b, c), $ty::select(a.cmplt(c), a, b), a.saturate(), a.step(b));
                 (a.abs(), a.signum(), a.copysign(b), a.sqrt(), a.recip(), a.mul_add(b, c), a.sign());
                 (a.is_nan(), a.is_finite(), a.is_nan_mask(), a.is_finite_mask(), a.is_negative_bitmask());
+                (a.to_array(), $ty::from_array(b.into()), $ty::splat(c.y), a.yx(), a.yxyx(), a.with_y(b.x));
+                (a.min_position(), a.max_position(), a[b.min_position()], $ty::from_slice(&[c.x; 4]));
+            );
+            // Kernels round as glam does on x86. Its NEON code adds in another order, and fuses.
+            let (inputs, tolerance) = match cfg!(target_arch = "aarch64") && align_of::<$ty>() == 16 {
+                true => (vectors::<$number, $ty, $count>(&TAME.map($number::from)), NEAR),
+                false => (vectors::<$number, $ty, $count>(&awkward!($number)), EXACT),
+            };
+            compare!(inputs, tolerance, |a, b, c|
                 (a.dot(b), a.dot_into_vec(b), a.length(), a.length_squared(), a.length_recip());
                 (a.distance(b), a.distance_squared(b), a.normalize());
                 (a.is_normalized(), a.abs_diff_eq(b, c.x));
@@ -25,8 +34,6 @@ macro_rules! float_vectors {
                 (a.project_onto(b), a.reject_from(b));
                 (a.project_onto_normalized(b), a.reject_from_normalized(b));
                 (a.reflect(b), a.refract(b, c.x), a.div_euclid(b), a.rem_euclid(b), a.face_forward(b, c));
-                (a.to_array(), $ty::from_array(b.into()), $ty::splat(c.y), a.yx(), a.yxyx(), a.with_y(b.x));
-                (a.min_position(), a.max_position(), a[b.min_position()], $ty::from_slice(&[c.x; 4]));
             );
             compare!(vectors::<$number, $ty, $count>(&TAME.map($number::from)), NEAR, |a, b, c|
                 (a % b, a % c.x, c.x % a);
