@@ -79,7 +79,12 @@ impl Form {
 
     /// Whether a grid, or a part of one, is whole boxes.
     pub fn fills(&self, grid: &Grid) -> bool {
-        self.planner.fills(grid, self.copies)
+        // The groups of a kernel that has merged independent threads are single threads.
+        let is_whole = |axis: usize| {
+            let side = self.copies[axis] * self.kernel.group_size[axis];
+            grid.start[axis].is_multiple_of(side) && grid.end[axis].is_multiple_of(side)
+        };
+        self.copies == [1; 3] || (0..3).all(is_whole)
     }
 
     /// Its own threads that run those of `grid`.

@@ -265,20 +265,6 @@ impl Planner {
         }
     }
 
-    /// Whether a grid, or a part of one, is whole boxes of so many threads, or groups if those are kept.
-    pub fn fills(&self, grid: &Grid, copies: [u32; 3]) -> bool {
-        let unit = if self.cooperation.keeps_groups {
-            self.group_size
-        } else {
-            [1; 3]
-        };
-        let is_whole = |axis: usize| {
-            let side = copies[axis] * unit[axis];
-            grid.start[axis].is_multiple_of(side) && grid.end[axis].is_multiple_of(side)
-        };
-        copies == [1; 3] || (0..3).all(is_whole)
-    }
-
     /// The independent threads along each axis, without those that only repeat others.
     pub fn extents(&self, grid: &Grid) -> [u32; 3] {
         std::array::from_fn(|axis| {

@@ -81,6 +81,7 @@ impl Round {
 
 /// Those that suit a kernel and its grid.
 fn boxes(call: &Call<'_>, kernel: &Optimised) -> Vec<[u32; 3]> {
+    let extents = call.grid().extents();
     let fits = |copies: &[u32; 3]| {
         let count: u32 = copies.iter().product();
         let limit = if count < LONGEST_SIDE {
@@ -89,7 +90,9 @@ fn boxes(call: &Call<'_>, kernel: &Optimised) -> Vec<[u32; 3]> {
             MERGED_SIZE / 4
         };
         kernel.body.size() * count as usize <= limit
-            && call.program.general.planner.fills(call.grid(), *copies)
+            && (0..3).all(|axis| extents[axis].is_multiple_of(copies[axis]))
+            // Otherwise slabs are not cut to suit boxes.
+            && call.program.may_merge()
             && can_merge(kernel, *copies)
     };
     BOXES.into_iter().filter(fits).collect()
