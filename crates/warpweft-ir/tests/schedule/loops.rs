@@ -179,7 +179,7 @@ fn a_skipped_iteration_does_nothing_though_its_load_is_made() {
 #[test]
 fn joined_range_tests_hold_at_the_ends_of_their_types() {
     let signed = [i32::MIN, -1, 0, 4, 5, i32::MAX].map(Constant::from);
-    let unsigned = [0, 4, 1 << 31, u32::MAX].map(Constant::from);
+    let unsigned = [0, 4, 1 << 31, 3 << 30, u32::MAX].map(Constant::from);
     for end in signed.into_iter().chain(unsigned) {
         let kernel = Draft::build([64, 1, 1], |d| {
             // The numbers lie around zero, and around the greatest, where they wrap.
@@ -191,7 +191,9 @@ fn joined_range_tests_hold_at_the_ends_of_their_types() {
                 let far = d.b.binary_with(BinaryOp::Shl, index, 31 - shift / 4);
                 let number = d.b.add(small, far);
                 let number = d.b.convert(number, Scalar::I32);
-                d.b.binary_with(BinaryOp::Sub, number, 2)
+                let number = d.b.binary_with(BinaryOp::Sub, number, 2);
+                // Otherwise its conversion back would be simplified, and no longer be seen as one.
+                d.b.binary_with(BinaryOp::Xor, number, 1)
             });
             for op in [CompareOp::Lt, CompareOp::Le] {
                 let (mut is_inside, mut is_outside) = (d.b.constant(true), d.b.constant(false));
@@ -209,7 +211,16 @@ fn joined_range_tests_hold_at_the_ends_of_their_types() {
             }
             d.add(index, hash);
         });
-        checked_schedule(&kernel);
+        let scheduled = checked_schedule(&kernel);
+        let is_signed = |op: &Op| matches!(*op, Op::Compare(_, a, _) if scheduled.type_of(a) == Scalar::I32);
+        if end.as_integer() == 4 || end.as_integer() == 3 << 30 {
+            assert_eq!(
+                count(&scheduled, is_signed),
+                0,
+                "below {end:?} in\n{}",
+                *scheduled
+            );
+        }
     }
 }
 
