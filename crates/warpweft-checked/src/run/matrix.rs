@@ -1,6 +1,6 @@
 //! The product of the matrices that a subgroup holds.
 
-use warpweft_ir::{Spaces, Span, SubgroupMatrix, Value};
+use warpweft_ir::{Scalar, Spaces, Span, SubgroupMatrix, Value, eval};
 
 use super::control::Subgroup;
 use super::lanes::lanes;
@@ -32,15 +32,14 @@ impl Subgroup<'_> {
         let (registers, active) = (&self.registers, self.active);
         let is_active = |lane: usize| active >> lane & 1 == 1;
         let read = |(value, lane)| match is_active(lane) {
-            true => f32::from_bits(registers.get(value, lane) as u32),
-            false => 0.0,
+            true => registers.get(value, lane),
+            false => 0,
         };
         for (element, &result) in results.iter().enumerate() {
             for lane in lanes(active) {
                 let start = read((operands[4 + element], lane));
-                let sum =
-                    factors(operands, lane, element).fold(start, |sum, [a, b]| read(a).mul_add(read(b), sum));
-                registers.row(result)[lane].set(sum.to_bits().into());
+                let add = |sum, [a, b]: [_; 2]| eval::fma(Scalar::F32, read(a), read(b), sum);
+                registers.row(result)[lane].set(factors(operands, lane, element).fold(start, add));
             }
         }
 
