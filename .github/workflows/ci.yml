@@ -77,8 +77,10 @@ jobs:
         run: target/release/warpweft-differential cpu --count 20000
       - name: Conformance cases
         run: |
+          # A few cases are about lavapipe.
+          grep -rL --include '*.json' '"device": *"vulkan"' conformance/{hlsl,metal,metal-ml,errors,faults} > cases
           for device in cpu ${{ matrix.graphics }}; do
-            python conformance/run.py --device "$device" --bin target/release/warpweft conformance/{hlsl,metal,errors,faults}
+            xargs python conformance/run.py --device "$device" --bin target/release/warpweft < cases
           done
       - name: Tests
         run: cargo test --locked --no-fail-fast -p warpweft -p warpweft-cli -p warpweft-cpu -p warpweft-backend
