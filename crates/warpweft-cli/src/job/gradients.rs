@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail};
 use warpweft::derivatives::{Derivatives, TapeBuilder, detached};
-use warpweft::{Buffer, Device, Layout, Number, ParameterKind, Texture};
+use warpweft::{Buffer, Device, Format, Layout, Number, ParameterKind, Texture};
 
 use super::resource::{self, Resource};
 use super::scope::Dependencies;
@@ -15,7 +15,8 @@ use super::usage::{CounterUsage, Usage};
 use super::{Contents, Declaration, Job, Progress, Session, Step, mips, series};
 use crate::data::element::{Element, Raw};
 use crate::data::number::Storage;
-use crate::data::{Inputs, names};
+use crate::data::texture::describe_size;
+use crate::data::{FileFormat, InputFile, Inputs, names};
 use crate::report;
 
 /// The `NAME` of `grad:NAME`.
@@ -211,6 +212,11 @@ fn read_seed(
             let format = ["r32f", "rg32f", "rgba32f"][channels.min(3) as usize - 1].parse()?;
             let mut seed = seed.clone();
             seed.contents.name_format(format)?;
+            if let Contents::File(file) = &seed.contents
+                && (file.is_raw || FileFormat::of(&file.path)? == FileFormat::Bytes)
+            {
+                return read_bytes_of_texels(file, texture, format, seed.own_name(), inputs).map(Some);
+            }
             let (kind, usage) = (texture.shape().kind(), Usage::default());
             let declared = Declared {
                 kind,
@@ -231,12 +237,33 @@ fn read_seed(
     let (given, wanted) = (read.extent()?, like.extent()?);
     if given != wanted && !(subject.is_append() && given < wanted) {
         let [given, wanted] = [given, wanted].map(|extent| match like {
-            Resource::Texture(_) => format!("{} texels", crate::data::texture::describe_size(extent)),
+            Resource::Texture(_) => format!("{} texels", describe_size(extent)),
             _ => format!("{} elements", extent[0]),
         });
         bail!("it has {given}, and must have {wanted} as the resource does");
     }
     Ok(Some(read))
+}
+
+/// Bytes do not say how large a texture is, but a seed is as large as its `subject`.
+fn read_bytes_of_texels(
+    file: &InputFile,
+    subject: &Texture,
+    format: Format,
+    name: &str,
+    inputs: &mut Inputs,
+) -> Result<Resource> {
+    let bytes = inputs.read_buffer(file, &Element::packed(Storage::U8, 1), name)?;
+    let texels: u64 = subject.extent().map(u64::from).iter().product();
+    let (given, wanted) = (bytes.len() as u64, texels * u64::from(format.size()));
+    if given != wanted {
+        let size = describe_size(subject.extent());
+        bail!("it has {given} bytes, and must have {wanted}: {size} texels of `{format}`");
+    }
+    let shape = subject.shape().with_levels(1);
+    Ok(Resource::Texture(
+        subject.device().texture_from(shape, format, &bytes)?,
+    ))
 }
 
 fn write_seed(gradient: Gradient, seed: &Resource) -> Result<()> {

@@ -33,6 +33,27 @@ fn gradients_are_inputs_and_outputs_like_any_other() {
 }
 
 #[test]
+fn a_textures_gradient_is_read_back_from_its_bytes() {
+    let source = "#pragma kernel Main
+        RWTexture2D<float2> Image;
+        [numthreads(8, 8, 1)] void Main(uint2 id : SV_DispatchThreadID) { Image[id] = 2 * Image[id].yx; }";
+    let folder = Folder::with(&[("k.compute", source)]);
+    let bytes = |numbers: &[f32]| numbers.iter().flat_map(|it| it.to_le_bytes()).collect::<Vec<_>>();
+    folder.write("seed.bin", bytes(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0]));
+    let run = "run k.compute --in grad:Image=seed.bin --out grad:Image=before.bin";
+    folder.run(&format!("{run} --new Image=2x2"), 0);
+    assert_eq!(
+        std::fs::read(folder.path("before.bin")).unwrap(),
+        bytes(&[4.0, 2.0, 8.0, 6.0, 12.0, 10.0, 16.0, 14.0])
+    );
+    folder.assert_says(
+        &format!("{run} --new Image=3x2"),
+        1,
+        "it has 32 bytes, and must have 48",
+    );
+}
+
+#[test]
 fn a_test_expects_gradients() {
     let job = |gain: &str| {
         format!(
