@@ -39,6 +39,7 @@ pub use differences::Agreement;
 pub use rules::{Rule, RuleContext, stop_gradient};
 pub use shadows::Derivatives;
 pub(crate) use source::{NamedConstant, Source};
+pub(crate) use subjects::Part;
 pub use subjects::{Differentiable, Stored};
 pub use tape::{Tape, TapeBuilder};
 pub use warpweft_rust::device::derivative::{detach, with_derivative};

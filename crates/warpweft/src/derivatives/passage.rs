@@ -191,11 +191,12 @@ impl Derivatives<'_> {
 fn covers(grid: &Grid, extent: &Extent, usage: &SlotUse, size: u64) -> bool {
     let is_in_order =
         extent.levels == 0 || (extent.levels, extent.layers, extent.texels) == (1, 1, grid.threads);
-    let is_enough = |bytes: u32| grid.count().saturating_mul(bytes.into()) >= size;
+    // A store that is partly out of range is dropped whole, so nobody would clear a last part that is cut short.
+    let is_enough = |bytes: u64| size.is_multiple_of(bytes) && grid.count().saturating_mul(bytes) >= size;
     *grid == Grid::of_threads(grid.threads)
         && grid.count() <= u32::MAX.into()
         && is_in_order
-        && usage.own_bytes.is_some_and(is_enough)
+        && usage.own_bytes.map(u64::from).is_some_and(is_enough)
 }
 
 /// Over how many rows a launch spreads the gradients of `size` bytes.

@@ -148,21 +148,15 @@ impl Recorder {
         }
     }
 
-    /// Refuses a launch of `source`, or else a transfer, that may be given what the host made of a derivative's value.
-    pub fn check_host(&self, source: Option<&Source>) -> Result<()> {
+    /// Refuses, in the words of `refuse`, what may hold something that the host made of a value with a derivative.
+    pub fn check_host(&self, refuse: impl FnOnce(String) -> Error) -> Result<()> {
         let Some(seen) = &self.seen_by_host else {
             return Ok(());
         };
-        let reason = format!(
-            "before it the host {seen}, and a tape cannot follow a value through the host. Keep it on the device, \
-             as `reduce_into` does, give that step a `Rule`, or read it in `detached` to make it a constant"
-        );
-        Err(match source {
-            Some(source) => source.refusal(reason),
-            None => refusal(format!(
-                "cannot differentiate an upload, a fill or a copy: {reason}"
-            )),
-        })
+        Err(refuse(format!(
+            "the host {seen}, and a tape cannot follow a value through the host. Keep it on the device, as \
+             `reduce_into` does, give that step a `Rule`, or read it in `detached` to make it a constant"
+        )))
     }
 
     /// Refuses a tape that may have missed something.

@@ -13,14 +13,25 @@ use super::{Derivatives, Differentiable, Stored};
 use crate::{Buffer, Device, Error, GpuData, Result};
 
 /// Makes what a buffer or texture holds now a constant, for the tape that this thread is recording, if any.
+///
+/// Inside [`Device::record`] it is recorded, and does that at each replay.
 pub fn stop_gradient(resource: impl Stored) {
     let part = resource.part();
-    if let Some(recorder) = part.resource.device().recorder() {
+    if !part.resource.device().capture_stop(&part) {
+        part.stop_gradient();
+    }
+}
+
+impl Part {
+    pub(crate) fn stop_gradient(&self) {
+        let Some(recorder) = self.resource.device().recorder() else {
+            return;
+        };
         let mut recorder = lock(&recorder);
-        if recorder.overwrite(part.memory(), &part.bytes()) {
+        if recorder.overwrite(self.memory(), &self.bytes()) {
             recorder.push(Step::Stop(Change {
-                memory: part.id(),
-                bytes: part.bytes(),
+                memory: self.id(),
+                bytes: self.bytes(),
                 source: None,
             }));
         }

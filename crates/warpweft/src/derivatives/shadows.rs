@@ -182,6 +182,15 @@ impl<'a> Derivatives<'a> {
                 "the tape does not track this resource: `track` it before recording",
             ));
         }
+        // A resource that is created with its contents is no step of the tape.
+        if is_output && known.is_none() {
+            let refuse = |reason| {
+                refusal(format!(
+                    "cannot differentiate a resource that the tape has not seen: {reason}"
+                ))
+            };
+            self.tape.check_host(refuse)?;
+        }
         if is_output && let Some(loss) = known.and_then(|known| known.content.loss_in(&part.floats())) {
             let place = loss.place.as_ref().map(Place::new);
             return Err(Error::NoDerivative(Diagnostic::new(

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, Weak};
 use rustc_hash::FxHashMap;
 use warpweft_backend::{Command, Memory, Transfer, lock};
 
-use super::recorder::Recorder;
+use super::recorder::{Recorder, refusal};
 use super::versions::{MemoryId, Pool, Version};
 use crate::launch::Program;
 use crate::resource::LiveUniform;
@@ -211,7 +211,12 @@ pub(crate) fn intercept(
             .map(|()| false);
     };
     let mut recorder = lock(&recorder);
-    recorder.check_host(program.map(|program| &**program.source()))?;
+    recorder.check_host(|reason| match program {
+        Some(program) => program.source().refusal(format_args!("before it {reason}")),
+        None => refusal(format!(
+            "cannot differentiate an upload, a fill or a copy: before it {reason}"
+        )),
+    })?;
     match (command, program) {
         (Command::Launch(launch), Some(program)) => recorder.launch(launch, program, live_uniforms)?,
         (Command::Transfer(transfer), _) => recorder.transfer(transfer)?,

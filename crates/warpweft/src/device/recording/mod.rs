@@ -14,6 +14,7 @@ use warpweft_backend::{Command, lock};
 use self::sequence::{Entry, Sequence, Until};
 use self::step::Step;
 use super::Device;
+use crate::derivatives;
 use crate::error::{Error, Result};
 use crate::launch::{Program, check_device};
 use crate::resource::{Buffer, LiveUniform};
@@ -76,6 +77,11 @@ impl Device {
 
     pub(crate) fn is_recording(&self) -> bool {
         with_open_entries(self, |_| ())
+    }
+
+    /// Returns whether a recording has taken a `stop_gradient`.
+    pub(crate) fn capture_stop(&self, part: &derivatives::Part) -> bool {
+        with_open_entries(self, |entries| entries.push(Entry::StopGradient(part.clone())))
     }
 
     pub(crate) fn refuse_while_recording(&self, action: &str) -> Result<()> {

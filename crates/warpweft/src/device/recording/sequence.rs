@@ -6,6 +6,7 @@ use warpweft_backend::{Binding, Stop};
 
 use super::run::Run;
 use super::step::Step;
+use crate::derivatives;
 use crate::device::Device;
 use crate::error::{Error, Result};
 
@@ -14,6 +15,7 @@ use crate::error::{Error, Result};
 pub(super) enum Entry {
     Step(Step),
     Loop(Vec<Entry>, Until),
+    StopGradient(derivatives::Part),
 }
 
 /// When a loop ends.
@@ -28,6 +30,7 @@ pub(super) struct Sequence(Vec<Part>);
 enum Part {
     Run(Run),
     Loop(Sequence, Until),
+    StopGradient(derivatives::Part),
 }
 
 impl Sequence {
@@ -36,6 +39,7 @@ impl Sequence {
         while let Some(entry) = entries.next() {
             parts.push(match entry {
                 Entry::Loop(body, until) => Part::Loop(Self::new(device, body)?, until),
+                Entry::StopGradient(stopped) => Part::StopGradient(stopped),
                 Entry::Step(first) => {
                     let mut steps = vec![first];
                     while let Some(Entry::Step(step)) = entries.next_if(|next| matches!(next, Entry::Step(_)))
@@ -58,6 +62,7 @@ impl Sequence {
             match part {
                 Part::Run(run) => entries.extend(run.steps().iter().cloned().map(Entry::Step)),
                 Part::Loop(body, until) => entries.push(Entry::Loop(body.entries(), until.clone())),
+                Part::StopGradient(stopped) => entries.push(Entry::StopGradient(stopped.clone())),
             }
         }
         entries
@@ -67,6 +72,7 @@ impl Sequence {
         self.0.iter().find_map(|part| match part {
             Part::Run(run) => run.report(),
             Part::Loop(body, _) => body.report(),
+            Part::StopGradient(_) => None,
         })
     }
 
@@ -80,6 +86,10 @@ impl Sequence {
                 despite_findings(run.steps().iter().map(|step| step.submit(device)))
             }
             Part::Loop(body, until) => body.repeat(device, until),
+            Part::StopGradient(stopped) => {
+                stopped.stop_gradient();
+                Ok(())
+            }
         }))
     }
 

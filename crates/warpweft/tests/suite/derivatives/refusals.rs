@@ -157,6 +157,21 @@ fn a_value_that_passes_through_the_host_is_refused() {
         );
         assert_fails(after_double(&|| scale_by(2.0 * rate.get())), &["tracked uniform"]);
 
+        let mut copy = None;
+        let tape = device.tape().track(&x).record(|| {
+            copy = Some(device.buffer(&x.to_vec()?)?);
+            Ok(())
+        })?;
+        let copy = &copy.unwrap();
+        assert_fails(
+            tape.backward(|seeds| seeds.of(copy)?.fill(1.0)),
+            &["through the host"],
+        );
+        assert_fails(
+            tape.forward(|seeds| seeds.of(&x)?.fill(1.0))?.of(copy),
+            &["through the host"],
+        );
+
         // What comes last, has no derivative or is detached does no harm.
         let other = device.buffer(&[5.0f32])?;
         assert_eq!(after_double(&|| y.to_vec().map(drop))?, [2.0]);

@@ -3,7 +3,7 @@
 use warpweft::Result;
 use warpweft::prelude::*;
 
-use super::{assert_close, hlsl};
+use super::{assert_close, gradient_of_sum, hlsl, metal};
 use crate::harness::{assert_fails, each_device};
 
 /// Numbers that all differ, and whose small sums are exact.
@@ -123,6 +123,16 @@ fn what_no_thread_reads_has_a_gradient_of_zero() {
                 [0.0, 0.0, 0.0, 3.0, 0.0, 0.0, 0.0, last]
             );
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn what_is_left_after_the_last_whole_vector_has_a_gradient_of_zero() {
+    each_device(|device| {
+        let kernel = metal("if (id < 1) Y[id] = length_squared(((const device float4 *)X)[id]);")?;
+        let gradient = gradient_of_sum(device, &kernel, &ramp(6))?;
+        assert_eq!(gradient, [2.0, 2.5, 3.0, 3.5, 0.0, 0.0]);
         Ok(())
     });
 }

@@ -70,6 +70,62 @@ fn recordings_and_indirect_launches_are_taped() {
 }
 
 #[test]
+fn a_recording_stops_a_gradient_at_each_replay() {
+    each_device(|device| {
+        let (x, y) = (device.buffer(&[3.0f32, 5.0])?, device.buffer(&[0.0f32; 2])?);
+        let record = || {
+            device.record(|| {
+                square::launch(device, 2, &x, &y)?;
+                stop_gradient(&y.slice(..1)?);
+                scale::launch(device, 2, &y, 2.0)
+            })
+        };
+        let gradient = |work: &dyn Fn() -> warpweft::Result<()>| {
+            let tape = device.tape().track(&x).record(work)?;
+            tape.backward(|seeds| seeds.of(&y)?.fill(1.0))?.of(&x)?.to_vec()
+        };
+        let (earlier, never) = (record()?, device.buffer(&[0u32])?);
+        let nested = device.record(|| earlier.replay_until(&never, 2))?;
+        assert_eq!(gradient(&|| earlier.replay())?, [0.0, 20.0]);
+        assert_eq!(gradient(&|| nested.replay())?, [0.0, 20.0]);
+        assert_eq!(gradient(&|| record()?.replay())?, [0.0, 20.0]);
+        // One that is never replayed stops nothing.
+        let unused = || square::launch(device, 2, &x, &y).and_then(|()| record().map(drop));
+        assert_eq!(gradient(&unused)?, [6.0, 10.0]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_training_loop_reads_its_loss_and_reuses_its_buffers() {
+    each_device(|device| {
+        let (x, y) = (device.buffer(&[4.0f32, -8.0])?, device.buffer(&[0.0f32; 2])?);
+        let (loss, scratch) = (device.buffer(&[0.0f32])?, &mut Scratch::new());
+        let mut losses = Vec::new();
+        for _ in 0..3 {
+            let tape = device.tape().track(&x).record(|| {
+                square::launch(device, 2, &x, &y)?;
+                reduce_into(&y, Sum, &loss, scratch)?;
+                losses.extend(loss.to_vec()?);
+                Ok(())
+            })?;
+            let slopes = tape
+                .backward(|seeds| seeds.of(&loss)?.fill(1.0))?
+                .of(&x)?
+                .to_vec()?;
+            let moved = x
+                .to_vec()?
+                .into_iter()
+                .zip(slopes)
+                .map(|(x, slope)| x - slope / 4.0);
+            x.write(&moved.collect::<Vec<_>>())?;
+        }
+        assert_eq!(losses, [80.0, 20.0, 5.0]);
+        Ok(())
+    });
+}
+
+#[test]
 fn the_algorithms_have_gradients() {
     each_device(|device| {
         let (keys, values) = (
