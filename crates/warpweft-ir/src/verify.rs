@@ -267,7 +267,10 @@ impl<'a> Verifier<'a> {
             "the atomic takes other operands",
         )?;
         require(self.types(results) == [ty], "an atomic gives the old value")?;
-        let on_float = ty == Scalar::F32 && matches!(op, AtomicOp::Add | AtomicOp::Exchange);
+        let on_float = matches!(
+            (op, ty),
+            (AtomicOp::Add, Scalar::F32 | Scalar::F64) | (AtomicOp::Exchange, Scalar::F32)
+        );
         require(
             on_float || (ty.is_integer() && !ty.is_narrow()),
             "there is no such atomic",

@@ -197,13 +197,18 @@ impl Builder {
         }
     }
 
-    /// Returns the old value. Also takes `Min` and `Max` of floats, in a loop. For a compare-exchange, see
-    /// [`compare_exchange`](Self::compare_exchange).
+    /// Returns the old value. Also takes `Min` and `Max` of floats and `Exchange` of an `f64`, in a loop. For a
+    /// compare-exchange, see [`compare_exchange`](Self::compare_exchange).
     pub fn atomic(&mut self, op: AtomicOp, address: &Address, value: Value) -> Value {
         let ty = self.type_of(value);
         match (op, ty) {
-            (AtomicOp::Min, Scalar::F32) => self.atomic_update(address, ty, |b, old| b.min(old, value)),
-            (AtomicOp::Max, Scalar::F32) => self.atomic_update(address, ty, |b, old| b.max(old, value)),
+            (AtomicOp::Min, _) if ty.is_float() => {
+                self.atomic_update(address, ty, |b, old| b.min(old, value))
+            }
+            (AtomicOp::Max, _) if ty.is_float() => {
+                self.atomic_update(address, ty, |b, old| b.max(old, value))
+            }
+            (AtomicOp::Exchange, Scalar::F64) => self.atomic_update(address, ty, |_, _| value),
             _ => {
                 let access = Access::new(address.clone(), ty);
                 self.emit(Op::Atomic(op, access, Values::from_elem(value, 1)), &[ty])[0]

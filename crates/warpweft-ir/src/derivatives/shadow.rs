@@ -311,7 +311,7 @@ fn combined(b: &mut Builder, op: AtomicOp, held: Value, operand: Value) -> Value
 /// An atomic addition or exchange, of any float.
 fn update(b: &mut Builder, access: Access, op: AtomicOp, operand: Value) -> Value {
     let ty = access.element;
-    if ty == Scalar::F32 {
+    if ty == Scalar::F32 || (ty == Scalar::F64 && op == AtomicOp::Add) {
         return b.emit(Op::Atomic(op, access, Values::from_elem(operand, 1)), &[ty])[0];
     }
     let in_loop = |b: &mut Builder| {

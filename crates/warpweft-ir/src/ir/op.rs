@@ -257,7 +257,7 @@ impl MathFn {
     }
 }
 
-/// All of these apply to 32- and 64-bit integers; `Add` and `Exchange` to `f32` too.
+/// All of these apply to 32- and 64-bit integers; `Add` and `Exchange` to `f32` too, and `Add` to `f64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum AtomicOp {
     Add,

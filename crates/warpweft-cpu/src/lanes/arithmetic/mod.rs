@@ -11,8 +11,8 @@ pub(super) mod wide;
 use warpweft_ir::{BinaryOp, Op, Scalar, Value};
 
 use super::routine::Routine;
-use super::{Lowering, Parts};
-use crate::machine::{Builder, Feature, Reg, VectorOp, Width};
+use super::{Lowering, Parts, scalar};
+use crate::machine::{Builder, Feature, Reg, ScalarOp, VectorOp, Width};
 use warpweft_ir::analysis::Range;
 
 /// One part of a value. One of at most 32 bits has no second vector.
@@ -56,6 +56,25 @@ pub(super) fn to_words(m: &Builder, ty: Scalar, value: Pair) -> Pair {
     }
 }
 
+/// A vector that repeats the float whose bits are in a scalar register.
+pub(super) fn splat_float(m: &Builder, ty: Scalar, bits: Reg) -> Reg {
+    let low = m.unary(VectorOp::Splat, bits);
+    if ty != Scalar::F64 {
+        return low;
+    }
+    let high = m.unary(VectorOp::Splat, m.long(ScalarOp::Shr { signed: false }, bits, 32));
+    from_words(m, ty, [low, high])[0]
+}
+
+/// The bits of a vector's first float, in a scalar register.
+pub(super) fn first_float(m: &Builder, ty: Scalar, vector: Reg) -> Reg {
+    if ty != Scalar::F64 {
+        return m.unary(VectorOp::FirstWord, vector);
+    }
+    let [low, high] = to_words(m, ty, [vector; 2]).map(|words| m.unary(VectorOp::FirstWord, words));
+    scalar::join(m, low, high)
+}
+
 /// The mask for each vector of a value of `ty`.
 pub(super) fn masks_for(m: &Builder, ty: Scalar, mask: Reg) -> Pair {
     from_words(m, ty, [mask; 2])
@@ -79,7 +98,7 @@ fn shift_right(m: &Builder, a: Reg, count: u8, signed: bool) -> Reg {
     m.unary(VectorOp::ShrBy { signed, count }, a)
 }
 
-/// An operator of a reduction, on 32-bit numbers of which nothing is known.
+/// An operator of a reduction, on one vector of floats or 32-bit integers of which nothing is known.
 pub(super) fn combine_words(m: &Builder, op: BinaryOp, ty: Scalar, a: Reg, b: Reg) -> Reg {
     match op {
         _ if ty.is_integer() => integer::binary(m, op, ty, a, b),

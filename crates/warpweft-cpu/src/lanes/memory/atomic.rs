@@ -69,11 +69,9 @@ impl Lowering<'_> {
             .chunks(arithmetic::vector_count(ty))
             .enumerate()
             .map(|(part, words)| {
-                let guarded = |word| m.vector(VectorOp::And, word, self.guard_mask(access, part));
-                [
-                    guarded(words[0]),
-                    words.get(1).copied().map_or(Reg::NONE, guarded),
-                ]
+                let masks = arithmetic::masks_for(m, ty, self.guard_mask(access, part));
+                let guarded = |half: usize| Some(m.vector(VectorOp::And, *words.get(half)?, masks[half]));
+                [0, 1].map(|half| guarded(half).unwrap_or(Reg::NONE))
             });
         self.define_vectors(result, vectors.collect());
     }
@@ -105,7 +103,7 @@ impl Lowering<'_> {
             return true;
         }
         let is_dense = self.spaced(access, site).is_some_and(|spaced| spaced.step == 4);
-        let adds_floats = ty.is_float() && op == AtomicOp::Add && !site.is_private;
+        let adds_floats = ty == Scalar::F32 && op == AtomicOp::Add && !site.is_private;
         if adds_floats && site.is_exclusive && !is_dense {
             self.write_offsets(|part| self.offsets(access, part));
             self.write_planes(FIRST_DATA_PLANE, operands[0]);
@@ -260,11 +258,9 @@ impl Lowering<'_> {
         let (m, width) = (self.m, width_of(ty));
         match op.operator() {
             Some(_) if ty.is_float() => {
-                let [old, value] = [old, value].map(|bits| m.unary(VectorOp::Splat, bits));
-                m.unary(
-                    VectorOp::FirstWord,
-                    arithmetic::combine_words(m, BinaryOp::Add, ty, old, value),
-                )
+                let [old, value] = [old, value].map(|bits| arithmetic::splat_float(m, ty, bits));
+                let sum = arithmetic::combine_words(m, BinaryOp::Add, ty, old, value);
+                arithmetic::first_float(m, ty, sum)
             }
             Some(operator) => scalar::binary(m, operator, ty, old, value).unwrap_or(old),
             None if op == AtomicOp::Exchange => value,

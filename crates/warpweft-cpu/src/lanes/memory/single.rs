@@ -4,7 +4,7 @@ use warpweft_ir::{Access, AtomicOp, Scalar, Value};
 
 use super::atomic::Update;
 use super::{Site, guard_of};
-use crate::lanes::Lowering;
+use crate::lanes::{Lowering, arithmetic};
 use crate::machine::{Pointer, Reg, Store, VectorOp};
 
 impl Lowering<'_> {
@@ -55,12 +55,12 @@ impl Lowering<'_> {
             .single_address(access, site)
             .expect("all is uniform in one lane");
         let scalar = |position: usize| match operands.get(position) {
-            Some(&operand) if ty.is_float() => m.unary(VectorOp::FirstWord, self.vector(operand, 0)),
+            Some(&operand) if ty.is_float() => arithmetic::first_float(m, ty, self.vector(operand, 0)),
             Some(&operand) => self.base(operand),
             None => Reg::NONE,
         };
         let update = || {
-            if ty.is_float() && op == AtomicOp::Add && site.is_exclusive {
+            if ty == Scalar::F32 && op == AtomicOp::Add && site.is_exclusive {
                 return m.unary(
                     VectorOp::FirstWord,
                     self.add_float(at, self.vector(operands[0], 0)),

@@ -276,16 +276,7 @@ impl Lowering {
             "xor" => AtomicOp::Xor,
             _ => AtomicOp::Exchange,
         };
-        Ok(Value::Scalar(
-            match (self.builder.type_of(operand), op.operator()) {
-                (Scalar::F64, Some(operator)) => {
-                    (self.builder)
-                        .atomic_update(&address, Scalar::F64, |b, old| b.binary(operator, old, operand))
-                }
-                (Scalar::F64, None) => self.builder.atomic_update(&address, Scalar::F64, |_, _| operand),
-                _ => self.builder.atomic(op, &address, operand),
-            },
-        ))
+        Ok(Value::Scalar(self.builder.atomic(op, &address, operand)))
     }
 
     fn subgroup(&mut self, name: &str, call: &Call) -> Flow<Option<Value>> {
