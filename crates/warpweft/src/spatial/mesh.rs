@@ -162,7 +162,7 @@ impl<'a> MeshView<'a> {
         let ray = Ray::new(point, ASKEW);
         let (sight, mut is_inside) = (Sight::new(ray), false);
         self.bvh.along(ray, f32::MAX, |index, limit| {
-            is_inside ^= sight.meets(self.triangles[index]).0 <= limit;
+            is_inside ^= sight.crosses(self.triangles[index]);
             limit
         });
         is_inside

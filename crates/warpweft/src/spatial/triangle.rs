@@ -1,6 +1,7 @@
 //! Triangles: where a ray hits one, and its closest point.
 
 use super::{Aabb, Bounded, Ray};
+use crate::derivatives::detach;
 use crate::prelude::*;
 
 /// Three corners. A point on it is given by *weights*, one for each corner, which add up to 1.
@@ -43,7 +44,10 @@ impl Triangle {
 
     /// The unit vector to the side from which the corners go anticlockwise, or zero if there is no area.
     pub fn normal(self) -> Vec3 {
-        (self.b - self.a).cross(self.c - self.a).normalize_or_zero()
+        // Its squared length is a side's fourth power, which would be out of range in very small or large units.
+        let across = (self.b - self.a).cross(self.c - self.a);
+        let size = detach(across).abs().max_element().max(f32::MIN_POSITIVE);
+        (across * size.recip()).normalize_or_zero()
     }
 
     /// The distance at which a ray hits either side, and the weights of that point.
@@ -116,15 +120,26 @@ impl Sight {
         }
     }
 
+    fn corners(self, triangle: Triangle) -> [Vec3; 3] {
+        [triangle.a, triangle.b, triangle.c].map(|corner| self.shear * (corner - self.origin))
+    }
+
+    /// Whether the ray passes through. Unlike a hit, that holds for just one of the triangles around an edge or a corner.
+    ///
+    /// It counts the edges that pass over the ray, as one does for a polygon. Triangles that share an edge agree on it, so
+    /// however that is rounded, the whole line passes through a closed mesh an even number of times.
+    pub(super) fn crosses(self, triangle: Triangle) -> bool {
+        let [a, b, c] = self.corners(triangle);
+        let is_within = passes_over(a, b) ^ passes_over(b, c) ^ passes_over(c, a);
+        // Edge on, the weights are rounding errors, so they are made to blend the corners' distances whatever they are.
+        let weights = edge_areas(a, b, c).abs() + f32::MIN_POSITIVE;
+        is_within & ((weights / weights.element_sum()).dot(vec3(a.z, b.z, c.z)) >= 0.0)
+    }
+
     /// The distance, which is infinite for a miss, and the weights.
     pub(super) fn meets(self, triangle: Triangle) -> (f32, Vec3) {
-        let [a, b, c] =
-            [triangle.a, triangle.b, triangle.c].map(|corner| self.shear * (corner - self.origin));
-        let areas = vec3(
-            b.xy().perp_dot(c.xy()),
-            c.xy().perp_dot(a.xy()),
-            a.xy().perp_dot(b.xy()),
-        );
+        let [a, b, c] = self.corners(triangle);
+        let areas = edge_areas(a, b, c);
         let weights = areas * areas.element_sum().recip();
         let distance = weights.dot(vec3(a.z, b.z, c.z));
         // Edge on, the areas are rounding errors, and may agree though the ray passes by.
@@ -136,4 +151,25 @@ impl Sight {
             & (distance >= 0.0);
         (if is_hit { distance } else { f32::INFINITY }, weights)
     }
+}
+
+/// Twice the area between the z axis and the edge that faces each corner.
+#[callable]
+fn edge_areas(a: Vec3, b: Vec3, c: Vec3) -> Vec3 {
+    vec3(
+        b.xy().perp_dot(c.xy()),
+        c.xy().perp_dot(a.xy()),
+        a.xy().perp_dot(b.xy()),
+    )
+}
+
+/// Whether an edge, seen along z, crosses the positive y axis. It is the same for either order of its ends.
+#[callable]
+fn passes_over(start: Vec3, end: Vec3) -> bool {
+    let (left, right) = if start.x < end.x {
+        (start, end)
+    } else {
+        (end, start)
+    };
+    (left.x <= 0.0) & (right.x > 0.0) & (left.x * right.y < left.y * right.x)
 }
