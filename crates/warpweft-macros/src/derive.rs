@@ -66,7 +66,7 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
         quote! {
             unsafe impl #parameters __ww::GpuData for #name #arguments #conditions {
                 #[inline]
-                fn read(__bytes: &[u8]) -> ::core::result::Result<Self, __ww::DataError> { #read }
+                fn read_device_bytes(__bytes: &[u8]) -> ::core::result::Result<Self, __ww::DataError> { #read }
             }
         }
     });
@@ -102,7 +102,7 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
                 }
 
                 #[inline]
-                fn write(&self, __bytes: &mut [u8]) -> ::core::result::Result<(), __ww::DataError> {
+                fn write_device_bytes(&self, __bytes: &mut [u8]) -> ::core::result::Result<(), __ww::DataError> {
                     match self { #write }
                     ::core::result::Result::Ok(())
                 }
@@ -169,10 +169,12 @@ fn members(path: &TokenStream, fields: &Fields, first: usize, prologue: &TokenSt
         .map(|index| quote!(Self::__PLACEMENT.offsets[#index]))
         .collect();
     let describe = fields.iter().map(|field| item_of(&field.ty, "describe"));
-    let write = fields.iter().map(|field| item_of(&field.ty, "write"));
+    let write = fields
+        .iter()
+        .map(|field| item_of(&field.ty, "write_device_bytes"));
     let read = fields.iter().map(|field| {
         let ty = &field.ty;
-        quote_spanned!(ty.span()=> <#ty as __ww::GpuData>::read)
+        quote_spanned!(ty.span()=> <#ty as __ww::GpuData>::read_device_bytes)
     });
     Members {
         describe: quote!(::std::vec![#((#names, #offsets, #describe())),*]),
@@ -242,7 +244,7 @@ fn of_enum(name: &str, data: &DataEnum) -> Parts {
         } else {
             (index as i64).into_token_stream()
         };
-        let tag = quote!(__ww::KernelType::write(&(#discriminant as u32), __bytes)?;);
+        let tag = quote!(__ww::KernelType::write_device_bytes(&(#discriminant as u32), __bytes)?;);
         let members = members(&quote!(Self::#ident), &variant.fields, footprints.len(), &tag);
         let Members {
             describe: fields,
@@ -260,7 +262,7 @@ fn of_enum(name: &str, data: &DataEnum) -> Parts {
         describe: quote!(__ww::Type::enumeration(#name, Self::__PLACEMENT.footprint, ::std::vec![#describe])),
         write,
         read: quote! {
-            match <u32 as __ww::GpuData>::read(__bytes)? {
+            match <u32 as __ww::GpuData>::read_device_bytes(__bytes)? {
                 #read
                 __tag => ::core::result::Result::Err(__ww::DataError::bad_tag::<Self>(__tag)),
             }

@@ -283,6 +283,9 @@ impl Body {
             }
         };
         let phantom = self.tag(&mut unary.expr, span);
+        // rustc expects the result's type of the operand too, and would hold a call to that. A field expects nothing.
+        let tagged = &unary.expr;
+        *unary.expr = Expr::Verbatim(quote_spanned!(span=> (#tagged,).0));
         Ok(node!(
             "Unary",
             name,

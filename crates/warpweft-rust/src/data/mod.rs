@@ -31,7 +31,7 @@ pub trait KernelType {
 
     /// Writes the value to the start of `bytes`, which are zero and at least as many as the footprint.
     #[doc(hidden)]
-    fn write(&self, _bytes: &mut [u8]) -> Result<(), DataError> {
+    fn write_device_bytes(&self, _bytes: &mut [u8]) -> Result<(), DataError> {
         Err(DataError::new::<Self>("it cannot be copied to a device"))
     }
 
@@ -39,7 +39,7 @@ pub trait KernelType {
     #[doc(hidden)]
     fn to_host_value(&self) -> Result<HostValue, DataError> {
         let mut bytes = vec![0; Self::FOOTPRINT.size];
-        self.write(&mut bytes)?;
+        self.write_device_bytes(&mut bytes)?;
         Ok(HostValue {
             ty: Self::describe(),
             bytes,
@@ -77,7 +77,7 @@ pub trait KernelValue: KernelType {
 pub unsafe trait GpuData: KernelValue + Copy + Send + Sync + 'static {
     /// Reads a value from the start of `bytes`, which are at least as many as the footprint.
     #[doc(hidden)]
-    fn read(bytes: &[u8]) -> Result<Self, DataError>;
+    fn read_device_bytes(bytes: &[u8]) -> Result<Self, DataError>;
 }
 
 /// A host value in its device layout.

@@ -17,7 +17,7 @@ macro_rules! numbers {
             }
 
             #[inline]
-            fn write(&self, bytes: &mut [u8]) -> Result<(), DataError> {
+            fn write_device_bytes(&self, bytes: &mut [u8]) -> Result<(), DataError> {
                 bytes[..size_of::<Self>()].copy_from_slice(&self.to_le_bytes());
                 Ok(())
             }
@@ -30,7 +30,7 @@ macro_rules! numbers {
         // SAFETY: a number has no padding and no invalid bit patterns.
         unsafe impl GpuData for $host {
             #[inline]
-            fn read(bytes: &[u8]) -> Result<Self, DataError> {
+            fn read_device_bytes(bytes: &[u8]) -> Result<Self, DataError> {
                 Ok(bytemuck::pod_read_unaligned(&bytes[..size_of::<Self>()]))
             }
         }
@@ -54,8 +54,8 @@ macro_rules! sizes {
             }
 
             #[inline]
-            fn write(&self, bytes: &mut [u8]) -> Result<(), DataError> {
-                (*self as $device).write(bytes)
+            fn write_device_bytes(&self, bytes: &mut [u8]) -> Result<(), DataError> {
+                (*self as $device).write_device_bytes(bytes)
             }
         }
 
@@ -66,8 +66,8 @@ macro_rules! sizes {
         // SAFETY: the footprint is plain only where the type is the same number as on a device.
         unsafe impl GpuData for $host {
             #[inline]
-            fn read(bytes: &[u8]) -> Result<Self, DataError> {
-                let value = <$device>::read(bytes)?;
+            fn read_device_bytes(bytes: &[u8]) -> Result<Self, DataError> {
+                let value = <$device>::read_device_bytes(bytes)?;
                 Self::try_from(value).map_err(|_| DataError::new::<Self>(format!("{value} does not fit")))
             }
         }
@@ -84,8 +84,8 @@ impl KernelType for bool {
     }
 
     #[inline]
-    fn write(&self, bytes: &mut [u8]) -> Result<(), DataError> {
-        u8::from(*self).write(bytes)
+    fn write_device_bytes(&self, bytes: &mut [u8]) -> Result<(), DataError> {
+        u8::from(*self).write_device_bytes(bytes)
     }
 }
 
@@ -96,7 +96,7 @@ impl KernelValue for bool {
 // SAFETY: the footprint is not plain.
 unsafe impl GpuData for bool {
     #[inline]
-    fn read(bytes: &[u8]) -> Result<Self, DataError> {
+    fn read_device_bytes(bytes: &[u8]) -> Result<Self, DataError> {
         match bytes[0] {
             byte @ 0..=1 => Ok(byte == 1),
             byte => Err(DataError::new::<Self>(format!("{byte} is neither 0 nor 1"))),
@@ -106,7 +106,8 @@ unsafe impl GpuData for bool {
 
 fn write_elements<T: KernelType>(elements: &[T], bytes: &mut [u8]) -> Result<(), DataError> {
     let mut elements = elements.iter().enumerate();
-    elements.try_for_each(|(index, element)| element.write(&mut bytes[index * T::FOOTPRINT.size..]))
+    elements
+        .try_for_each(|(index, element)| element.write_device_bytes(&mut bytes[index * T::FOOTPRINT.size..]))
 }
 
 impl<T: KernelType, const N: usize> KernelType for [T; N] {
@@ -119,7 +120,7 @@ impl<T: KernelType, const N: usize> KernelType for [T; N] {
         Type::array(T::describe(), N)
     }
 
-    fn write(&self, bytes: &mut [u8]) -> Result<(), DataError> {
+    fn write_device_bytes(&self, bytes: &mut [u8]) -> Result<(), DataError> {
         write_elements(self, bytes)
     }
 }
@@ -130,8 +131,9 @@ impl<T: KernelType, const N: usize> KernelValue for [T; N] {
 
 // SAFETY: an array adds no padding or invalid bit patterns to those of its elements.
 unsafe impl<T: GpuData, const N: usize> GpuData for [T; N] {
-    fn read(bytes: &[u8]) -> Result<Self, DataError> {
-        let elements: [_; N] = std::array::from_fn(|index| T::read(&bytes[index * T::FOOTPRINT.size..]));
+    fn read_device_bytes(bytes: &[u8]) -> Result<Self, DataError> {
+        let elements: [_; N] =
+            std::array::from_fn(|index| T::read_device_bytes(&bytes[index * T::FOOTPRINT.size..]));
         match elements.iter().find_map(|element| element.as_ref().err()) {
             Some(error) => Err(error.clone()),
             None => Ok(elements.map(|element| element.expect("no element failed"))),
@@ -192,10 +194,10 @@ impl<T: KernelType> KernelType for Option<T> {
         Type::option(T::describe())
     }
 
-    fn write(&self, bytes: &mut [u8]) -> Result<(), DataError> {
+    fn write_device_bytes(&self, bytes: &mut [u8]) -> Result<(), DataError> {
         let Some(value) = self else { return Ok(()) };
-        1_u32.write(bytes)?;
-        value.write(&mut bytes[const { option_placement::<T>().offsets[1] }..])
+        1_u32.write_device_bytes(bytes)?;
+        value.write_device_bytes(&mut bytes[const { option_placement::<T>().offsets[1] }..])
     }
 }
 
@@ -205,10 +207,10 @@ impl<T: KernelType> KernelValue for Option<T> {
 
 // SAFETY: the footprint is not plain.
 unsafe impl<T: GpuData> GpuData for Option<T> {
-    fn read(bytes: &[u8]) -> Result<Self, DataError> {
-        match u32::read(bytes)? {
+    fn read_device_bytes(bytes: &[u8]) -> Result<Self, DataError> {
+        match u32::read_device_bytes(bytes)? {
             0 => Ok(None),
-            1 => T::read(&bytes[const { option_placement::<T>().offsets[1] }..]).map(Some),
+            1 => T::read_device_bytes(&bytes[const { option_placement::<T>().offsets[1] }..]).map(Some),
             tag => Err(DataError::bad_tag::<Self>(tag)),
         }
     }
@@ -230,12 +232,12 @@ impl<T: KernelType, E: KernelType> KernelType for Result<T, E> {
         Type::enumeration("Result", Self::FOOTPRINT, variants)
     }
 
-    fn write(&self, bytes: &mut [u8]) -> Result<(), DataError> {
+    fn write_device_bytes(&self, bytes: &mut [u8]) -> Result<(), DataError> {
         let offsets = const { result_placement::<T, E>().offsets };
-        u32::from(self.is_err()).write(bytes)?;
+        u32::from(self.is_err()).write_device_bytes(bytes)?;
         match self {
-            Ok(value) => value.write(&mut bytes[offsets[1]..]),
-            Err(error) => error.write(&mut bytes[offsets[2]..]),
+            Ok(value) => value.write_device_bytes(&mut bytes[offsets[1]..]),
+            Err(error) => error.write_device_bytes(&mut bytes[offsets[2]..]),
         }
     }
 }
@@ -246,11 +248,11 @@ impl<T: KernelType, E: KernelType> KernelValue for Result<T, E> {
 
 // SAFETY: the footprint is not plain.
 unsafe impl<T: GpuData, E: GpuData> GpuData for Result<T, E> {
-    fn read(bytes: &[u8]) -> Result<Self, DataError> {
+    fn read_device_bytes(bytes: &[u8]) -> Result<Self, DataError> {
         let offsets = const { result_placement::<T, E>().offsets };
-        match u32::read(bytes)? {
-            0 => T::read(&bytes[offsets[1]..]).map(Ok),
-            1 => E::read(&bytes[offsets[2]..]).map(Err),
+        match u32::read_device_bytes(bytes)? {
+            0 => T::read_device_bytes(&bytes[offsets[1]..]).map(Ok),
+            1 => E::read_device_bytes(&bytes[offsets[2]..]).map(Err),
             tag => Err(DataError::bad_tag::<Self>(tag)),
         }
     }
@@ -265,8 +267,8 @@ impl KernelType for Ordering {
         Type::enumeration("Ordering", Self::FOOTPRINT, variants.into())
     }
 
-    fn write(&self, bytes: &mut [u8]) -> Result<(), DataError> {
-        (*self as i32).write(bytes)
+    fn write_device_bytes(&self, bytes: &mut [u8]) -> Result<(), DataError> {
+        (*self as i32).write_device_bytes(bytes)
     }
 }
 
@@ -284,9 +286,9 @@ macro_rules! tuples {
                 Type::tuple([$($element::describe()),*])
             }
 
-            fn write(&self, bytes: &mut [u8]) -> Result<(), DataError> {
+            fn write_device_bytes(&self, bytes: &mut [u8]) -> Result<(), DataError> {
                 let offsets = const { Placement::in_order([$($element::FOOTPRINT),*]).offsets };
-                $(self.$index.write(&mut bytes[offsets[$index]..])?;)*
+                $(self.$index.write_device_bytes(&mut bytes[offsets[$index]..])?;)*
                 Ok(())
             }
         }
@@ -298,9 +300,9 @@ macro_rules! tuples {
         // SAFETY: the footprint is not plain.
         #[allow(unused_variables, reason = "the empty tuple has no bytes")]
         unsafe impl<$($element: GpuData),*> GpuData for ($($element,)*) {
-            fn read(bytes: &[u8]) -> Result<Self, DataError> {
+            fn read_device_bytes(bytes: &[u8]) -> Result<Self, DataError> {
                 let offsets = const { Placement::in_order([$($element::FOOTPRINT),*]).offsets };
-                Ok(($($element::read(&bytes[offsets[$index]..])?,)*))
+                Ok(($($element::read_device_bytes(&bytes[offsets[$index]..])?,)*))
             }
         }
     )*};

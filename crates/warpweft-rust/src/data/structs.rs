@@ -20,8 +20,8 @@ macro_rules! structs {
                 Type::structure($name, Self::FOOTPRINT, fields)
             }
 
-            fn write(&self, bytes: &mut [u8]) -> Result<(), DataError> {
-                $(self.$field.write(&mut bytes[offset_of!($host, $field)..])?;)*
+            fn write_device_bytes(&self, bytes: &mut [u8]) -> Result<(), DataError> {
+                $(self.$field.write_device_bytes(&mut bytes[offset_of!($host, $field)..])?;)*
                 Ok(())
             }
         }
@@ -32,8 +32,8 @@ macro_rules! structs {
 
         // SAFETY: the footprint is plain only if those of the fields are, and they fill the struct.
         unsafe impl GpuData for $host {
-            fn read(bytes: &[u8]) -> Result<Self, DataError> {
-                Ok(Self { $($field: <$ty>::read(&bytes[offset_of!($host, $field)..])?),* })
+            fn read_device_bytes(bytes: &[u8]) -> Result<Self, DataError> {
+                Ok(Self { $($field: <$ty>::read_device_bytes(&bytes[offset_of!($host, $field)..])?),* })
             }
         }
     };)*};

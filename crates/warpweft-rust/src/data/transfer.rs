@@ -54,7 +54,7 @@ pub fn encode_into<T: GpuData>(values: &[T], bytes: &mut [u8]) -> Result<(), Dat
     bytes.fill(0);
     values.iter().enumerate().try_for_each(|(index, value)| {
         value
-            .write(&mut bytes[index * stride_of::<T>()..])
+            .write_device_bytes(&mut bytes[index * stride_of::<T>()..])
             .map_err(at(index))
     })
 }
@@ -65,7 +65,7 @@ pub fn decode<T: GpuData>(bytes: &[u8]) -> Result<Vec<T>, DataError> {
     check_size::<T>(count, bytes.len())?;
     let mut values = Vec::with_capacity(count);
     for index in 0..count {
-        values.push(T::read(&bytes[index * stride_of::<T>()..]).map_err(at(index))?);
+        values.push(T::read_device_bytes(&bytes[index * stride_of::<T>()..]).map_err(at(index))?);
     }
     Ok(values)
 }
@@ -78,7 +78,7 @@ pub fn decode_into<T: GpuData>(bytes: &[u8], values: &mut [T]) -> Result<(), Dat
         return Ok(());
     }
     for (index, value) in values.iter_mut().enumerate() {
-        *value = T::read(&bytes[index * stride_of::<T>()..]).map_err(at(index))?;
+        *value = T::read_device_bytes(&bytes[index * stride_of::<T>()..]).map_err(at(index))?;
     }
     Ok(())
 }

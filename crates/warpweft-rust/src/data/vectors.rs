@@ -19,8 +19,8 @@ macro_rules! through_array {
             }
 
             #[inline]
-            fn write(&self, bytes: &mut [u8]) -> Result<(), DataError> {
-                <$array>::write(&$to(*self), bytes)
+            fn write_device_bytes(&self, bytes: &mut [u8]) -> Result<(), DataError> {
+                <$array>::write_device_bytes(&$to(*self), bytes)
             }
         }
 
@@ -32,8 +32,8 @@ macro_rules! through_array {
         // type of glam's is `Pod`, with those numbers in order.
         unsafe impl GpuData for $host {
             #[inline]
-            fn read(bytes: &[u8]) -> Result<Self, DataError> {
-                <$array>::read(bytes).map($from)
+            fn read_device_bytes(bytes: &[u8]) -> Result<Self, DataError> {
+                <$array>::read_device_bytes(bytes).map($from)
             }
         }
     };

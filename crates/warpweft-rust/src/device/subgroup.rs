@@ -37,7 +37,7 @@ intrinsics! {
 
     /// `value` as the thread in `lane` holds it, or zeros if that thread is not active.
     pub fn shuffle<T: GpuData>(value: T, lane: u32) -> T {
-        if lane == 0 { value } else { T::read(&vec![0; T::FOOTPRINT.size]).unwrap_or(value) }
+        if lane == 0 { value } else { T::read_device_bytes(&vec![0; T::FOOTPRINT.size]).unwrap_or(value) }
     }
 
     /// The sum over the active threads.

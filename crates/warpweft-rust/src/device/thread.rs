@@ -43,7 +43,7 @@ intrinsics! {
     /// Each call in the source has memory of its own, which a loop around the call does not clear.
     pub fn shared<T: GpuData>() -> Shared<T> {
         let zeros = vec![0; T::FOOTPRINT.size];
-        Shared(T::read(&zeros).expect("an enum in shared memory needs a variant numbered 0"))
+        Shared(T::read_device_bytes(&zeros).expect("an enum in shared memory needs a variant numbered 0"))
     }
 }
 

@@ -1,6 +1,7 @@
 //! A step that turns each input into another value as it is read, so that the values need no buffer.
 
 use super::{check_lengths, held};
+use crate::glam::{DVec2, DVec3, DVec4};
 use crate::prelude::*;
 use crate::{GpuData, Numeric, Result};
 
@@ -13,7 +14,7 @@ pub trait Map<T, U>: GpuData {
     fn apply(self, input: T) -> U;
 }
 
-/// The product of a pair of numbers, or the dot product of a pair of `Vec2`s, `Vec3`s or `Vec4`s.
+/// The product of a pair of numbers, or the dot product of a pair of vectors of `f32` or `f64`.
 #[derive(Clone, Copy, Debug, GpuStruct)]
 pub struct Product;
 
@@ -25,17 +26,18 @@ impl<T: Numeric> Map<(T, T), T> for Product {
 }
 
 macro_rules! dot_products {
-    ($($vector:ty),*) => {$(
+    ($number:ty: $($vector:ty),*) => {$(
         #[callable]
-        impl Map<($vector, $vector), f32> for Product {
-            fn apply(self, input: ($vector, $vector)) -> f32 {
+        impl Map<($vector, $vector), $number> for Product {
+            fn apply(self, input: ($vector, $vector)) -> $number {
                 input.0.dot(input.1)
             }
         }
     )*};
 }
 
-dot_products!(Vec2, Vec3, Vec4);
+dot_products!(f32: Vec2, Vec3, Vec4);
+dot_products!(f64: DVec2, DVec3, DVec4);
 
 #[derive(Clone, Copy, GpuStruct)]
 pub struct Same;

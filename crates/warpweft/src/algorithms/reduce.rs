@@ -3,6 +3,7 @@
 use super::group::THREADS;
 use super::map::{Inputs, Map, Read, Same, Source};
 use super::{Scratch, chunks, held};
+use crate::glam::{DVec2, DVec3, DVec4};
 use crate::prelude::*;
 use crate::{Error, GpuData, Numeric, Result};
 
@@ -51,14 +52,14 @@ reductions! {
     Max: LEAST, greater;
 }
 
-/// Reduces each component of a vector on its own: `PerComponent(Sum)` adds up `Vec2`s, `Vec3`s or `Vec4`s.
+/// Reduces each component of a vector on its own: `PerComponent(Sum)` adds up vectors of `f32`, `f64`, `i32` or `u32`.
 #[derive(Clone, Copy, Debug, GpuStruct)]
 pub struct PerComponent<R>(pub R);
 
 macro_rules! per_component {
-    ($($vector:ident: $($component:ident)*;)*) => {$(
+    ($($vector:ident of $number:ty: $($component:ident)*;)*) => {$(
         #[callable]
-        impl<R: Reduction<f32>> Reduction<$vector> for PerComponent<R> {
+        impl<R: Reduction<$number>> Reduction<$vector> for PerComponent<R> {
             fn identity(self) -> $vector {
                 $vector::splat(self.0.identity())
             }
@@ -71,9 +72,10 @@ macro_rules! per_component {
 }
 
 per_component! {
-    Vec2: x y;
-    Vec3: x y z;
-    Vec4: x y z w;
+    Vec2 of f32: x y; Vec3 of f32: x y z; Vec4 of f32: x y z w;
+    DVec2 of f64: x y; DVec3 of f64: x y z; DVec4 of f64: x y z w;
+    IVec2 of i32: x y; IVec3 of i32: x y z; IVec4 of i32: x y z w;
+    UVec2 of u32: x y; UVec3 of u32: x y z; UVec4 of u32: x y z w;
 }
 
 /// Combines all of `values`, and waits for the result.

@@ -282,7 +282,7 @@ impl<T: GpuData> Buffer<T> {
 /// The bytes do not say how many values there are if `T` has no size.
 fn decode_exactly<T: GpuData>(bytes: &[u8], count: usize) -> Result<Vec<T>> {
     if stride_of::<T>() == 0 && count > 0 {
-        return Ok(vec![T::read(bytes)?; count]);
+        return Ok(vec![T::read_device_bytes(bytes)?; count]);
     }
     if let Some(mut values) = host_memory::zeroed_if_plain(count)? {
         decode_into(bytes, &mut values)?;

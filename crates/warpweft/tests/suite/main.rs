@@ -30,6 +30,7 @@ mod ranges;
 mod recordings;
 mod schedules;
 mod shader_arguments;
+mod simulations;
 mod subgroup_matrices;
 mod textures;
 mod trials;

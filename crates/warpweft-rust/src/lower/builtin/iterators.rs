@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use warpweft_ir::{self as ir, BinaryOp, Scalar};
 
+use super::sorting::{compare, order_of};
 use super::{Call, table};
 use crate::data::{Kind, Type};
 use crate::lower::sequence::{Sequence, Source};
@@ -396,38 +397,51 @@ fn extreme_by_key(this: &mut Lowering, call: &Call) -> Flow<Value> {
     let none = this.zeroed(&call.result);
     fold(this, call, none, &|this, so_far, item| {
         let key = this.call(&call.arguments[1], vec![item.clone().borrowed()])?;
-        let key = this.scalar(&key)?;
-        let ty = Type::scalar(this.builder.type_of(key));
+        let key = without_references(this, &key)?;
+        let ty = this.type_of(&key);
+        if !ty.is_data() {
+            return this.fail(format!(
+                "a kernel cannot keep a `{ty}` as a key; use `min_by` or `max_by`"
+            ));
+        }
         let best = Place::Memory(Memory::whole(this.builder.private("key", ty.size as u32), ty));
         let earlier = this.read(&best)?;
-        let earlier = this.scalar(&earlier)?;
+        let descends = compare(this, &earlier, &key)?.is_greater;
         let holds = match call.name {
-            "min_by_key" => this.builder.le(earlier, key),
-            _ => this.builder.gt(earlier, key),
+            "min_by_key" => this.builder.not(descends),
+            _ => descends,
         };
         let is_some = this.unwrapped(&so_far)?.0;
         let stays = this.builder.and(is_some, holds);
         let replace = |this: &mut Lowering| {
-            this.write(&best, Value::Scalar(key))?;
+            this.write(&best, key)?;
             this.variant(&call.result, 1, vec![item])
         };
         this.branch(stays, |_| Ok(so_far), replace)
     })
 }
 
+fn without_references(this: &mut Lowering, key: &Value) -> Flow<Value> {
+    match this.peeled(key)? {
+        Value::Aggregate(ty, parts) if ty.kind == Kind::Tuple => {
+            let parts = parts.iter().map(|part| without_references(this, part));
+            let parts = parts.collect::<Flow<_>>()?;
+            Ok(this.tuple(parts))
+        }
+        other => Ok(other),
+    }
+}
+
 /// Whether `a` comes after `b`, for `min`, `max`, `min_by` and `max_by`.
 fn is_greater(this: &mut Lowering, call: &Call, a: &Value, b: &Value) -> Flow<ir::Value> {
-    let borrowed = [a, b].map(|item| item.clone().borrowed());
-    let [a, b] = match call.arguments.get(1) {
-        None => borrowed,
-        Some(compare) => {
-            let ordering = this.call(compare, borrowed.into())?;
-            let (tag, greater) = (this.flatten(&ordering)?[0], this.builder.constant(1u32));
-            return Ok(this.builder.eq(tag, greater));
+    let order = match call.arguments.get(1) {
+        None => compare(this, a, b)?,
+        Some(function) => {
+            let ordering = this.call(function, [a, b].map(|item| item.clone().borrowed()).into())?;
+            order_of(this, &ordering)?
         }
     };
-    let (a, b) = (this.scalar(&a)?, this.scalar(&b)?);
-    Ok(this.builder.gt(a, b))
+    Ok(order.is_greater)
 }
 
 /// A method that stops at the first item that its closure picks.

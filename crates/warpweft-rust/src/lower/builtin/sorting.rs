@@ -59,9 +59,9 @@ table! {
 
 /// An `Ordering`.
 #[derive(Clone, Copy)]
-struct Order {
+pub(super) struct Order {
     is_less: ir::Value,
-    is_greater: ir::Value,
+    pub is_greater: ir::Value,
 }
 
 impl Order {
@@ -71,7 +71,7 @@ impl Order {
     }
 }
 
-fn order_of(this: &mut Lowering, ordering: &Value) -> Flow<Order> {
+pub(super) fn order_of(this: &mut Lowering, ordering: &Value) -> Flow<Order> {
     let tag = this.flatten(ordering)?[0];
     let [less, greater] = [u32::MAX, 1].map(|tag| this.builder.constant(tag));
     Ok(Order {
@@ -81,7 +81,7 @@ fn order_of(this: &mut Lowering, ordering: &Value) -> Flow<Order> {
 }
 
 /// `Ord::cmp`, for the types whose order is the standard library's.
-fn compare(this: &mut Lowering, a: &Value, b: &Value) -> Flow<Order> {
+pub(super) fn compare(this: &mut Lowering, a: &Value, b: &Value) -> Flow<Order> {
     match (this.peeled(a)?, this.peeled(b)?) {
         (Value::Scalar(a), Value::Scalar(b)) => Ok(Order {
             is_less: this.builder.lt(a, b),

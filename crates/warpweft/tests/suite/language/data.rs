@@ -213,3 +213,14 @@ fn references_are_chosen_at_run_time() {
     }
     agrees!(choose, 0..4);
 }
+
+#[test]
+fn unary_operators_take_references() {
+    #[callable]
+    fn flip((x, v, flag): (f32, Vec2, bool)) -> (f32, Vec2, u32) {
+        let (x, v, flag, bits) = (&x, &v, &flag, &5_u32);
+        let opposite: f32 = -x;
+        (opposite, -v, if !flag { !bits } else { 0 })
+    }
+    agrees!(flip, [(1.5, Vec2::X, false), (-2.0, Vec2::ONE, true)]);
+}

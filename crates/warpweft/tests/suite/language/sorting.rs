@@ -42,3 +42,20 @@ fn sorts() {
     }
     agrees!(sort, 0..16);
 }
+
+#[test]
+fn extremes_of_tuples() {
+    #[callable]
+    fn extremes(seed: u32) -> ([Option<(i32, usize)>; 2], [Option<usize>; 2]) {
+        let numbers: [i32; 7] = std::array::from_fn(|index| (seed as i32 + 3 * index as i32).pow(2) % 11 - 5);
+        let numbers = &numbers[seed as usize % 8..];
+        let pairs = || numbers.iter().copied().zip(0_usize..);
+        let least = numbers.iter().enumerate().min_by_key(|&(_, n)| (n % 2 == 0, n));
+        let greatest = numbers.iter().enumerate().max_by_key(|&(_, n)| [n / 4, -n]);
+        (
+            [pairs().min(), pairs().max()],
+            [least.map(|it| it.0), greatest.map(|it| it.0)],
+        )
+    }
+    agrees!(extremes, 0..16);
+}

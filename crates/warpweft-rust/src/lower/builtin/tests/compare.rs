@@ -79,7 +79,7 @@ macro_rules! host_functions {
         {
             fn case(self, owner: Option<fn() -> Type>, name: &'static str) -> Case {
                 let host = move |arguments: &[Vec<u8>]| {
-                    let result = self($($parameter::pass(GpuData::read(&arguments[$index]).unwrap())),*);
+                    let result = self($($parameter::pass(GpuData::read_device_bytes(&arguments[$index]).unwrap())),*);
                     result.to_host_value().unwrap().bytes
                 };
                 let parameters = vec![$($parameter::Stored::describe()),*];
