@@ -178,7 +178,7 @@ pub fn may_be_foreign(name: &Ident) -> bool {
     is_glam_constructor(&name)
         || matches!(
             name.as_str(),
-            "swap" | "replace" | "min" | "max" | "from_fn" | "once" | "successors" | "repeat"
+            "swap" | "replace" | "min" | "max" | "from_fn" | "once" | "successors" | "repeat" | "zip"
         )
 }
 

@@ -127,6 +127,6 @@ pub mod family {
 
     families! {
         Bool Integer Float Half Mask IntegerVector FloatVector Matrix Quaternion
-        Affine Complex Slice Optional Fallible Sequence Image Append Shaped Other
+        Affine Complex Slice Optional Fallible Ordering Sequence Image Append Shaped Other
     }
 }

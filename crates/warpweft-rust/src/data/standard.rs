@@ -273,7 +273,7 @@ impl KernelType for Ordering {
 }
 
 impl KernelValue for Ordering {
-    type Family = family::Other;
+    type Family = family::Ordering;
 }
 
 macro_rules! tuples {

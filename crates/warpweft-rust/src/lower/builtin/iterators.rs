@@ -66,7 +66,10 @@ table! {
             let may_have_more = Value::Scalar(this.builder.constant(true));
             Value::Iterator(Stream::new(Step::Chain, inputs, Some(this.variable("chain", may_have_more)?)))
         },
-        zip => Value::Iterator(zipped(this, call)?),
+        zip => {
+            let left = source(this, call)?;
+            Value::Iterator(zipped(this, left, &call.arguments[1])?)
+        },
 
         next => {
             let items = source(this, call)?;
@@ -136,6 +139,10 @@ impl Lowering {
         let first = call.arguments[0].clone();
         Ok(Some(Value::Iterator(match name {
             "from_fn" => Stream::new(Step::FromFn(first), [], None),
+            "zip" => {
+                let left = self.stream(Place::Value(first), None)?;
+                zipped(self, left, &call.arguments[1])?
+            }
             "once" => Stream::new(Step::Optional(self.builder.constant(true), first), [], None),
             "repeat" => {
                 self.refuse_own_clone(name, &self.type_of(&first))?;
@@ -193,11 +200,8 @@ fn mapped(this: &mut Lowering, call: &Call) -> Flow<Rc<Stream>> {
     })
 }
 
-fn zipped(this: &mut Lowering, call: &Call) -> Flow<Rc<Stream>> {
-    let (left, right) = (
-        source(this, call)?,
-        this.stream(Place::Value(call.arguments[1].clone()), None)?,
-    );
+fn zipped(this: &mut Lowering, left: Rc<Stream>, right: &Value) -> Flow<Rc<Stream>> {
+    let right = this.stream(Place::Value(right.clone()), None)?;
     Ok(match (left.as_sequence(), right.as_sequence()) {
         (Some(left), Some(right)) => Stream::counted(this.zip(left, right)),
         // Nothing shows in which order the sides give their items.

@@ -57,6 +57,12 @@ table! {
             };
             either(this, call, some, |this| Ok(this.zeroed(&call.result)))?
         },
+        zip => {
+            let (has_first, first) = this.unwrapped(&call.arguments[0])?;
+            let (has_second, second) = this.unwrapped(&call.arguments[1])?;
+            let (has_both, pair) = (this.builder.and(has_first, has_second), this.tuple(vec![first, second]));
+            this.optional(&call.result, has_both, pair)?
+        },
         filter => {
             let some = |this: &mut Lowering, call: &Call, inner: Value| {
                 let keeps = this.holds(&call.arguments[1], inner.clone().borrowed())?;

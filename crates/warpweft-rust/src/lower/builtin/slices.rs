@@ -40,6 +40,7 @@ table! {
             let halves = [this.slice(&slice, start, Some(middle))?, this.slice(&slice, middle, None)?];
             this.structure(&call.result, halves.map(|half| Value::reference(Borrow::Mutable, half)).into())?
         },
+        split_first | split_first_mut | split_last | split_last_mut => split_end(this, call)?,
         swap => {
             let slice = this.receiver(call)?;
             let (a, b) = (this.index(&slice, &call.arguments[1])?, this.index(&slice, &call.arguments[2])?);
@@ -152,6 +153,33 @@ fn get(this: &mut Lowering, call: &Call, index: &Value) -> Flow<Value> {
         None => this.element(&slice, start),
     };
     this.reference_if(&call.result, exists, &reach)
+}
+
+/// The element at one end, and the rest.
+fn split_end(this: &mut Lowering, call: &Call) -> Flow<Value> {
+    let (slice, length) = (this.receiver(call)?, length(this, call)?);
+    let (zero, is_any) = (
+        this.builder.zero(Scalar::U32),
+        this.builder.convert(length, Scalar::Bool),
+    );
+    let taken = this.builder.convert(is_any, Scalar::U32);
+    let rest_length = this.builder.sub(length, taken);
+    let (position, start, end) = match call.name.starts_with("split_first") {
+        true => (zero, taken, length),
+        false => (rest_length, zero, rest_length),
+    };
+    let element_type = &call.result.fields[2].ty.fields[0].ty.fields[0].ty;
+    // As in `reference_if`, `None` points into the same resource, and reads nothing.
+    let split = |this: &mut Lowering, exists: bool| {
+        let element = match !exists && element_type.is_kept_as_copy() {
+            true => this.zeroed(element_type),
+            false => Value::reference(Borrow::Mutable, this.element(&slice, position)?),
+        };
+        let rest = Value::reference(Borrow::Mutable, this.slice(&slice, start, Some(end))?);
+        let (exists, pair) = (this.builder.constant(exists), this.tuple(vec![element, rest]));
+        this.optional(&call.result, exists, pair)
+    };
+    this.branch(is_any, |this| split(this, true), |this| split(this, false))
 }
 
 fn windows(this: &mut Lowering, call: &Call) -> Flow<Value> {

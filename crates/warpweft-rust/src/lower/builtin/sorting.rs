@@ -1,4 +1,4 @@
-//! Searching and sorting a slice within one thread.
+//! Searching and sorting a slice within one thread, and the methods of `Ordering`.
 
 use warpweft_ir::{self as ir, BinaryOp, Scalar};
 
@@ -53,6 +53,32 @@ table! {
                 })?;
                 Ok(no)
             })?
+        },
+    }
+
+    [Ordering] {
+        is_lt | is_le | is_eq | is_ne | is_ge | is_gt => {
+            let order = order_of(this, &call.arguments[0])?;
+            let holds = match call.name {
+                "is_lt" | "is_ge" => order.is_less,
+                "is_gt" | "is_le" => order.is_greater,
+                _ => order.is_equal(&mut this.builder),
+            };
+            let is_opposite = matches!(call.name, "is_ge" | "is_le" | "is_ne");
+            Value::Scalar(if is_opposite { this.builder.not(holds) } else { holds })
+        },
+        reverse => {
+            let (tag, zero) = (this.flatten(&call.arguments[0])?[0], this.builder.zero(Scalar::U32));
+            let opposite = this.builder.sub(zero, tag);
+            this.unflatten(&call.result, &[opposite])?
+        },
+        then | then_with => {
+            let is_tied = order_of(this, &call.arguments[0])?.is_equal(&mut this.builder);
+            let next = |this: &mut Lowering| match call.name {
+                "then" => Ok(call.arguments[1].clone()),
+                _ => this.call(&call.arguments[1], Vec::new()),
+            };
+            this.branch(is_tied, next, |this| this.peeled(&call.arguments[0]))?
         },
     }
 }

@@ -224,3 +224,35 @@ fn unary_operators_take_references() {
     }
     agrees!(flip, [(1.5, Vec2::X, false), (-2.0, Vec2::ONE, true)]);
 }
+
+#[test]
+fn slices_are_split_at_an_end_and_zipped() {
+    #[callable]
+    fn ends(length: usize) -> ([u32; 4], [Option<u32>; 2], u32) {
+        let mut all = [3, 5, 8, 13];
+        let part = &mut all[..length];
+        if let Some((first, rest)) = part.split_first_mut() {
+            *first += rest.iter().sum::<u32>();
+        }
+        if let Some((last, [before, ..])) = part.split_last_mut() {
+            *last *= *before;
+        }
+        let first = part.split_first().map(|(first, rest)| first + rest.len() as u32);
+        let last = part
+            .split_last()
+            .zip(part.get(1))
+            .map(|((last, rest), second)| last * rest[0] + second);
+        let dot = std::iter::zip(&*part, [2, 7, 1]).map(|(a, b)| a * b).sum();
+        (all, [first, last], dot)
+    }
+    agrees!(ends, 0..5);
+    super::check(&[4_u32, 7], &[11_u32, 7], |inputs, outputs| {
+        kernel_closure!(|id: usize| {
+            let sum = |part: &[u32]| {
+                part.split_first()
+                    .map_or(0, |(first, rest)| first + rest.iter().sum::<u32>())
+            };
+            outputs[id] = sum(&inputs[id..]) + sum(&inputs[2..]);
+        })
+    });
+}

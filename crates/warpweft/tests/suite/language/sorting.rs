@@ -1,5 +1,7 @@
 //! Searching and sorting within a thread.
 
+use std::cmp::Ordering;
+
 use warpweft::prelude::*;
 
 use super::agrees;
@@ -58,4 +60,28 @@ fn extremes_of_tuples() {
         )
     }
     agrees!(extremes, 0..16);
+}
+
+#[test]
+fn orderings_are_chained_and_reversed() {
+    #[callable]
+    fn order((a, b): (IVec2, IVec2)) -> ([bool; 6], [i32; 2]) {
+        let first = a.x.cmp(&b.x);
+        let both = [
+            first.then(a.y.cmp(&b.y)),
+            first.then_with(|| a.y.cmp(&b.y)).reverse(),
+        ];
+        (
+            [
+                first.is_lt(),
+                first.is_le(),
+                first.is_eq(),
+                first.is_ne(),
+                first.is_ge(),
+                first.is_gt(),
+            ],
+            both.map(|it| i32::from(it == Ordering::Greater) - i32::from(it == Ordering::Less)),
+        )
+    }
+    agrees!(order, (0..9).map(|n| (ivec2(n % 3, n / 3), IVec2::ONE)));
 }
