@@ -47,8 +47,10 @@ fn sorts() {
 
 #[test]
 fn extremes_of_tuples() {
+    type Placed = (i32, usize);
+
     #[callable]
-    fn extremes(seed: u32) -> ([Option<(i32, usize)>; 2], [Option<usize>; 2]) {
+    fn extremes(seed: u32) -> ([Option<Placed>; 2], [Option<usize>; 2]) {
         let numbers: [i32; 7] = std::array::from_fn(|index| (seed as i32 + 3 * index as i32).pow(2) % 11 - 5);
         let numbers = &numbers[seed as usize % 8..];
         let pairs = || numbers.iter().copied().zip(0_usize..);

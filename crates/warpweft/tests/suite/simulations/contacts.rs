@@ -6,6 +6,7 @@ use warpweft::prelude::*;
 use warpweft::random::Rng;
 use warpweft::spatial::{NeighbourGrid, NeighbourGridView, Position};
 
+use super::each_device_with_f64;
 use crate::harness::each_device;
 
 const RADIUS: f32 = 0.1;
@@ -139,7 +140,7 @@ fn grains_are_culled_and_sorted_by_depth() {
         }
     }
 
-    each_device(|device| {
+    each_device_with_f64(|device| {
         let scratch = &mut Scratch::new();
         for count in [0, 1, 700] {
             let (mut expected, floor) = (heap(count), -0.3);

@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use num_complex::{Complex, Complex64};
 use warpweft::prelude::*;
 
+use super::each_device_with_f64;
 use crate::harness::each_device;
 
 #[test]
@@ -42,7 +43,7 @@ fn a_fast_fourier_transform_matches_the_sum() {
         spectrum[id] = terms.sum::<Complex64>();
     }
 
-    each_device(|device| {
+    each_device_with_f64(|device| {
         for n in [1_usize, 2, 64] {
             let samples: Vec<_> = (0..n)
                 .map(|j| Complex::new((j * j % 7) as f64, j as f64))

@@ -5,7 +5,8 @@ use warpweft::glam::{DVec3, dvec3};
 use warpweft::prelude::*;
 use warpweft::{MathMode, Result};
 
-use crate::harness::each_device;
+use super::each_device_with_f64;
+use crate::harness::assert_fails;
 
 #[derive(Clone, Copy, GpuStruct)]
 struct Csr<'a> {
@@ -93,7 +94,7 @@ fn conjugate_gradients(device: &Device, b: &[f64]) -> Result<Vec<f64>> {
 
 #[test]
 fn conjugate_gradients_converge() {
-    each_device(|device| {
+    each_device_with_f64(|device| {
         for n in [0, 1, 2, 301] {
             let b: Vec<_> = (0..n).map(|i| (i as f64).cos()).collect();
             let x = conjugate_gradients(device, &b)?;
@@ -144,7 +145,7 @@ fn atomic_sums_of_doubles_are_exact_and_give_the_old_value() {
             "{ptx}"
         );
     }
-    each_device(|device| {
+    each_device_with_f64(|device| {
         for device in &[MathMode::Precise, MathMode::Fast].map(|mode| device.clone().with_math(mode)) {
             for n in [1, 4099] {
                 let (total, tickets) = (device.buffer(&[STEP])?, device.buffer_zeroed(n)?);
@@ -179,7 +180,7 @@ fn atomic_sums_of_doubles_have_derivatives() {
         atomic::max(total, x[id]);
     }
 
-    each_device(|device| {
+    each_device_with_f64(|device| {
         let (x, total) = (device.buffer(&[2.0, 3.0, STEP])?, device.buffer_zeroed::<f64>(1)?);
         let tape = (device.tape().track(&x)).record(|| energy::launch(device, 3, &x, &total))?;
         let gradients = tape.backward(|seeds| seeds.of(&total)?.fill(1.0))?;
@@ -195,14 +196,14 @@ fn atomic_sums_of_doubles_have_derivatives() {
             let gradients = tape.backward(|seeds| seeds.of(&total)?.fill(1.0))?;
             gradients.of(&x)?.to_vec()
         });
-        crate::harness::assert_fails(outcome, &["atomic", "solvers.rs"]);
+        assert_fails(outcome, &["atomic", "solvers.rs"]);
         Ok(())
     });
 }
 
 #[test]
 fn vectors_of_doubles_and_integers_are_reduced() {
-    each_device(|device| {
+    each_device_with_f64(|device| {
         let scratch = &mut Scratch::new();
         let forces = device.buffer(&[dvec3(STEP, 1.0, 2.0), dvec3(STEP, -3.0, 0.0)])?;
         let total: DVec3 = reduce(&forces, PerComponent(Sum), scratch)?;
