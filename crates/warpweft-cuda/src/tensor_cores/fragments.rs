@@ -1,7 +1,9 @@
 //! Brings the factors of products into the registers that a tensor core reads: their *fragments*.
 
 use rustc_hash::FxHashMap;
-use warpweft_ir::{BinaryOp, Builder, MatrixOp, Op, Scalar, SubgroupMatrix, TensorFormat, Value, Values};
+use warpweft_ir::{
+    BinaryOp, Builder, CompareOp, MatrixOp, Op, Scalar, SubgroupMatrix, TensorFormat, Value, Values,
+};
 
 use super::numbers::{self, Half, Numbers};
 use super::patterns::Patterns;
@@ -19,13 +21,22 @@ pub(super) struct Factor {
     pub format: Option<TensorFormat>,
 }
 
+/// Fragments in `tf32`. The sum of `large` and `small` is the factor, to 21 bits or more.
+#[derive(Clone, Copy)]
+pub(super) struct Singles {
+    pub large: [Value; 2],
+    /// `large` with zeros for its infinities. The other factor's small part may be zero, and would make NaN of them.
+    pub finite: [Value; 2],
+    pub small: Option<[Value; 2]>,
+}
+
 /// The fragments that have been made in one block.
 pub(super) struct Fragments<'a> {
     numbers: &'a Numbers,
     patterns: &'a Patterns,
     pub loads: SharedLoads,
     words: FxHashMap<Factor, Value>,
-    singles: FxHashMap<Factor, Vec<[Value; 2]>>,
+    singles: FxHashMap<Factor, Singles>,
 }
 
 impl<'a> Fragments<'a> {
@@ -82,32 +93,52 @@ impl<'a> Fragments<'a> {
         })
     }
 
-    /// One or two fragments in `tf32` whose sum is the factor, to 21 bits or more. The larger comes first.
-    pub fn singles(&mut self, b: &mut Builder, factor: Factor) -> Vec<[Value; 2]> {
-        if let Some(known) = self.singles.get(&factor) {
-            return known.clone();
+    /// A factor in `tf32`.
+    pub fn singles(&mut self, b: &mut Builder, factor: Factor) -> Singles {
+        if let Some(&known) = self.singles.get(&factor) {
+            return known;
         }
         let bits = |b: &mut Builder, values: [Value; 2]| values.map(|value| b.bitcast(value, Scalar::U32));
         let parts = if let Some(format) = factor.format {
             let word = self.word(b, factor, format);
             let values = numbers::unpack(b, word, format);
-            vec![bits(b, values)]
+            let large = bits(b, values);
+            let finite = large.map(|word| without_infinity(b, word));
+            Singles {
+                large,
+                finite,
+                small: None,
+            }
         } else {
             let mut whole = bits(b, factor.matrix.0);
             if factor.is_right {
                 let halves = regroup(b, whole).map(|word| transpose(b, word));
                 whole = regroup(b, halves);
             }
-            let large = whole.map(|word| b.binary_with(BinaryOp::And, word, TF32_BITS));
+            let rest = whole.map(|word| without_infinity(b, word));
+            let [large, finite] =
+                [whole, rest].map(|words| words.map(|word| b.binary_with(BinaryOp::And, word, TF32_BITS)));
             let small = [0, 1].map(|element| {
-                let [whole, large] = [whole, large].map(|words| b.bitcast(words[element], Scalar::F32));
-                b.sub(whole, large)
+                let [rest, finite] = [rest, finite].map(|words| b.bitcast(words[element], Scalar::F32));
+                b.sub(rest, finite)
             });
-            vec![large, bits(b, small)]
+            Singles {
+                large,
+                finite,
+                small: Some(bits(b, small)),
+            }
         };
-        self.singles.insert(factor, parts.clone());
+        self.singles.insert(factor, parts);
         parts
     }
+}
+
+/// The bits of an `f32`, or zero if it is infinite.
+fn without_infinity(b: &mut Builder, word: Value) -> Value {
+    let magnitude = b.binary_with(BinaryOp::And, word, 0x7fff_ffffu32);
+    let (infinity, zero) = (b.constant(f32::INFINITY.to_bits()), b.zero(Scalar::U32));
+    let is_infinite = b.compare(CompareOp::Eq, magnitude, infinity);
+    b.select(is_infinite, zero, word)
 }
 
 fn transpose(b: &mut Builder, word: Value) -> Value {

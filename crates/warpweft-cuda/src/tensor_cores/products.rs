@@ -159,10 +159,15 @@ impl Joiner<'_> {
                 .map(|step| self.fragments.singles(b, step.left[0]))
                 .collect();
             // The product of the two small parts is below an `f32`'s last bit.
-            for (own, other) in [(1, 0), (0, 1), (0, 0)] {
-                let part = |row: usize| left.get(row).and_then(|parts| parts.get(own)).copied();
-                if let (Some(right), Some(_)) = (right.get(other), part(0).or(part(1))) {
-                    let [top, bottom] = [0, 1].map(|row| part(row).unwrap_or([zero; 2]));
+            let rows = [left.first(), left.get(1)];
+            let terms = [
+                (rows.map(|row| row?.small), Some(right.finite)),
+                (rows.map(|row| Some(row?.finite)), right.small),
+                (rows.map(|row| Some(row?.large)), Some(right.large)),
+            ];
+            for (left, right) in terms {
+                if let (Some(right), Some(_)) = (right, left[0].or(left[1])) {
+                    let [top, bottom] = left.map(|row| row.unwrap_or([zero; 2]));
                     let operands = [top[0], bottom[0], top[1], bottom[1], right[0], right[1]];
                     add_product(b, operands[..].into(), &mut sums);
                 }

@@ -75,6 +75,35 @@ fn a_product_is_a_chain_of_multiply_adds_in_groups_of_any_shape() {
 }
 
 #[test]
+fn an_infinite_factor_gives_infinite_sums() {
+    // The first row of the left factor has one, and so has the last column of the right.
+    let mut factors = [1.0f32; 192];
+    (factors[2], factors[64 + 5 * 8 + 7]) = (f32::INFINITY, f32::INFINITY);
+    let expected: Vec<f32> = (0..64)
+        .map(|index| {
+            if index < 8 || index % 8 == 7 {
+                f32::INFINITY
+            } else {
+                9.0
+            }
+        })
+        .collect();
+    each_device(|device| {
+        let (kernel, sums) = (
+            kernel_of("product.metal", PRODUCT)?,
+            device.buffer_zeroed::<f32>(96)?,
+        );
+        kernel
+            .set_slice("factors", &factors)?
+            .set_buffer("sums", &sums)?
+            .set("lanes", 32u32)?;
+        kernel.dispatch(&device.with_math(MathMode::Fast), Grid::groups(1).group_size(32))?;
+        assert_eq!(sums.to_vec()?[..64], expected);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_product_that_some_lanes_skip_is_found_and_ends() {
     each_device(|device| {
         let (kernel, sums) = (
