@@ -168,6 +168,7 @@ impl Frontend for Library {
             .map(|(group_size, arguments)| (group_size, arguments.finish(&mut cx)));
         let compares_pointers = cx.pointer_use.compares;
         let rebuilds_pointers = cx.pointer_use.makes_integers && cx.pointer_use.takes_integers;
+        let chooses_threadgroup = cx.pointer_use.chooses_threadgroup || cx.pointer_use.takes_integers;
         let (kernel, diagnostics) = cx.finish();
         let warnings = Error::check(&diagnostics, &self.parsed.sources)?;
         let (Some(mut kernel), Some((group_size, (mut parameters, uniform_size, open_arrays)))) =
@@ -175,6 +176,9 @@ impl Frontend for Library {
         else {
             return Err(Error::new(format!("`{}` could not be compiled", entry.name)));
         };
+        if !chooses_threadgroup {
+            arguments::release_idle_memory(&mut parameters, &kernel);
+        }
         shuffles::move_out_of_branches(&mut kernel);
         // Every Apple GPU has SIMD-groups of 32, and code that is written for one relies on that.
         kernel.needs_32_lanes = true;

@@ -27,6 +27,8 @@ pub struct PointerUse {
     pub makes_integers: bool,
     /// Whether it casts an integer that it has computed to such a pointer.
     pub takes_integers: bool,
+    /// Whether it follows a pointer that may lead into any of its `threadgroup` memory.
+    pub chooses_threadgroup: bool,
 }
 
 /// Whether the host has a say in where a pointer points.
@@ -61,6 +63,7 @@ impl Lowering<'_> {
             Origin::Address(address) => Address::clone(address),
             _ => self.builder.unflatten(pointer.parts[0], pointer.parts[1]),
         };
+        self.pointer_use.chooses_threadgroup |= address.target.fixed().is_none() && !is_bound(pointee);
         Ok(Lvalue::in_memory(pointee, address, self.span))
     }
 

@@ -295,6 +295,37 @@ fn metal_arguments_are_values_or_buffers_by_name_or_index() {
 }
 
 #[test]
+fn only_threadgroup_memory_that_may_be_touched_needs_a_size() {
+    const SOURCE: &str = "
+        void fill(device uint *out, threadgroup uint *scratch, uint id) {
+            device uint *rows[2] = {out, out + 1};
+            rows[id][0] = 7;
+        }
+        kernel void passes(device uint *out, threadgroup uint *scratch, uint id [[thread_position_in_grid]]) {
+            fill(out, scratch, id);
+        }
+        kernel void chooses(device uint *out, threadgroup uint *scratch, threadgroup uint *other,
+                            uint id [[thread_position_in_grid]]) {
+            threadgroup uint *either[2] = {scratch, other};
+            either[id][1] = 7;
+        }";
+    each_device(|device| {
+        let shader = warpweft::Shader::from_source("scratch.metal", SOURCE)?;
+        let out = device.buffer_zeroed::<u32>(2)?;
+        shader
+            .kernel("passes")?
+            .set_buffer("out", &out)?
+            .dispatch(device, 2)?;
+        assert_eq!(out.to_vec()?, [7, 7]);
+        assert_fails(
+            shader.kernel("chooses")?.dispatch(device, 2),
+            &["`scratch`", "`other`"],
+        );
+        Ok(())
+    });
+}
+
+#[test]
 fn reflection_gives_each_field_its_place() -> Result<()> {
     let kernel = kernel_of("mix.metal", METAL)?;
     let parameters = kernel.parameters()?;

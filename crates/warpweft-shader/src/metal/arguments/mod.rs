@@ -5,7 +5,7 @@ mod reader;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use warpweft_ir::{Address, Layout, ResourceId, ResourceKind, Scalar};
+use warpweft_ir::{Address, Kernel, Layout, ResourceId, ResourceKind, Scalar};
 
 use self::reader::Reader;
 use super::inputs::ThreadInput;
@@ -119,6 +119,15 @@ impl<'a> Arguments<'a> {
     pub fn finish(self, cx: &mut Lowering<'a>) -> (Vec<Parameter>, u32, Vec<(String, u32)>) {
         let parameters = self.all.iter().flat_map(|argument| argument.describe_all(cx));
         (parameters.collect(), uniform_size(cx), self.open_arrays)
+    }
+}
+
+/// A `threadgroup` pointer that is only passed on needs no size, and Metal's hosts give it none.
+pub fn release_idle_memory(parameters: &mut [Parameter], kernel: &Kernel) {
+    for parameter in parameters {
+        if let ParameterKind::Threadgroup { resource, .. } = parameter.kind {
+            parameter.is_reached &= kernel.body.any(&|op| op.resource() == Some(resource));
+        }
     }
 }
 
