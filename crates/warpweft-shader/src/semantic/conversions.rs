@@ -26,7 +26,13 @@ impl Lowering<'_> {
             (from, _) if from == to => Some(0),
             (from, _) if from.has_same_parts(to) => Some(u32::from(self.rules.aligns_vectors)),
             _ if operand.is_string_for(to) => Some(1),
-            (Type::FunctionName(_), _) => to.is_function_pointer().then_some(1),
+            (&Type::FunctionName(id), _) => to.is_function_pointer().then(|| {
+                if self.has_member_for(id, to) {
+                    1
+                } else {
+                    COST_OF_USER_CODE
+                }
+            }),
             (Type::List, Type::Scalar(_)) if let Some([only]) = operand.as_list().map(|items| &items[..]) => {
                 self.conversion_cost(&only.operand, to, may_use_code)
             }

@@ -27,8 +27,11 @@ pub enum Type {
     Atomic(Scalar),
     /// A texture, a sampler or an HLSL buffer.
     Object(Rc<Object>),
-    /// What `decltype` says of a function: the types of its parameters.
-    Function(Rc<[Qualified]>),
+    Function {
+        /// `None` if the function's body decides.
+        result: Option<Rc<Type>>,
+        parameters: Rc<[Qualified]>,
+    },
     Lambda(usize),
     /// The name of a function, as an argument. Calls are inlined, so the type tells which function it is.
     FunctionName(usize),
@@ -180,7 +183,7 @@ impl Type {
     }
 
     pub fn is_function_pointer(&self) -> bool {
-        matches!(self, Self::Pointer(pointee) if matches!(pointee.ty, Self::Function(_)))
+        matches!(self, Self::Pointer(pointee) if matches!(pointee.ty, Self::Function { .. }))
     }
 
     pub fn is_numeric(&self) -> bool {
@@ -215,7 +218,10 @@ impl Type {
         match self {
             Self::Array(element, _) => 1 + element.complexity(),
             Self::Pointer(inner) | Self::Reference(inner) => 1 + inner.ty.complexity(),
-            Self::Function(parameters) => parameters.iter().map(|its| 1 + its.ty.complexity()).sum(),
+            Self::Function { result, parameters } => {
+                let types = parameters.iter().map(|its| &its.ty).chain(result.as_deref());
+                types.map(|ty| 1 + ty.complexity()).sum()
+            }
             _ => 0,
         }
     }
@@ -372,7 +378,7 @@ impl fmt::Display for Type {
             Self::Atomic(scalar) => write!(f, "atomic_{}", scalar_name(*scalar)),
             Self::Object(object) if object.arguments.is_empty() => f.write_str(object.name),
             Self::Object(object) => write!(f, "{}<{}>", object.name, comma_list(&object.arguments)),
-            Self::Function(parameters) => write!(f, "function({})", comma_list(parameters.iter())),
+            Self::Function { parameters, .. } => write!(f, "function({})", comma_list(parameters.iter())),
             Self::Lambda(_) => f.write_str("lambda"),
             Self::FunctionName(_) => f.write_str("function"),
             Self::Null => f.write_str("nullptr_t"),

@@ -2,7 +2,7 @@
 
 use super::names::{Symbol, Wanted};
 use super::usage::{Writes, needs_lvalue};
-use super::{Binding, Lowering, Lvalue, Operand, Origin, Qualified, Result, Type};
+use super::{Binding, Lowering, Lvalue, Operand, Origin, Qualified, Result, Type, Value};
 use crate::syntax::ast::{AddressSpace, Decl, ExprKind, Initializer, Name, Variable};
 
 /// A variable of up to this many scalars is cleared each time its declaration is passed, so that a loop does
@@ -187,8 +187,11 @@ impl<'a> Lowering<'a> {
                 .bind_reference(initial, referent)?
                 .bound(Binding::of_name(referent)));
         }
-        if matches!(initial.ty(), Type::FunctionName(_)) && ty.ty.is_function_pointer() {
-            return Ok(initial.into_lvalue(self.span));
+        if let &Type::FunctionName(id) = initial.ty()
+            && ty.ty.is_function_pointer()
+        {
+            let name = Type::FunctionName(self.narrow_set_for(id, &ty.ty));
+            return Ok(Operand::from(Value::new(name, [])).into_lvalue(self.span));
         }
         let is_const = ty.is_read_only();
         let may_change = !is_const

@@ -130,8 +130,10 @@ pub enum TypeKind {
         element: Box<Type>,
         length: Option<Box<Expr>>,
     },
-    /// Only its parameters tell one function type from another.
-    Function(Vec<Parameter>),
+    Function {
+        result: Box<Type>,
+        parameters: Vec<Parameter>,
+    },
 }
 
 /// Words that qualify a type.

@@ -1,6 +1,7 @@
-//! The name of a function as a template's argument, and the function type that the template asks for.
+//! The name of a function as an argument, and the function type that its parameter asks for.
 
 use super::Instance;
+use super::instances::stand_in;
 use crate::semantic::names::{Symbol, overloads_among};
 use crate::semantic::{Lowering, Overload, Qualified, Result, TemplateArgument, Type};
 use crate::syntax::ast::{self, Path, TemplateParameterKind};
@@ -52,6 +53,16 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// The part of a set that a function pointer of this type stands for.
+    pub(in crate::semantic) fn narrow_set_for(&mut self, id: usize, pointer: &Type) -> usize {
+        let set = self.members_fitting(id, pointer);
+        if set.overloads.is_empty() {
+            id
+        } else {
+            self.number_set(set)
+        }
+    }
+
     /// Whether each function among a template's arguments has the type that its parameter asks for. That may be
     /// all that tells two overloads apart.
     pub(super) fn takes_its_functions(&mut self, instance: &Instance<'a>) -> bool {
@@ -77,20 +88,56 @@ impl<'a> Lowering<'a> {
         let ty = self
             .resolve_type(Some(ty).filter(|ty| !ty.contains_auto())?)
             .ok()?;
-        let function: &Qualified = match &ty.ty {
-            Type::Pointer(function) | Type::Reference(function) => function,
-            _ => &ty,
+        Some(self.members_fitting(id, &ty.ty))
+    }
+
+    /// Whether a function pointer of this type can point to a member of a set.
+    pub(in crate::semantic) fn has_member_for(&mut self, id: usize, pointer: &Type) -> bool {
+        !self.members_fitting(id, pointer).overloads.is_empty()
+    }
+
+    /// `ty` is a function's type, or a pointer or a reference to one.
+    fn members_fitting(&mut self, id: usize, ty: &Type) -> FunctionSet<'a> {
+        let function = match ty {
+            Type::Pointer(function) | Type::Reference(function) => &function.ty,
+            _ => ty,
         };
         let FunctionSet {
             mut overloads,
             explicit,
         } = self.instances.sets[id].clone();
         overloads.retain(|&overload| {
-            matches!(&function.ty, Type::Function(types) if !overload.is_specialization()
+            let Type::Function { result, parameters } = function else {
+                return false;
+            };
+            !overload.is_specialization()
                 && self
-                    .instance_with_parameters(overload, &explicit, types)
-                    .is_ok_and(|instance| instance.takes(types.iter()) && self.takes_its_functions(&instance)))
+                    .instance_with_parameters(overload, &explicit, parameters)
+                    .is_ok_and(|instance| {
+                        instance.takes(parameters.iter())
+                            && self.takes_its_functions(&instance)
+                            && result
+                                .as_ref()
+                                .is_none_or(|result| self.gives(overload, &instance, result))
+                    })
         });
-        Some(FunctionSet { overloads, explicit })
+        FunctionSet { overloads, explicit }
+    }
+
+    /// Whether an instance has this result. If only its body tells, a call that never runs finds out.
+    fn gives(&mut self, overload: Overload<'a>, instance: &Instance<'a>, wanted: &Type) -> bool {
+        if let Some(result) = &instance.result {
+            return result.ty == *wanted;
+        }
+        let id = self.number_set(FunctionSet {
+            overloads: vec![overload],
+            explicit: instance.arguments.clone(),
+        });
+        let arguments = instance
+            .parameter_types()
+            .map(|ty| stand_in(ty, self.span).into())
+            .collect();
+        let result = self.unevaluated(|cx| cx.call_function_set(id, arguments));
+        result.is_ok_and(|result| *result.ty() == Qualified::from(wanted.clone()).referent().ty)
     }
 }

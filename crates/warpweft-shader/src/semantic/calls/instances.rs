@@ -40,6 +40,13 @@ impl Instance<'_> {
         self.parameters.iter().map(|parameter| &parameter.ty)
     }
 
+    pub fn ty(&self) -> Type {
+        Type::Function {
+            result: self.result.as_ref().map(|result| Rc::new(result.ty.clone())),
+            parameters: self.parameter_types().cloned().collect(),
+        }
+    }
+
     pub fn name(&self) -> &str {
         self.function.name.name()
     }
@@ -109,7 +116,7 @@ fn are_alike(a: &[TemplateArgument], b: &[TemplateArgument]) -> bool {
 }
 
 /// What a parameter of a type names, in code that never runs.
-fn stand_in(ty: &Qualified, span: Span) -> Lvalue {
+pub(super) fn stand_in(ty: &Qualified, span: Span) -> Lvalue {
     let lvalue = Lvalue::nowhere(ty.referent(), span);
     match &ty.ty {
         Type::Reference(referent) => lvalue.bound(Binding::of_name(referent)),
@@ -409,11 +416,11 @@ impl<'a> Lowering<'a> {
 
     /// The function that an explicit instantiation stands for.
     pub fn instantiate_explicitly(&mut self, instantiation: &'a Instantiation) -> Result<Rc<Instance<'a>>> {
-        let Type::Function(types) = self.resolve_type(&instantiation.ty)?.ty else {
+        let Type::Function { parameters, .. } = self.resolve_type(&instantiation.ty)?.ty else {
             return Err(self.error("this instantiation is not of a function"));
         };
         let overloads = overloads_among(&self.lookup_path(&instantiation.name, Wanted::Function)?);
-        self.pick_function(&instantiation.name, &overloads, Some(&types))
+        self.pick_function(&instantiation.name, &overloads, Some(&parameters))
     }
 
     /// The first overload that takes a path's template arguments, and has these parameters if any has.

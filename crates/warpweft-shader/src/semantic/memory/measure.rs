@@ -107,7 +107,7 @@ impl<'a> Lowering<'a> {
                 align: 1,
                 parts: 0,
             },
-            Type::Void | Type::Function(_) | Type::Text | Type::List => {
+            Type::Void | Type::Function { .. } | Type::Text | Type::List => {
                 return Err(self.error(format!("an object cannot have the type `{ty}`")));
             }
         })

@@ -66,7 +66,7 @@ impl<'a> Lowering<'a> {
             return Ok(None);
         };
         let instance = self.named_function(path)?;
-        Ok(instance.map(|instance| Type::Function(instance.parameter_types().cloned().collect()).into()))
+        Ok(instance.map(|instance| instance.ty().into()))
     }
 
     /// As [`declared_type`](Self::declared_type), where the declaration may also be `decltype(auto)`.

@@ -108,9 +108,14 @@ impl<'a> Lowering<'a> {
                     .transpose()?;
                 element.with_type(Type::Array(Rc::new(element.ty.clone()), length.unwrap_or(0)))
             }
-            TypeKind::Function(parameters) => {
+            TypeKind::Function { result, parameters } => {
+                let result = match result.contains_auto() {
+                    true => None,
+                    false => Some(self.resolve_type(result)?.ty.into()),
+                };
                 let parameters = self.resolve_parameters(parameters)?;
-                Type::Function(parameters.into_iter().map(|parameter| parameter.ty).collect()).into()
+                let parameters = parameters.into_iter().map(|parameter| parameter.ty).collect();
+                Type::Function { result, parameters }.into()
             }
         })
     }

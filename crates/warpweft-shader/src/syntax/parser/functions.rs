@@ -222,7 +222,7 @@ impl Parser {
         let is_pack = self.eat("...");
         let (mut ty, name) = self.declarator(ty, &mut modifiers.attributes)?;
         // A function is passed as a pointer to it.
-        if matches!(ty.kind, TypeKind::Function(_)) {
+        if matches!(ty.kind, TypeKind::Function { .. }) {
             let span = ty.span;
             ty = Type::unqualified(TypeKind::Pointer(Box::new(ty)), span);
         }

@@ -346,6 +346,7 @@ impl Parser {
             return Ok(result);
         }
         let parameters = self.scoped(Self::parameters)?;
-        Ok(Type::unqualified(TypeKind::Function(parameters), result.span))
+        let (span, result) = (result.span, Box::new(result));
+        Ok(Type::unqualified(TypeKind::Function { result, parameters }, span))
     }
 }

@@ -46,6 +46,26 @@ TEST(a_parameter_picks_the_function_of_its_type) {
     EXPECT(apply<kind>() == 1 && apply<both>() == 30 && apply<sized>() == 4);
 }
 
+float halved(int x) { return x / 2.0f; }
+auto deduced(int x) { return x / 2.0f; }
+template <typename T> auto same(T x) { return x; }
+template <int (*F)(int)> int by_result() { return 1; }
+template <float (*F)(int)> int by_result() { return 2; }
+int by_pointer(int (*f)(int)) { return 10 + f(0); }
+int by_pointer(float (*f)(int)) { return 20 + 2 * f(1); }
+int by_pointer(int (*f)(int, int)) { return 30 + f(0, 0); }
+int through_float(int (*f)(float)) { return f(0); }
+
+TEST(a_result_is_part_of_a_function_type) {
+    EXPECT(by_result<kind>() == 1 && by_result<halved>() == 2);
+    EXPECT(by_result<same>() == 1 && by_result<deduced>() == 2);
+    EXPECT(by_pointer(kind) == 11 && by_pointer(halved) == 21 && by_pointer(deduced) == 21 && by_pointer(both) == 33);
+    EXPECT(through_float(kind) == 2);
+    typedef float Real(int);
+    typedef int Whole(int);
+    EXPECT(is_same_v<decltype(halved), Real> && !is_same_v<decltype(halved), Whole>);
+}
+
 uint triangle(uint n, uint sum) { return n == 0 ? sum : triangle(n - 1, sum + n); }
 bool is_odd(uint n);
 bool is_even(uint n) { return n == 0 || is_odd(n - 1); }
