@@ -321,6 +321,8 @@ impl Deferral {
             _ if holds_barrier => Watch::Polling { holds_barrier },
             None if self.may_wait => Watch::Polling { holds_barrier },
             _ if !body.any(&is_check) && !self.may_wait => Watch::OnEntry,
+            // Beside an inner loop a test costs nothing, and strips would double the depth of the nest.
+            _ if body.holds_loop() => Watch::EachIteration,
             Some((test, counter)) if counter.step == 1 && !counter.includes_end => {
                 Watch::InStrips(test, counter)
             }
