@@ -68,7 +68,7 @@ pub fn run(options: &Options) -> Result<()> {
         (
             "× Dr.Jit",
             options.drjit,
-            include_str!("../../peers/drjit/derivatives.py"),
+            include_str!("../../peers/drjit/gradients.py"),
         ),
     ];
     let mut peers = Vec::new();
