@@ -57,7 +57,23 @@ fn complex_operators() {
             1.0 + w.unscale(w.l1_norm()),
         ]
     }
-    agrees!(operate, complex_samples());
+    const QUOTIENTS: [usize; 4] = [1, 2, 8, 11];
+    let inputs = complex_samples();
+    each_device(|device| {
+        let outputs = run(device, &inputs, |zs, out| {
+            kernel_closure!(|id: usize| out[id] = operate(zs[id]))
+        })?;
+        for (&z, found) in inputs.iter().zip(outputs) {
+            for (place, (found, expected)) in found.into_iter().zip(operate(z)).enumerate() {
+                // Vulkan allows a division an error of 2.5 units in the last place.
+                let is_estimated = QUOTIENTS.contains(&place) && !device.info().is_exact;
+                let allowed = if is_estimated { 3.0 * f32::EPSILON } else { 0.0 };
+                let is_near = (found - expected).norm() <= allowed * expected.norm();
+                assert!(is_near, "result {place} for {z}: {found}, not {expected}");
+            }
+        }
+        Ok(())
+    });
 }
 
 #[test]
