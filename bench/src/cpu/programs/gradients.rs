@@ -10,7 +10,7 @@ const SIDE: usize = 256;
 const ROWS: usize = SIDE * SIDE;
 const ITERATIONS: usize = 100;
 
-/// The products that one thread of [`dot`] sums.
+/// The products that one thread of [`dot()`] sums.
 const SHARE: usize = 64;
 
 #[kernel]
